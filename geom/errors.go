@@ -1,0 +1,50 @@
+package geom
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrInvalid is wrapped by every error that refuses a box, shape, ray or
+// encoding. The message names the value at fault.
+var ErrInvalid = errors.New("geom: invalid value")
+
+var (
+	errZeroShape = fmt.Errorf("%w: the zero Shape; use a constructor such as Circle", ErrInvalid)
+	errZeroRay   = fmt.Errorf("%w: the zero Ray; use NewRay or Segment", ErrInvalid)
+)
+
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
+}
+
+func checkVec(name string, v Vec) error {
+	if v.finite() {
+		return nil
+	}
+	return invalid("%s (%v, %v, %v) is not finite", name, v.X, v.Y, v.Z)
+}
+
+func checkFinite(name string, x float64) error {
+	if finite(x) {
+		return nil
+	}
+	return invalid("%s %v is not finite", name, x)
+}
+
+func checkLength(name string, x float64) error {
+	if x < 0 {
+		return invalid("%s %v is negative", name, x)
+	}
+	return checkFinite(name, x)
+}
+
+// firstError is cmp.Or without the cost of comparing interfaces.
+func firstError(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
