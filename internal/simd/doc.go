@@ -1,0 +1,14 @@
+// Package simd holds the kernels that scan and refit boxes, sixteen at a time.
+//
+// Each kernel has a plain Go twin that gives the same results. [Best] picks
+// the vector set that the processor supports; the purego build tag leaves the
+// assembly out.
+//
+// A box on two axes is stored as (minA, minB, -maxA, -maxB), and a query as
+// (maxA, maxB, -minA, -minB). They overlap when stored <= query in all four
+// places, a union is a minimum, and +Inf is the empty box.
+//
+// Assembly cannot be preempted, so no call covers more than one [Block].
+package simd
+
+//go:generate go run -C gen . -out ../avx2_amd64.s

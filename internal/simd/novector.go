@@ -1,0 +1,23 @@
+//go:build !amd64 || purego
+
+package simd
+
+import "unsafe" // prefetching takes addresses of any type
+
+const vectorName = "go"
+
+func supported() bool { return false }
+
+// No Set is a vector set in this build, so nothing calls these.
+
+const noVector = "simd: no vector kernels in this build"
+
+func matchWideVector(*Wide, *Exact) uint16                                { panic(noVector) }
+func matchVector(*Group, *Quad) uint16                                    { panic(noVector) }
+func selectVector(*Block, *Quad, *IDs) uint16                             { panic(noVector) }
+func scanVector(*Block, *Quad, uint16, *Hits)                             { panic(noVector) }
+func gatherVector(*Block, *Exact, uint64, *Slots, *Slots, *Exact, uint16) { panic(noVector) }
+func unionVector(*Group, *Quad)                                           { panic(noVector) }
+func unionWideVector(*Wide, *Exact)                                       { panic(noVector) }
+func prefetchVector(unsafe.Pointer, uint64)                               { panic(noVector) }
+func prefetchAtVector(unsafe.Pointer, uint64, *uint32, uint64)            { panic(noVector) }

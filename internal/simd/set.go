@@ -1,0 +1,95 @@
+package simd
+
+import "unsafe" // prefetching takes addresses of any type
+
+// Set is a choice of kernels. The zero Set is plain Go.
+type Set struct{ vector bool }
+
+// Best returns the fastest set that this processor runs.
+func Best() Set { return Set{vector: supported()} }
+
+// String returns "avx2", "neon" or "go".
+func (s Set) String() string {
+	if s.vector {
+		return vectorName
+	}
+	return "go"
+}
+
+// MatchWide returns the lanes of w that overlap q.
+func (s Set) MatchWide(w *Wide, q *Exact) uint16 {
+	if s.vector {
+		return matchWideVector(w, q)
+	}
+	return matchWideGo(w, q)
+}
+
+// Match returns the lanes of g that overlap q.
+func (s Set) Match(g *Group, q *Quad) uint16 {
+	if s.vector {
+		return matchVector(g, q)
+	}
+	return matchGo(g, q)
+}
+
+// Select returns the leaves of b that overlap q, and may start loading them
+// and their IDs into the cache.
+func (s Set) Select(b *Block, q *Quad, ids *IDs) uint16 {
+	if s.vector {
+		return selectVector(b, q, ids)
+	}
+	return matchGo(&b.Bounds, q)
+}
+
+// Scan tests the given leaves against q. Other leaves' bits are zero.
+func (s Set) Scan(b *Block, q *Quad, leaves uint16, out *Hits) {
+	if s.vector {
+		scanVector(b, q, leaves, out)
+		return
+	}
+	scanGo(b, q, leaves, out)
+}
+
+// Gather fills the given leaves with boxes[slot<<shift], narrowed, and refits
+// their bounds. It may start loading the boxes named by next. The caller
+// guarantees that every slot of those leaves is in range.
+func (s Set) Gather(b *Block, boxes []Exact, shift uint, slots, next *Slots, origin *Exact, leaves uint16) {
+	if s.vector {
+		gatherVector(b, &boxes[0], uint64(shift), slots, next, origin, leaves)
+		return
+	}
+	gatherGo(b, boxes, shift, slots, origin, leaves)
+}
+
+// Union stores the box around g in out.
+func (s Set) Union(g *Group, out *Quad) {
+	if s.vector {
+		unionVector(g, out)
+		return
+	}
+	unionGo(g, out)
+}
+
+// UnionWide stores the box around w in out.
+func (s Set) UnionWide(w *Wide, out *Exact) {
+	if s.vector {
+		unionWideVector(w, out)
+		return
+	}
+	unionWideGo(w, out)
+}
+
+// Prefetch starts loading *p into the cache. It reads nothing.
+func Prefetch[T any](s Set, p *T) {
+	if s.vector {
+		prefetchVector(unsafe.Pointer(p), uint64(unsafe.Sizeof(*p)))
+	}
+}
+
+// PrefetchAt starts loading base[i] for each i in at. It reads nothing, so an
+// index out of range is harmless.
+func PrefetchAt[T any](s Set, base []T, at []uint32) {
+	if s.vector && len(base) > 0 && len(at) > 0 {
+		prefetchAtVector(unsafe.Pointer(&base[0]), uint64(unsafe.Sizeof(base[0])), &at[0], uint64(len(at)))
+	}
+}

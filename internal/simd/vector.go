@@ -1,0 +1,32 @@
+//go:build amd64 && !purego
+
+package simd
+
+import "unsafe" // prefetching takes addresses of any type
+
+//go:noescape
+func matchWideVector(w *Wide, q *Exact) uint16
+
+//go:noescape
+func matchVector(grp *Group, q *Quad) uint16
+
+//go:noescape
+func selectVector(b *Block, q *Quad, ids *IDs) uint16
+
+//go:noescape
+func scanVector(b *Block, q *Quad, leaves uint16, out *Hits)
+
+//go:noescape
+func gatherVector(b *Block, boxes *Exact, shift uint64, slots, next *Slots, origin *Exact, leaves uint16)
+
+//go:noescape
+func unionVector(grp *Group, out *Quad)
+
+//go:noescape
+func unionWideVector(w *Wide, out *Exact)
+
+//go:noescape
+func prefetchVector(p unsafe.Pointer, size uint64)
+
+//go:noescape
+func prefetchAtVector(base unsafe.Pointer, size uint64, at *uint32, n uint64)
