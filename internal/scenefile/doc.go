@@ -1,0 +1,13 @@
+// Package scenefile reads users' scenes, regions and movement traces from
+// tables (CSV, TSV, space-separated) and GeoJSON, as people really save them.
+//
+//   - Boxes to index: [ReadScene].
+//   - Shapes to watch: [ReadRegions].
+//   - Recorded movement: [ReadTrace].
+//   - Columns that cannot be guessed: [Options].
+//   - What went wrong, and where: [Error], [ErrInvalid], [ErrAmbiguous], [ErrLimit].
+//   - Writing a user's text to CSV: [TextCell].
+//
+// A file is read whole or refused whole. The functions are safe for concurrent
+// use. docs/files.md describes the formats and the limits.
+package scenefile

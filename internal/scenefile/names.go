@@ -1,0 +1,116 @@
+package scenefile
+
+import (
+	"strings"
+	"unicode"
+)
+
+// A role is what a column means. Those from roleTick on hold numbers.
+type role int
+
+const (
+	roleID role = iota
+	roleTick
+	roleX
+	roleY
+	roleZ
+	roleMinX
+	roleMinY
+	roleMinZ
+	roleMaxX
+	roleMaxY
+	roleMaxZ
+	roleRadius
+	roleCount
+	noRole role = -1
+)
+
+func (r role) String() string {
+	return [...]string{"id", "tick", "x", "y", "z", "minx", "miny", "minz", "maxx", "maxy", "maxz", "radius"}[r]
+}
+
+// roleOf returns the role that a column's name implies.
+func roleOf(name string) role {
+	key, _ := splitUnit(name)
+	switch key {
+	case "id":
+		return roleID
+	case "tick", "frame":
+		return roleTick
+	case "radius":
+		return roleRadius
+	case "west", "left", "x1":
+		return roleMinX
+	case "south", "bottom", "y1":
+		return roleMinY
+	case "z1":
+		return roleMinZ
+	case "east", "right", "x2":
+		return roleMaxX
+	case "north", "top", "y2":
+		return roleMaxY
+	case "z2":
+		return roleMaxZ
+	}
+	for _, form := range [...]struct {
+		affix string
+		x     role
+	}{
+		{"", roleX}, {"pos", roleX}, {"position", roleX}, {"coord", roleX}, {"coordinate", roleX},
+		{"point", roleX}, {"decimal", roleX}, {"min", roleMinX}, {"max", roleMaxX},
+	} {
+		for _, bare := range [...]string{strings.TrimPrefix(key, form.affix), strings.TrimSuffix(key, form.affix)} {
+			switch bare {
+			case "x", "lon", "lng", "long", "longitude", "easting":
+				return form.x
+			case "y", "lat", "latitude", "northing":
+				return form.x + 1
+			case "z":
+				return form.x + 2
+			}
+		}
+	}
+	return noRole
+}
+
+// splitUnit takes a name like "Min X (cm)" apart into "minx" and "cm".
+func splitUnit(name string) (key, unit string) {
+	name = strings.ToLower(name)
+	if i := strings.IndexAny(name, "/(["); i > 0 {
+		name, unit = name[:i], strings.Trim(name[i:], "/()[] ")
+	}
+	words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	if n := len(words) - 1; n > 0 && isUnit(words[n]) {
+		words, unit = words[:n], words[n]
+		if n > 1 && words[n-1] == "in" {
+			words = words[:n-1]
+		}
+	}
+	return strings.Join(words, ""), unit
+}
+
+// lengthUnit returns the symbol of a unit of length, or "" for anything else.
+func lengthUnit(s string) string {
+	switch s {
+	case "mm", "cm", "m", "km", "ft", "px":
+		return s
+	case "meter", "meters", "metre", "metres":
+		return "m"
+	case "feet":
+		return "ft"
+	}
+	return ""
+}
+
+func isUnit(s string) bool {
+	switch s {
+	case "°", "deg", "degree", "degrees", "dd", "degrees_east", "degrees_north":
+		return true
+	}
+	return lengthUnit(s) != ""
+}
+
+// sameName compares names as a person would, without case or padding.
+func sameName(a, b string) bool {
+	return strings.EqualFold(strings.Join(strings.Fields(a), " "), strings.Join(strings.Fields(b), " "))
+}

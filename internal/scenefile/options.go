@@ -1,0 +1,93 @@
+package scenefile
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Options settle what a file leaves open. The zero value guesses from names.
+type Options struct {
+	// Columns is the value of the --columns flag, a comma-separated list.
+	//
+	// "x=East,y=North,id=3" gives roles to columns by name or by number from
+	// 1, and the other roles are still guessed; "id=-" turns a role off. The
+	// roles are id, tick, x, y, z, minx, miny, minz, maxx, maxy, maxz and
+	// radius. In GeoJSON, id and tick name properties.
+	//
+	// "id,-,x,y" names every column in order, for a table with no header.
+	//
+	// "decimal=comma" or "decimal=point" may be added to either form.
+	Columns string
+}
+
+// off, in place of a column, turns a role off.
+const off = "-"
+
+// choices are parsed Options.
+type choices struct {
+	column  [roleCount]string // a name, a number or off; "" leaves it to guess
+	order   []string          // names that stand in for the header
+	decimal marks
+}
+
+func (o Options) parse() (choices, error) {
+	var ch choices
+	if strings.TrimSpace(o.Columns) == "" {
+		return ch, nil
+	}
+	items := splitLine(strings.ReplaceAll(o.Columns, "\n", " "), ',')
+	if items == nil {
+		return ch, invalid(`--columns %s is not a list like x=NAME,y=NAME; quote a whole item, as in "x=East, m"`, quote(o.Columns))
+	}
+	for _, item := range items {
+		key, value, pair := strings.Cut(item, "=")
+		value = strings.TrimSpace(value)
+		r := roleOf(key)
+		switch {
+		case !pair:
+			ch.order = append(ch.order, item)
+		case sameName(key, "decimal") && (sameName(value, "point") || value == "."):
+			ch.decimal = point
+		case sameName(key, "decimal") && sameName(value, "comma"):
+			ch.decimal = comma
+		case sameName(key, "decimal"):
+			return ch, invalid("--columns %s: write decimal=point or decimal=comma", quote(item))
+		case r == noRole:
+			return ch, invalid("--columns %s: write ROLE=COLUMN, where the role is id, tick, x, y, z, minx, miny, minz, maxx, maxy, maxz or radius", quote(item))
+		case value == "":
+			return ch, invalid("--columns %s: name a column, or write %v=- for none", quote(item), r)
+		case ch.column[r] != "":
+			return ch, invalid("--columns gives %v twice", r)
+		default:
+			ch.column[r] = value
+		}
+	}
+	if ch.column != [roleCount]string{} {
+		ch.order = ch.order[:filled(ch.order)]
+		if len(ch.order) > 0 {
+			return ch, invalid("--columns %s mixes two forms; write either x=NAME,y=NAME or a name for every column, as in id,x,y", quote(o.Columns))
+		}
+		ch.order = nil
+	}
+	return ch, nil
+}
+
+// gives reports whether the user gave a column to any of the roles.
+func (ch *choices) gives(roles ...role) bool {
+	for _, r := range roles {
+		if ch.column[r] != "" && ch.column[r] != off {
+			return true
+		}
+	}
+	return false
+}
+
+// byPosition reports whether the coordinates can be found without a header.
+func (ch *choices) byPosition() bool {
+	for _, value := range ch.column {
+		if _, err := strconv.Atoi(value); err != nil && value != "" && value != off {
+			return false
+		}
+	}
+	return ch.order != nil || ch.gives(roleX) && ch.gives(roleY) || ch.gives(roleMinX) && ch.gives(roleMinY)
+}

@@ -1,0 +1,95 @@
+package scenefile
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/vicinity/vicinity/geom"
+)
+
+// Trace is recorded movement. It does not depend on the order of a file's rows.
+type Trace struct {
+	IDs  []string // as the file spells them: whole numbers by value, then the rest by bytes
+	Rows []Row    // at least one; sorted by tick, then entity; no two alike in both
+	Is3D bool     // the file gives Z, which is otherwise 0
+}
+
+// Row is where one entity was at one tick.
+type Row struct {
+	Tick   uint64 // below 1<<63
+	Entity int    // an index into Trace.IDs
+	Box    geom.Box
+}
+
+// ReadTrace reads a file whose rows or features each have an ID and a tick.
+// Errors are as for [ReadScene].
+func ReadTrace(path string, o Options) (*Trace, error) {
+	return read(path, o, (*source).trace)
+}
+
+func (s *source) trace() (*Trace, error) {
+	var t Trace
+	entity := map[string]int{}
+	err := s.each(forTrace, func(rec *record) error {
+		e, seen := entity[rec.id]
+		if !seen {
+			e = len(t.IDs)
+			t.IDs = append(t.IDs, strings.Clone(rec.id))
+			entity[t.IDs[e]] = e
+		}
+		t.Rows = append(t.Rows, Row{Tick: rec.tick, Entity: e, Box: rec.box})
+		t.Is3D = t.Is3D || rec.is3D
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(t.IDs, compareIDs)
+	rank := make([]int, len(t.IDs))
+	for i, id := range t.IDs {
+		rank[entity[id]] = i
+	}
+	for i := range t.Rows {
+		t.Rows[i].Entity = rank[t.Rows[i].Entity]
+	}
+	slices.SortFunc(t.Rows, compareRows)
+	for i := 1; i < len(t.Rows); i++ {
+		if r := t.Rows[i]; compareRows(t.Rows[i-1], r) == 0 {
+			return nil, s.duplicateRow(t.IDs[r.Entity], r.Tick)
+		}
+	}
+	return &t, nil
+}
+
+// duplicateRow reads the file again for the two lines, which spares a good
+// file from keeping a line for every row.
+func (s *source) duplicateRow(id string, tick uint64) error {
+	first := 0
+	return s.each(forTrace, func(rec *record) error {
+		if rec.id != id || rec.tick != tick {
+			return nil
+		}
+		if first == 0 {
+			first = rec.line
+			return nil
+		}
+		return ambiguous("duplicate row for ID %s at tick %d, first given on line %d; keep one", quote(id), tick, first)
+	})
+}
+
+func compareRows(a, b Row) int {
+	if a.Tick != b.Tick {
+		return cmp.Compare(a.Tick, b.Tick)
+	}
+	return cmp.Compare(a.Entity, b.Entity)
+}
+
+func compareIDs(a, b string) int {
+	numberA, numberB := isDigits(a), isDigits(b)
+	if !numberA || !numberB {
+		return cmp.Or(count(numberB)-count(numberA), strings.Compare(a, b))
+	}
+	x, y := strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
+	return cmp.Or(len(x)-len(y), strings.Compare(x, y), strings.Compare(a, b))
+}
