@@ -1,0 +1,5 @@
+//go:build !race && !depscheck
+
+package deps
+
+const checkByDefault = false

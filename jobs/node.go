@@ -1,0 +1,246 @@
+package jobs
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+)
+
+// A node's state word holds its generation above eight bits of phase and flags.
+//
+//  1. The scheduling goroutine fills an idle node and publishes it as ready, or
+//     as blocked before it links one edge onto each unfinished prerequisite.
+//  2. Whoever finishes the last prerequisite makes the node ready, or takes it
+//     straight to running.
+//  3. A ready node is offered to the executor and announced to its waiters. All
+//     of them hold only a Handle, and one compare-and-swap picks who runs it. The
+//     rest find another phase or generation, and drop their handle.
+//  4. Success advances the generation, so an outdated handle means success.
+//     Failure keeps the generation and the node is never used again.
+//
+// The lock bit can only be taken on an unfinished node of the right generation,
+// and every transition waits for it. So after step 4 the finishing goroutine
+// owns the node's lists without a lock, and no edge or listener comes too late.
+const (
+	phaseIdle    = 0 // unused, or an open Promise
+	phaseBlocked = 1
+	phaseReady   = 2 // a For stays ready while more goroutines may join it
+	phaseRunning = 3
+	phaseFailed  = 4
+	phaseMask    = 7
+
+	flagLocked  = 1 << 3
+	flagWatched = 1 << 4 // has listeners
+	flagHeld    = 1 << 5 // awaits Held.Release
+
+	genStep = 1 << 8
+	genMask = ^uint64(genStep - 1)
+)
+
+// node is one job, Combine or Promise. The fields that a plain job writes come
+// first, so that only one cache line travels between cores.
+type node struct {
+	state atomic.Uint64
+	fn    func() error
+	succ  *edge // guarded by the lock bit
+	link  *node // the finishing goroutine's work lists
+	pre   []edge
+
+	// pending counts unfinished prerequisites, plus one while they are being
+	// linked or the job is held. It is unused if sole is set.
+	pending atomic.Int32
+	sole    bool // exactly one edge and not held: its arrival is the last
+	passive bool // nothing to run: finishes as soon as its prerequisites have
+	combine bool // passes a prerequisite's error on unchanged
+
+	firstPre      [1]edge
+	listeners     []listener // guarded by the lock bit
+	firstListener [1]listener
+	closer        chan struct{} // made by Handle.Chan; guarded by the lock bit
+
+	s       *Scheduler // never changes; nil if the node is not recycled
+	loop    *loop      // never changes; set on the nodes used for For
+	name    string
+	ctx     context.Context
+	err     error       // final once the phase is failed
+	tainted atomic.Bool // a prerequisite failed
+	slot    int         // index in store.all, guarded by store.mu
+}
+
+// edge belongs to the node it leads to, and is linked into the succ list of the
+// node it comes from.
+type edge struct {
+	from Handle
+	to   *node
+	next *edge
+}
+
+// listener is a completion callback, or a waiter for one of its waits.
+type listener struct {
+	fn    func(error)
+	w     *waiter
+	epoch uint64
+	root  bool // wants to hear of the end, not of readiness
+}
+
+func (l *listener) outdated() bool { return l.w != nil && l.w.epoch.Load() != l.epoch }
+
+// lock locks n unless generation gen has finished, and returns the state to
+// store in order to unlock it.
+func (n *node) lock(gen uint64) (uint64, bool) {
+	for try := 0; ; try++ {
+		st := n.state.Load()
+		if st&genMask != gen || st&phaseMask == phaseFailed {
+			return 0, false
+		}
+		if st&flagLocked == 0 && n.state.CompareAndSwap(st, st|flagLocked) {
+			return st, true
+		}
+		backOff(try)
+	}
+}
+
+// unlocked returns n's state at a moment when nobody has it locked.
+func (n *node) unlocked() uint64 {
+	for try := 0; ; try++ {
+		if st := n.state.Load(); st&flagLocked == 0 {
+			return st
+		}
+		backOff(try)
+	}
+}
+
+// backOff yields once a lock has been held for longer than any critical section
+// takes, since its holder has then lost its processor.
+func backOff(try int) {
+	if try > 200 {
+		runtime.Gosched()
+	}
+}
+
+func withPhase(st, phase uint64) uint64 { return st&^phaseMask | phase }
+
+// handle returns a handle to n, which the caller must keep from finishing.
+func (n *node) handle() Handle { return Handle{n, n.state.Load() & genMask} }
+
+// arrive counts one prerequisite as finished and reports whether it was the last.
+func (n *node) arrive() bool { return n.sole || n.pending.Add(-1) == 0 }
+
+// start takes a blocked node whose prerequisites have finished to running.
+func (n *node) start() {
+	for {
+		if st := n.unlocked(); n.state.CompareAndSwap(st, withPhase(st, phaseRunning)) {
+			return
+		}
+	}
+}
+
+// markReady makes n ready and tells its waiters.
+func (n *node) markReady() Handle {
+	st := n.state.Load()
+	h := Handle{n, st & genMask}
+	if st&(flagWatched|flagLocked) == 0 && n.state.CompareAndSwap(st, withPhase(st, phaseReady)) {
+		return h
+	}
+	st, _ = n.lock(h.gen())
+	for i := range n.listeners {
+		if l := &n.listeners[i]; l.w != nil && !l.root {
+			l.w.post(l.epoch, h)
+		}
+	}
+	n.state.Store(withPhase(st, phaseReady))
+	return h
+}
+
+// seal publishes n's result and reports whether it has listeners.
+func (n *node) seal(err error) bool {
+	if err != nil {
+		n.err = err
+	}
+	for {
+		st := n.unlocked()
+		end := st&genMask + genStep
+		if err != nil {
+			end = st&genMask | phaseFailed
+		}
+		if n.state.CompareAndSwap(st, end) {
+			return st&flagWatched != 0
+		}
+	}
+}
+
+// outcome returns the result of a node that finishes without running.
+func (n *node) outcome() error {
+	if n.err != nil || !n.tainted.Load() {
+		return n.err
+	}
+	// Argument order, not order of failure, so that the error is repeatable.
+	for i := range n.pre {
+		if err := n.pre[i].from.Err(); err != nil {
+			if n.combine {
+				return err
+			}
+			return skipped(err)
+		}
+	}
+	return nil
+}
+
+// listen adds l to the locked node. The caller sets flagWatched.
+func (n *node) listen(l listener) {
+	if n.listeners == nil {
+		n.listeners = n.firstListener[:0]
+	}
+	if len(n.listeners) == cap(n.listeners) {
+		// Waits that timed out must not pile up on a long-lived node.
+		kept := n.listeners[:0]
+		for _, old := range n.listeners {
+			if !old.outdated() {
+				kept = append(kept, old)
+			}
+		}
+		clear(n.listeners[len(kept):])
+		n.listeners = kept
+	}
+	n.listeners = append(n.listeners, l)
+}
+
+// watchedBy reports whether w's current wait has visited the locked node.
+func (n *node) watchedBy(w *waiter) bool {
+	epoch := w.epoch.Load()
+	for i := len(n.listeners) - 1; i >= 0; i-- {
+		if l := &n.listeners[i]; l.w == w && l.epoch == epoch && !l.root {
+			return true
+		}
+	}
+	return false
+}
+
+// reset drops what a finished node refers to. It writes only fields that are in
+// use, to leave the other cache lines shared.
+func (n *node) reset(failed bool) {
+	n.fn, n.succ = nil, nil
+	n.sole, n.passive, n.combine = false, false, false
+	if len(n.pre) > 0 {
+		clear(n.pre)
+		if n.tainted.Load() {
+			n.tainted.Store(false)
+		}
+	}
+	if len(n.listeners) > 0 {
+		clear(n.listeners)
+		n.listeners = n.listeners[:0]
+	}
+	if n.closer != nil {
+		n.closer = nil
+	}
+	if n.ctx != nil {
+		n.ctx = nil
+	}
+	if n.name != "" && !failed {
+		n.name = ""
+	}
+	if n.loop != nil {
+		n.loop.fn, n.loop.err = nil, nil
+	}
+}

@@ -1,0 +1,258 @@
+package jobs
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// waiterSpin is how long a waiter polls before it parks: about what it costs to
+// be woken again, and enough for the last range of a short For.
+const waiterSpin = 50 * time.Microsecond
+
+// maxSpareStack bounds the stack that a recycled waiter keeps.
+const maxSpareStack = 1 << 17
+
+// Who does a waiter's work.
+const (
+	stageCaller    = iota // the goroutine that called Wait
+	stageStandIn          // a goroutine started in its place
+	stageAbandoned        // the same, but the caller has left
+	stageFinished         // nobody: the stand-in is about to report
+)
+
+// waiter is the state of one call of Wait.
+//
+// It walks the unfinished prerequisites of its root once, runs those that are
+// ready, and leaves a listener on those that are blocked, so that each is posted
+// back when it becomes ready. Hence the root finishes even if no worker is ever
+// free. It runs nothing else, because an unrelated job might wait for the very job
+// that is waiting here, further up the stack.
+//
+// A job can outlast the caller's context or call runtime.Goexit, and neither
+// should befall the caller. So at the first single job the caller passes the walk
+// to a stand-in goroutine and blocks. For ranges that detour would cost too much.
+type waiter struct {
+	home    *store // nil if the waiter is not recycled
+	standIn func() // w.runStandIn, bound once so that starting it allocates nothing
+	wake    chan struct{}
+	report  chan struct{} // from the stand-in to the caller
+	stage   atomic.Int32
+	epoch   atomic.Uint64 // advances after each wait, which outdates its listeners
+	alerted atomic.Bool   // the inbox may hold something
+
+	// Owned by whoever does the work.
+	root      Handle
+	stack     []Handle
+	claimed   *node // a job for the stand-in to begin with
+	listening bool  // the root will signal its end
+
+	mu    sync.Mutex
+	inbox []Handle
+}
+
+func newWaiter(home *store) *waiter {
+	w := &waiter{home: home, wake: make(chan struct{}, 1), report: make(chan struct{}, 1)}
+	w.standIn = w.runStandIn
+	return w
+}
+
+// await returns when h is done or cancel is closed.
+func await(h Handle, cancel <-chan struct{}) {
+	var w *waiter
+	if s := h.n.s; s != nil {
+		w = s.store.takeWaiter()
+	} else {
+		w = newWaiter(nil)
+	}
+	w.root = h.plain()
+	w.stack = append(w.stack, w.root)
+	mine := true
+	defer func() {
+		if mine {
+			w.recycle()
+		}
+	}()
+	if w.help(true, cancel) {
+		return
+	}
+	w.stage.Store(stageStandIn)
+	go w.standIn()
+	if cancel == nil {
+		<-w.report
+		return
+	}
+	select {
+	case <-w.report:
+	case <-cancel:
+		if w.stage.CompareAndSwap(stageStandIn, stageAbandoned) {
+			mine = false
+			w.signal()
+		} else {
+			<-w.report
+		}
+	}
+}
+
+func (w *waiter) runStandIn() {
+	returned := false
+	defer func() {
+		switch {
+		case !returned: // a job called runtime.Goexit
+			go w.standIn()
+		case w.stage.CompareAndSwap(stageStandIn, stageFinished):
+			w.report <- struct{}{}
+		default:
+			w.recycle()
+		}
+	}()
+	w.help(false, nil)
+	returned = true
+}
+
+// help works until the wait is over, and returns true. On the caller's goroutine
+// it returns false when it meets work for a stand-in.
+func (w *waiter) help(onCaller bool, cancel <-chan struct{}) bool {
+	r := runner{w: w}
+	for {
+		if n := w.claimed; n != nil {
+			if onCaller {
+				return false
+			}
+			w.claimed = nil
+			r.run(n)
+		}
+		if w.root.Done() || w.stage.Load() == stageAbandoned {
+			return true
+		}
+		if len(w.stack) == 0 {
+			if !w.idle(cancel) {
+				return true
+			}
+			continue
+		}
+		switch h := pop(&w.stack); {
+		case !w.visit(h):
+		case h.n.loop == nil:
+			if h.claim() {
+				w.claimed = h.n
+			}
+		case cancel != nil:
+			w.stack = append(w.stack, h)
+			return false
+		default:
+			w.claimed = r.join(h, false)
+		}
+	}
+}
+
+// visit reports whether h is ready. If it is blocked, visit listens to it and
+// stacks its prerequisites.
+func (w *waiter) visit(h Handle) bool {
+	if phase, current := h.phase(); !current || phase != phaseBlocked {
+		return current && phase == phaseReady
+	}
+	n := h.n
+	st, ok := h.lock()
+	if !ok {
+		return false
+	}
+	if st&phaseMask == phaseBlocked && !n.watchedBy(w) {
+		n.listen(listener{w: w, epoch: w.epoch.Load()})
+		st |= flagWatched
+		for i := range n.pre {
+			w.stack = append(w.stack, n.pre[i].from.plain())
+		}
+	}
+	n.state.Store(st)
+	return st&phaseMask == phaseReady
+}
+
+// idle blocks until there may be news, and returns false if cancel is closed.
+func (w *waiter) idle(cancel <-chan struct{}) bool {
+	news := func() bool { return w.alerted.Load() || w.root.Done() }
+	if s := w.root.n.s; s == nil || s.procs.Load() == 1 || !spin(waiterSpin, news) {
+		if !w.listening {
+			st, ok := w.root.lock()
+			if !ok {
+				return true
+			}
+			w.root.n.listen(listener{w: w, epoch: w.epoch.Load(), root: true})
+			w.root.n.state.Store(st | flagWatched)
+			w.listening = true
+		}
+		select {
+		case <-w.wake:
+		case <-cancel:
+			return false
+		}
+	}
+	if w.alerted.Load() {
+		w.mu.Lock()
+		w.alerted.Store(false)
+		w.stack = append(w.stack, w.inbox...)
+		clear(w.inbox)
+		w.inbox = w.inbox[:0]
+		w.mu.Unlock()
+	}
+	return true
+}
+
+// post tells the wait of that epoch, if it is still on, that h is ready.
+func (w *waiter) post(epoch uint64, h Handle) {
+	w.mu.Lock()
+	current := w.epoch.Load() == epoch
+	if current {
+		w.inbox = append(w.inbox, h)
+		w.alerted.Store(true)
+	}
+	w.mu.Unlock()
+	if current {
+		w.signal()
+	}
+}
+
+// signal wakes the waiter. A signal that comes late only costs a later wait one
+// more look at its root.
+func (w *waiter) signal() {
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (w *waiter) recycle() {
+	w.mu.Lock()
+	w.epoch.Add(1)
+	w.inbox = emptied(w.inbox)
+	w.mu.Unlock()
+	if w.stage.Load() != stageCaller {
+		w.stage.Store(stageCaller)
+	}
+	w.root, w.listening, w.stack = Handle{}, false, emptied(w.stack)
+	if w.home != nil {
+		w.home.putWaiter(w)
+	}
+}
+
+func emptied(hs []Handle) []Handle {
+	if cap(hs) > maxSpareStack {
+		return nil
+	}
+	clear(hs)
+	return hs[:0]
+}
+
+// spin polls until ready returns true, for at most about d.
+func spin(d time.Duration, ready func() bool) bool {
+	if ready() {
+		return true
+	}
+	// Reading the clock also spaces the polls out.
+	for start := time.Now(); time.Since(start) < d; {
+		if ready() {
+			return true
+		}
+	}
+	return false
+}
