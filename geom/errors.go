@@ -3,6 +3,7 @@ package geom
 import (
 	"errors"
 	"fmt"
+	"math"
 )
 
 // ErrInvalid is wrapped by every error that refuses a box, shape, ray or
@@ -22,6 +23,10 @@ func checkVec(name string, v Vec) error {
 	if v.finite() {
 		return nil
 	}
+	return badVec(name, v)
+}
+
+func badVec(name string, v Vec) error {
 	return invalid("%s (%v, %v, %v) is not finite", name, v.X, v.Y, v.Z)
 }
 
@@ -29,14 +34,23 @@ func checkFinite(name string, x float64) error {
 	if finite(x) {
 		return nil
 	}
-	return invalid("%s %v is not finite", name, x)
+	return badNumber(name, x)
 }
 
+func isLength(x float64) bool { return x >= 0 && x <= math.MaxFloat64 }
+
 func checkLength(name string, x float64) error {
-	if x < 0 {
+	if isLength(x) {
+		return nil
+	}
+	return badNumber(name, x)
+}
+
+func badNumber(name string, x float64) error {
+	if finite(x) {
 		return invalid("%s %v is negative", name, x)
 	}
-	return checkFinite(name, x)
+	return invalid("%s %v is not finite", name, x)
 }
 
 // firstError is cmp.Or without the cost of comparing interfaces.

@@ -1,0 +1,78 @@
+package geom
+
+import "github.com/vicinity/vicinity/internal/exact"
+
+// Circle returns a disc on the ground, through every height.
+func Circle(center Vec, radius float64) Shape {
+	if !center.finite() || !isLength(radius) {
+		return refuse(firstError(checkVec("circle center", center), checkLength("circle radius", radius)))
+	}
+	s := groundShape(kindCircle, center)
+	s.p[0] = radius
+	return s
+}
+
+// Sphere returns a solid ball.
+func Sphere(center Vec, radius float64) Shape {
+	if !center.finite() || !isLength(radius) {
+		return refuse(firstError(checkVec("sphere center", center), checkLength("sphere radius", radius)))
+	}
+	return Shape{kind: kindSphere, at: center, p: [11]float64{radius}}
+}
+
+// nearest returns the point of b that is closest to p.
+func (b *Box) nearest(p Vec) Vec { return p.most(b.Min).least(b.Max) }
+
+// farthest returns how far b reaches from p along each axis.
+func (b *Box) farthest(p Vec) Vec { return b.Max.Sub(p).most(p.Sub(b.Min)) }
+
+// inBall reports whether p is within radius of center.
+func inBall(center, p Vec, radius float64) bool {
+	d := p.Sub(center)
+	square, limit := d.Dot(d), radius*radius
+	if square > limit*(1+slack)+dust {
+		return false
+	}
+	return square*(1+slack)+dust < limit || inBallExactly(center, p, radius)
+}
+
+func inBallExactly(center, p Vec, radius float64) bool {
+	if !p.finite() {
+		return false
+	}
+	// Offsets and a radius whose squares overflow or underflow are still far
+	// apart as a rule, and a point on an axis often sits exactly on the edge.
+	d := p.Sub(center)
+	length := d.Len()
+	if length > radius*(1+slack)+dust {
+		return false
+	}
+	if length*(1+slack)+dust < radius {
+		return true
+	}
+	var c exact.Calc
+	for {
+		v := offset(&c, p, center)
+		var yes bool
+		if d.X == 0 && (d.Y == 0 || d.Z == 0) || d.Y == 0 && d.Z == 0 {
+			yes = c.LessEq(v[0].Add(v[1]).Add(v[2]).Abs(), c.Of(radius))
+		} else {
+			yes = c.LessEq(v.dot(&v), c.Of(radius).Square())
+		}
+		if c.Settled() {
+			return yes
+		}
+	}
+}
+
+// ballCovers reports whether the offset is surely within radius.
+func ballCovers(offset Vec, radius float64) bool {
+	return offset.Dot(offset)*(1+slack)+dust < radius*radius
+}
+
+// withinRim reports whether √square ≤ radius + √marginSquare.
+func withinRim(c *exact.Calc, square, radius, marginSquare exact.Num) bool {
+	r2 := radius.Square()
+	excess := square.Sub(r2).Sub(marginSquare)
+	return c.Sign(excess) <= 0 || c.LessEq(excess.Square(), c.Of(4).Mul(r2).Mul(marginSquare))
+}
