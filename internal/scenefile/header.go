@@ -1,6 +1,7 @@
 package scenefile
 
 import (
+	"errors"
 	"slices"
 	"strings"
 )
@@ -61,10 +62,28 @@ func findLayout(text string, ch *choices, use purpose) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	if ch.byPosition() {
-		return layoutByPosition(top, ch, use)
+	if !ch.byPosition() {
+		return layoutByName(top, ch, use)
 	}
-	l := layoutByHeader(top, ch, use)
+	l, err := layoutByPosition(top, ch, use)
+	if picks, ok := ch.asPicks(); err != nil && ok {
+		if picked, pickErr := layoutByName(top, &picks, use); pickErr == nil && (len(picked.names) > len(ch.order) || !ch.orderHasRoles()) {
+			return picked, nil
+		}
+	}
+	return l, err
+}
+
+func layoutByName(top []cursor, ch *choices, use purpose) (*layout, error) {
+	l, err := bestHeader(top, ch, use)
+	if err != nil {
+		return nil, err
+	}
+	if l == nil || l.err != nil {
+		if err := tooWide(top); err != nil {
+			return nil, err
+		}
+	}
 	if l == nil {
 		return nil, noHeader(top)
 	}
@@ -72,8 +91,12 @@ func findLayout(text string, ch *choices, use purpose) (*layout, error) {
 		return nil, atLine(l.line, l.err)
 	}
 	for _, c := range top {
-		line := c.peekLine()
-		if _, comment := uncomment(line); c.line < l.line && !comment && l.fits(c.cells(l.sep)) {
+		if _, comment := uncomment(c.peekLine()); c.line >= l.line || comment {
+			continue
+		}
+		if cells := c.cells(l.sep); l.isHeader(cells) {
+			l.line, l.body = c.line, c // what lies between the two is rows, however broken
+		} else if l.fits(cells) {
 			return nil, atLine(c.line, ambiguous("this looks like a row, but the header is below it, on line %d; move it down, or start it with # if it is a title", l.line))
 		}
 	}
@@ -94,7 +117,7 @@ func (c cursor) cells(sep byte) []string {
 func topLines(text string) ([]cursor, error) {
 	var top []cursor
 	size := 0
-	for c := (cursor{text, 1}); len(top) <= maxTitleLines && size <= maxRowBytes && c.skipBlank(); c.skipLine() {
+	for c := (cursor{text, 1}); len(top) < maxTitleLines && size <= maxRowBytes && c.skipBlank(); c.skipLine() {
 		n := len(c.peekLine())
 		if n > maxRowBytes {
 			return nil, atLine(c.line, pastLimit("the row is longer than the limit of %d MiB", maxRowBytes>>20))
@@ -107,9 +130,10 @@ func topLines(text string) ([]cursor, error) {
 	return top, nil
 }
 
-// layoutByHeader returns the most convincing header, or nil. Titles and
+// bestHeader returns the most convincing header, or nil. Titles and
 // comments may mention x and y too, so the row below has the last word.
-func layoutByHeader(top []cursor, ch *choices, use purpose) *layout {
+func bestHeader(top []cursor, ch *choices, use purpose) (*layout, error) {
+	work := 0 // bytes split and looked up so far
 	var best *layout
 	var bestRank []int
 	for i, c := range top {
@@ -119,12 +143,18 @@ func layoutByHeader(top []cursor, ch *choices, use purpose) *layout {
 			break
 		}
 		for _, h := range headings(c) {
+			if work += len(line); work > maxHeaderWork {
+				return nil, atLine(c.line, pastLimit("too much text that could be a header comes before the first row; remove the lines above the header"))
+			}
 			l, known := newLayout(h.names, h.sep, ch, use)
 			if known == 0 {
 				continue
 			}
 			l.line, l.body = c.line, h.body
-			first := l.firstRow(top[i+1:])
+			first, size := l.firstRow(top[i+1:])
+			work += size
+			// In order of weight: the next row fits, it is as wide, more roles
+			// are named, the line is no comment, no role is missing.
 			rank := []int{
 				count(l.fits(first) || l.err != nil && known > 1 && len(first) == len(l.names) && countNumbers(first) > 1),
 				count(len(first) > 1 && filled(first) == filled(l.names)),
@@ -135,20 +165,28 @@ func layoutByHeader(top []cursor, ch *choices, use purpose) *layout {
 			}
 		}
 	}
-	return best
+	return best, nil
 }
 
-// firstRow returns the cells of the first row among lines.
-func (l *layout) firstRow(lines []cursor) []string {
-	for _, c := range lines {
-		if _, comment := uncomment(c.peekLine()); c.line < l.body.line || comment && !l.isRow(c) {
+// firstRow returns the cells of the first row among lines, and how many bytes
+// it split to find them.
+func (l *layout) firstRow(lines []cursor) (cells []string, size int) {
+	// Rows like "#7,1,2" show at once; further on, a mark means a comment.
+	const lookAhead = 3
+	for i, c := range lines {
+		line := c.peekLine()
+		_, comment := uncomment(line)
+		if c.line < l.body.line || comment && i >= lookAhead {
+			continue
+		}
+		if size += len(line); comment && !l.isRow(c) {
 			continue
 		}
 		if cells := c.cells(l.sep); !l.isUnits(cells) && !isRule(cells) {
-			return cells
+			return cells, size
 		}
 	}
-	return nil
+	return nil, size
 }
 
 func count(b bool) int {
@@ -216,6 +254,19 @@ func tidyNames(names []string, sep byte) []string {
 		}
 	}
 	return out
+}
+
+// tooWide reports a line that could not be tried as a header for its width.
+func tooWide(top []cursor) error {
+	for _, c := range top {
+		for _, sep := range []byte(separators) {
+			line := cursor{rest: c.peekLine()}
+			if _, err := line.row(sep, nil); errors.Is(err, ErrLimit) {
+				return atLine(c.line, err)
+			}
+		}
+	}
+	return nil
 }
 
 // noHeader explains a table in which no line names a known column.

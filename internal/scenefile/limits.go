@@ -6,8 +6,9 @@ const (
 	maxFileBytes  = 1 << 30
 	maxLines      = 20_000_000 // of a table
 	maxRowBytes   = 1 << 20
-	maxColumns    = 16_384 // a spreadsheet's full width
-	maxTitleLines = 1000   // above the first row, blank ones aside
+	maxColumns    = 16_384          // a spreadsheet's full width
+	maxTitleLines = 250             // searched for the header and first row, blank ones aside
+	maxHeaderWork = 8 * maxRowBytes // bytes split while trying headers: the longest row with every separator
 	maxIDBytes    = 1024
 	maxJSONDepth  = 64
 	maxJSONValues = 50_000_000 // arrays and objects, so positions and features too

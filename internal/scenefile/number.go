@@ -59,11 +59,19 @@ func splitNumeral(cell string) numeral {
 		case '\u00A0', '\u202F', '\u2009', '\'', '’':
 			return ' '
 		}
+		if r >= '！' && r <= '～' { // full-width forms
+			return r - '！' + '!'
+		}
 		return r
 	}, s)
 	var n numeral
-	if startsWithAny(s, "+-") {
+	switch {
+	case startsWithAny(s, "+-"):
 		n.sign, s = s[:1], s[1:]
+	case strings.HasSuffix(s, "-"):
+		n.sign, s = "-", s[:len(s)-1]
+	case strings.HasPrefix(s, "(") && strings.HasSuffix(s, ")"): // a spreadsheet's accounting format
+		n.sign, s = "-", s[1:len(s)-1]
 	}
 	if i := strings.IndexAny(s, "eE"); i >= 0 {
 		s, n.exponent = s[:i], s[i:]
@@ -141,7 +149,7 @@ type notation struct {
 
 // observe takes note of one numeric cell.
 func (t *notation) observe(cell string) {
-	if !strings.ContainsAny(cell, ".,") {
+	if !strings.ContainsAny(cell, ".,．，") {
 		return
 	}
 	n := splitNumeral(cell)

@@ -1,6 +1,7 @@
 package scenefile
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -15,6 +16,7 @@ type Options struct {
 	// radius. In GeoJSON, id and tick name properties.
 	//
 	// "id,-,x,y" names every column in order, for a table with no header.
+	// If it cannot mean that, it picks from the header, as in "East,North".
 	//
 	// "decimal=comma" or "decimal=point" may be added to either form.
 	Columns string
@@ -90,4 +92,26 @@ func (ch *choices) byPosition() bool {
 		}
 	}
 	return ch.order != nil || ch.gives(roleX) && ch.gives(roleY) || ch.gives(roleMinX) && ch.gives(roleMinY)
+}
+
+func (ch *choices) orderHasRoles() bool {
+	return slices.ContainsFunc(ch.order, func(name string) bool { return roleOf(name) != noRole })
+}
+
+// asPicks takes a bare list as names from the header. Each has the role that
+// it implies; two or three that imply none are x, y and z.
+func (ch *choices) asPicks() (choices, bool) {
+	picks := choices{decimal: ch.decimal}
+	axes := !ch.orderHasRoles() && len(ch.order) <= 3
+	for i, name := range ch.order {
+		r := roleOf(name)
+		if axes {
+			r = roleX + role(i)
+		}
+		if r == noRole || picks.column[r] != "" || name == "" || name == off {
+			return picks, false
+		}
+		picks.column[r] = name
+	}
+	return picks, len(ch.order) > 1
 }

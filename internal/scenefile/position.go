@@ -1,5 +1,10 @@
 package scenefile
 
+import (
+	"slices"
+	"strings"
+)
+
 // layoutByPosition reads a table whose columns the user gave by position, so
 // that it needs no header. Lines with numbers just above the first good row
 // count as rows too: a broken first row must not pass for a title.
@@ -58,6 +63,9 @@ func firstNumbers(top []cursor, ch *choices, use purpose) (*layout, int) {
 				names = make([]string, len(cells))
 			}
 			l, _ := newLayout(names, sep, ch, use)
+			if sep == ',' && slices.ContainsFunc(cells, spacedNumber) {
+				continue // "1,5 200,5" is two numbers, not three
+			}
 			if l.err == nil && l.numbers(cells) == len(l.numeric) && (!comment || l.isRow(c)) {
 				return l, at
 			}
@@ -65,6 +73,8 @@ func firstNumbers(top []cursor, ch *choices, use purpose) (*layout, int) {
 	}
 	return nil, 0
 }
+
+func spacedNumber(cell string) bool { return strings.Contains(cell, " ") && isNumber(cell) }
 
 // mayBeRow reports whether a line above the first good row could be a bad one.
 func (l *layout) mayBeRow(cells []string) bool {

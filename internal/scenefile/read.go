@@ -58,11 +58,11 @@ func read[T any](path string, o Options, build func(*source) (T, error)) (T, err
 // brackets is not JSON.
 func isJSON(path, text string) bool {
 	text = strings.TrimLeft(text, jsonSpace+recordSeparator)
-	if strings.HasPrefix(strings.TrimLeft(text, jsonSpace+"["), "{") {
+	if strings.HasPrefix(strings.TrimLeft(text, jsonSpace+"["), "{") || strings.HasPrefix(text, "[[") {
 		return true
 	}
 	ext := strings.ToLower(filepath.Ext(path))
-	return (ext == ".json" || ext == ".geojson") && startsWithAny(text, "[/")
+	return (ext == ".json" || ext == ".geojson") && (startsWithAny(text, "[") || strings.Contains(text, `"type"`))
 }
 
 // each passes every row or feature to emit, or fails.

@@ -33,7 +33,7 @@ func (rec *record) shape() geom.Shape {
 	b := rec.box
 	switch {
 	case rec.polygons != nil:
-		return geom.Shape{} // invalid, so the region is refused
+		return geom.MultiPolygon(rec.polygons...)
 	case rec.round && rec.is3D:
 		return geom.Sphere(b.Min, rec.radius)
 	case rec.round:

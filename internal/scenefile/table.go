@@ -18,16 +18,18 @@ func readTable(text string, ch *choices, use purpose, emit func(*record) error) 
 	}
 	numbers := l.notation(ch)
 	var rec record
-	rows := 0
+	var sums totals
 	err = l.eachRow(func(line int, cells []string) error {
-		rows++
 		rec = record{line: line}
 		if err := l.parse(cells, &numbers, &rec); err != nil {
 			return err
 		}
+		if err := sums.add(rec.box.Min, cells); err != nil {
+			return err
+		}
 		return emit(&rec)
 	})
-	if err == nil && rows == 0 {
+	if err == nil && sums.rows == 0 {
 		return atLine(l.line, invalid("there are no rows under the header"))
 	}
 	return err
@@ -68,7 +70,7 @@ func (l *layout) eachRow(visit func(line int, cells []string) error) error {
 		if cells, err = c.row(l.sep, cells); err != nil {
 			return atLine(start.line, err)
 		}
-		if l.isHeader(cells) || isRule(cells) || !started && l.isUnits(cells) {
+		if l.isHeader(cells) || isRule(cells) && (!started || len(cells) == 1) || !started && l.isUnits(cells) {
 			continue
 		}
 		started = true
@@ -83,57 +85,6 @@ func (l *layout) eachRow(visit func(line int, cells []string) error) error {
 		}
 	}
 	return nil
-}
-
-// isRow tells a row whose first cell is text like "#7" or "#N/A" from a
-// comment. A broken row counts, so that it is reported and not lost.
-func (l *layout) isRow(c cursor) bool {
-	line := c.peekLine()
-	cells := splitLine(line, l.sep)
-	if len(cells) == 0 || strings.HasPrefix(strings.TrimLeft(line, "#%/"), " ") || l.numbers(cells) == 0 {
-		return false
-	}
-	if slices.Contains(l.numeric, 0) {
-		// "#1,2" is a row commented out; "#REF!,2" is a spreadsheet's error.
-		text, _ := uncomment(cells[0])
-		return !isNumber(text) && len(cells) == len(l.names)
-	}
-	return l.checkWidth(cells) == nil
-}
-
-// isHeader recognises the header again, as left by joining files.
-func (l *layout) isHeader(cells []string) bool {
-	i := l.numeric[0]
-	if l.sep == spaces && len(cells) > len(l.names) {
-		cells = tidyNames(cells, l.sep)
-	}
-	return i < len(cells) && cells[i] != "" && !startsWithAny(cells[i], "0123456789-") &&
-		slices.EqualFunc(cells[:filled(cells)], l.names[:filled(l.names)], sameName)
-}
-
-// isRule recognises a line of dashes, as database consoles draw under a header.
-func isRule(cells []string) bool {
-	long := false
-	for _, cell := range cells {
-		if strings.Trim(cell, "-=+: ") != "" {
-			return false
-		}
-		long = long || len(cell) >= 3
-	}
-	return long
-}
-
-// isUnits recognises a second header row that holds the coordinates' units.
-func (l *layout) isUnits(cells []string) bool {
-	if l.err != nil {
-		return false
-	}
-	for _, i := range l.cols[roleX:] {
-		if i != absent && (i >= len(cells) || !isUnit(strings.ToLower(strings.Trim(cells[i], "()[] ")))) {
-			return false
-		}
-	}
-	return countNumbers(cells) == 0
 }
 
 // checkWidth refuses a row whose cells may have slipped out of their columns.
@@ -155,23 +106,6 @@ func (l *layout) checkWidth(cells []string) error {
 
 func separatorName(sep byte) string {
 	return [...]string{"tabs", "semicolons", "bars", "commas", "spaces"}[strings.IndexByte(separators, sep)]
-}
-
-// checkSwallowed refuses a quoted cell that runs over what look like rows: two
-// stray quotes are well-formed CSV, and would hide all that lies between them.
-func (l *layout) checkSwallowed(row cursor, endLine int) error {
-	if endLine == row.line+1 {
-		return nil
-	}
-	rows := 0
-	for c := row; c.line < endLine; c.skipLine() {
-		line, _, _ := strings.Cut(c.rest, "\n")
-		cells := splitLine(strings.ReplaceAll(line, `"`, ""), l.sep)
-		if rows += count(len(cells) >= filled(l.names) && l.fits(cells)); rows > 1 {
-			return ambiguous("a quote opened here takes in line %d, which looks like a row of its own; close or remove the quote", c.line)
-		}
-	}
-	return nil
 }
 
 func (l *layout) parse(cells []string, numbers *notation, rec *record) error {

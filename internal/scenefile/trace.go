@@ -34,6 +34,9 @@ func (s *source) trace() (*Trace, error) {
 	err := s.each(forTrace, func(rec *record) error {
 		e, seen := entity[rec.id]
 		if !seen {
+			if _, both := entity[twin(rec.id)]; both && !s.json {
+				return ambiguous("the IDs %s and %s differ only by a #; to comment a row out, put a space after the #", quote(rec.id), quote(twin(rec.id)))
+			}
 			e = len(t.IDs)
 			t.IDs = append(t.IDs, strings.Clone(rec.id))
 			entity[t.IDs[e]] = e
@@ -60,6 +63,15 @@ func (s *source) trace() (*Trace, error) {
 		}
 	}
 	return &t, nil
+}
+
+// twin returns id with its leading # added or removed. A trace that has both
+// most likely has a row commented out, which would pass for a new entity.
+func twin(id string) string {
+	if bare, cut := strings.CutPrefix(id, "#"); cut {
+		return bare
+	}
+	return "#" + id
 }
 
 // duplicateRow reads the file again for the two lines, which spares a good

@@ -1,0 +1,20 @@
+package scenefile_test
+
+import (
+	"testing"
+
+	"github.com/vicinity/vicinity/internal/scenefile"
+)
+
+func TestTextCell(t *testing.T) {
+	for _, s := range []string{"", "gate", "007", "-12", "-1.5", "a=b", "O'Hare", "é"} {
+		if got := scenefile.TextCell(s); got != s {
+			t.Errorf("TextCell(%q) = %q, want it unchanged", s, got)
+		}
+	}
+	for _, s := range []string{"=1+1", "+1", "-1+1", "-", "-A1", "@SUM(A1)", " =1", "\t1", "\r1", "\n=1", "\u200B=1", "＝1", "'=1"} {
+		if got := scenefile.TextCell(s); got != "'"+s {
+			t.Errorf("TextCell(%q) = %q, want an apostrophe in front", s, got)
+		}
+	}
+}
