@@ -9,8 +9,6 @@ import (
 	"github.com/vicinity/vicinity/jobs"
 )
 
-func nothing() error { return nil }
-
 // perJob runs round, which is n jobs, and reports the time for one.
 func perJob(b *testing.B, n int, round func() error) {
 	b.Helper()

@@ -127,8 +127,7 @@ func (p *pool) next(searching *bool) (h Handle, ok bool) {
 	}
 	if !ok && !p.lastRefill.IsZero() && p.s.procs.Load() > 1 {
 		// Holding outMu meanwhile is right: other workers have to wait as well.
-		for time.Since(p.lastRefill) < refillGap { //nolint:revive // far too short to sleep
-		}
+		spinFrom(p.lastRefill, refillGap, func() bool { return false })
 	}
 	p.mu.Lock()
 	if !ok {

@@ -84,7 +84,7 @@ func (r *Recording) Spans() []Span {
 	r.s.trace.mu.Lock()
 	spans := make([]Span, len(r.spans.items))
 	for i := range spans {
-		spans[i] = r.spans.items[i].Span
+		spans[i] = r.spans.items[(r.spans.oldest+i)%len(spans)].Span
 	}
 	r.s.trace.mu.Unlock()
 	slices.SortStableFunc(spans, func(a, b Span) int { return a.Start.Compare(b.Start) })

@@ -245,11 +245,15 @@ func emptied(hs []Handle) []Handle {
 
 // spin polls until ready returns true, for at most about d.
 func spin(d time.Duration, ready func() bool) bool {
-	if ready() {
-		return true
-	}
-	// Reading the clock also spaces the polls out.
-	for start := time.Now(); time.Since(start) < d; {
+	return ready() || spinFrom(time.Now(), d, ready)
+}
+
+// spinFrom is spin for a time that began at start. Reading the clock also spaces
+// the polls out. They are counted too, because a clock can be coarse or, under
+// testing/synctest, stand still.
+func spinFrom(start time.Time, d time.Duration, ready func() bool) bool {
+	const fastestPoll = 10 * time.Nanosecond
+	for polls := d / fastestPoll; polls > 0 && time.Since(start) < d; polls-- {
 		if ready() {
 			return true
 		}
