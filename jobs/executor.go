@@ -33,7 +33,8 @@ func (t Task) Run() {
 		return
 	}
 	s := t.h.n.s
-	r := runner{s: s, inline: s.inline}
+	r := runner{s: s, inline: s.inline, batching: true}
+	defer r.flush()
 	defer r.abandonBacklog()
 	r.take(t.h)
 	r.runBacklog()

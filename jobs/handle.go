@@ -173,8 +173,9 @@ func (h Handle) Follows(other Handle) bool {
 		if !ok {
 			continue
 		}
-		for i := range at.n.pre {
-			if from := at.n.pre[i].from.plain(); !seen[from] {
+		edges := at.n.edges()
+		for i := range edges {
+			if from := edges[i].from.plain(); !seen[from] {
 				seen[from] = true
 				queue = append(queue, from)
 			}

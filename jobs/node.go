@@ -37,34 +37,70 @@ const (
 	genMask = ^uint64(genStep - 1)
 )
 
-// node is one job, Combine or Promise. The fields that a plain job writes come
-// first, so that only one cache line travels between cores.
+// node is one job, Combine or Promise. It is scheduled on one core and run on
+// another, so its four cache lines are ordered by use: a job with up to one
+// prerequisite writes only the first and reads the second, and only a node marked
+// as dressed touches the rest.
 type node struct {
 	state atomic.Uint64
 	fn    func() error
-	succ  *edge // guarded by the lock bit
-	link  *node // the finishing goroutine's work lists
-	pre   []edge
-
-	// pending counts unfinished prerequisites, plus one while they are being
-	// linked or the job is held. It is unused if sole is set.
+	succ  *edge   // guarded by the lock bit
+	first [1]edge // the edge of a sole prerequisite; see also link
+	// pending counts unfinished prerequisites, plus one while they are being linked
+	// or the job is held, unless sole is set. It also carries pendingTaint.
 	pending atomic.Int32
-	sole    bool // exactly one edge and not held: its arrival is the last
+	sole    bool // one prerequisite and not held: its arrival is the last
 	passive bool // nothing to run: finishes as soon as its prerequisites have
 	combine bool // passes a prerequisite's error on unchanged
+	dressed bool // has a name, or has finished with an error or listeners
 
-	firstPre      [1]edge
+	s    *Scheduler // never changes; nil if the node is not recycled
+	loop *loop      // never changes; set on the nodes used for For
+	pre  []edge     // the edges, unless sole is set
+	ctx  context.Context
+	slot int // index in store.all, guarded by store.mu
+
 	listeners     []listener // guarded by the lock bit
 	firstListener [1]listener
 	closer        chan struct{} // made by Handle.Chan; guarded by the lock bit
+	name          string
+	err           error // final once the phase is failed
+	_             [32]byte
+}
 
-	s       *Scheduler // never changes; nil if the node is not recycled
-	loop    *loop      // never changes; set on the nodes used for For
-	name    string
-	ctx     context.Context
-	err     error       // final once the phase is failed
-	tainted atomic.Bool // a prerequisite failed
-	slot    int         // index in store.all, guarded by store.mu
+func (n *node) edges() []edge {
+	if n.sole {
+		return n.first[:]
+	}
+	return n.pre
+}
+
+// link is n's place in the work lists of the goroutine that finishes it. The first
+// cache line is full, and by then the edge has no more use for this field.
+func (n *node) link() **node { return &n.first[0].to }
+
+// push puts n at the front of a work list.
+func (n *node) push(list **node) { *n.link(), *list = *list, n }
+
+// shift takes the first node off a work list.
+func shift(list **node) *node {
+	n := *list
+	*list, *n.link() = *n.link(), nil
+	return n
+}
+
+// pendingTaint marks a node one of whose prerequisites failed.
+const pendingTaint = 1 << 30
+
+func (n *node) taint()        { n.pending.Or(pendingTaint) }
+func (n *node) tainted() bool { return n.pending.Load()&pendingTaint != 0 }
+
+// failure returns the error of a finished node.
+func (n *node) failure() error {
+	if n.dressed {
+		return n.err
+	}
+	return nil
 }
 
 // edge belongs to the node it leads to, and is linked into the succ list of the
@@ -124,7 +160,7 @@ func withPhase(st, phase uint64) uint64 { return st&^phaseMask | phase }
 func (n *node) handle() Handle { return Handle{n, n.state.Load() & genMask} }
 
 // arrive counts one prerequisite as finished and reports whether it was the last.
-func (n *node) arrive() bool { return n.sole || n.pending.Add(-1) == 0 }
+func (n *node) arrive() bool { return n.sole || n.pending.Add(-1)&^pendingTaint == 0 }
 
 // start takes a blocked node whose prerequisites have finished to running.
 func (n *node) start() {
@@ -164,19 +200,21 @@ func (n *node) seal(err error) bool {
 			end = st&genMask | phaseFailed
 		}
 		if n.state.CompareAndSwap(st, end) {
-			return st&flagWatched != 0
+			watched := st&flagWatched != 0
+			n.dressed = n.dressed || watched || err != nil
+			return watched
 		}
 	}
 }
 
 // outcome returns the result of a node that finishes without running.
 func (n *node) outcome() error {
-	if n.err != nil || !n.tainted.Load() {
+	if n.err != nil || !n.tainted() {
 		return n.err
 	}
 	// Argument order, not order of failure, so that the error is repeatable.
-	for i := range n.pre {
-		if err := n.pre[i].from.Err(); err != nil {
+	for _, e := range n.edges() {
+		if err := e.from.Err(); err != nil {
 			if n.combine {
 				return err
 			}
@@ -218,29 +256,25 @@ func (n *node) watchedBy(w *waiter) bool {
 
 // reset drops what a finished node refers to. It writes only fields that are in
 // use, to leave the other cache lines shared.
-func (n *node) reset(failed bool) {
+func (n *node) reset() {
 	n.fn, n.succ = nil, nil
 	n.sole, n.passive, n.combine = false, false, false
-	if len(n.pre) > 0 {
-		clear(n.pre)
-		if n.tainted.Load() {
-			n.tainted.Store(false)
-		}
-	}
-	if len(n.listeners) > 0 {
-		clear(n.listeners)
-		n.listeners = n.listeners[:0]
-	}
-	if n.closer != nil {
-		n.closer = nil
+	n.first[0] = edge{}
+	clear(n.pre)
+	if n.tainted() {
+		n.pending.Store(0)
 	}
 	if n.ctx != nil {
 		n.ctx = nil
 	}
-	if n.name != "" && !failed {
-		n.name = ""
-	}
 	if n.loop != nil {
 		n.loop.fn, n.loop.err = nil, nil
+	}
+	if n.dressed {
+		clear(n.listeners)
+		n.listeners, n.closer = n.listeners[:0], nil
+		if n.err == nil {
+			n.name, n.dressed = "", false
+		}
 	}
 }

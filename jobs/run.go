@@ -3,18 +3,18 @@ package jobs
 import "runtime/debug"
 
 // retireBatch is how many nodes a worker collects before it takes the store's lock.
-const retireBatch = 64
+const retireBatch = 256
 
 // runner is one goroutine's context for running jobs and finishing nodes.
 type runner struct {
-	s       *Scheduler // if set, the runner goes on to a successor from this scheduler
+	s       *Scheduler // unless w is set, the runner goes on to successors from this scheduler
 	w       *waiter    // if set, it goes on only to successors that w waits for
 	inline  bool       // it runs the successors of an Inline scheduler itself
 	exiting bool       // its goroutine is ending, so it goes on to nothing
 	backlog *waiter    // borrowed for its stack, to queue inline successors
 	head    int        // the next of those to run
 
-	batching bool // a worker, which returns nodes to the store in batches
+	batching bool // returns the nodes of s in batches, and must call flush
 	retired  *node
 	nRetired int
 }
@@ -98,24 +98,24 @@ func (r *runner) finish(n *node, err error) (next *node) {
 		for e := reversed(n.succ); e != nil; {
 			to := e.to
 			if err != nil && !e.from.orderOnly() {
-				to.tainted.Store(true)
+				to.taint()
 			}
 			e = e.next // before arrive, after which the edge may be recycled
 			switch {
 			case !to.arrive():
-			case to.passive || to.tainted.Load():
-				to.link, todo = todo, to
+			case to.passive || to.tainted():
+				to.push(&todo)
 			case next == nil && r.wants(to):
 				next = to
 			default:
 				r.release(to)
 			}
 		}
-		n.link, done = done, n
+		n.push(&done)
 		if todo == nil {
 			break
 		}
-		n, todo = todo, todo.link
+		n = shift(&todo)
 		err = n.outcome()
 	}
 	if callbacks {
@@ -170,7 +170,7 @@ func callBack(n *node, i int) {
 			callBack(n, i+1)
 		}
 	}()
-	for ; n != nil; n, i = n.link, 0 {
+	for ; n != nil; n, i = *n.link(), 0 {
 		for ; i < len(n.listeners); i++ {
 			if fn := n.listeners[i].fn; fn != nil {
 				fn(n.err)
@@ -235,14 +235,13 @@ func (r *runner) abandonBacklog() {
 // retire gives finished nodes back. Close waits for this, so it comes last.
 func (r *runner) retire(list *node) {
 	for list != nil {
-		n := list
-		list, n.link = n.link, nil
-		n.reset(n.err != nil)
+		n := shift(&list)
+		n.reset()
 		switch {
 		case n.s == nil:
 			n.pre = nil
-		case r.batching && n.s == r.s && n.loop == nil && cap(n.pre) <= 1:
-			n.link, r.retired = r.retired, n
+		case r.batching && n.s == r.s && n.loop == nil && n.pre == nil && n.failure() == nil:
+			n.push(&r.retired)
 			if r.nRetired++; r.nRetired == retireBatch {
 				r.flush()
 			}
@@ -253,8 +252,14 @@ func (r *runner) retire(list *node) {
 }
 
 func (r *runner) flush() {
-	if r.retired != nil {
-		r.s.store.put(r.retired)
-		r.retired, r.nRetired = nil, 0
+	if r.retired == nil {
+		return
 	}
+	// The list is taken apart first, to hold the lock only for a copy.
+	var nodes [retireBatch]*node
+	for i := range r.nRetired {
+		nodes[i] = shift(&r.retired)
+	}
+	r.s.store.putSingles(nodes[:r.nRetired])
+	r.nRetired = 0
 }

@@ -142,11 +142,17 @@ func (sp *spec) check() error {
 // submit adds a node to the graph. s may be nil for a combination. A refused job
 // gets a node too, because it must not complete before its prerequisites either.
 func submit(s *Scheduler, sp *spec, after []Handle) Handle {
+	var only Handle
 	edges := 0
 	for _, p := range after {
 		if p.matters() {
+			only = p
 			edges++
 		}
+	}
+	sole := edges == 1 && !sp.held
+	if sole {
+		edges = 0
 	}
 	err := sp.check()
 	var n *node
@@ -164,7 +170,9 @@ func submit(s *Scheduler, sp *spec, after []Handle) Handle {
 	if s != nil && s.recording.Load() {
 		s.trace.scheduled(h, sp, after)
 	}
-	if edges > 0 {
+	if sole {
+		n.sole, n.first[0] = true, edge{from: only, to: n}
+	} else if edges > 0 {
 		for _, p := range after {
 			// No more can matter now than were counted.
 			if p.matters() {
@@ -172,7 +180,7 @@ func submit(s *Scheduler, sp *spec, after []Handle) Handle {
 			}
 		}
 	}
-	if len(n.pre) == 0 && !sp.held || n.block(h.gen(), sp.held) {
+	if len(n.edges()) == 0 && !sp.held || n.block(h.gen(), sp.held) {
 		launch(n)
 	}
 	return h
@@ -180,7 +188,7 @@ func submit(s *Scheduler, sp *spec, after []Handle) Handle {
 
 func (n *node) fill(sp *spec, err error) {
 	if sp.Name != "" {
-		n.name = sp.Name
+		n.name, n.dressed = sp.Name, true
 	}
 	switch {
 	case err != nil:
@@ -200,9 +208,7 @@ func (n *node) fill(sp *spec, err error) {
 // block publishes n and links it behind its prerequisites. It reports whether
 // they have all finished already; if not, n is no longer the caller's.
 func (n *node) block(gen uint64, held bool) bool {
-	pre := n.pre
-	sole := len(pre) == 1 && !held
-	n.sole = sole
+	pre, sole := n.edges(), n.sole
 	if !sole {
 		n.pending.Store(int32(len(pre) + 1))
 	}
@@ -222,19 +228,19 @@ func (n *node) block(gen uint64, held bool) bool {
 			continue
 		}
 		if e.from.Err() != nil {
-			n.tainted.Store(true)
+			n.taint()
 		}
 		arrived++
 	}
 	if sole {
 		return arrived == 2
 	}
-	return arrived > 0 && n.pending.Add(-arrived) == 0
+	return arrived > 0 && n.pending.Add(-arrived)&^pendingTaint == 0
 }
 
 // launch starts a node that its own scheduling call found free to go.
 func launch(n *node) {
-	if n.passive || n.tainted.Load() {
+	if n.passive || n.tainted() {
 		finishHere(n, n.outcome())
 		return
 	}

@@ -46,46 +46,62 @@ func (st *store) take(s *Scheduler, isLoop bool, edges int) *node {
 		}
 		st.all = append(st.all, n)
 	}
-	if edges > 1 {
+	if edges > 0 {
 		class := bits.Len(uint(edges - 1))
 		n.pre = pop(&st.edges[class])
 		st.spareEdges -= cap(n.pre)
 	}
 	st.mu.Unlock()
-	if edges == 1 {
-		n.pre = n.firstPre[:0]
-	} else if edges > 1 && n.pre == nil {
+	if edges > 0 && n.pre == nil {
 		n.pre = make([]edge, 0, 1<<bits.Len(uint(edges-1)))
 	}
 	return n
 }
 
-// put takes back a list of finished nodes that have been reset.
-func (st *store) put(list *node) {
+// put takes back a finished node that has been reset.
+func (st *store) put(n *node) {
 	st.mu.Lock()
-	for list != nil {
-		n := list
-		list, n.link = n.link, nil
-		st.live--
-		if c := cap(n.pre); c > 1 && st.spareEdges+c <= maxSpareEdges {
-			class := bits.Len(uint(c - 1))
-			st.edges[class] = append(st.edges[class], n.pre[:0])
-			st.spareEdges += c
-		}
+	st.live--
+	if c := cap(n.pre); c > 0 && st.spareEdges+c <= maxSpareEdges {
+		class := bits.Len(uint(c - 1))
+		st.edges[class] = append(st.edges[class], n.pre[:0])
+		st.spareEdges += c
+	}
+	if n.pre != nil {
 		n.pre = nil
-		switch {
-		case n.err != nil || len(st.singles)+len(st.loops) >= maxSpareNodes:
-			// From here on only handles keep the node alive.
-			if last := pop(&st.all); last != n {
-				st.all[n.slot], last.slot = last, n.slot
-			}
-		case n.loop != nil:
-			st.loops = append(st.loops, n)
-		default:
-			st.singles = append(st.singles, n)
-		}
+	}
+	switch {
+	case n.failure() != nil || st.full():
+		st.forget(n)
+	case n.loop != nil:
+		st.loops = append(st.loops, n)
+	default:
+		st.singles = append(st.singles, n)
 	}
 	st.mu.Unlock()
+}
+
+// putSingles is put for single jobs that succeeded and have no edges in pre.
+func (st *store) putSingles(nodes []*node) {
+	st.mu.Lock()
+	st.live -= len(nodes)
+	if st.full() {
+		for _, n := range nodes {
+			st.forget(n)
+		}
+	} else {
+		st.singles = append(st.singles, nodes...)
+	}
+	st.mu.Unlock()
+}
+
+func (st *store) full() bool { return len(st.singles)+len(st.loops) >= maxSpareNodes }
+
+// forget leaves n to be kept alive by its handles alone.
+func (st *store) forget(n *node) {
+	if last := pop(&st.all); last != n {
+		st.all[n.slot], last.slot = last, n.slot
+	}
 }
 
 // tryClose closes the store if nothing is outstanding. Otherwise it returns the

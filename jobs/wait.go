@@ -113,7 +113,8 @@ func (w *waiter) runStandIn() {
 // help works until the wait is over, and returns true. On the caller's goroutine
 // it returns false when it meets work for a stand-in.
 func (w *waiter) help(onCaller bool, cancel <-chan struct{}) bool {
-	r := runner{w: w}
+	r := runner{w: w, s: w.root.n.s, batching: true}
+	defer r.flush()
 	for {
 		if n := w.claimed; n != nil {
 			if onCaller {
@@ -126,7 +127,7 @@ func (w *waiter) help(onCaller bool, cancel <-chan struct{}) bool {
 			return true
 		}
 		if len(w.stack) == 0 {
-			if !w.idle(cancel) {
+			if r.flush(); !w.idle(cancel) {
 				return true
 			}
 			continue
@@ -160,8 +161,9 @@ func (w *waiter) visit(h Handle) bool {
 	if st&phaseMask == phaseBlocked && !n.watchedBy(w) {
 		n.listen(listener{w: w, epoch: w.epoch.Load()})
 		st |= flagWatched
-		for i := range n.pre {
-			w.stack = append(w.stack, n.pre[i].from.plain())
+		edges := n.edges()
+		for i := range edges { // not by value: other fields of an edge are being written
+			w.stack = append(w.stack, edges[i].from.plain())
 		}
 	}
 	n.state.Store(st)
