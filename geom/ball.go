@@ -1,15 +1,17 @@
 package geom
 
-import "github.com/vicinity/vicinity/internal/exact"
+import (
+	"math"
+
+	"github.com/vicinity/vicinity/internal/exact"
+)
 
 // Circle returns a disc on the ground, through every height.
 func Circle(center Vec, radius float64) Shape {
 	if !center.finite() || !isLength(radius) {
 		return refuse(firstError(checkVec("circle center", center), checkLength("circle radius", radius)))
 	}
-	s := groundShape(kindCircle, center)
-	s.p[0] = radius
-	return s
+	return Shape{kind: kindCircle, at: center, lo: math.Inf(-1), hi: math.Inf(1), p: [11]float64{radius}}
 }
 
 // Sphere returns a solid ball.
@@ -18,6 +20,28 @@ func Sphere(center Vec, radius float64) Shape {
 		return refuse(firstError(checkVec("sphere center", center), checkLength("sphere radius", radius)))
 	}
 	return Shape{kind: kindSphere, at: center, p: [11]float64{radius}}
+}
+
+func (s *Shape) ballBounds() Box {
+	at, r := s.plane.vec(s.at), s.p[0]
+	lo := Vec{exact.AddDown(at.X, -r), exact.AddDown(at.Y, -r), s.lo}
+	hi := Vec{exact.AddUp(at.X, r), exact.AddUp(at.Y, r), s.hi}
+	if s.kind == kindSphere {
+		lo.Z, hi.Z = exact.AddDown(at.Z, -r), exact.AddUp(at.Z, r)
+	}
+	return Box{s.plane.vec(lo), s.plane.vec(hi)}
+}
+
+func (s *Shape) circleOverlaps(b *Box) bool {
+	lo, hi, at := s.plane.vec(b.Min), s.plane.vec(b.Max), s.plane.flat(s.at)
+	return lo.Z <= s.hi && hi.Z >= s.lo &&
+		inBall(at, Vec{X: min(max(at.X, lo.X), hi.X), Y: min(max(at.Y, lo.Y), hi.Y)}, s.p[0])
+}
+
+func (s *Shape) circleCovers(b *Box) bool {
+	lo, hi, at := s.plane.vec(b.Min), s.plane.vec(b.Max), s.plane.flat(s.at)
+	return lo.Z >= s.lo && hi.Z <= s.hi &&
+		ballCovers(Vec{X: max(hi.X-at.X, at.X-lo.X), Y: max(hi.Y-at.Y, at.Y-lo.Y)}, s.p[0])
 }
 
 // nearest returns the point of b that is closest to p.

@@ -95,11 +95,8 @@ func (b Box) Grow(margin float64) Box { return b.plus(Box{splat(-margin), splat(
 
 // Distance returns the distance from p to the nearest point of b, which may be
 // infinite: 0 if p is inside. A box that contains another is never farther.
-func (b Box) Distance(p Vec) float64 { return b.gap(p).Len() }
-
-// gap returns how far b is from p along each axis.
-func (b Box) gap(p Vec) Vec {
-	return Vec{gap(b.Min.X, b.Max.X, p.X), gap(b.Min.Y, b.Max.Y, p.Y), gap(b.Min.Z, b.Max.Z, p.Z)}
+func (b Box) Distance(p Vec) float64 {
+	return Vec{gap(b.Min.X, b.Max.X, p.X), gap(b.Min.Y, b.Max.Y, p.Y), gap(b.Min.Z, b.Max.Z, p.Z)}.Len()
 }
 
 func gap(lo, hi, x float64) float64 { return max(lo-x, x-hi, 0) }

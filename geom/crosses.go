@@ -84,8 +84,7 @@ func (s *Shape) crosses(c *exact.Calc, from, to Box) bool {
 	if s.kind == kindCircle || s.kind == kindSector {
 		way.axes, way.square = 2, c.Of(s.p[0]).Square()
 		if s.kind == kindSector {
-			sector := *s
-			way.sector = &sector
+			way.wedged, way.wedge = true, s.wedge()
 		}
 		return way.arrives(c, during, 0)
 	}

@@ -3,6 +3,8 @@ package geom
 import (
 	"fmt"
 	"math"
+
+	"github.com/vicinity/vicinity/internal/exact"
 )
 
 // Plane is the ground plane that 2D shapes lie on.
@@ -48,13 +50,11 @@ func (p Plane) flat(v Vec) Vec {
 // Area returns an axis-aligned rectangle on the ground, through every height.
 // Its sides may be infinite. On the XZ plane, minY and maxY bound Z.
 func Area(minX, minY, maxX, maxY float64) Shape {
-	b := Box{Vec{minX, minY, math.Inf(-1)}, Vec{maxX, maxY, math.Inf(1)}}
-	if !b.ordered() {
-		return refuse(b.refusal(true))
+	lo, hi := Vec{minX, minY, math.Inf(-1)}, Vec{maxX, maxY, math.Inf(1)}
+	if !lo.atMost(hi) {
+		return refuse(Box{lo, hi}.refusal(true))
 	}
-	s := Shape{kind: kindArea}
-	s.setBox(b)
-	return s
+	return Shape{kind: kindArea, at: lo, p: [11]float64{hi.X, hi.Y, hi.Z}}
 }
 
 func groundShape(k kind, at Vec) Shape {
@@ -115,12 +115,10 @@ func (s Shape) Heights(lo, hi float64) Shape {
 	return s
 }
 
-// groundBounds returns the bounds in ground coordinates.
+// groundBounds returns the bounds in ground coordinates, except of a circle.
 func (s *Shape) groundBounds() Box {
 	var b Box
 	switch p := &s.p; s.kind {
-	case kindCircle:
-		b = Rect(-p[0], -p[0], p[0], p[0])
 	case kindQuad:
 		b = Rect(min(p[0], p[2], p[4], p[6]), min(p[1], p[3], p[5], p[7]), max(p[0], p[2], p[4], p[6]), max(p[1], p[3], p[5], p[7]))
 	case kindPolygon:
@@ -128,9 +126,11 @@ func (s *Shape) groundBounds() Box {
 	default:
 		b = s.derivedBounds()
 	}
-	b = b.plus(Point(s.plane.flat(s.at)))
-	b.Min.Z, b.Max.Z = s.lo, s.hi
-	return b
+	at := s.plane.flat(s.at)
+	return Box{
+		Vec{exact.AddDown(b.Min.X, at.X), exact.AddDown(b.Min.Y, at.Y), s.lo},
+		Vec{exact.AddUp(b.Max.X, at.X), exact.AddUp(b.Max.Y, at.Y), s.hi},
+	}
 }
 
 // derivedBounds returns what a sector or geographic circle keeps of its bounds.
@@ -140,23 +140,21 @@ func (s *Shape) setDerivedBounds(b Box) {
 	s.p[6], s.p[7], s.p[8], s.p[9] = b.Min.X, b.Min.Y, b.Max.X, b.Max.Y
 }
 
-// footprint returns b in ground coordinates at height 0, and its heights.
-func (s *Shape) footprint(b *Box) (flat Box, lo, hi float64) {
-	if s.plane == XZ {
-		return Rect(b.Min.X, b.Min.Z, b.Max.X, b.Max.Z), b.Min.Y, b.Max.Y
-	}
-	return Rect(b.Min.X, b.Min.Y, b.Max.X, b.Max.Y), b.Min.Z, b.Max.Z
+// footprint sets flat to b in ground coordinates at height 0, and returns its
+// heights. A Box is too large for registers, so hot paths do not return one.
+func (s *Shape) footprint(b, flat *Box) (bottom, top float64) {
+	lo, hi := s.plane.vec(b.Min), s.plane.vec(b.Max)
+	flat.Min, flat.Max = Vec{X: lo.X, Y: lo.Y}, Vec{X: hi.X, Y: hi.Y}
+	return lo.Z, hi.Z
 }
 
 func (s *Shape) groundOverlaps(b *Box) bool {
-	flat, lo, hi := s.footprint(b)
+	var flat Box
+	lo, hi := s.footprint(b, &flat)
 	if lo > s.hi || hi < s.lo {
 		return false
 	}
 	switch s.kind {
-	case kindCircle:
-		at := s.plane.flat(s.at)
-		return inBall(at, flat.nearest(at), s.p[0])
 	case kindSector:
 		return s.sectorOverlaps(&flat)
 	case kindGeo:
@@ -167,13 +165,12 @@ func (s *Shape) groundOverlaps(b *Box) bool {
 }
 
 func (s *Shape) groundCovers(b *Box) bool {
-	flat, lo, hi := s.footprint(b)
-	if lo < s.lo || hi > s.hi || !flat.finite() {
+	var flat Box
+	lo, hi := s.footprint(b, &flat)
+	if lo < s.lo || hi > s.hi || !flat.Min.finite() || !flat.Max.finite() {
 		return false
 	}
 	switch s.kind {
-	case kindCircle:
-		return ballCovers(flat.farthest(s.plane.flat(s.at)), s.p[0])
 	case kindSector:
 		return s.sectorCovers(&flat)
 	case kindGeo:

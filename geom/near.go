@@ -86,7 +86,8 @@ func (s *Shape) near(c *exact.Calc, b Box, margin float64) bool {
 	}
 
 	// What the difference in height leaves of the margin applies on the ground.
-	flat, bottom, top := s.footprint(&b)
+	var flat Box
+	bottom, top := s.footprint(&b, &flat)
 	if square = square.Sub(apart(c, bottom, top, s.lo, s.hi).Square()); c.Sign(square) < 0 {
 		return false
 	}

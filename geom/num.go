@@ -12,6 +12,12 @@ func offset(c *exact.Calc, v, origin Vec) vector {
 	return vector{c.Diff(v.X, origin.X), c.Diff(v.Y, origin.Y), c.Diff(v.Z, origin.Z)}
 }
 
+// alongAxis reports true only if v is parallel to a coordinate axis, or zero.
+func (v *vector) alongAxis() bool {
+	x, y, z := v[0].KnownZero(), v[1].KnownZero(), v[2].KnownZero()
+	return x && y || x && z || y && z
+}
+
 func (v *vector) dot(w *vector) exact.Num {
 	return v[0].Mul(w[0]).Add(v[1].Mul(w[1])).Add(v[2].Mul(w[2]))
 }

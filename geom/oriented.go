@@ -132,6 +132,13 @@ func separates(e, f Vec, a, b *obb, centerA, centerB Vec) bool {
 	for {
 		u, v, d := exactly(&c, e), exactly(&c, f), offset(&c, centerB, centerA)
 		n := u.cross(&v)
+		if n.alongAxis() { // at length 1, stacked boxes tie without rounding
+			for i := range n {
+				if !n[i].KnownZero() {
+					n[i] = c.Of(1)
+				}
+			}
+		}
 		var room exact.Num
 		for _, o := range [...]*obb{a, b} {
 			for i, half := range o.half.array() {

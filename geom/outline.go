@@ -36,7 +36,8 @@ func (s *Shape) outline(plane Plane) (rings [][]Vec, origin Vec) {
 	case s.kind == kindCircle, s.kind == kindSphere:
 		rings = [][]Vec{arc(0, 2*math.Pi, s.p[0])[:arcSteps]}
 	case s.kind == kindQuad:
-		ring := s.quadRing()
+		var ring [5]Vec
+		s.quadRing(&ring)
 		rings = [][]Vec{ring[:4]}
 	case s.kind == kindSector:
 		e := s.sectorEdges()

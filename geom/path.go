@@ -125,7 +125,8 @@ type approach struct {
 	path
 	axes    int // 2 ignores height
 	square  exact.Num
-	sector  *Shape  // if set, the nearest point must also be in its wedge
+	wedged  bool // the nearest point must also be in wedge
+	wedge   wedge
 	nearest [3]line // scratch
 }
 
@@ -133,8 +134,8 @@ type approach struct {
 // nearest the origin moves linearly, and looks for the closest moment of each.
 func (a *approach) arrives(c *exact.Calc, during span, axis int) bool {
 	if axis == a.axes {
-		if a.sector != nil {
-			return a.sector.wedgeReaches(c, during, &a.nearest, a.square)
+		if a.wedged {
+			return a.wedge.reaches(c, during, &a.nearest, a.square)
 		}
 		return during.reaches(c, &a.nearest, a.square)
 	}

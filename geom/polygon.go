@@ -37,7 +37,8 @@ type node struct {
 // holes too; where rings cross, the even-odd rule decides. Vertices are world
 // positions, so a polygon for the XZ plane gives X and Z. They are copied.
 func Polygon(outer []Vec, holes ...[]Vec) Shape {
-	return MultiPolygon(append([][]Vec{outer}, holes...))
+	var few [4][]Vec
+	return MultiPolygon(append(append(few[:0], outer), holes...))
 }
 
 // MultiPolygon returns the union of several polygons, which may overlap. Each
@@ -104,11 +105,11 @@ func open(r []Vec) []Vec {
 }
 
 func around(points []Vec) Box {
-	b := Point(points[0])
+	lo, hi := points[0], points[0]
 	for _, p := range points[1:] {
-		b = b.Union(Point(p))
+		lo, hi = lo.least(p), hi.most(p)
 	}
-	return b
+	return Box{lo, hi}
 }
 
 // addParts adds a group with one item per part, whose first and last index rings.
@@ -217,7 +218,8 @@ func (s *Shape) edgesIn(flat Box) edges {
 	case kindPolygon:
 		e.polygon, e.plane = s.ref.polygon, s.plane
 	case kindQuad:
-		e.own, e.end = s.quadRing(), 4
+		s.quadRing(&e.own)
+		e.end = 4
 	case kindSector:
 		chain := s.sectorEdges()
 		e.end = int32(copy(e.own[:], chain[:]) - 1)

@@ -20,20 +20,21 @@ type probe struct {
 
 // aim prepares q, or reports that flat is clear of s.
 func (q *probe) aim(s *Shape, flat *Box) bool {
-	q.box, q.at = *flat, s.plane.flat(s.at)
-	if !(flat.Size().sum() < huge) {
+	lo, hi, at := flat.Min, flat.Max, s.plane.flat(s.at)
+	if !(hi.Sub(lo).sum() < huge) {
 		bounds := s.groundBounds()
 		bounds.Min.Z, bounds.Max.Z = 0, 0
 		if !bounds.Overlaps(*flat) {
 			return false
 		}
-		q.box = flat.nearestPart(bounds)
+		lo, hi = lo.most(bounds.Min), hi.least(bounds.Max)
 	}
-	q.local = q.box
-	if q.at != (Vec{}) {
-		q.local = Rect(exact.AddUp(q.box.Min.X, -q.at.X), exact.AddUp(q.box.Min.Y, -q.at.Y),
-			exact.AddDown(q.box.Max.X, -q.at.X), exact.AddDown(q.box.Max.Y, -q.at.Y))
+	q.box.Min, q.box.Max, q.at = lo, hi, at
+	if at != (Vec{}) {
+		lo = Vec{X: exact.AddUp(lo.X, -at.X), Y: exact.AddUp(lo.Y, -at.Y)}
+		hi = Vec{X: exact.AddDown(hi.X, -at.X), Y: exact.AddDown(hi.Y, -at.Y)}
 	}
+	q.local.Min, q.local.Max = lo, hi
 	return true
 }
 
@@ -118,10 +119,10 @@ func side(a, b, p, at Vec) int {
 		return 1
 	case area < -tolerance:
 		return -1
-	case math.Abs(dx) == math.Abs(dy) && dx != 0 && a == (Vec{}):
+	case math.Abs(dx) == math.Abs(dy) && dx != 0 && (a == Vec{} || b == Vec{}):
 		// Round points often lie on a diagonal edge; shortening it to (±1, ±1)
 		// keeps the products exact, and the answer free of allocation.
-		b = b.over(math.Abs(dx))
+		a, b = a.over(math.Abs(dx)), b.over(math.Abs(dx))
 	}
 	var c exact.Calc
 	for {
@@ -142,7 +143,8 @@ func (s *Shape) againstRings(flat *Box) place {
 	if s.kind == kindPolygon {
 		return s.ref.polygon.against(&q, s.plane)
 	}
-	ring := s.quadRing()
+	var ring [5]Vec
+	s.quadRing(&ring)
 	if q.touches(ring[:], XY) {
 		return touching
 	}

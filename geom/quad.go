@@ -38,8 +38,9 @@ func quad(at, a, b, c, d Vec) Shape {
 	return s.fitted()
 }
 
-// quadRing returns the corners, with the first repeated at the end.
-func (s *Shape) quadRing() [5]Vec {
-	p := &s.p
-	return [5]Vec{{X: p[0], Y: p[1]}, {X: p[2], Y: p[3]}, {X: p[4], Y: p[5]}, {X: p[6], Y: p[7]}, {X: p[0], Y: p[1]}}
+// quadRing fills ring with the corners, with the first repeated at the end.
+func (s *Shape) quadRing(ring *[5]Vec) {
+	for i := range ring {
+		ring[i] = Vec{X: s.p[i%4*2], Y: s.p[i%4*2+1]}
+	}
 }

@@ -83,11 +83,14 @@ func (r Ray) At(distance float64) Vec {
 // Hit reports whether r touches b, which may be infinite, and how far from the
 // origin it first does: 0 from inside. Hit or miss is exact. The distance is
 // in world units and rounded, but a box that contains another is never farther.
-func (r Ray) Hit(b Box) (distance float64, ok bool) {
-	if !r.valid || !b.ordered() {
+func (r Ray) Hit(b Box) (distance float64, ok bool) { return r.hit(&b) }
+
+func (r *Ray) hit(b *Box) (distance float64, ok bool) {
+	if !r.valid || !b.Min.atMost(b.Max) {
 		return 0, false
 	}
-	lo, hi := b.Min.array(), b.Max.array()
+	var lo, hi [3]float64
+	lo[0], lo[1], lo[2], hi[0], hi[1], hi[2] = b.Min.X, b.Min.Y, b.Min.Z, b.Max.X, b.Max.Y, b.Max.Z
 	enter, leave := 0.0, math.Inf(1)
 	for i := range 3 {
 		o, k := r.origin[i], r.stretch[i]

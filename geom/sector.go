@@ -137,13 +137,23 @@ func (s *Shape) touchesSectorEdge(flat *Box) bool {
 	return q.aim(s, flat) && q.touches(edges[:], XY)
 }
 
-// wedgeReaches is reaches for a path whose nearest point must also be in the
-// wedge of s.
-func (s *Shape) wedgeReaches(c *exact.Calc, during span, p *[3]line, square exact.Num) bool {
-	pastRight := p[0].scale(c.Of(s.p[2])).sub(p[1].scale(c.Of(s.p[1])))
-	pastLeft := p[1].scale(c.Of(s.p[3])).sub(p[0].scale(c.Of(s.p[4])))
+// wedge is the directions that a sector covers.
+type wedge struct {
+	right, left Vec
+	opening     int
+}
+
+func (s *Shape) wedge() wedge {
+	e := s.sectorEdges()
+	return wedge{e[0], e[2], int(s.p[5])}
+}
+
+// reaches is span.reaches for a point that must also be in the wedge.
+func (w *wedge) reaches(c *exact.Calc, during span, p *[3]line, square exact.Num) bool {
+	pastRight := p[0].scale(c.Of(w.right.Y)).sub(p[1].scale(c.Of(w.right.X)))
+	pastLeft := p[1].scale(c.Of(w.left.X)).sub(p[0].scale(c.Of(w.left.Y)))
 	other := during
-	switch s.p[5] {
+	switch w.opening {
 	case narrow:
 		return during.keep(c, pastRight) && during.keep(c, pastLeft) && during.reaches(c, p, square)
 	case wide:

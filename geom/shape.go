@@ -74,12 +74,10 @@ func (s Shape) Err() error {
 // Shape returns the shape that is exactly b, in all three dimensions. b may be
 // infinite.
 func (b Box) Shape() Shape {
-	if !b.ordered() {
+	if !b.Min.atMost(b.Max) {
 		return refuse(b.refusal(true))
 	}
-	s := Shape{kind: kindBox}
-	s.setBox(b)
-	return s
+	return Shape{kind: kindBox, at: b.Min, p: [11]float64{b.Max.X, b.Max.Y, b.Max.Z}}
 }
 
 func (s *Shape) box() Box            { return Box{s.at, s.vec(0)} }
@@ -102,8 +100,8 @@ func (s *Shape) bounds() Box {
 		return Box{}
 	case kindBox, kindArea:
 		return s.box()
-	case kindSphere:
-		return Point(s.at).Grow(s.p[0])
+	case kindSphere, kindCircle:
+		return s.ballBounds()
 	case kindCuboid, kindFrustum:
 		return s.solidBounds()
 	case kindCustom:
@@ -129,14 +127,16 @@ const (
 func (s Shape) Overlaps(b Box) bool { return s.overlaps(&b) }
 
 func (s *Shape) overlaps(b *Box) bool {
-	if !b.ordered() {
+	if !b.Min.atMost(b.Max) {
 		return false
 	}
 	switch s.kind {
 	case kindInvalid:
 		return false
 	case kindBox, kindArea:
-		return s.box().Overlaps(*b)
+		return s.at.atMost(b.Max) && b.Min.atMost(s.vec(0))
+	case kindCircle:
+		return s.circleOverlaps(b)
 	case kindSphere:
 		return inBall(s.at, b.nearest(s.at), s.p[0])
 	case kindCuboid, kindFrustum:
@@ -153,14 +153,16 @@ func (s *Shape) overlaps(b *Box) bool {
 func (s Shape) Covers(b Box) bool { return s.covers(&b) }
 
 func (s *Shape) covers(b *Box) bool {
-	if !b.ordered() {
+	if !b.Min.atMost(b.Max) {
 		return false
 	}
 	switch s.kind {
 	case kindInvalid:
 		return false
 	case kindBox, kindArea:
-		return s.box().Contains(*b)
+		return s.at.atMost(b.Min) && b.Max.atMost(s.vec(0))
+	case kindCircle:
+		return s.circleCovers(b)
 	case kindSphere:
 		return ballCovers(b.farthest(s.at), s.p[0])
 	case kindCuboid, kindFrustum:

@@ -78,24 +78,20 @@ func (s *Shape) centered(b *Box) (middle, half Vec, scale float64) {
 	return lo.Add(hi).Scale(0.5), hi.Sub(lo).Scale(0.5), lo.abs().sum() + hi.abs().sum()
 }
 
-// face is the half-space of points p with normal·p ≤ level.
-type face struct {
-	normal Vec
-	level  float64
-	weight float64 // the size of the terms that make up normal
-}
-
-func (s *Shape) faces() [6]face {
-	forward, left, up, w, h := s.vec(0), s.vec(3), s.vec(6), s.p[9], s.p[10]
-	back, right, down := forward.Scale(-1), left.Scale(-1), up.Scale(-1)
-	if s.kind == kindCuboid {
-		return [6]face{{forward, s.hi, 1}, {back, s.hi, 1}, {left, w, 1}, {right, w, 1}, {up, h, 1}, {down, h, 1}}
+// face returns one of the six half-spaces, the points p with normal·p ≤ level,
+// and the size of the terms that make up its normal.
+func (s *Shape) face(i int) (normal Vec, level, weight float64) {
+	sign, axis := float64(1-i&1*2), (i/2+1)%3
+	normal = s.vec(3 * axis).Scale(sign)
+	switch {
+	case axis == 0 && sign < 0:
+		return normal, -s.lo, 1
+	case axis == 0:
+		return normal, s.hi, 1
+	case s.kind == kindCuboid:
+		return normal, s.p[8+axis], 1
 	}
-	wide, high := back.Scale(w), back.Scale(h)
-	return [6]face{
-		{left.Add(wide), 0, 1 + w}, {right.Add(wide), 0, 1 + w}, {forward, s.hi, 1},
-		{up.Add(high), 0, 1 + h}, {down.Add(high), 0, 1 + h}, {back, -s.lo, 1},
-	}
+	return normal.Sub(s.vec(0).Scale(s.p[8+axis])), 0, 1 + s.p[8+axis]
 }
 
 // againstFaces places b by the face planes alone. If that leaves it undecided,
@@ -105,13 +101,12 @@ func (s *Shape) againstFaces(b *Box) (where place, deep bool) {
 	if !(scale*(1+s.p[9]+s.p[10]) < huge) && (s.kind == kindFrustum || !(scale < huge)) {
 		return undecided, false
 	}
-	faces := s.faces()
 	cut, middleInside := 0, true
 	deep = true
-	for i := range faces {
-		f := &faces[i]
-		height, radius := f.normal.Dot(middle)-f.level, f.normal.abs().Dot(half)
-		tolerance := (slack*scale + dust) * f.weight
+	for i := range 6 {
+		normal, level, weight := s.face(i)
+		height, radius := normal.Dot(middle)-level, normal.abs().Dot(half)
+		tolerance := (slack*scale + dust) * weight
 		if height-radius > tolerance {
 			return outside, false
 		}
@@ -231,8 +226,9 @@ func (s *Shape) roughlyNear(b Box, margin float64) place {
 			return outside
 		}
 	}
-	for _, f := range s.faces() {
-		if f.normal.Dot(middle)-f.normal.abs().Dot(half)-f.level > margin*f.normal.Len()+tolerance*f.weight {
+	for i := range 6 {
+		normal, level, weight := s.face(i)
+		if normal.Dot(middle)-normal.abs().Dot(half)-level > margin*normal.Len()+tolerance*weight {
 			return outside
 		}
 	}

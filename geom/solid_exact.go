@@ -73,21 +73,19 @@ func (s *Shape) solidMeets(c *exact.Calc, p *path) bool {
 		directions[2], directions[3] = left.plus(o.heightening, &o.up), left.plus(o.heightening.Neg(), &o.up)
 		directions[4], directions[5] = right.plus(o.heightening, &o.up), right.plus(o.heightening.Neg(), &o.up)
 	}
+	// Repeating a coordinate axis at an inexact length would make a box that
+	// rests on a level face too close to call.
 	normals := o.normals()
 	for _, n := range normals[:faces] {
-		if !meets(n) {
+		if !n.alongAxis() && !meets(n) {
 			return false
 		}
 	}
 	for _, d := range directions[:count] {
 		for i := range 3 {
-			// With a zero component the normal is a coordinate axis, tried above.
 			j, k := (i+1)%3, (i+2)%3
-			if c.Sign(d[j]) == 0 || c.Sign(d[k]) == 0 {
-				continue
-			}
 			var n vector
-			if n[j], n[k] = d[k].Neg(), d[j]; !meets(n) {
+			if n[j], n[k] = d[k].Neg(), d[j]; !n.alongAxis() && !meets(n) {
 				return false
 			}
 		}

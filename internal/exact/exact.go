@@ -16,10 +16,7 @@
 // are decided on the first run.
 package exact
 
-import (
-	"math"
-	"math/big"
-)
+import "math"
 
 const (
 	// grow covers the few roundings made while computing a bound itself.
@@ -46,19 +43,17 @@ func (c *Calc) Settled() bool {
 
 // Num is an immutable real number. The zero value is 0.
 type Num struct {
-	v, e float64  // the number is within e of v; overflow leaves e infinite or NaN
-	r    *big.Rat // if set, the number itself
+	v, e float64 // the number is within e of v; overflow leaves e infinite or NaN
+	r    *ratio  // if set, the number itself; among rationals, only 0 lacks it
 }
 
 // Of returns x, which must be finite.
 func (c *Calc) Of(x float64) Num {
 	if c.rational {
-		return rational(x)
+		return Num{r: newRatio(x)}
 	}
 	return Num{v: x}
 }
-
-func rational(x float64) Num { return Num{r: new(big.Rat).SetFloat64(x)} }
 
 // Diff returns x − y.
 func (c *Calc) Diff(x, y float64) Num { return c.Of(x).Sub(c.Of(y)) }
@@ -67,7 +62,7 @@ func (c *Calc) Diff(x, y float64) Num { return c.Of(x).Sub(c.Of(y)) }
 func (c *Calc) Sign(a Num) int {
 	switch {
 	case a.r != nil:
-		return a.r.Sign()
+		return a.r.sign()
 	case a.v > a.e:
 		return 1
 	case -a.v > a.e:
@@ -81,36 +76,32 @@ func (c *Calc) Sign(a Num) int {
 // LessEq reports whether a ≤ b, with the same proviso as Sign.
 func (c *Calc) LessEq(a, b Num) bool { return c.Sign(a.Sub(b)) <= 0 }
 
-// rat may assume e is zero: among rationals, only the zero Num lacks r.
-func (a Num) rat() *big.Rat {
-	if a.r != nil {
-		return a.r
-	}
-	return new(big.Rat)
-}
+// KnownZero reports true only if a is 0. It may say false for a 0 that came
+// from rounded operations, so it suits shortcuts and not decisions.
+func (a Num) KnownZero() bool { return a.v == 0 && a.e == 0 && a.r.sign() == 0 }
 
 // Add returns a + b.
 func (a Num) Add(b Num) Num {
 	if a.r != nil || b.r != nil {
-		return Num{r: new(big.Rat).Add(a.rat(), b.rat())}
+		return Num{r: a.r.add(b.r)}
 	}
-	s, lost := TwoSum(a.v, b.v)
+	s, lost := twoSum(a.v, b.v)
 	return Num{v: s, e: (a.e + b.e + math.Abs(lost)) * grow}
 }
 
 // Sub returns a − b.
 func (a Num) Sub(b Num) Num {
 	if a.r != nil || b.r != nil {
-		return Num{r: new(big.Rat).Sub(a.rat(), b.rat())}
+		return Num{r: a.r.add(b.r.neg())}
 	}
-	s, lost := TwoSum(a.v, -b.v)
+	s, lost := twoSum(a.v, -b.v)
 	return Num{v: s, e: (a.e + b.e + math.Abs(lost)) * grow}
 }
 
 // Mul returns a × b.
 func (a Num) Mul(b Num) Num {
 	if a.r != nil || b.r != nil {
-		return Num{r: new(big.Rat).Mul(a.rat(), b.rat())}
+		return Num{r: a.r.mul(b.r)}
 	}
 	if a.v == 0 && a.e == 0 || b.v == 0 && b.e == 0 {
 		return Num{}
@@ -129,24 +120,24 @@ func (a Num) Square() Num { return a.Mul(a) }
 // Neg returns −a.
 func (a Num) Neg() Num {
 	if a.r != nil {
-		return Num{r: new(big.Rat).Neg(a.r)}
+		return Num{r: a.r.neg()}
 	}
 	return Num{v: -a.v, e: a.e}
 }
 
 // Abs returns |a|.
 func (a Num) Abs() Num {
-	if a.r != nil {
-		return Num{r: new(big.Rat).Abs(a.r)}
+	if a.r.sign() < 0 {
+		return a.Neg()
 	}
-	return Num{v: math.Abs(a.v), e: a.e}
+	return Num{math.Abs(a.v), a.e, a.r}
 }
 
 // Max returns the greater of a and b. It needs no decision, so a tie does not
 // force a second run.
 func (a Num) Max(b Num) Num {
 	if a.r != nil || b.r != nil {
-		if a.rat().Cmp(b.rat()) >= 0 {
+		if b.r.less(a.r) {
 			return a
 		}
 		return b
@@ -161,15 +152,21 @@ func (a Num) Max(b Num) Num {
 }
 
 // Min returns the lesser of a and b, as Max does the greater.
-func (a Num) Min(b Num) Num { return a.Neg().Max(b.Neg()).Neg() }
+func (a Num) Min(b Num) Num {
+	if a.r != nil || b.r != nil {
+		if a.r.less(b.r) {
+			return a
+		}
+		return b
+	}
+	m := Num{v: -a.v, e: a.e}.Max(Num{v: -b.v, e: b.e})
+	return Num{v: -m.v, e: m.e}
+}
 
 // Fraction returns a ÷ b clamped to [0, 1], and 0 if b is 0.
 func (a Num) Fraction(b Num) Num {
 	if a.r != nil || b.r != nil {
-		if b.rat().Sign() == 0 {
-			return Num{}
-		}
-		return Num{r: new(big.Rat).Quo(a.rat(), b.rat())}.Max(Num{}).Min(rational(1))
+		return Num{r: a.r.fraction(b.r)}
 	}
 	if a.v == 0 && a.e == 0 || b.v == 0 && b.e == 0 {
 		return Num{}
@@ -185,9 +182,9 @@ func (a Num) Fraction(b Num) Num {
 	return Num{v: q, e: e}.Max(Num{}).Min(Num{v: 1})
 }
 
-// TwoSum returns a + b as rounded, and what the rounding lost. On overflow
+// twoSum returns a + b as rounded, and what the rounding lost. On overflow
 // lost is NaN.
-func TwoSum(a, b float64) (sum, lost float64) {
+func twoSum(a, b float64) (sum, lost float64) {
 	sum = a + b
 	part := sum - a
 	return sum, (a - (sum - part)) + (b - part)
@@ -201,7 +198,9 @@ func AddUp(a, b float64) float64 {
 	// With the larger first, sum − a is exact, or infinite on the side of an overflow.
 	sum := a + b
 	if sum-a < b {
-		return math.Nextafter(sum, math.Inf(1))
+		// sum was rounded, so it is not zero: step toward +Inf whichever its sign.
+		bits := int64(math.Float64bits(sum))
+		return math.Float64frombits(uint64(bits + (bits>>63 | 1)))
 	}
 	return sum
 }
