@@ -121,7 +121,7 @@ func (s *Shape) rebuilt() Shape {
 		}
 		s.setSector(p[0], e[0], e[2])
 	case kindCuboid, kindFrustum:
-		if s.kind == kindCuboid && s.lo != -s.hi || s.kind == kindFrustum && s.lo < 0 ||
+		if s.kind == kindCuboid && s.lo != -s.hi || s.kind == kindFrustum && (s.lo < 0 || max(p[9], p[10]) > maxSlope) ||
 			!(s.lo <= s.hi) || !finite(s.hi) || p[9] < 0 || p[10] < 0 {
 			return refuse(invalid("encoded solid spans %v to %v with half sizes %v and %v", s.lo, s.hi, p[9], p[10]))
 		}

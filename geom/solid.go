@@ -8,6 +8,10 @@ import "math"
 // the float filters, which allow for axes that are not quite at right angles;
 // solid_exact.go decides what they cannot.
 
+// maxSlope limits a frustum's half width and half height at distance 1, so that
+// no filter overflows on them. A view angle below π stays under it by itself.
+const maxSlope = 0x1p60
+
 // Cuboid returns a box of the given size, centred on center and turned by
 // rotation. size.X runs along the forward axis, size.Y left and size.Z up.
 func Cuboid(center Vec, rotation Rotation, size Vec) Shape {
@@ -28,7 +32,7 @@ func Frustum(origin Vec, rotation Rotation, view, near, far, aspect float64) Sha
 	if err := firstError(checkVec("frustum origin", origin), rotation.Check(), err, checkLength("aspect ratio", aspect)); err != nil {
 		return refuse(err)
 	}
-	if !finite(half / aspect) {
+	if !(half/aspect <= maxSlope) || aspect == 0 {
 		return refuse(invalid("aspect ratio %v is too small", aspect))
 	}
 	return solid(kindFrustum, origin, rotation, near, far, half, half/aspect)
@@ -98,7 +102,7 @@ func (s *Shape) face(i int) (normal Vec, level, weight float64) {
 // deep reports whether b surely reaches behind every one of them.
 func (s *Shape) againstFaces(b *Box) (where place, deep bool) {
 	middle, half, scale := s.centered(b)
-	if !(scale*(1+s.p[9]+s.p[10]) < huge) && (s.kind == kindFrustum || !(scale < huge)) {
+	if !(scale < huge) {
 		return undecided, false
 	}
 	cut, middleInside := 0, true
@@ -148,7 +152,7 @@ func (s *Shape) againstEdges(b *Box) place {
 		directions[2], directions[3], directions[4], directions[5] = left.Add(up), left.Sub(up), right.Add(up), right.Sub(up)
 		count, weight = 6, 1+s.p[9]+s.p[10]
 	}
-	if !(scale*weight < huge && weight < 0x1p100) {
+	if !(scale*weight < huge) {
 		return undecided
 	}
 	tolerance, where := (slack*scale+dust)*weight, touching
@@ -204,7 +208,7 @@ func (s *Shape) solidOverlaps(b *Box) bool {
 func (s *Shape) roughlyNear(b Box, margin float64) place {
 	middle, half, scale := s.centered(&b)
 	scale += s.reach()
-	if !(scale*(1+s.p[9]+s.p[10]) < 0x1p400) {
+	if !(scale < 0x1p800) {
 		return undecided
 	}
 	tolerance := slack*(scale+margin) + dust
