@@ -88,8 +88,11 @@ func Prefetch[T any](s Set, p *T) {
 
 // PrefetchAt starts loading base[i] for each i in at. It reads nothing, so an
 // index out of range is harmless.
-func PrefetchAt[T any](s Set, base []T, at []uint32) {
+func PrefetchAt[T any](s Set, base []T, at []uint32) { PrefetchEvery(s, base, 1, at) }
+
+// PrefetchEvery is PrefetchAt for base[i*step].
+func PrefetchEvery[T any](s Set, base []T, step int, at []uint32) {
 	if s.vector && len(base) > 0 && len(at) > 0 {
-		prefetchAtVector(unsafe.Pointer(&base[0]), uint64(unsafe.Sizeof(base[0])), &at[0], uint64(len(at)))
+		prefetchAtVector(unsafe.Pointer(&base[0]), uint64(unsafe.Sizeof(base[0]))*uint64(step), &at[0], uint64(len(at)))
 	}
 }

@@ -1,0 +1,80 @@
+package packed
+
+// Best keeps the K first results in the caller's own slice and element type,
+// as a heap with the last of them on top.
+type Best[T any] struct {
+	List  []T // results follow what it held at the start
+	K     int
+	Wrap  func(Ranked) T
+	Peek  func(T) Ranked
+	count int
+}
+
+// Keep considers a result, and returns the distance past which none can win.
+func (b *Best[T]) Keep(r Ranked) float64 {
+	if b.count < b.K {
+		b.List = append(b.List, b.Wrap(r))
+		b.count++
+		if b.count < b.K {
+			return inf
+		}
+		b.heapify()
+	} else if heap := b.heap(); r.Before(b.Peek(heap[0])) {
+		b.sink(heap, 0, r)
+	}
+	return b.Peek(b.heap()[0]).Distance
+}
+
+// Sorted returns the list with the results in order.
+func (b *Best[T]) Sorted() []T {
+	if b.count < b.K {
+		b.heapify()
+	}
+	for heap := b.heap(); len(heap) > 1; {
+		end := len(heap) - 1
+		last := b.Peek(heap[end])
+		heap[end], heap = heap[0], heap[:end]
+		b.sink(heap, 0, last)
+	}
+	return b.List
+}
+
+func (b *Best[T]) heap() []T { return b.List[len(b.List)-b.count:] }
+
+func (b *Best[T]) heapify() {
+	heap := b.heap()
+	for i := len(heap)/2 - 1; i >= 0; i-- {
+		b.sink(heap, i, b.Peek(heap[i]))
+	}
+}
+
+// sink puts r at or below position i.
+func (b *Best[T]) sink(heap []T, i int, r Ranked) {
+	for c := 2*i + 1; c < len(heap); i, c = c, 2*c+1 {
+		later := b.Peek(heap[c])
+		if c+1 < len(heap) {
+			if right := b.Peek(heap[c+1]); later.Before(right) {
+				c, later = c+1, right
+			}
+		}
+		if !r.Before(later) {
+			break
+		}
+		heap[i] = heap[c]
+	}
+	heap[i] = b.Wrap(r)
+}
+
+// First keeps the first result.
+type First struct {
+	Ranked
+	Found bool
+}
+
+// Keep considers a result, and returns the distance past which none can win.
+func (f *First) Keep(r Ranked) float64 {
+	if !f.Found || r.Before(f.Ranked) {
+		f.Ranked, f.Found = r, true
+	}
+	return f.Distance
+}

@@ -1,0 +1,69 @@
+package packed
+
+import "sync/atomic"
+
+// bear gives slots to the entries that the fold found to be new, in the order
+// of their writes, so that next tick's writes find them in a row.
+func (t *Tree) bear() {
+	v, b := t.head, &t.bulk
+	b.births = sized(b.births, b.groups)
+	t.each(b.groups, 1, func(t *Tree, lo, hi int, _ *worker) {
+		for g := lo; g < hi; g++ {
+			var n int32
+			t.bulk.eachNewborn(g, func(int, int) { n++ })
+			t.bulk.births[g] = n
+		}
+	})
+	var sum int32
+	for g, n := range b.births {
+		b.births[g], sum = sum, sum+n
+	}
+	if sum == 0 {
+		return
+	}
+	born := t.takeSlots(t.settling.migrants[:0], min(int(sum), MaxEntries-v.count))
+	t.settling.migrants = born
+	for i := 0; i < len(born); {
+		run, mask := born[i]/runSlots, uint64(0)
+		for ; i < len(born) && born[i]/runSlots == run; i++ {
+			mask |= 1 << (born[i] % runSlots)
+		}
+		v.runs[run].live |= mask
+		v.noteSlots(run, mask, true)
+	}
+	t.each(b.groups, 1, (*Tree).storeNewborn)
+	t.index(born)
+}
+
+func (b *bulk) eachNewborn(group int, visit func(chunk, at int)) {
+	first, end := b.group(group)
+	for index := first; index < end; index++ {
+		if c := b.chunks[index]; c.slow {
+			for i, slot := range c.slots[:c.n] {
+				if slot == newborn {
+					visit(index, i)
+				}
+			}
+		}
+	}
+}
+
+func (t *Tree) storeNewborn(lo, hi int, _ *worker) {
+	v, b := t.head, &t.bulk
+	for g := lo; g < hi; g++ {
+		slots := t.settling.migrants[min(int(b.births[g]), len(t.settling.migrants)):]
+		b.eachNewborn(g, func(chunk, at int) {
+			w := b.chunks[chunk].write(at)
+			if len(slots) == 0 {
+				b.refuse(&ref{id: w.ID, chunk: int32(chunk), at: uint16(at), op: w.Op}, ErrFull)
+				return
+			}
+			slot := slots[0]
+			slots = slots[1:]
+			v.store(slot, &Record{ID: w.ID, Box: w.Box, Categories: w.Categories, Leg: t.leg})
+			if w.Op == opAddDisabled {
+				atomic.OrUint64(&v.runs[slot/runSlots].disabled, 1<<(slot%runSlots))
+			}
+		})
+	}
+}

@@ -1,0 +1,215 @@
+package packed
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/simd"
+)
+
+// Ranked is an entry and its distance.
+type Ranked struct {
+	ID       uint64
+	Layer    uint32
+	Distance float64
+}
+
+// Before orders by distance, then ID, then layer.
+func (r Ranked) Before(o Ranked) bool {
+	if r.Distance != o.Distance {
+		return r.Distance < o.Distance
+	}
+	return r.ID < o.ID || r.ID == o.ID && r.Layer < o.Layer
+}
+
+// Search finds the entries nearest to a point, or first along a ray. It visits
+// near subtrees first, and its caller lowers the limit as results come in.
+type Search struct {
+	Filter Filter
+	Layer  uint32 // copied to each result
+
+	point geom.Vec
+	ray   geom.Ray
+	isRay bool
+	limit float64 // nothing farther is wanted
+}
+
+// Near aims s at a point.
+func (s *Search) Near(p geom.Vec, k int, limit float64) error {
+	switch {
+	case k < 0:
+		return fmt.Errorf("%w: k is %d", geom.ErrInvalid, k)
+	case !(limit >= 0):
+		return fmt.Errorf("%w: distance limit is %v", geom.ErrInvalid, limit)
+	}
+	s.point, s.isRay, s.limit = p, false, limit
+	return geom.Point(p).Check()
+}
+
+// Along aims s along a ray.
+func (s *Search) Along(r geom.Ray) error {
+	s.ray, s.isRay, s.limit = r, true, inf
+	return r.Err()
+}
+
+// Run offers keep the entries of v that are within the limit, which keep's
+// result lowers.
+func (s *Search) Run(v *View, keep func(Ranked) float64) {
+	s.node(v, 0, keep)
+	for r := range v.recent(&s.Filter) {
+		s.offer(r.ID, r.Box, keep)
+	}
+}
+
+// distance reports false for a box that the ray misses.
+func (s *Search) distance(b geom.Box) (float64, bool) {
+	if s.isRay {
+		return s.ray.Hit(b)
+	}
+	return b.Distance(s.point), true
+}
+
+func (s *Search) offer(id uint64, b geom.Box, keep func(Ranked) float64) {
+	if d, ok := s.distance(b); ok && d <= s.limit {
+		s.limit = min(s.limit, keep(Ranked{id, s.Layer, d}))
+	}
+}
+
+// scores rank the lanes of a node, a page or a leaf. For a ray they are
+// distances. For a point they are squares, and only close to right.
+type scores struct {
+	of    [simd.Lanes]float64
+	lanes uint16  // not yet taken
+	slop  float64 // how much too far, as a distance, a score can be
+}
+
+// reach returns the highest score that may be within the limit.
+func (s *Search) reach(sc *scores) float64 {
+	if s.isRay {
+		return s.limit
+	}
+	d := s.limit + sc.slop
+	return d*d*(1+1e-9) + 1e-300 // room for rounding, and for squares that underflow
+}
+
+// take removes and returns the best lane, if it is within the limit.
+func (s *Search) take(sc *scores) (lane int, ok bool) {
+	least := s.reach(sc)
+	for i := range ones(sc.lanes) {
+		if d := sc.of[i&15]; d <= least {
+			lane, least, ok = i, d, true
+		}
+	}
+	sc.lanes &^= 1 << lane
+	return lane, ok
+}
+
+// gap is the square of the distance on one axis, given how far the point is
+// below the minimum and above the maximum.
+func gap(below, above float64) float64 {
+	b, a := math.Float64bits(below), math.Float64bits(above)
+	d := math.Float64frombits(b&^uint64(int64(b)>>63) | a&^uint64(int64(a)>>63)) // at most one is positive
+	return d * d
+}
+
+func (s *Search) scoreBox(sc *scores, lane int, b geom.Box) {
+	var ok bool
+	if sc.of[lane], ok = s.ray.Hit(b); !ok {
+		sc.lanes &^= 1 << lane
+	}
+}
+
+func (s *Search) node(v *View, c child, keep func(Ranked) float64) {
+	n, p := &v.base.nodes[c], s.point
+	sc := scores{lanes: n.prune(n.filled, &s.Filter)}
+	for lane := range ones(sc.lanes) {
+		if s.isRay {
+			s.scoreBox(&sc, lane, v.base.laneBox(n, lane))
+			continue
+		}
+		w, z := &n.bounds[0], p.Z*p.Z
+		if v.base.shift != 0 {
+			z = gap(n.bounds[1][0][lane]-p.Z, n.bounds[1][2][lane]+p.Z)
+		}
+		sc.of[lane] = gap(w[0][lane]-p.X, w[2][lane]+p.X) + gap(w[1][lane]-p.Y, w[3][lane]+p.Y) + z
+	}
+	for lane, ok := s.take(&sc); ok; lane, ok = s.take(&sc) {
+		if below := n.children[lane]; below.isPage() {
+			s.page(v, n.pageRef(lane, &s.Filter), keep)
+		} else {
+			s.node(v, below, keep)
+		}
+	}
+}
+
+// scoreGroup scores narrowed boxes against the point, in their page's frame.
+func (s *Search) scoreGroup(sc *scores, origin *box, xy, z *simd.Group) {
+	x, y, h := s.point.X-origin[0][0], s.point.Y-origin[0][1], s.point.Z-origin[1][0]
+	// A side that decides a distance d lies within d of the point, so its
+	// rounding error is a float32 step of their sum. The step of d itself is
+	// taken off each score below.
+	sc.slop = (math.Abs(x)+math.Abs(y)+math.Abs(h))*0x1p-22 + 0x1p-140
+	for lane := range ones(sc.lanes) {
+		q, up := &xy[lane&15], h*h
+		if z != nil {
+			up = gap(float64(z[lane&15][0])-h, float64(z[lane&15][2])+h)
+		}
+		d := (gap(float64(q[0])-x, float64(q[2])+x) + gap(float64(q[1])-y, float64(q[3])+y) + up) * (1 - 0x1p-20)
+		if !(d < inf) { // overflow says nothing about the true distance
+			d = 0
+		}
+		sc.of[lane&15] = d
+	}
+}
+
+func (s *Search) page(v *View, ref pageRef, keep func(Ranked) float64) {
+	base := v.base
+	base.prefetchPage(ref.index)
+	p := base.pages[ref.index]
+	sc := scores{lanes: leavesOf(&p.used)}
+	var z *simd.Group
+	if base.shift != 0 {
+		z = &base.heights[ref.index].Bounds
+	}
+	if s.isRay {
+		for leaf := range ones(sc.lanes) {
+			s.scoreBox(&sc, leaf, base.leafBox(ref.index, leaf))
+		}
+	} else {
+		s.scoreGroup(&sc, &p.origin, &p.xy.Bounds, z)
+	}
+	for leaf, ok := s.take(&sc); ok; leaf, ok = s.take(&sc) {
+		s.leaf(v, ref, leaf, keep)
+	}
+}
+
+func (s *Search) leaf(v *View, ref pageRef, leaf int, keep func(Ranked) float64) {
+	base, p := v.base, v.base.pages[ref.index]
+	slots, ids := (*[simd.Lanes]uint32)(p.slots[leaf*simd.Lanes:]), (*[simd.Lanes]uint64)(p.ids[leaf*simd.Lanes:])
+	simd.Prefetch(base.kernels, slots)
+	simd.Prefetch(base.kernels, ids)
+	lanes := leafMask(leaf, allLeaves)
+	v.admit(ref, &lanes, &s.Filter)
+	sc := scores{lanes: lanes.Leaf(leaf)}
+	if !s.isRay {
+		var z *simd.Group
+		if base.shift != 0 {
+			z = &base.heights[ref.index].Leaves[leaf]
+		}
+		s.scoreGroup(&sc, &p.origin, &p.xy.Leaves[leaf], z)
+	}
+	var buf [simd.Lanes]uint32
+	near, reach := buf[:0], s.reach(&sc)
+	for i := range ones(sc.lanes) {
+		if sc.of[i] <= reach {
+			near = append(near, slots[i])
+		} else {
+			sc.lanes &^= 1 << i
+		}
+	}
+	base.prefetchBoxes(near)
+	for i := range ones(sc.lanes) {
+		s.offer(ids[i], base.box(slots[i]), keep)
+	}
+}

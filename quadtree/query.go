@@ -1,0 +1,154 @@
+package quadtree
+
+import (
+	"iter"
+	"math"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/packed"
+)
+
+// Filter selects entries by their categories, and lets a query skip whole
+// subtrees. The zero Filter matches everything.
+type Filter struct {
+	Any  uint64 // if not zero, an entry must have one of these bits
+	All  uint64 // it must have all of these
+	None uint64 // and none of these
+}
+
+func (f Filter) packed() packed.Filter { return packed.Filter{Any: f.Any, All: f.All, None: f.None} }
+
+// Neighbor is an entry and its distance from a point, or along a ray.
+type Neighbor struct {
+	ID       uint64
+	Distance float64
+}
+
+func prepare(s *packed.Scan, shape *geom.Shape, f Filter) error {
+	s.Set(shape, f.packed())
+	return shape.Err()
+}
+
+// Append appends to dst the IDs of the entries that touch shape, in no
+// particular order.
+func (t *Tree) Append(dst []uint64, shape geom.Shape, f Filter) ([]uint64, error) {
+	var s packed.Scan
+	if err := prepare(&s, &shape, f); err != nil {
+		return dst, err
+	}
+	v := t.view()
+	return s.AppendIDs(dst, &v), nil
+}
+
+// Search yields the entries that touch shape, in no particular order. For a
+// bad shape it yields one error and nothing else.
+func (t *Tree) Search(shape geom.Shape, f Filter) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) { t.search(&shape, f, yield) }
+}
+
+func (t *Tree) search(shape *geom.Shape, f Filter, yield func(Entry, error) bool) {
+	var s packed.Scan
+	if err := prepare(&s, shape, f); err != nil {
+		yield(Entry{}, err)
+		return
+	}
+	v, writes := t.view(), t.writes
+	for s.Start(&v); s.Next(); {
+		s.Prefetch()
+		for lane := range packed.Lanes(&s.Lanes) {
+			if !t.undisturbed(writes, yield(entryOf(s.Record(lane)), nil)) {
+				return
+			}
+		}
+	}
+}
+
+// Count returns the number of entries that touch shape.
+func (t *Tree) Count(shape geom.Shape, f Filter) (int, error) {
+	var s packed.Scan
+	if err := prepare(&s, &shape, f); err != nil {
+		return 0, err
+	}
+	v := t.view()
+	return s.Count(&v), nil
+}
+
+// Any reports whether an entry touches shape.
+func (t *Tree) Any(shape geom.Shape, f Filter) (bool, error) {
+	var s packed.Scan
+	if err := prepare(&s, &shape, f); err != nil {
+		return false, err
+	}
+	v := t.view()
+	return s.Any(&v), nil
+}
+
+// Nearest appends to dst the k entries whose boxes are nearest to p, and no
+// farther than maxDistance, which may be +Inf. They come nearest first, and by
+// ID at equal distances.
+func (t *Tree) Nearest(dst []Neighbor, p geom.Vec, k int, maxDistance float64, f Filter) ([]Neighbor, error) {
+	s := packed.Search{Filter: f.packed()}
+	if err := s.Near(p, k, maxDistance); err != nil || k == 0 {
+		return dst, err
+	}
+	return t.rank(dst, &s, k), nil
+}
+
+// Cast appends to dst every entry that a ray or segment touches, in the order
+// that it meets them, and by ID at equal distances.
+func (t *Tree) Cast(dst []Neighbor, ray geom.Ray, f Filter) ([]Neighbor, error) {
+	s := packed.Search{Filter: f.packed()}
+	if err := s.Along(ray); err != nil {
+		return dst, err
+	}
+	return t.rank(dst, &s, math.MaxInt), nil
+}
+
+// FirstHit returns the first entry that [Tree.Cast] would, if there is one.
+func (t *Tree) FirstHit(ray geom.Ray, f Filter) (Neighbor, bool, error) {
+	s := packed.Search{Filter: f.packed()}
+	if err := s.Along(ray); err != nil {
+		return Neighbor{}, false, err
+	}
+	var first packed.First
+	v := t.view()
+	s.Run(&v, first.Keep)
+	return neighborOf(first.Ranked), first.Found, nil
+}
+
+func neighborOf(r packed.Ranked) Neighbor { return Neighbor{r.ID, r.Distance} }
+func rankOf(n Neighbor) packed.Ranked     { return packed.Ranked{ID: n.ID, Distance: n.Distance} }
+
+func (t *Tree) rank(dst []Neighbor, s *packed.Search, k int) []Neighbor {
+	v, best := t.view(), packed.Best[Neighbor]{List: dst, K: k, Wrap: neighborOf, Peek: rankOf}
+	s.Run(&v, best.Keep)
+	return best.Sorted()
+}
+
+// Pairs yields each two entries that overlap and both match f: once, with the
+// lower ID first, in no particular order.
+func (t *Tree) Pairs(f Filter) iter.Seq2[uint64, uint64] {
+	return func(yield func(a, b uint64) bool) { t.pairs(f, yield) }
+}
+
+func (t *Tree) pairs(f Filter, yield func(a, b uint64) bool) {
+	v, writes := t.view(), t.writes
+	join := packed.Join{A: v, Self: true, Filter: f.packed()}
+	for part := range join.Parts() {
+		if !join.Each(part, func(a, b uint64) bool { return t.undisturbed(writes, yield(min(a, b), max(a, b))) }) {
+			return
+		}
+	}
+}
+
+// Visit walks the tree from the top, for queries of the caller's own design.
+// It calls enter with a box that holds everything in a node, and the node's
+// depth from 0, and goes in if the answer is true. At the bottom it calls
+// visit for each entry that matches f, and stops when that returns false.
+func (t *Tree) Visit(f Filter, enter func(bounds geom.Box, depth int) bool, visit func(Entry) bool) {
+	v, writes := t.view(), t.writes
+	v.Visit(f.packed(), func(b geom.Box, depth int) bool {
+		in := enter(b, depth)
+		return t.undisturbed(writes, true) && in
+	}, func(r packed.Record) bool { return t.undisturbed(writes, visit(entryOf(r))) })
+}

@@ -1,0 +1,173 @@
+package quadtree
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/simd"
+)
+
+// The errors of a write that does not fit the tree. A bad box or shape matches
+// [geom.ErrInvalid]. A write that fails changes nothing.
+var (
+	ErrExists   = packed.ErrExists
+	ErrNotFound = packed.ErrNotFound
+	ErrFull     = packed.ErrFull // a tree holds up to 2^28 entries
+)
+
+// Entry is a box stored under the user's ID, with 64 category bits.
+type Entry struct {
+	ID         uint64
+	Box        geom.Box
+	Categories uint64
+}
+
+func entryOf(r packed.Record) Entry { return Entry{r.ID, r.Box, r.Categories} }
+
+// Tree is a set of entries. The zero Tree is empty and ready to use. It stores
+// two axes until it is given a box with a Z other than zero.
+//
+// Any number of goroutines may query a Tree at once, as long as none writes.
+// A Tree must not be copied after first use, and writing to it from inside one
+// of its own iterators or visitors panics.
+type Tree struct {
+	// NoSIMD selects the plain Go kernels. Set it before the first write.
+	NoSIMD bool
+
+	tree   *packed.Tree
+	writes uint64 // lets an iterator notice a write under its feet
+}
+
+// nothing stands for a tree that was never written. Nobody changes it.
+var nothing = packed.New(packed.Options{}).Publish()
+
+func (t *Tree) view() packed.View {
+	if t.tree == nil {
+		return nothing
+	}
+	return t.tree.View()
+}
+
+func (t *Tree) fresh() *packed.Tree {
+	if t.NoSIMD {
+		return packed.New(packed.Options{})
+	}
+	return packed.New(packed.Options{Kernels: simd.Best()})
+}
+
+// undisturbed passes on an iterator's decision, unless its body wrote to t.
+func (t *Tree) undisturbed(writes uint64, more bool) bool {
+	if more && t.writes != writes {
+		panic("quadtree: tree written during iteration")
+	}
+	return more
+}
+
+func refused(op packed.Op, id uint64, err error) error {
+	return fmt.Errorf("quadtree: %w", packed.Describe(op, id, err))
+}
+
+func (t *Tree) write(op packed.Op, id uint64, box geom.Box, categories []uint64) error {
+	if !packed.Valid(&box) {
+		return refused(op, id, box.Check())
+	}
+	if t.tree == nil {
+		t.tree = t.fresh()
+	}
+	if err := t.tree.Edit(&packed.Write{ID: id, Box: box, Categories: packed.Merge(categories), Op: op}); err != nil {
+		return refused(op, id, err)
+	}
+	t.writes++
+	return nil
+}
+
+// Add stores a new entry in the given categories. It fails with [ErrExists] if
+// the ID is present.
+func (t *Tree) Add(id uint64, box geom.Box, categories ...uint64) error {
+	return t.write(packed.OpAdd, id, box, categories)
+}
+
+// Update replaces an entry's box and categories. It fails with [ErrNotFound]
+// if the ID is absent.
+func (t *Tree) Update(id uint64, box geom.Box, categories ...uint64) error {
+	return t.write(packed.OpUpdate, id, box, categories)
+}
+
+// Put adds or updates.
+func (t *Tree) Put(id uint64, box geom.Box, categories ...uint64) error {
+	return t.write(packed.OpPut, id, box, categories)
+}
+
+// Move replaces an entry's box and keeps its categories. It fails with
+// [ErrNotFound] if the ID is absent.
+func (t *Tree) Move(id uint64, box geom.Box) error { return t.write(packed.OpMove, id, box, nil) }
+
+// Remove deletes an entry. It fails with [ErrNotFound] if the ID is absent.
+func (t *Tree) Remove(id uint64) error { return t.write(packed.OpRemove, id, geom.Box{}, nil) }
+
+// TryRemove deletes an entry, and reports whether it was present.
+func (t *Tree) TryRemove(id uint64) bool {
+	_, ok := t.Get(id)
+	return ok && t.Remove(id) == nil
+}
+
+// Clear deletes every entry and gives their memory back.
+func (t *Tree) Clear() {
+	t.tree = nil
+	t.writes++
+}
+
+// Rebuild replaces the tree's content, much faster than adding entries one by
+// one. A bad box or a repeated ID fails it and leaves the tree as it was.
+func (t *Tree) Rebuild(entries iter.Seq[Entry]) error {
+	var chunks packed.Chunks
+	for e := range entries {
+		if !packed.Valid(&e.Box) {
+			return refused(packed.OpAdd, e.ID, e.Box.Check())
+		}
+		chunks.Append(packed.OpAdd, e.ID, &e.Box, e.Categories)
+	}
+	tree := t.fresh()
+	if bad := tree.Apply(nil, chunks); len(bad) > 0 {
+		return refused(bad[0].Op, bad[0].ID, bad[0].Err)
+	}
+	t.tree = tree
+	t.writes++
+	return nil
+}
+
+// Len returns the number of entries.
+func (t *Tree) Len() int {
+	v := t.view()
+	return v.Len()
+}
+
+// Get returns the entry with the given ID, if there is one.
+func (t *Tree) Get(id uint64) (Entry, bool) {
+	v := t.view()
+	r, ok := v.Get(id)
+	return entryOf(r), ok
+}
+
+// All yields every entry, in no particular order.
+func (t *Tree) All() iter.Seq[Entry] {
+	return func(yield func(Entry) bool) { t.all(yield) }
+}
+
+func (t *Tree) all(yield func(Entry) bool) {
+	v, writes := t.view(), t.writes
+	for r := range v.All() {
+		if !t.undisturbed(writes, yield(entryOf(r))) {
+			return
+		}
+	}
+}
+
+// Bounds returns a box that holds every entry, or false if there is none. It
+// may be slightly larger than it need be.
+func (t *Tree) Bounds() (geom.Box, bool) {
+	v := t.view()
+	return v.Bounds()
+}
