@@ -1,0 +1,50 @@
+package cut
+
+import (
+	"errors"
+
+	"github.com/vicinity/vicinity/jobs"
+)
+
+// Runner runs one parallel loop after another on a scheduler, without
+// allocating. One goroutine uses it at a time.
+type Runner struct {
+	// Name labels the loops in recordings.
+	Name string
+
+	sched *jobs.Scheduler
+	body  func(lo, hi, worker int)
+	job   func(jobs.Range) error
+}
+
+// NewRunner returns a runner for s.
+func NewRunner(s *jobs.Scheduler, name string) *Runner {
+	r := &Runner{Name: name, sched: s}
+	r.job = func(part jobs.Range) error {
+		r.body(part.Lo, part.Hi, part.Worker)
+		return nil
+	}
+	return r
+}
+
+// Workers is the bound on a loop's worker numbers.
+func (r *Runner) Workers() int { return r.sched.Workers() }
+
+// Try calls body on ranges that cover [0, n), and returns its panic, if any.
+func (r *Runner) Try(n, grain int, body func(lo, hi, worker int)) error {
+	r.body = body
+	err := r.sched.ForWith(jobs.Options{Name: r.Name, Grain: grain}, n, r.job).Wait()
+	r.body = nil
+	if _, panicked := errors.AsType[*jobs.PanicError](err); !panicked && errors.Is(err, jobs.ErrClosed) {
+		body(0, n, 0) // a write that has begun must finish, scheduler or not
+		return nil
+	}
+	return err
+}
+
+// Run is Try for a body that calls none of the user's code.
+func (r *Runner) Run(n, grain int, body func(lo, hi, worker int)) {
+	if err := r.Try(n, grain, body); err != nil {
+		panic(err)
+	}
+}

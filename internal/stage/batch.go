@@ -1,0 +1,89 @@
+package stage
+
+import (
+	"sync/atomic"
+
+	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/stall"
+)
+
+// Batch is a private buffer of writes. Its user owns it until End, and after
+// Submit the fence does.
+type Batch struct {
+	// Gen changes when the batch ends, which is how stale handles are caught.
+	Gen atomic.Uint64
+	// Last is the chunk being filled; nil before the first write.
+	Last *packed.Chunk
+	// Began is the caller's.
+	Began uint64
+
+	chunks []*packed.Chunk
+	filled int64 // writes in the chunks before Last
+	rank   uint64
+	next   *Batch
+	_      [64]byte // Last is read for every write; keep other batches off its line
+}
+
+// Begin returns an empty batch.
+func (p *Pool) Begin() *Batch {
+	if b := p.batches.list.Get(); b != nil {
+		return b
+	}
+	return new(Batch)
+}
+
+// End reports whether the batch was still in generation gen, and moves it on.
+func (b *Batch) End(gen uint64) bool { return b.Gen.CompareAndSwap(gen, gen+1) }
+
+// Chunks returns the batch's writes.
+func (b *Batch) Chunks() []*packed.Chunk { return b.chunks }
+
+// weight is what the batch counts against the limit: its writes, and no fewer
+// than the smallest chunk holds, since the limit is there to bound memory.
+func (b *Batch) weight() int64 { return max(b.filled+int64(b.Last.Len()), minChunk) }
+
+// Drop takes back an ended batch and its chunks.
+func (p *Pool) Drop(b *Batch) {
+	p.putChunks(b.chunks)
+	p.putBatch(b)
+}
+
+func (p *Pool) putBatch(b *Batch) {
+	clear(b.chunks)
+	b.Last, b.chunks, b.filled, b.next = nil, b.chunks[:0], 0, nil
+	p.batches.put(b)
+}
+
+// Extend gives b a fresh Last, unless the queue is at its limit.
+func (q *Queue) Extend(b *Batch) bool {
+	filled := b.filled
+	if b.Last != nil {
+		filled += int64(b.Last.Len())
+	}
+	if q.batched.Load()+filled >= q.pool.limit {
+		return false
+	}
+	b.Last, b.filled = q.pool.chunk(len(b.chunks)), filled
+	b.chunks = append(b.chunks, b.Last)
+	return true
+}
+
+// Submit hands an ended batch to the next fence.
+func (q *Queue) Submit(b *Batch) {
+	if b.Last == nil {
+		q.pool.putBatch(b)
+		return
+	}
+	q.batched.Add(b.weight())
+	b.rank = 2 * q.pool.clock.Add(1)
+	q.pool.hook.At(stall.BatchOrdered)
+	for {
+		// The fence only ever takes the whole list, so a top that left and came
+		// back is as good a successor as it was.
+		b.next = q.top.Load()
+		q.pool.hook.At(stall.BatchLinking)
+		if q.top.CompareAndSwap(b.next, b) {
+			return
+		}
+	}
+}

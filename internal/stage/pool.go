@@ -1,0 +1,110 @@
+package stage
+
+import (
+	"math/bits"
+	"sync/atomic"
+
+	"github.com/vicinity/vicinity/internal/freelist"
+	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/stall"
+)
+
+const (
+	// A batch's chunks double from minChunk to packed.MaxChunk, so that it never
+	// holds much more than twice the room that it uses.
+	minChunk = 8
+	classes  = 9
+
+	alwaysKept = 32 // spare items of each kind
+)
+
+// shelf keeps about as many spare items as recent ticks have used.
+type shelf[T any] struct {
+	list     freelist.List[T]
+	keep     atomic.Int64 // beyond alwaysKept; written by the fence
+	returned int          // by this fence; the fence's own
+}
+
+func (s *shelf[T]) put(item *T) {
+	if s.list.Len() < alwaysKept+int(s.keep.Load()) {
+		s.list.Put(item)
+	}
+}
+
+// adapt follows a rise in demand at once, and a fall over some dozens of ticks.
+func (s *shelf[T]) adapt() {
+	keep := s.keep.Load()
+	keep = max(int64(s.returned+s.returned/4), keep-(keep+15)/16)
+	s.keep.Store(keep)
+	s.returned = 0
+	for extra := s.list.Len() - alwaysKept - int(keep); extra > 0; extra-- {
+		s.list.Get()
+	}
+}
+
+// Pool is what an index's layers share: the clock and the spare buffers.
+type Pool struct {
+	hook  *stall.Hook
+	limit int64
+	_     [128]byte
+	clock atomic.Uint64
+	_     [128]byte
+
+	chunks  [classes]shelf[packed.Chunk]
+	batches shelf[Batch]
+}
+
+// NewPool returns a pool whose queues refuse writes past limit.
+func NewPool(hook *stall.Hook, limit int) *Pool {
+	p := &Pool{hook: hook, limit: int64(limit)}
+	p.batches.list.Hook = hook
+	for i := range p.chunks {
+		p.chunks[i].list.Hook = hook
+	}
+	return p
+}
+
+// Cut starts a fence. Writes that rank below the result belong to it.
+func (p *Pool) Cut() uint64 {
+	cut := 2 * p.clock.Add(1)
+	p.hook.At(stall.FenceCut)
+	return cut
+}
+
+// chunk returns an empty chunk, to be the nth of a list.
+func (p *Pool) chunk(n int) *packed.Chunk {
+	class := min(n, classes-1)
+	if c := p.chunks[class].list.Get(); c != nil {
+		return c
+	}
+	return packed.NewChunk(minChunk << class)
+}
+
+func (p *Pool) shelfOf(c *packed.Chunk) *shelf[packed.Chunk] {
+	return &p.chunks[bits.TrailingZeros(uint(c.Cap()/minChunk))]
+}
+
+func (p *Pool) putChunks(chunks []*packed.Chunk) {
+	for _, c := range chunks {
+		c.Reset()
+		p.shelfOf(c).put(c)
+	}
+	clear(chunks)
+}
+
+// Recycle ends a fence: it takes back the buffers of what each queue gave it.
+func (p *Pool) Recycle(queues []*Queue) {
+	for _, q := range queues {
+		p.batches.returned += len(q.taken)
+		for _, c := range q.chunks {
+			p.shelfOf(c).returned++
+		}
+	}
+	p.batches.adapt()
+	for i := range p.chunks {
+		p.chunks[i].adapt()
+	}
+	for _, q := range queues {
+		q.release()
+	}
+}

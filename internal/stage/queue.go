@@ -1,0 +1,97 @@
+package stage
+
+import (
+	"cmp"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"github.com/vicinity/vicinity/internal/packed"
+)
+
+// Queue is one layer's staged writes. Any goroutine may add to it; one at a
+// time takes from it.
+type Queue struct {
+	pool   *Pool
+	shards []shard
+	_      [64]byte
+
+	top     atomic.Pointer[Batch] // submitted, newest first
+	batched atomic.Int64          // the weight of those and of late
+	_       [64]byte
+
+	// The taker's.
+	late   []*Batch // seen by a fence that they rank after
+	taken  []*Batch
+	chunks []*packed.Chunk
+	cut    uint64
+	drain  func(lo, hi, worker int) // made once, to spare allocations
+}
+
+// NewQueue returns an empty queue.
+func (p *Pool) NewQueue() *Queue {
+	q := &Queue{pool: p, shards: make([]shard, 8*runtime.GOMAXPROCS(0))}
+	q.drain = func(lo, hi, _ int) {
+		for i := lo; i < hi; i++ {
+			q.shards[i].drain(p, q.cut)
+		}
+	}
+	return q
+}
+
+// Len returns about how many writes are waiting.
+func (q *Queue) Len() int { return int(q.batched.Load() + q.singles()) }
+
+// Take returns the finished writes that rank below cut. They are the caller's
+// until [Pool.Recycle].
+func (q *Queue) Take(r packed.Runner, cut uint64) []*packed.Chunk {
+	for b := q.top.Swap(nil); b != nil; b = b.next {
+		q.late = append(q.late, b)
+	}
+	waiting := q.late
+	q.late = q.late[:0]
+	var weight int64
+	// Oldest first, so that a first load takes its slots in the order of writing.
+	slices.SortFunc(waiting, func(a, b *Batch) int { return cmp.Compare(a.rank, b.rank) })
+	for _, b := range waiting {
+		if b.rank >= cut {
+			q.late = append(q.late, b)
+			continue
+		}
+		for _, c := range b.chunks {
+			c.Order = b.rank
+		}
+		q.taken, q.chunks, weight = append(q.taken, b), append(q.chunks, b.chunks...), weight+b.weight()
+	}
+	clear(waiting[len(q.late):])
+	q.batched.Add(-weight)
+
+	if q.cut = cut; q.singles() < 2048 {
+		q.drain(0, len(q.shards), 0)
+	} else {
+		r.Run(len(q.shards), 1, q.drain)
+	}
+	for i := range q.shards {
+		if s := &q.shards[i]; len(s.chunks) > 0 {
+			q.chunks = append(q.chunks, s.chunks...)
+			clear(s.chunks)
+			s.chunks = s.chunks[:0]
+		}
+	}
+	return q.chunks
+}
+
+// Discard drops the finished writes that are waiting.
+func (q *Queue) Discard(r packed.Runner) {
+	q.Take(r, q.pool.Cut())
+	q.release()
+}
+
+func (q *Queue) release() {
+	q.pool.putChunks(q.chunks)
+	for _, b := range q.taken {
+		q.pool.putBatch(b)
+	}
+	clear(q.taken)
+	q.chunks, q.taken = q.chunks[:0], q.taken[:0]
+}

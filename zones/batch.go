@@ -1,0 +1,113 @@
+package zones
+
+import (
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/stage"
+)
+
+// Batch is a group of writes to one layer, applied in order and seen all at
+// once. One goroutine uses it at a time; filling it takes no lock, and does not
+// allocate once warm. A write that fails leaves the batch as it was.
+//
+// Copies of a Batch are the same batch. After it ends, and for the zero Batch,
+// calls fail with [ErrReleased].
+type Batch struct {
+	layer *Layer
+	buf   *stage.Batch
+	gen   uint64
+}
+
+func (b Batch) add(op packed.Op, id uint64, box *geom.Box, categories uint64) error {
+	if b.buf == nil || b.buf.Gen.Load() != b.gen {
+		return ErrReleased
+	}
+	if !packed.Valid(box) {
+		return b.layer.refuse(op, id, box.Check())
+	}
+	if c := b.buf.Last; c == nil || c.Full() {
+		if b.layer.index.closed() {
+			return ErrClosed
+		}
+		if !b.layer.queue.Extend(b.buf) {
+			return b.layer.refuse(op, id, ErrBacklog)
+		}
+	}
+	b.buf.Last.Append(op, id, box, categories)
+	return nil
+}
+
+// Add stores a new entry in the given categories; the ID must be absent.
+func (b Batch) Add(id uint64, box geom.Box, categories ...uint64) error {
+	return b.add(packed.OpAdd, id, &box, packed.Merge(categories))
+}
+
+// Update replaces an entry's box and categories; the ID must be present.
+func (b Batch) Update(id uint64, box geom.Box, categories ...uint64) error {
+	return b.add(packed.OpUpdate, id, &box, packed.Merge(categories))
+}
+
+// Put adds or updates.
+func (b Batch) Put(id uint64, box geom.Box, categories ...uint64) error {
+	return b.add(packed.OpPut, id, &box, packed.Merge(categories))
+}
+
+// Move replaces an entry's box and keeps its categories; the ID must be present.
+func (b Batch) Move(id uint64, box geom.Box) error { return b.add(packed.OpMove, id, &box, 0) }
+
+// Teleport is Move for a jump: swept regions on the way do not see the entry pass.
+func (b Batch) Teleport(id uint64, box geom.Box) error { return b.add(packed.OpTeleport, id, &box, 0) }
+
+// Remove deletes an entry; the ID must be present.
+func (b Batch) Remove(id uint64) error { return b.add(packed.OpRemove, id, &geom.Box{}, 0) }
+
+// TryRemove deletes an entry if it is present.
+func (b Batch) TryRemove(id uint64) error { return b.add(packed.OpTryRemove, id, &geom.Box{}, 0) }
+
+// Disable hides an entry, as [Layer.Disable] does.
+func (b Batch) Disable(id uint64) error { return b.add(packed.OpDisable, id, &geom.Box{}, 0) }
+
+// Enable undoes Disable.
+func (b Batch) Enable(id uint64) error { return b.add(packed.OpEnable, id, &geom.Box{}, 0) }
+
+// Commit ends the batch.
+//
+// In a [SingleVersion] layer it takes no lock. The writes show at the next
+// fence, whose [Report] lists any whose ID proves wrong.
+//
+// In a [Versioned] layer they show by the time that it returns. If another
+// commit has changed one of the batch's IDs since the batch began, it fails with
+// [ErrConflict] and changes nothing: to read, modify and write, begin the batch
+// before taking the snapshot. Otherwise writes whose ID proves wrong are left
+// out and returned, joined, as [*WriteError]s, and the others are made.
+func (b Batch) Commit() error {
+	if b.buf == nil || !b.buf.End(b.gen) {
+		return ErrReleased
+	}
+	l := b.layer
+	switch {
+	case l.index.closed():
+		b.drop()
+		return ErrClosed
+	case l.opts.Mode == Versioned:
+		defer l.index.pool.Drop(b.buf)
+		return l.commit(&transaction{chunks: b.buf.Chunks(), began: b.buf.Began})
+	}
+	l.queue.Submit(b.buf)
+	return nil
+}
+
+// Discard ends the batch and drops its writes. It does nothing if the batch
+// has ended, so it can be deferred.
+func (b Batch) Discard() {
+	if b.buf != nil && b.buf.End(b.gen) {
+		b.drop()
+	}
+}
+
+func (b Batch) drop() {
+	if b.layer.opts.Mode == Versioned {
+		b.layer.open.Add(-1)
+	}
+	b.layer.index.pool.Drop(b.buf)
+}

@@ -1,0 +1,20 @@
+// Package zones is a spatial index that any number of goroutines write and
+// query at once. Writes are staged without a lock and become visible together
+// at a fence, a job spread over all workers. Queries read an immutable
+// snapshot, also without a lock.
+//
+// By task:
+//
+//   - Start and stop: [New], [Index.Close].
+//   - Write many: [Index.Batch], [Batch.Commit]. Write one: [Index.Put],
+//     [Index.Move] and the like.
+//   - End a tick: [Index.Fence], [Index.Report].
+//   - Query: [Index.Snapshot], [Snapshot.Append], [Snapshot.Search],
+//     [Snapshot.Nearest], [Snapshot.Cast], [Snapshot.AppendPairs],
+//     [Index.Pairs], [Filter].
+//   - Keep kinds of entry apart, or commit without a fence: [Index.AddLayer],
+//     [Versioned].
+//   - Read or write from a job of your own: [Index.Read], [Index.Write],
+//     [Index.Resource], [Layer.Edit].
+//   - Watch it: [Index.Stats].
+package zones

@@ -1,0 +1,63 @@
+package zones
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/vicinity/vicinity/internal/packed"
+)
+
+// The errors of this package, for use with [errors.Is]. A bad box or shape
+// matches geom.ErrInvalid.
+var (
+	// ErrExists refuses adding an ID that is present. It is quadtree.ErrExists.
+	ErrExists = packed.ErrExists
+	// ErrNotFound refuses a call on an ID that is absent. It is quadtree.ErrNotFound.
+	ErrNotFound = packed.ErrNotFound
+	// ErrFull refuses an entry past the 2^28 that a layer holds. It is quadtree.ErrFull.
+	ErrFull = packed.ErrFull
+	// ErrBacklog refuses a write while too many are staged. See [WithStagingLimit].
+	ErrBacklog = errors.New("too many writes are waiting for a fence")
+	// ErrConflict refuses a transaction that writes an ID changed since it began.
+	ErrConflict = errors.New("changed since the transaction began")
+	// ErrReleased refuses the use of a released snapshot, or of a batch or
+	// editor that has ended.
+	ErrReleased = errors.New("zones: used after release")
+	// ErrClosed refuses the use of a closed index.
+	ErrClosed = errors.New("zones: index is closed")
+	// ErrTick refuses a tick earlier than the last one.
+	ErrTick = errors.New("tick goes back")
+	// ErrLayer refuses a layer's options.
+	ErrLayer = errors.New("zones: bad layer")
+)
+
+// WriteError says which write was refused, and why.
+type WriteError struct {
+	Hit
+	Op  string // "add", "move", "remove" and so on
+	Err error
+}
+
+// Error describes the write and the reason.
+func (e *WriteError) Error() string {
+	if e.Layer != DefaultLayer {
+		return fmt.Sprintf("zones: %s ID %d in layer %d: %v", e.Op, e.ID, e.Layer, e.Err)
+	}
+	return fmt.Sprintf("zones: %s ID %d: %v", e.Op, e.ID, e.Err)
+}
+
+// Unwrap returns the reason.
+func (e *WriteError) Unwrap() error { return e.Err }
+
+func (l *Layer) refuse(op packed.Op, id uint64, err error) *WriteError {
+	return &WriteError{Hit{id, l.id}, op.String(), err}
+}
+
+// joined makes one error of some refusals, or nil of none.
+func (l *Layer) joined(refusals []packed.Refusal) error {
+	var errs []error
+	for _, r := range refusals {
+		errs = append(errs, l.refuse(r.Op, r.ID, r.Err))
+	}
+	return errors.Join(errs...)
+}

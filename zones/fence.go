@@ -1,0 +1,192 @@
+package zones
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/freelist"
+	"github.com/vicinity/vicinity/internal/pin"
+	"github.com/vicinity/vicinity/internal/stage"
+	"github.com/vicinity/vicinity/jobs"
+)
+
+// reportsKept is how many ticks' reports can be asked for.
+const reportsKept = 64
+
+// Report is what the fence of one tick did. If a tick had several fences, it
+// covers them all.
+type Report struct {
+	Tick     uint64
+	Writes   int // staged writes that it took, rejected ones included
+	Duration time.Duration
+	// Rejected lists the writes whose ID proved wrong, by layer and then in the
+	// order of writing. Callers share it, and must not change it.
+	Rejected []*WriteError
+}
+
+// fence is the state of an index's fences.
+type fence struct {
+	calls freelist.List[fenceCall]
+	pins  atomic.Int32 // held by the cut, which are not the user's snapshots
+
+	// Only writer jobs touch these.
+	now, before pin.Pin[cut.World] // the cut's worlds
+	layers      []*Layer           // that the running fence has locked
+	queues      []*stage.Queue
+
+	mu      sync.Mutex // guards the rest; never held during other work
+	reports [reportsKept]Report
+	made    uint64 // reports so far
+	totals  Stats
+}
+
+// fenceCall carries a tick to its job without allocating a closure each time.
+type fenceCall struct {
+	tick uint64
+	run  func() error
+}
+
+func (f *fence) init(x *Index) {
+	f.calls.Hook = &x.hub.Hook
+	f.now = x.pins.Claim()
+	x.hub.Cut.Now = f.now.Hold(&x.root)
+	f.pins.Store(1)
+}
+
+// Fence schedules the end of a tick, as a writer job spread over all workers.
+// It applies the writes committed before it starts, shows them all at once, and
+// fixes the state of every layer that this tick's triggers, views and saves read.
+//
+// The handles in after only order it: it runs even if they failed. A staged
+// write that proves wrong goes to the [Report] and does not fail it. Ticks may
+// repeat or skip; going back fails with [ErrTick] and leaves the writes staged.
+func (x *Index) Fence(tick uint64, after ...jobs.Handle) jobs.Handle {
+	call := x.fence.calls.Get()
+	if call == nil {
+		call = x.newFenceCall()
+	}
+	call.tick = tick
+	return x.write("zones.Fence", call.run, jobs.Combine(after...).OrderOnly())
+}
+
+func (x *Index) newFenceCall() *fenceCall {
+	call := new(fenceCall)
+	call.run = func() error {
+		tick := call.tick
+		x.fence.calls.Put(call)
+		return x.runFence(tick)
+	}
+	return call
+}
+
+func (x *Index) runFence(tick uint64) error {
+	if x.closed() {
+		return ErrClosed
+	}
+	if last := x.hub.Cut.Now.Tick; tick < last {
+		return fmt.Errorf("zones: fence: %w from %d to %d", ErrTick, last, tick)
+	}
+	f, start := &x.fence, time.Now()
+	report := Report{Tick: tick}
+	// The cut before last is done with, and its versions are the ones to reuse.
+	x.forgetBefore()
+
+	// The layers are listed after the clock is read, or a write to a new layer
+	// could be missed while a later write to an old one is taken.
+	limit := x.pool.Cut()
+	f.layers, f.queues = f.layers[:0], f.queues[:0]
+	defer func() {
+		for _, l := range f.layers {
+			l.mu.Unlock()
+		}
+	}()
+	for _, l := range *x.layers.Load() {
+		if l.opts.Mode == SingleVersion {
+			l.mu.Lock()
+			f.layers, f.queues = append(f.layers, l), append(f.queues, l.queue)
+			l.applyStaged(limit, &report)
+		}
+	}
+	x.recut(true, func(w *cut.World) {
+		w.Tick = tick
+		for _, l := range f.layers {
+			w.Layers[l.id].View = l.tree.Publish()
+		}
+	})
+	x.pool.Recycle(f.queues)
+	report.Duration = time.Since(start)
+	f.file(report)
+	return nil
+}
+
+func (l *Layer) applyStaged(limit uint64, report *Report) {
+	chunks := l.queue.Take(l.runner, limit)
+	if len(chunks) == 0 {
+		l.tree.Idle()
+		return
+	}
+	for _, c := range chunks {
+		report.Writes += c.Len()
+	}
+	for _, r := range l.tree.Apply(l.runner, chunks) {
+		report.Rejected = append(report.Rejected, l.refuse(r.Op, r.ID, r.Err))
+	}
+}
+
+// recut publishes a world and makes it the cut. If it follows from the last
+// cut, that one stays for comparison. Only a writer job may call it.
+func (x *Index) recut(follows bool, change func(*cut.World)) {
+	f, c, next := &x.fence, &x.hub.Cut, x.pins.Claim()
+	// The pin is set before the swap, while the versions that it takes over from
+	// Versioned layers are still current; if they are not, the swap fails.
+	world := x.publish(func(w *cut.World) {
+		change(w)
+		next.Show(w)
+	})
+	f.before.Release()
+	f.before, f.now = f.now, next
+	*c = cut.Cut{Seq: c.Seq + 1, Now: world, Before: c.Now}
+	f.pins.Store(2)
+	if !follows {
+		x.forgetBefore()
+	}
+}
+
+func (x *Index) forgetBefore() {
+	x.fence.before.Release()
+	x.fence.pins.Store(1)
+	x.hub.Cut.Before = nil
+}
+
+func (f *fence) file(r Report) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.totals.Fences++
+	f.totals.Writes += uint64(r.Writes)
+	f.totals.Rejected += uint64(len(r.Rejected))
+	f.totals.LastFence = r.Duration
+	if last := &f.reports[(f.made-1)%reportsKept]; f.made > 0 && last.Tick == r.Tick {
+		last.Writes, last.Duration = last.Writes+r.Writes, last.Duration+r.Duration
+		last.Rejected = append(last.Rejected, r.Rejected...)
+		return
+	}
+	f.reports[f.made%reportsKept] = r
+	f.made++
+}
+
+// Report returns the report of a tick, if it is among the last 64 that were fenced.
+func (x *Index) Report(tick uint64) (Report, bool) {
+	f := &x.fence
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for age := range min(f.made, reportsKept) {
+		if r := f.reports[(f.made-1-age)%reportsKept]; r.Tick == tick {
+			r.Rejected = r.Rejected[:len(r.Rejected):len(r.Rejected)]
+			return r, true
+		}
+	}
+	return Report{}, false
+}

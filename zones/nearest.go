@@ -1,0 +1,77 @@
+package zones
+
+import (
+	"math"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/packed"
+)
+
+// Neighbor is an entry and its distance from a point, or along a ray.
+type Neighbor struct {
+	Hit
+	Distance float64
+}
+
+func neighborOf(r packed.Ranked) Neighbor { return Neighbor{Hit{r.ID, LayerID(r.Layer)}, r.Distance} }
+
+func rankOf(n Neighbor) packed.Ranked {
+	return packed.Ranked{ID: n.ID, Layer: uint32(n.Layer), Distance: n.Distance}
+}
+
+// Nearest appends to dst the k entries whose boxes are nearest to p, and no
+// farther than maxDistance, which may be +Inf. They come nearest first, and by
+// ID and then layer at equal distances.
+func (s Snapshot) Nearest(dst []Neighbor, p geom.Vec, k int, maxDistance float64, f Filter) ([]Neighbor, error) {
+	var search packed.Search
+	if err := search.Near(p, k, maxDistance); err != nil {
+		return dst, err
+	}
+	return s.best(dst, &search, k, f)
+}
+
+// Cast appends to dst every entry that a ray or segment touches, in the order
+// that it meets them, and by ID and then layer at equal distances.
+func (s Snapshot) Cast(dst []Neighbor, ray geom.Ray, f Filter) ([]Neighbor, error) {
+	var search packed.Search
+	if err := search.Along(ray); err != nil {
+		return dst, err
+	}
+	return s.best(dst, &search, math.MaxInt, f)
+}
+
+// FirstHit returns the first entry that [Snapshot.Cast] would, if there is one.
+func (s Snapshot) FirstHit(ray geom.Ray, f Filter) (Neighbor, bool, error) {
+	var search packed.Search
+	if err := search.Along(ray); err != nil {
+		return Neighbor{}, false, err
+	}
+	if err := s.enter(); err != nil {
+		return Neighbor{}, false, err
+	}
+	defer s.pin.Exit()
+	var first packed.First
+	s.rank(&search, f, first.Keep)
+	return neighborOf(first.Ranked), first.Found, nil
+}
+
+func (s Snapshot) best(dst []Neighbor, search *packed.Search, k int, f Filter) ([]Neighbor, error) {
+	if err := s.enter(); err != nil {
+		return dst, err
+	}
+	defer s.pin.Exit()
+	if k == 0 {
+		return dst, nil
+	}
+	best := packed.Best[Neighbor]{List: dst, K: k, Wrap: neighborOf, Peek: rankOf}
+	s.rank(search, f, best.Keep)
+	return best.Sorted(), nil
+}
+
+func (s Snapshot) rank(search *packed.Search, f Filter, keep func(packed.Ranked) float64) {
+	search.Filter = f.packed()
+	for layer, view := range s.views(f) {
+		search.Layer = uint32(layer)
+		search.Run(view, keep)
+	}
+}

@@ -1,0 +1,129 @@
+package zones
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/packed"
+)
+
+// Filter selects entries, and lets a query skip whole subtrees. The zero Filter
+// matches everything.
+type Filter struct {
+	Any  uint64 // if not zero, an entry must have one of these categories
+	All  uint64 // it must have all of these
+	None uint64 // and none of these
+
+	Layers       LayerSet // if not zero, it must be in one of these
+	SkipDisabled bool
+}
+
+func (f Filter) packed() packed.Filter {
+	return packed.Filter{Any: f.Any, All: f.All, None: f.None, SkipDisabled: f.SkipDisabled}
+}
+
+// enterScan is enter for a query by shape.
+func (s Snapshot) enterScan(scan *packed.Scan, shape *geom.Shape, f Filter) error {
+	if err := shape.Err(); err != nil {
+		return err
+	}
+	scan.Set(shape, f.packed())
+	return s.enter()
+}
+
+// Append appends to dst the entries that touch shape, in no particular order.
+// It is the fastest way to get them, as it does not fetch their boxes.
+func (s Snapshot) Append(dst []Hit, shape geom.Shape, f Filter) ([]Hit, error) {
+	var scan packed.Scan
+	if err := s.enterScan(&scan, &shape, f); err != nil {
+		return dst, err
+	}
+	defer s.pin.Exit()
+	for layer, view := range s.views(f) {
+		dst = appendHits(dst, &scan, view, LayerID(layer))
+	}
+	return dst, nil
+}
+
+func appendHits(dst []Hit, scan *packed.Scan, view *packed.View, layer LayerID) []Hit {
+	for scan.Start(view); scan.Next(); {
+		n, more, ids := len(dst), scan.Len(), scan.IDs
+		dst = slices.Grow(dst, more)[:n+more]
+		for lane := range packed.Lanes(&scan.Lanes) {
+			dst[n] = Hit{ids[lane], layer}
+			n++
+		}
+	}
+	return dst
+}
+
+// Search yields the entries that touch shape, in no particular order, or one
+// error and nothing else.
+func (s Snapshot) Search(shape geom.Shape, f Filter) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) { s.search(&shape, f, yield) }
+}
+
+func (s Snapshot) search(shape *geom.Shape, f Filter, yield func(Entry, error) bool) {
+	var scan packed.Scan
+	if err := s.enterScan(&scan, shape, f); err != nil {
+		yield(Entry{}, err)
+		return
+	}
+	defer s.pin.Exit()
+	for layer, view := range s.views(f) {
+		for scan.Start(view); scan.Next(); {
+			scan.Prefetch()
+			for lane := range packed.Lanes(&scan.Lanes) {
+				if !yield(entryOf(layer, scan.Record(lane)), nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Count returns the number of entries that touch shape.
+func (s Snapshot) Count(shape geom.Shape, f Filter) (n int, err error) {
+	var scan packed.Scan
+	if err := s.enterScan(&scan, &shape, f); err != nil {
+		return 0, err
+	}
+	defer s.pin.Exit()
+	for _, view := range s.views(f) {
+		n += scan.Count(view)
+	}
+	return n, nil
+}
+
+// Any reports whether an entry touches shape.
+func (s Snapshot) Any(shape geom.Shape, f Filter) (bool, error) {
+	var scan packed.Scan
+	if err := s.enterScan(&scan, &shape, f); err != nil {
+		return false, err
+	}
+	defer s.pin.Exit()
+	for _, view := range s.views(f) {
+		if scan.Any(view) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// Visit walks each layer's tree from the top, for queries of the caller's own
+// design. It calls enter with a box that holds everything in a node, and the
+// node's depth from 0, and goes in if the answer is true. At the bottom it calls
+// visit for each entry that matches f, and stops when that returns false.
+func (s Snapshot) Visit(f Filter, enter func(bounds geom.Box, depth int) bool, visit func(Entry) bool) error {
+	if err := s.enter(); err != nil {
+		return err
+	}
+	defer s.pin.Exit()
+	for layer, view := range s.views(f) {
+		if !view.Visit(f.packed(), enter, func(r packed.Record) bool { return visit(entryOf(layer, r)) }) {
+			break
+		}
+	}
+	return nil
+}
