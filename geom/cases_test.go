@@ -224,3 +224,26 @@ func TestOutlineTracesTheShape(t *testing.T) {
 		t.Errorf("the outline of everything is %v", ring)
 	}
 }
+
+func TestEndsOfTheRange(t *testing.T) {
+	const most, least = math.MaxFloat64, math.SmallestNonzeroFloat64
+	if got := box(most, -most, -inf, most, most, inf).Center(); got != v3(most, 0, 0) {
+		t.Errorf("centre is %v", got)
+	}
+	if got := box(0x1p1023, least, 1, 0x1.8p1023, least, 3).Center(); got != v3(0x1.4p1023, least, 2) {
+		t.Errorf("centre is %v", got)
+	}
+	if d := box(3*0x1p1000, -inf, 4*0x1p1000, inf, inf, inf).Distance(origin); d != 5*0x1p1000 {
+		t.Errorf("distance is %v", d)
+	}
+	if err := (geom.OrientedBox{Center: v2(most, 0), Size: v2(most, 1)}).Check(); !errors.Is(err, geom.ErrInvalid) {
+		t.Errorf("a box with an infinite corner: %v", err)
+	}
+	speck := geom.Sector(origin, 0.3, 2, 40*least)
+	if got, _, err := geom.DecodeShape(encode(t, speck), nil); err != nil || !got.Overlaps(at(40*least, 0, 0)) || got.Overlaps(at(41*least, 0, 0)) {
+		t.Errorf("a subnormal sector: %v", err)
+	}
+	if ray := geom.NewRay(v2(most, 1), v2(-most, 0)); ray.Origin() != v2(most, 1) || ray.At(most) != v2(0, 1) {
+		t.Errorf("the ray reaches %v", ray.At(most))
+	}
+}
