@@ -42,7 +42,8 @@ func (d Diff) quiet(span int) bool {
 	return from.lineage == to.lineage && to.spans[span] <= from.gen
 }
 
-// Size returns at least the number of changes, but stops counting past limit.
+// Size estimates the number of changes, and stops counting past limit. It
+// counts slots, so a removal and an addition in one slot count as one.
 func (d Diff) Size(limit int) int {
 	if *d.From == *d.To {
 		return 0
