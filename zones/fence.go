@@ -148,9 +148,10 @@ func (x *Index) recut(follows bool, change func(*cut.World)) {
 	})
 	f.before.Release()
 	f.before, f.now = f.now, next
-	*c = cut.Cut{Seq: c.Seq + 1, Now: world, Before: c.Now}
+	*c = cut.Cut{Seq: c.Seq + 1, Loads: c.Loads, Now: world, Before: c.Now}
 	f.pins.Store(2)
 	if !follows {
+		c.Loads++
 		x.forgetBefore()
 	}
 }

@@ -126,6 +126,9 @@ func (x *Index) addLayer(o LayerOptions) *Layer {
 	l := &Layer{index: x, id: LayerID(len(layers)), opts: o, queue: x.pool.NewQueue(), runner: cut.NewRunner(x.hub.Sched, "zones.apply")}
 	l.writer = writer{l}
 	l.tree = packed.New(packed.Options{Kernels: x.hub.Kernels, Margin: o.Margin, Pinned: l.pinned})
+	if o.Static {
+		x.hub.Static.Or(1 << l.id)
+	}
 	state := cut.Layer{View: l.tree.Publish(), Static: o.Static}
 	x.publish(func(w *cut.World) { w.Layers = append(w.Layers, state) })
 	layers = append(slices.Clip(layers), l)

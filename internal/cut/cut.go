@@ -38,7 +38,9 @@ func (w *World) Clone() *World {
 type Cut struct {
 	// Seq counts fences and loads. It is 0 before the first, when Now is empty.
 	Seq uint64
-	Now *World
+	// Loads counts the loads alone. Across one, ticks may go back.
+	Loads uint64
+	Now   *World
 	// Before is the Now of cut Seq - 1. It is nil at first and after a load,
 	// and may have fewer layers than Now.
 	Before *World
@@ -50,6 +52,7 @@ type Hub struct {
 	Kernels simd.Set
 	Hook    stall.Hook
 	Closed  atomic.Bool
+	Static  atomic.Uint64 // a bit for each static layer
 
 	// Resource guards Cut: writer jobs replace it, and reader jobs may read it.
 	Resource deps.Resource

@@ -96,3 +96,11 @@ func PrefetchEvery[T any](s Set, base []T, step int, at []uint32) {
 		prefetchAtVector(unsafe.Pointer(&base[0]), uint64(unsafe.Sizeof(base[0]))*uint64(step), &at[0], uint64(len(at)))
 	}
 }
+
+// PrefetchSlice starts loading the first few cache lines of a slice. The
+// processor follows by itself from there.
+func PrefetchSlice[T any](s Set, items []T) {
+	if s.vector && len(items) > 0 {
+		prefetchVector(unsafe.Pointer(&items[0]), min(512, uint64(len(items))*uint64(unsafe.Sizeof(items[0]))))
+	}
+}

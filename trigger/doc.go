@@ -1,0 +1,16 @@
+// Package trigger turns an index's movement into events: entries that enter and
+// leave regions, and pairs that start and stop overlapping. Each is evaluated
+// by one job, spread over all workers, on the state that the last fence fixed.
+// Events come in the same order for any worker count, executor and kernel set.
+//
+// By task:
+//
+//   - Watch areas: [NewRegions], [Regions.Create], [Region], [Regions.Update],
+//     [Regions.Destroy].
+//   - Each tick: [Regions.Evaluate], then [Regions.Events].
+//   - Ask about one region: [Regions.Occupants], [Regions.Status],
+//     [Regions.EvaluateOne].
+//   - Ask which regions are somewhere: [Regions.At], [Regions.Containing].
+//   - Watch for overlaps: [NewPairs].
+//   - Save and load with the index: [Regions.Section], [Pairs.Section].
+package trigger

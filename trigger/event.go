@@ -1,0 +1,79 @@
+package trigger
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/vicinity/vicinity/zones"
+)
+
+// Kind says what an event reports.
+type Kind uint8
+
+// The kinds of event.
+const (
+	Enter Kind = iota + 1 // outside at the last evaluation, and inside now
+	Leave                 // the other way round
+	Dwell                 // inside for a region's Dwell ticks
+)
+
+// String returns "enter", "leave" or "dwell".
+func (k Kind) String() string {
+	if k < Enter || k > Dwell {
+		return fmt.Sprintf("Kind(%d)", uint8(k))
+	}
+	return [...]string{Enter: "enter", Leave: "leave", Dwell: "dwell"}[k]
+}
+
+// Event is something that an entry did in a region.
+type Event struct {
+	Region Handle
+	Key    uint64 // the region's
+	zones.Hit
+	Kind Kind
+}
+
+// change is an event without its region.
+type change struct {
+	id    uint64
+	layer zones.LayerID
+	kind  Kind
+}
+
+func (c change) hit() zones.Hit { return zones.Hit{ID: c.id, Layer: c.layer} }
+
+// Events yields the last evaluation's events, ordered by region handle, then
+// layer, then ID. Call it once that evaluation has completed and finish before
+// the next one starts, which reuses the buffers; a job that reads
+// [Regions.Resource] does both. The loop's body may create, update and destroy
+// regions.
+func (rs *Regions) Events() iter.Seq[Event] {
+	return func(yield func(Event) bool) { rs.events(yield) }
+}
+
+func (rs *Regions) events(yield func(Event) bool) {
+	for slot := range rs.visited.all() {
+		r := &rs.regions[slot]
+		if r.out.n == 0 {
+			continue
+		}
+		e := Event{Region: handleOf(slot, r.gen), Key: r.def.Key}
+		for _, c := range rs.workers[r.out.worker].changes[r.out.first:][:r.out.n] {
+			if e.Hit, e.Kind = c.hit(), c.kind; !yield(e) {
+				return
+			}
+		}
+	}
+}
+
+// Evaluated yields, in order, the regions that the last evaluation found due.
+// It is valid for as long as [Regions.Events] is.
+func (rs *Regions) Evaluated() iter.Seq[Handle] {
+	return func(yield func(Handle) bool) {
+		for slot := range rs.due.all() {
+			if r := &rs.regions[slot]; r.live && !yield(handleOf(slot, r.gen)) {
+				return
+			}
+		}
+	}
+}

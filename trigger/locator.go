@@ -1,0 +1,224 @@
+package trigger
+
+import (
+	"math"
+	"slices"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/simd"
+	"github.com/vicinity/vicinity/zones"
+)
+
+// projection says which axes of a region's bounds are worth indexing. Ground
+// shapes reach through every height, which would make all of them huge.
+type projection uint8
+
+const (
+	ontoXY projection = iota
+	ontoXZ
+	solid
+	projections
+)
+
+func projectionOf(b *geom.Box) projection {
+	switch {
+	case math.IsInf(b.Max.Z-b.Min.Z, 1):
+		return ontoXY
+	case math.IsInf(b.Max.Y-b.Min.Y, 1):
+		return ontoXZ
+	}
+	return solid
+}
+
+func (p projection) apply(b geom.Box) geom.Box {
+	switch p {
+	case ontoXY:
+		return geom.Rect(b.Min.X, b.Min.Y, b.Max.X, b.Max.Y)
+	case ontoXZ:
+		return geom.Rect(b.Min.X, b.Min.Z, b.Max.X, b.Max.Z)
+	}
+	return b
+}
+
+func finite(v geom.Vec) geom.Vec {
+	clamp := func(x float64) float64 { return min(max(x, -math.MaxFloat64), math.MaxFloat64) }
+	return geom.Vec{X: clamp(v.X), Y: clamp(v.Y), Z: clamp(v.Z)}
+}
+
+// sweptCategory marks swept regions in the locator's trees.
+const sweptCategory = 1
+
+// reorderAfter is how many times each region may move, on average, before the
+// order of evaluation is worked out again.
+const reorderAfter = 32
+
+// locator is an index of the regions, by slot, with their exit margins.
+type locator struct {
+	kernels simd.Set
+	trees   [projections]*packed.Tree
+	views   [projections]packed.View
+	staged  [projections]chunkList
+	where   []projection // by slot: 1 + its tree, or 0
+
+	// Evaluating regions in the order of the trees keeps the index's pages in
+	// the cache from one region to the next.
+	order   []uint32 // slots
+	rank    []uint32 // by slot: its place in order
+	changes int      // since order was made
+	reach   float64  // the side of a typical region
+}
+
+// chunkList is a list of writes whose buffers are used again.
+type chunkList struct {
+	chunks packed.Chunks
+	used   int
+}
+
+func (c *chunkList) add(op packed.Op, slot uint32, b *geom.Box, categories uint64) {
+	if c.used == 0 || c.chunks[c.used-1].Full() {
+		if c.used++; c.used > len(c.chunks) {
+			c.chunks = append(c.chunks, packed.NewChunk(min(packed.MaxChunk, 16<<min(c.used, 7))))
+		}
+		c.chunks[c.used-1].Reset()
+	}
+	c.chunks[c.used-1].Append(op, uint64(slot), b, categories)
+}
+
+// grow makes room for n slots.
+func (l *locator) grow(n int) {
+	for i := len(l.rank); i < n; i++ {
+		l.where, l.rank, l.order = append(l.where, 0), append(l.rank, uint32(i)), append(l.order, uint32(i))
+	}
+}
+
+// stage notes where a region is now. It shows after commit.
+func (l *locator) stage(slot uint32, r *region) {
+	var b geom.Box
+	var where projection
+	if r.live && r.placed {
+		b = r.shape.Bounds().Grow(r.def.ExitMargin)
+		p := projectionOf(&b)
+		b, where = p.apply(b), p+1
+		b.Min, b.Max = finite(b.Min), finite(b.Max)
+		var categories uint64
+		if r.def.Swept {
+			categories = sweptCategory
+		}
+		l.staged[p].add(packed.OpPut, slot, &b, categories)
+	}
+	if old := l.where[slot]; old != 0 && old != where {
+		l.staged[old-1].add(packed.OpRemove, slot, &geom.Box{}, 0)
+	}
+	if l.changes++; l.where[slot] != where {
+		l.changes += 8 * reorderAfter // a newcomer is last in the order, far from its neighbours
+	}
+	l.where[slot] = where
+}
+
+func (l *locator) commit(runner packed.Runner) {
+	for p := range l.staged {
+		s := &l.staged[p]
+		if s.used == 0 {
+			continue
+		}
+		if l.trees[p] == nil {
+			l.trees[p] = packed.New(packed.Options{Kernels: l.kernels})
+		}
+		l.trees[p].Apply(runner, s.chunks[:s.used])
+		l.views[p] = l.trees[p].View()
+		s.chunks, s.used = slices.Delete(s.chunks, min(len(s.chunks), 2*s.used+4), len(s.chunks)), 0
+	}
+	if l.changes > reorderAfter*len(l.order) {
+		l.reorder()
+	}
+}
+
+// near calls visit with the slots of the regions whose bounds touch b.
+func (l *locator) near(scan *packed.Scan, b geom.Box, f packed.Filter, visit func(slot uint32)) {
+	for p := range projections {
+		if l.views[p].Len() == 0 {
+			continue
+		}
+		scan.SetBox(p.apply(b), f)
+		for scan.Start(&l.views[p]); scan.Next(); {
+			for lane := range packed.Lanes(&scan.Lanes) {
+				visit(uint32(scan.IDs[lane]))
+			}
+		}
+	}
+}
+
+func (l *locator) reorder() {
+	l.order, l.changes = l.order[:0], 0
+	far := geom.Vec{X: math.Inf(1), Y: math.Inf(1), Z: math.Inf(1)}
+	var scan packed.Scan
+	l.near(&scan, geom.Box{Min: far.Scale(-1), Max: far}, packed.Filter{}, func(slot uint32) { l.order = append(l.order, slot) })
+
+	var buf [31]float64
+	sides := buf[:min(len(buf), len(l.order))]
+	for i := range sides {
+		slot := l.order[i*(len(l.order)/len(sides))]
+		r, _ := l.views[l.where[slot]-1].Get(uint64(slot))
+		sides[i] = max(r.Box.Max.X-r.Box.Min.X, r.Box.Max.Y-r.Box.Min.Y)
+	}
+	slices.Sort(sides)
+	if len(sides) > 0 {
+		l.reach = sides[len(sides)/2]
+	}
+
+	for slot, where := range l.where {
+		if where == 0 {
+			l.order = append(l.order, uint32(slot))
+		}
+	}
+	for i, slot := range l.order {
+		l.rank[slot] = uint32(i)
+	}
+}
+
+// At appends to dst, in order, the regions whose shapes touch box, whatever
+// their filters. A region that follows an entry is where its last evaluation
+// put it. At does not wait for an evaluation to finish.
+func (rs *Regions) At(dst []Handle, box geom.Box) ([]Handle, error) {
+	return rs.locate(dst, box, func(*Region) bool { return true })
+}
+
+// Containing is [Regions.At] for an entry: it leaves out the regions that do
+// not count it. Exit margins play no part.
+func (rs *Regions) Containing(dst []Handle, e zones.Entry) ([]Handle, error) {
+	layer := zones.Only(e.Layer)
+	static := zones.LayerSet(rs.hub.Static.Load())
+	record := packed.Record{Categories: e.Categories, Disabled: e.Disabled}
+	return rs.locate(dst, e.Box, func(def *Region) bool {
+		f := def.filter()
+		return def.layers(layer, static) != 0 && f.Admits(&record) && !def.skips(e.Hit)
+	})
+}
+
+func (rs *Regions) locate(dst []Handle, box geom.Box, counts func(*Region) bool) ([]Handle, error) {
+	if err := box.Shape().Err(); err != nil {
+		return dst, err
+	}
+	rs.mu.RLock()
+	defer rs.mu.RUnlock()
+	first := len(dst)
+	try := func(i uint32) {
+		if s := &rs.slots[i]; s.alive {
+			if def, shape := rs.current(i); counts(def) && shape.Overlaps(box) {
+				dst = append(dst, handleOf(i, s.gen))
+			}
+		}
+	}
+	var scan packed.Scan
+	rs.locator.near(&scan, box, packed.Filter{}, func(i uint32) {
+		if !rs.slots[i].pending {
+			try(i)
+		}
+	})
+	for _, i := range rs.pending {
+		try(i)
+	}
+	slices.Sort(dst[first:])
+	return dst, nil
+}

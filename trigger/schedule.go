@@ -1,0 +1,121 @@
+package trigger
+
+import (
+	"container/heap"
+	"math"
+)
+
+// schedule says when each region is due. A living region is either in
+// everyTick, where it costs a bit, or in the queue, where it costs nothing
+// until its turn.
+type schedule struct {
+	everyTick bitset // evaluated at allTick, and due at any later tick
+	queue     queue
+	phases    map[uint64]uint64 // by period: the delay to give the next region
+
+	tick    uint64 // of the last evaluation of any kind
+	allTick uint64 // of the last Evaluate
+}
+
+// queue is a heap of regions by the tick that they are due at.
+type queue struct {
+	turns []turn
+	place []int32 // by slot: 1 + its index in turns, or 0
+}
+
+type turn struct {
+	tick uint64
+	slot uint32
+}
+
+func (q *queue) Len() int           { return len(q.turns) }
+func (q *queue) Less(i, j int) bool { return q.turns[i].tick < q.turns[j].tick }
+
+func (q *queue) Swap(i, j int) {
+	t := q.turns
+	t[i], t[j] = t[j], t[i]
+	q.place[t[i].slot], q.place[t[j].slot] = int32(i+1), int32(j+1)
+}
+
+// Push and Pop complete heap.Interface. They carry no value, which would allocate.
+func (q *queue) Push(any) {}
+
+func (q *queue) Pop() any {
+	last := len(q.turns) - 1
+	q.place[q.turns[last].slot], q.turns = 0, q.turns[:last]
+	return nil
+}
+
+// plan makes a region due at a tick.
+func (s *schedule) plan(slot uint32, tick uint64) {
+	s.unplan(slot)
+	q := &s.queue
+	q.turns = append(q.turns, turn{tick, slot})
+	q.place[slot] = int32(len(q.turns))
+	heap.Push(q, nil)
+}
+
+func (s *schedule) unplan(slot uint32) {
+	s.everyTick.remove(slot)
+	if at := s.queue.place[slot]; at != 0 {
+		heap.Remove(&s.queue, int(at-1))
+	}
+}
+
+// dueAt returns the first tick at which a living region is due.
+func (s *schedule) dueAt(slot uint32) uint64 {
+	if s.everyTick.has(slot) {
+		return later(s.allTick, 1)
+	}
+	return s.queue.turns[s.queue.place[slot]-1].tick
+}
+
+func later(tick, by uint64) uint64 { return tick + min(by, math.MaxUint64-tick) }
+
+// takeDue fills due with the regions that are due, and returns their slots that
+// came from the queue, which they leave.
+func (s *schedule) takeDue(tick uint64, due bitset, queued []uint32) []uint32 {
+	if tick > s.allTick {
+		copy(due, s.everyTick)
+	}
+	for len(s.queue.turns) > 0 && s.queue.turns[0].tick <= tick {
+		slot := s.queue.turns[0].slot
+		heap.Pop(&s.queue)
+		due.add(slot)
+		queued = append(queued, slot)
+	}
+	return queued
+}
+
+// lastTick returns the tick of a region's last evaluation, counting those that
+// had no need to visit it.
+func (s *state) lastTick(slot uint32) uint64 {
+	if s.everyTick.has(slot) {
+		return s.allTick
+	}
+	return s.regions[slot].last
+}
+
+// spellOut writes down in a region the evaluations that did not visit it,
+// before it leaves everyTick.
+func (s *state) spellOut(slot uint32) {
+	if r, last := &s.regions[slot], s.lastTick(slot); last != r.last {
+		r.last, r.enters, r.leaves = last, 0, 0
+	}
+}
+
+// replan sets the next turn of a region that has been evaluated at r.last.
+// Regions of one period take the delays 0 to period - 1 in rotation, once.
+func (s *state) replan(slot uint32) {
+	r := &s.regions[slot]
+	period := r.def.period()
+	next := later(r.last, period)
+	if period > 1 && !r.staggered && !r.def.PinPhase {
+		if s.phases == nil {
+			s.phases = make(map[uint64]uint64)
+		}
+		delay := s.phases[period]
+		s.phases[period], next, r.staggered = (delay+1)%period, later(next, delay), true
+	}
+	s.plan(slot, next)
+}

@@ -1,0 +1,256 @@
+package trigger
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/simd"
+	"github.com/vicinity/vicinity/zones"
+)
+
+// worker is one goroutine's share of an evaluation.
+type worker struct {
+	id      int32
+	changes []change // the events, until the next evaluation
+	passes  []pass
+	kinds   [Dwell + 1]uint64
+
+	queries, staticQueries int
+
+	scan   packed.Scan
+	change packed.Change
+	found  []uint64 // the present region's new occupants, layer after layer
+	lists  []list
+	differ
+}
+
+// list is one layer's part of worker.found.
+type list struct {
+	layer zones.LayerID
+	end   int
+	same  bool // the layer was not queried, and the region keeps its list
+}
+
+func (rs *Regions) worker(id int) *worker {
+	if rs.workers[id] == nil {
+		rs.workers[id] = &worker{id: int32(id)}
+	}
+	return rs.workers[id]
+}
+
+func (w *worker) reset() {
+	const kept = 1 << 14
+	if cap(w.changes) > kept && len(w.changes) < cap(w.changes)/16 { // a burst has passed
+		w.changes = make([]change, 0, cap(w.changes)/4)
+	}
+	w.changes, w.kinds, w.queries, w.staticQueries = w.changes[:0], [Dwell + 1]uint64{}, 0, 0
+}
+
+func (rs *Regions) visitSome(lo, hi, id int) {
+	w, slots, kernels := rs.worker(id), rs.list[lo:hi], rs.hub.Kernels
+	for i, slot := range slots {
+		if i+2 < len(slots) {
+			simd.Prefetch(kernels, &rs.regions[slots[i+2]])
+			simd.PrefetchSlice(kernels, rs.regions[slots[i+1]].first.ids)
+		}
+		rs.visit(w, slot)
+	}
+}
+
+// visit evaluates one region. Everything that can call a user's shape comes
+// before the region is changed, so a panic there loses no event.
+func (rs *Regions) visit(w *worker, slot uint32) {
+	r, first := &rs.regions[slot], len(w.changes)
+	w.found, w.lists = w.found[:0], w.lists[:0]
+	queried := !r.live || rs.stale.has(slot)
+	if queried {
+		rs.query(w, r)
+	}
+
+	r.enters, r.leaves = 0, 0
+	for _, c := range w.changes[first:] {
+		if c.kind == Enter {
+			r.enters++
+		} else {
+			r.leaves++
+		}
+	}
+	if queried {
+		r.keep(w)
+	}
+	if r.def.Dwell > 0 || r.def.Swept || rs.restless.sharedHas(slot) {
+		rs.extras(w, slot, first)
+	}
+	w.kinds[Enter] += uint64(r.enters)
+	w.kinds[Leave] += uint64(r.leaves)
+	r.out = span{w.id, int32(first), int32(len(w.changes) - first)}
+	r.serial, r.last, r.edited, r.fresh = rs.serial, rs.tick, false, false
+}
+
+// query finds a region's occupants and appends its Enters and Leaves, in order.
+func (rs *Regions) query(w *worker, r *region) {
+	var watched, had zones.LayerSet
+	if r.placed {
+		watched = r.def.layers(rs.all, rs.static)
+		w.scan.Set(&r.shape, r.def.filter())
+	}
+	for i := range 1 + len(r.more) {
+		if set := r.set(i); len(set.ids) > 0 {
+			had |= 1 << set.layer
+		}
+	}
+	for rest := watched | had; rest != 0; rest &= rest - 1 {
+		layer := zones.LayerID(bits.TrailingZeros64(uint64(rest)))
+		old, first := r.occupantsIn(layer), len(w.found)
+		var view *packed.View
+		if watched>>layer&1 != 0 {
+			if !r.edited && rs.layers[layer].changed <= r.serial {
+				w.lists = append(w.lists, list{layer, first, true})
+				continue
+			}
+			view = &rs.hub.Cut.Now.Layers[layer].View
+			w.queries++
+			w.staticQueries += int(rs.static >> layer & 1)
+			w.found = w.scan.AppendIDs(w.found, view)
+			if f := r.def.Follow; f != nil && r.def.skips(zones.Hit{ID: f.ID, Layer: layer}) {
+				w.found = w.found[:first+len(slices.DeleteFunc(w.found[first:], func(id uint64) bool { return id == f.ID }))]
+			}
+		}
+		w.compare(old, w.found[first:])
+		if view != nil && r.def.ExitMargin > 0 {
+			w.holdBack(r, view, layer)
+		}
+		w.emit(layer)
+		if view != nil {
+			w.lists = append(w.lists, list{layer, len(w.found), false})
+		}
+	}
+}
+
+// holdBack keeps the leavers that are still within the exit margin.
+func (w *worker) holdBack(r *region, view *packed.View, layer zones.LayerID) {
+	w.went = slices.DeleteFunc(w.went, func(id uint64) bool {
+		e, present := view.Get(id)
+		stays := !r.def.skips(zones.Hit{ID: id, Layer: layer}) && r.standing(&e, present) != outside
+		if stays {
+			w.found = append(w.found, id)
+		}
+		return stays
+	})
+}
+
+// emit merges the sorted came and went into events.
+func (w *worker) emit(layer zones.LayerID) {
+	came, went := w.came, w.went
+	for len(came)+len(went) > 0 {
+		if len(went) == 0 || len(came) > 0 && came[0] < went[0] {
+			w.changes, came = append(w.changes, change{came[0], layer, Enter}), came[1:]
+		} else {
+			w.changes, went = append(w.changes, change{went[0], layer, Leave}), went[1:]
+		}
+	}
+}
+
+func (r *region) occupantsIn(layer zones.LayerID) []uint64 {
+	for i := range 1 + len(r.more) {
+		if set := r.set(i); set.layer == layer {
+			return set.ids
+		}
+	}
+	return nil
+}
+
+// keep makes what the worker found the region's occupants.
+func (r *region) keep(w *worker) {
+	if !r.listsMatch(w.lists) {
+		sets := make([]occupants, max(1, len(w.lists)))
+		for i, l := range w.lists {
+			sets[i] = occupants{r.occupantsIn(l.layer), l.layer}
+		}
+		if r.first, r.more = sets[0], nil; len(sets) > 1 {
+			r.more = sets[1:]
+		}
+	}
+	first := 0
+	for i, l := range w.lists {
+		if set, n := r.set(i), l.end-first; !l.same {
+			// Room for the usual swing of a count, which grows with its root.
+			room := n + n/4 + 24
+			if n > cap(set.ids) || cap(set.ids) > 4*room {
+				set.ids = make([]uint64, 0, room)
+			}
+			set.ids = append(set.ids[:0], w.found[first:l.end]...)
+		}
+		first = l.end
+	}
+	if r.enters != r.leaves {
+		r.occupancy.Add(r.enters - r.leaves)
+	}
+}
+
+func (r *region) listsMatch(lists []list) bool {
+	if len(lists) == 0 {
+		return r.first.ids == nil && r.more == nil
+	}
+	if len(lists) != 1+len(r.more) {
+		return false
+	}
+	for i, l := range lists {
+		if r.set(i).layer != l.layer {
+			return false
+		}
+	}
+	return true
+}
+
+// extras adds the Dwells and passes to a region's events, which start at first.
+func (rs *Regions) extras(w *worker, slot uint32, first int) {
+	r, plain := &rs.regions[slot], len(w.changes)
+	if r.def.Dwell > 0 && r.live {
+		r.dwell(w, w.changes[first:], rs.tick)
+	}
+	if r.def.Swept && r.live && r.sweptAt != rs.seq {
+		r.sweptAt = rs.seq
+		for _, p := range rs.passesOf(slot) {
+			// An occupant that leaves, or that the exit margin holds, did not pass.
+			if _, left := findChange(w.changes[first:plain], p.Hit); !left && !slices.Contains(r.occupantsIn(p.Layer), p.ID) {
+				w.changes = append(w.changes, change{p.ID, p.Layer, Enter}, change{p.ID, p.Layer, Leave})
+				w.kinds[Enter]++
+				w.kinds[Leave]++
+			}
+		}
+	}
+	if len(w.changes) > plain {
+		slices.SortFunc(w.changes[first:], func(a, b change) int {
+			return cmp.Or(a.hit().Compare(b.hit()), cmp.Compare(a.kind, b.kind))
+		})
+	}
+	rs.restless.sharedSet(slot, len(r.waiting) > 0)
+}
+
+func findChange(sorted []change, h zones.Hit) (int, bool) {
+	return slices.BinarySearchFunc(sorted, h, func(c change, h zones.Hit) int { return c.hit().Compare(h) })
+}
+
+// dwell brings the waiting up to date with a region's Enters and Leaves, and
+// gives a Dwell to those that have waited long enough.
+func (r *region) dwell(w *worker, changes []change, tick uint64) {
+	r.waiting = slices.DeleteFunc(r.waiting, func(s stay) bool {
+		if _, left := findChange(changes, s.Hit); left {
+			return true
+		}
+		if tick-s.since < uint64(r.def.Dwell) {
+			return false
+		}
+		w.changes = append(w.changes, change{s.ID, s.Layer, Dwell})
+		w.kinds[Dwell]++
+		return true
+	})
+	for _, c := range changes {
+		if c.kind == Enter {
+			r.waiting = append(r.waiting, stay{c.hit(), tick})
+		}
+	}
+}
