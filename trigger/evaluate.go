@@ -109,7 +109,7 @@ func (rs *Regions) begin(tick uint64) error {
 		return zones.ErrClosed
 	}
 	if loads := rs.hub.Cut.Loads; loads != rs.loads {
-		if rs.loads = loads; tick <= rs.tick {
+		if rs.loads = loads; tick < rs.tick {
 			rs.rewind(tick)
 		}
 	}

@@ -22,8 +22,8 @@ var (
 	ErrNotDue = errors.New("trigger: region is not due")
 )
 
-// Handle names a region. It is never reused, and survives a save and a load.
-// The zero Handle names none.
+// Handle names a region. It survives a save and a load, and a destroyed
+// region's handle never names a later one. The zero Handle names none.
 type Handle uint64
 
 func handleOf(slot, gen uint32) Handle { return Handle(slot)<<32 | Handle(gen) }
