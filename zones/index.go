@@ -33,6 +33,8 @@ type Index struct {
 
 	fence fence
 
+	lastFile atomic.Pointer[jobs.Promise] // done once every file save so far is
+
 	_    [64]byte // root changes with every commit, and the fields above are read by every write
 	root atomic.Pointer[cut.World]
 	_    [64]byte

@@ -94,6 +94,7 @@ type Layer struct {
 	opts  LayerOptions
 	queue *stage.Queue
 	open  openCount
+	sync  syncState
 
 	// mu guards what follows, from the first change until it is published.
 	// Readers and staged writes never take it. With SingleVersion only writer

@@ -1,0 +1,143 @@
+package savefile
+
+import (
+	"hash/crc32"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/packed"
+)
+
+// Writer streams one save, a frame at a time. After an error it writes nothing
+// more, and Close returns that error. One goroutine uses it at a time.
+type Writer struct {
+	w   io.Writer
+	err error
+	sum uint32 // of everything so far but the sums
+	buf []byte
+
+	// The frame of rows being gathered.
+	rows                 []row
+	kind, layer, columns byte
+}
+
+type row struct {
+	id, categories uint64
+	box            geom.Box
+	state          byte
+}
+
+// NewWriter begins a save. The caller keeps within the format's limits.
+func NewWriter(to io.Writer, tick uint64, layers []Layer) *Writer {
+	w := &Writer{w: to}
+	w.seal(order.AppendUint32([]byte(magic), version))
+	b := append(order.AppendUint64(w.begin(frameWorld), tick), byte(len(layers)))
+	for _, l := range layers {
+		var flags byte
+		if l.Static {
+			flags |= layerStatic
+		}
+		if l.Versioned {
+			flags |= layerVersioned
+		}
+		b = append(appendFloat(append(b, flags), l.Margin), byte(len(l.Name)))
+		b = append(b, l.Name...)
+	}
+	w.end(b)
+	return w
+}
+
+// Failed reports whether going on is useless.
+func (w *Writer) Failed() bool { return w.err != nil }
+
+// Entry adds an entry of the cut.
+func (w *Writer) Entry(layer int, r *packed.Record) { w.add(frameEntries, layer, Added, r) }
+
+// Change adds what has become of an entry since the cut.
+func (w *Writer) Change(layer int, c Change, r *packed.Record) { w.add(frameChanges, layer, c, r) }
+
+func (w *Writer) add(kind byte, layer int, c Change, r *packed.Record) {
+	if len(w.rows) == frameRows || kind != w.kind || byte(layer) != w.layer {
+		w.flush()
+		w.kind, w.layer = kind, byte(layer)
+	}
+	state := byte(c)
+	if r.Disabled {
+		state |= stateDisabled
+	}
+	if r.Box.Min.Z != 0 || r.Box.Max.Z != 0 {
+		w.columns |= hasHeights
+	}
+	if r.Categories != 0 {
+		w.columns |= hasCategories
+	}
+	if state != 0 {
+		w.columns |= hasState
+	}
+	w.rows = append(w.rows, row{r.ID, r.Categories, r.Box, state})
+}
+
+func (w *Writer) flush() {
+	if len(w.rows) == 0 {
+		return
+	}
+	b := append(w.begin(w.kind), w.layer, w.columns)
+	b = slices.Grow(b, len(w.rows)*rowSize(w.columns)+sumSize)
+	for i := range w.rows {
+		r := &w.rows[i]
+		b = order.AppendUint64(b, r.id)
+		b = appendFloat(appendFloat(b, r.box.Min.X), r.box.Min.Y)
+		b = appendFloat(appendFloat(b, r.box.Max.X), r.box.Max.Y)
+		if w.columns&hasHeights != 0 {
+			b = appendFloat(appendFloat(b, r.box.Min.Z), r.box.Max.Z)
+		}
+		if w.columns&hasCategories != 0 {
+			b = order.AppendUint64(b, r.categories)
+		}
+		if w.columns&hasState != 0 {
+			b = append(b, r.state)
+		}
+	}
+	w.rows, w.columns = w.rows[:0], 0
+	w.end(b)
+}
+
+// Section adds a named section.
+func (w *Writer) Section(name string, data []byte) {
+	w.flush()
+	w.end(append(order.AppendUint64(w.begin(frameSection), uint64(len(data))), name...))
+	for part := range slices.Chunk(data, maxPayload) {
+		w.end(append(w.begin(frameData), part...))
+	}
+}
+
+// Close ends the save, and leaves the underlying writer open.
+func (w *Writer) Close() error {
+	w.flush()
+	w.end(w.begin(frameEnd))
+	return w.err
+}
+
+// begin returns a frame to append the payload to, and then to pass to end.
+func (w *Writer) begin(kind byte) []byte { return append(w.buf[:0], kind, 0, 0, 0, 0) }
+
+func (w *Writer) end(frame []byte) {
+	order.PutUint32(frame[1:], uint32(len(frame)-frameHead))
+	w.seal(frame)
+}
+
+func (w *Writer) seal(b []byte) {
+	if w.err != nil {
+		return
+	}
+	w.sum = crc32.Update(w.sum, castagnoli, b)
+	w.buf = order.AppendUint32(b, w.sum)
+	var n int
+	if n, w.err = w.w.Write(w.buf); w.err == nil && n < len(w.buf) {
+		w.err = io.ErrShortWrite
+	}
+}
+
+func appendFloat(b []byte, x float64) []byte { return order.AppendUint64(b, math.Float64bits(x)) }

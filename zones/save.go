@@ -1,0 +1,173 @@
+package zones
+
+import (
+	"fmt"
+	"io"
+	"runtime/debug"
+	"slices"
+
+	"github.com/vicinity/vicinity/deps"
+	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/pin"
+	"github.com/vicinity/vicinity/internal/savefile"
+	"github.com/vicinity/vicinity/jobs"
+)
+
+// Save writes the index and the sections to w, as the jobs scheduled before it
+// leave them. It holds all that a snapshot would show, so not the writes that
+// still wait for a fence.
+//
+// Ticks and readers go on meanwhile: only a short reader job, which calls each
+// section's Save, is ordered among the index's jobs. Save waits for that job, so
+// a job that uses the index's or a section's resource calls [Index.StartSave] instead.
+func (x *Index) Save(w io.Writer, sections ...Section) error {
+	c := x.capture(sections)
+	return failed("save", c.then(func() error { return c.encode(w) }))
+}
+
+// StartSave is [Index.Save] in the background. The call fixes which tick is
+// saved, and w is the save's until the handle is done. A slow w occupies no
+// worker. Closing the scheduler waits for the save.
+func (x *Index) StartSave(w io.Writer, sections ...Section) jobs.Handle {
+	return x.startSave("save", sections, new(jobs.Promise), func(c *capture) error { return c.encode(w) })
+}
+
+// startSave captures, calls write on a goroutine of its own, and completes done.
+func (x *Index) startSave(what string, sections []Section, done *jobs.Promise, write func(*capture) error) jobs.Handle {
+	// This job is what makes the scheduler wait. It is scheduled first, so if a
+	// closed scheduler refuses it, that refuses the capture too.
+	h := x.hub.Sched.GoWith(jobs.Options{Name: "zones.Saved"}, done.Handle().Err, done.Handle().OrderOnly())
+	c := x.capture(sections)
+	go func() {
+		err := jobs.ErrGoexit
+		defer func() {
+			if v := recover(); v != nil {
+				err = &jobs.PanicError{Job: "zones.Save", Value: v, Stack: debug.Stack()}
+			}
+			done.Complete(failed(what, err))
+		}()
+		err = c.then(func() error { return write(c) })
+	}()
+	return h
+}
+
+// failed says which operation err ended.
+func failed(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("zones: %s: %w", what, err)
+}
+
+// capture is everything that a save writes. Its job fills it in.
+type capture struct {
+	job jobs.Handle
+	err error // why there is no job
+
+	sections []Section
+	data     [][]byte // by section
+	layers   []*Layer
+
+	// Sections describe the cut, and the next fence compares with it. What has
+	// been published since is saved as changes to it.
+	cut    *cut.World
+	cutPin pin.Pin[cut.World] // entered, once cut is set
+	latest Snapshot
+}
+
+func (x *Index) capture(sections []Section) *capture {
+	c := &capture{sections: slices.Clone(sections)}
+	var reads []*deps.Resource
+	if reads, c.err = x.guards(sections, true); c.err == nil {
+		access := deps.Access{Reads: reads, Options: jobs.Options{Name: "zones.Save"}}
+		c.job = deps.Go(x.hub.Sched, access, func() error { return c.take(x) })
+	}
+	return c
+}
+
+func (c *capture) take(x *Index) error {
+	// With layersMu no layer is in the world and not yet in the list.
+	x.layersMu.Lock()
+	c.latest, c.layers = x.Snapshot(), *x.layers.Load()
+	x.layersMu.Unlock()
+	// The fence's own pin is prolonged. A second one could be set behind a
+	// commit that is scanning the pins, and the first be gone before it got there.
+	if c.cutPin = x.fence.now; c.latest.world == nil || !c.cutPin.Enter() {
+		return ErrClosed
+	}
+	c.cut = x.hub.Cut.Now
+	for _, s := range c.sections {
+		data, err := s.Save()
+		if err == nil && len(data) > savefile.MaxSectionSize {
+			err = fmt.Errorf("%w: the section has %d bytes, and the limit is %d", ErrTooLarge, len(data), savefile.MaxSectionSize)
+		}
+		if err != nil {
+			return &SectionError{s.Name, err}
+		}
+		c.data = append(c.data, data)
+	}
+	return nil
+}
+
+// then waits for the capture, calls write if it succeeded, and lets go of it.
+func (c *capture) then(write func() error) error {
+	if c.err != nil {
+		return c.err
+	}
+	err := c.job.Wait()
+	defer c.latest.Release()
+	if c.cut != nil {
+		defer c.cutPin.Exit()
+	}
+	if err != nil {
+		return err
+	}
+	return write()
+}
+
+// encode leaves entries in the order of their slots. Sorted by ID, they would
+// lose the order in which the program writes them, which a fence's speed rests on.
+func (c *capture) encode(to io.Writer) error {
+	layers := make([]savefile.Layer, len(c.layers))
+	for i, l := range c.layers {
+		layers[i] = savefile.Layer{Name: l.opts.Name, Static: l.opts.Static, Versioned: l.opts.Mode == Versioned, Margin: l.opts.Margin}
+	}
+	w := savefile.NewWriter(to, c.cut.Tick, layers)
+	for i := range layers {
+		from := new(packed.View)
+		if i < len(c.cut.Layers) {
+			from = &c.cut.Layers[i].View
+		} else {
+			*from = packed.New(packed.Options{}).Publish()
+		}
+		for r := range from.All() {
+			if w.Entry(i, &r); w.Failed() {
+				break
+			}
+		}
+		encodeChanges(w, i, packed.Diff{From: from, To: &c.latest.world.Layers[i].View})
+	}
+	for i, s := range c.sections {
+		w.Section(s.Name, c.data[i])
+	}
+	return w.Close()
+}
+
+func encodeChanges(w *savefile.Writer, layer int, diff packed.Diff) {
+	var scratch packed.Change
+	for part := 0; part < diff.Parts() && !w.Failed(); part++ {
+		diff.Each(part, &scratch, func(c *packed.Change) {
+			switch {
+			case !c.Is:
+				w.Change(layer, savefile.Removed, &packed.Record{ID: c.Old.ID})
+			case !c.Was:
+				w.Change(layer, savefile.Added, &c.New)
+			case c.Old.Leg != c.New.Leg:
+				w.Change(layer, savefile.Teleported, &c.New)
+			default:
+				w.Change(layer, savefile.Updated, &c.New)
+			}
+		})
+	}
+}
