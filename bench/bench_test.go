@@ -1,0 +1,54 @@
+package bench_test
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/vicinity/vicinity/internal/stress/compare"
+	"github.com/vicinity/vicinity/internal/stress/scene"
+)
+
+var (
+	sceneName = flag.String("scene", "", "a scene or a file (default: the case's own)")
+	entities  = flag.Int("entities", 0, "number of entities (default: the case's own)")
+	seed      = flag.Uint64("seed", 1, "seed of everything random")
+	age       = flag.Int("age", compare.DefaultAge, "ticks that Vicinity runs before anything is timed")
+)
+
+func BenchmarkCompare(b *testing.B) {
+	o := compare.Options{Scene: scene.Config{Name: *sceneName, Entities: *entities, Seed: *seed}, Age: *age}
+	for _, c := range compare.Cases() {
+		b.Run("case="+c.Name, func(b *testing.B) {
+			m, err := c.Open(b.Context(), o)
+			if err != nil {
+				b.Fatal(err)
+			}
+			defer func() {
+				if err := m.Close(); err != nil {
+					b.Error(err)
+				}
+			}()
+			b.Run("side=peer", func(b *testing.B) { measure(b, m.Peer) })
+			b.Run("side=vicinity", func(b *testing.B) { measure(b, m.Ours) })
+			if err := m.Verify(); err != nil {
+				b.Error(err)
+			}
+		})
+	}
+}
+
+// measure reports the side's own timings, which leave out the scene's movement
+// and the checks, and are for one operation where a step makes many.
+func measure(b *testing.B, side *compare.Side) {
+	warm := false
+	if err := side.Turn(func() bool { warm = !warm; return warm }); err != nil {
+		b.Fatal(err)
+	}
+	side.Reset()
+	if err := side.Turn(b.Loop); err != nil {
+		b.Fatal(err)
+	}
+	figures := side.Figures()
+	b.ReportMetric(figures.Mean, "ns/op")
+	b.ReportMetric(figures.P99, "p99-ns/op")
+}

@@ -1,0 +1,14 @@
+// Package bench holds the cases of "stress compare" as Go benchmarks. It has
+// nothing to import.
+//
+// To compare Vicinity with its peers:
+//
+//	go test ./bench -run '^$' -bench . -count 6 > new.txt
+//	benchstat -col /side new.txt
+//
+// To run one case, on another scene:
+//
+//	go test ./bench -run '^$' -bench 'Compare/case=query$' -scene hotspots -entities 100000
+//
+// docs/stress.md describes the scenes, the cases and the peers.
+package bench

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/vicinity/vicinity/internal/stress/compare"
+)
+
+type compareCmd struct {
+	Source sceneFlags    `embed:""`
+	Case   []string      `placeholder:"A,B" help:"Cases to run (default: all): ${cases}."`
+	Age    int           `default:"${age}" help:"Ticks that Vicinity runs before anything is timed."`
+	Time   time.Duration `default:"2s" help:"Time for each side of a case. A slow peer takes longer: it gets at least five steps."`
+	Margin float64       `placeholder:"M" help:"Margin of the fat boxes (default: the best, by calibration)."`
+	Cell   float64       `placeholder:"SIZE" help:"Cell size of the grid (default: the best, by calibration)."`
+}
+
+func compareVars() kong.Vars {
+	var names []string
+	for _, c := range compare.Cases() {
+		names = append(names, c.Name)
+	}
+	return kong.Vars{"cases": strings.Join(names, ", "), "age": fmt.Sprint(compare.DefaultAge)}
+}
+
+type compareOutput struct {
+	Cases       []compare.Row `json:"cases"`
+	Cores       int           `json:"cores"`
+	Interrupted bool          `json:"interrupted"`
+}
+
+// Run measures each case in turn. One that fails does not stop the rest.
+func (c *compareCmd) Run(e *env) error {
+	config, err := c.Source.config()
+	if err != nil {
+		return err
+	}
+	o := compare.Options{Scene: config, Age: c.Age, Time: c.Time, Margin: c.Margin, Cell: c.Cell}
+	cases, err := compare.Select(c.Case)
+	if err = errors.Join(err, o.Check()); err != nil {
+		return err
+	}
+
+	out := compareOutput{Cases: []compare.Row{}, Cores: runtime.GOMAXPROCS(0)}
+	var failures error
+	bar := e.progress("")
+	for i, one := range cases {
+		bar.set(one.Name, float64(i)/float64(len(cases)))
+		row, err := one.Run(e.ctx, o)
+		if errors.As(err, new(compare.InputError)) {
+			bar.clear()
+			return err
+		}
+		if out.Interrupted = err != nil && errors.Is(err, e.ctx.Err()); out.Interrupted {
+			break
+		}
+		if err != nil {
+			failures = errors.Join(failures, checkFailed{fmt.Errorf("case %s: %w", one.Name, err)})
+			continue
+		}
+		out.Cases = append(out.Cases, row)
+	}
+	bar.clear()
+	return errors.Join(failures, e.print(out, out.tabulate))
+}
+
+func (out *compareOutput) tabulate(t *table) {
+	t.row("case\tscene\tfor one\tours\tp99\tpeer\tp99\tratio\tagainst")
+	for _, r := range out.Cases {
+		scene := "-"
+		if r.Scene != "" {
+			scene = fmt.Sprint(cell(r.Scene), " ", r.Entities)
+		}
+		t.row("%s\t%s\t%s\t%s\t%s\t%s\t%s\t%.2f×\t%s", r.Case, scene, r.Unit,
+			span(r.OursNS), span(r.OursTimes.P99), span(r.PeerNS), span(r.PeerTimes.P99), r.Ratio, r.Peer)
+	}
+
+	curve := false
+	for _, r := range out.Cases {
+		if r.SerialShare == nil {
+			continue
+		}
+		if !curve {
+			curve = true
+			t.row("")
+			t.row("workers\ttick\tspeed-up\tserial share")
+			t.row("1\t%s\t1.00×\t-", span(r.PeerNS))
+		}
+		t.row("%d\t%s\t%.2f×\t%.1f%%", r.Workers, span(r.OursNS), r.Ratio, 100**r.SerialShare)
+	}
+
+	find := func(name string) int {
+		return slices.IndexFunc(out.Cases, func(r compare.Row) bool { return r.Case == name })
+	}
+	if i := find("latency"); i >= 0 {
+		r := out.Cases[i]
+		t.row("")
+		t.row("a query during ticks\tp50\tp99\tp99.9")
+		t.row("ours\t%s\t%s\t%s", span(r.OursTimes.P50), span(r.OursTimes.P99), span(r.OursTimes.P999))
+		t.row("%s\t%s\t%s\t%s", r.Peer, span(r.PeerTimes.P50), span(r.PeerTimes.P99), span(r.PeerTimes.P999))
+	}
+	if find("tick") >= 0 && (find("tick-margin") < 0 || find("tick-grid") < 0) {
+		t.row("")
+		t.row("Plain rtree is the softest peer: see also --case tick-margin,tick-grid.")
+	}
+	if out.Interrupted {
+		t.row("")
+		t.row("Interrupted: these are the cases that finished.")
+	}
+}

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/vicinity/vicinity/internal/stress/scene"
+)
+
+// fileFlags belong to every command that reads a user's file.
+type fileFlags struct {
+	Columns string `placeholder:"LIST" help:"What a file's columns mean, as x=NAME,y=NAME,id=NAME or all in order, as id,x,y."`
+}
+
+// sceneFlags belong to every command that runs a scene.
+type sceneFlags struct {
+	Scene    string    `placeholder:"NAME|FILE" help:"One of ${scenes}, or a CSV or GeoJSON file (default: swarm)."`
+	Entities *int      `placeholder:"N" help:"Number of entities (default: the scene's own, mostly 1000000)."`
+	Seed     uint64    `default:"1" help:"Seed of everything random."`
+	File     fileFlags `embed:""`
+}
+
+func sceneVars() kong.Vars { return kong.Vars{"scenes": strings.Join(scene.Names(), ", ")} }
+
+func (f *sceneFlags) config() (scene.Config, error) {
+	c := scene.Config{Name: f.Scene, Columns: f.File.Columns, Seed: f.Seed}
+	if f.Entities != nil {
+		if c.Entities = *f.Entities; c.Entities == 0 {
+			return c, fmt.Errorf("entities must be from 1 to %d, not 0", scene.MaxEntities)
+		}
+	}
+	return c, nil
+}
+
+// numbers reads a flag's comma-separated value. Each form, such as "x,y,r", is
+// one that the flag may take.
+func numbers(flag, value string, forms ...string) ([]float64, error) {
+	var list []float64
+	for field := range strings.SplitSeq(value, ",") {
+		x, err := strconv.ParseFloat(strings.TrimSpace(field), 64)
+		if err != nil {
+			return nil, fmt.Errorf("%s takes %s, and %q is not a number", flag, strings.Join(forms, " or "), field)
+		}
+		list = append(list, x)
+	}
+	for _, form := range forms {
+		if len(list) == 1+strings.Count(form, ",") {
+			return list, nil
+		}
+	}
+	return nil, fmt.Errorf("%s takes %s, not %d numbers", flag, strings.Join(forms, " or "), len(list))
+}

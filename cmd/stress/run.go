@@ -1,0 +1,205 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/pprof"
+	"strings"
+	"time"
+
+	"github.com/vicinity/vicinity/internal/stress/latency"
+	"github.com/vicinity/vicinity/internal/stress/run"
+	"github.com/vicinity/vicinity/internal/stress/world"
+	"github.com/vicinity/vicinity/jobs"
+)
+
+const defaultTicks = 120
+
+type runCmd struct {
+	Source     sceneFlags    `embed:""`
+	Regions    *int          `placeholder:"N" help:"Number of trigger regions (default: the scene's own, mostly one for 100 entities)."`
+	Moving     *float64      `placeholder:"FRACTION" help:"Share of the entities that move in a tick, from 0 to 1 (default: the scene's own)."`
+	Every      int           `default:"1" help:"Evaluate each region once in this many ticks."`
+	Ticks      *int          `placeholder:"N" help:"Stop after N ticks (default: 120, or no limit with --duration)."`
+	Duration   time.Duration `placeholder:"D" help:"Stop after this long, as in 30s or 10m, and print histograms."`
+	Workers    int           `placeholder:"N" help:"Number of workers (default: one for each core)."`
+	Readers    int           `placeholder:"N" help:"Goroutines that query without pause during the ticks."`
+	Executor   string        `default:"pool" enum:"pool,goroutines,errgroup,inline" help:"What runs the jobs: ${enum}."`
+	SIMD       string        `default:"auto" enum:"auto,off" help:"Use vector instructions: ${enum}."`
+	Verify     bool          `help:"Check events, queries and snapshots against rtree and brute force."`
+	Trace      string        `placeholder:"FILE" help:"Write a trace of the latest jobs that opens in Perfetto."`
+	CPUProfile string        `name:"cpuprofile" placeholder:"FILE" help:"Write a CPU profile of the ticks."`
+
+	faults run.Faults // planted by tests
+}
+
+type runOutput struct {
+	*run.Result
+	Repeat string `json:"repeat,omitempty"`
+}
+
+func (c *runCmd) options() (run.Options, error) {
+	config, err := c.Source.config()
+	if err != nil {
+		return run.Options{}, err
+	}
+	config.Regions, config.Moving = c.Regions, c.Moving
+	o := run.Options{
+		Scene: config, Duration: c.Duration, Readers: c.Readers, Verify: c.Verify, Faults: c.faults,
+		World: world.Options{Workers: c.Workers, Executor: c.Executor, NoSIMD: c.SIMD == "off", Every: c.Every},
+	}
+	if c.Ticks != nil {
+		o.Ticks = *c.Ticks
+	} else if c.Duration == 0 {
+		o.Ticks = defaultTicks
+	}
+	switch {
+	case c.Ticks != nil && o.Ticks < 1:
+		return o, fmt.Errorf("ticks must be from 1 to %d, not %d", run.MaxTicks, o.Ticks)
+	case c.Every < 1:
+		return o, fmt.Errorf("every must be from 1 to %d, not %d", run.MaxEvery, c.Every)
+	}
+	return o, o.Check()
+}
+
+// Run ticks the scene and prints what it measured.
+func (c *runCmd) Run(e *env) (err error) {
+	o, err := c.options()
+	if err != nil {
+		return err
+	}
+	finish, err := c.record(&o)
+	defer func() { err = errors.Join(err, finish()) }()
+	if err != nil {
+		return err
+	}
+	bar := e.progress("ticking")
+	o.Progress = func(ticks int, elapsed time.Duration) {
+		var done float64
+		if o.Ticks > 0 {
+			done = float64(ticks) / float64(o.Ticks)
+		}
+		if o.Duration > 0 {
+			done = max(done, float64(elapsed)/float64(o.Duration))
+		}
+		bar.set("", done)
+	}
+	res, err := run.Run(e.ctx, o)
+	bar.clear()
+	if err != nil {
+		return err
+	}
+
+	out := runOutput{Result: res}
+	var failure error
+	if res.Mismatches > 0 {
+		out.Repeat = c.repeat(res)
+		var text strings.Builder
+		for _, m := range res.Differences {
+			fmt.Fprintf(&text, "mismatch at tick %d: %s\n", m.Tick, m.Difference)
+		}
+		failure = checkFailed{fmt.Errorf("%sto repeat: %s", text.String(), out.Repeat)}
+	}
+	return errors.Join(failure, e.print(out, func(t *table) { c.tabulate(t, res) }))
+}
+
+// record arranges for the profile and the trace. It opens their files at once, so
+// that a bad path does not cost a run. The function it returns completes them.
+func (c *runCmd) record(o *run.Options) (finish func() error, err error) {
+	var profile, trace *os.File
+	var recording *jobs.Recording
+	o.Started = func(w *world.World) error {
+		if trace != nil {
+			recording = w.Sched.Record(0)
+		}
+		if profile != nil {
+			return pprof.StartCPUProfile(profile)
+		}
+		return nil
+	}
+	o.Stopped = func() {
+		if profile != nil {
+			pprof.StopCPUProfile()
+		}
+		if recording != nil {
+			recording.Stop()
+		}
+	}
+	finish = func() (err error) {
+		if recording != nil {
+			err = recording.WriteTrace(trace)
+		}
+		for _, f := range []*os.File{profile, trace} {
+			if f != nil {
+				err = errors.Join(err, f.Close())
+			}
+		}
+		return err
+	}
+	if c.CPUProfile != "" {
+		profile, err = createOutput(c.CPUProfile, c.Source.Scene)
+	}
+	if c.Trace != "" && err == nil {
+		trace, err = createOutput(c.Trace, c.Source.Scene, c.CPUProfile)
+	}
+	return finish, err
+}
+
+// createOutput creates a file, unless that would overwrite one of the others.
+func createOutput(path string, others ...string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		for _, other := range others {
+			if in, err := os.Stat(other); err == nil && os.SameFile(info, in) {
+				return nil, fmt.Errorf("writing %s would overwrite a file that this run uses", path)
+			}
+		}
+	}
+	return os.Create(path)
+}
+
+// repeat spells out the run, defaults too, up to the tick at which it stopped.
+func (c *runCmd) repeat(res *run.Result) string {
+	command := "stress run --verify --scene " + shellWord(res.Scene)
+	if c.Source.File.Columns != "" {
+		command += " --columns " + shellWord(c.Source.File.Columns)
+	}
+	if c.Source.Entities != nil {
+		command += fmt.Sprint(" --entities ", res.Entities)
+	}
+	if c.Moving != nil {
+		command += fmt.Sprint(" --moving ", *c.Moving)
+	}
+	return command + fmt.Sprintf(" --regions %d --every %d --seed %d --ticks %d --workers %d --readers %d --executor %s --simd %s",
+		res.Regions, c.Every, c.Source.Seed, max(res.Ticks, 1), res.Workers, c.Readers, c.Executor, c.SIMD)
+}
+
+func (c *runCmd) tabulate(t *table, res *run.Result) {
+	percentiles := func(s *latency.Summary, unit time.Duration) string {
+		in := func(x float64) string { return span(x * float64(unit)) }
+		return fmt.Sprintf("mean %s, p50 %s, p99 %s, max %s", in(s.Mean), in(s.P50), in(s.P99), in(s.Max))
+	}
+	t.row("scene\t%s: %d entities, %d regions", cell(res.Scene), res.Entities, res.Regions)
+	t.row("workers\t%d on %s, %s kernels", res.Workers, c.Executor, res.SIMD)
+	t.row("load\t%s", span(res.LoadMS*1e6))
+	if res.Interrupted {
+		t.row("ticks\t%d, then interrupted", res.Ticks)
+	} else {
+		t.row("ticks\t%d", res.Ticks)
+	}
+	t.row("tick time\t%s", percentiles(&res.TickMS, time.Millisecond))
+	t.row("memory\t%.1f allocations a tick, %.0f bytes an entity", res.AllocsPerTick, res.HeapBytesPerEntity)
+	t.row("events\t%d enters, %d leaves, hash %s", res.Enters, res.Leaves, res.EventHash)
+	if res.QueryUS != nil {
+		t.row("readers\t%d queries: %s", res.ReaderQueries, percentiles(res.QueryUS, time.Microsecond))
+	}
+	if c.Verify {
+		t.row("verified\t%d ticks and %d readers' snapshots, %d mismatches", res.VerifiedTicks, res.VerifiedSnapshots, res.Mismatches)
+	}
+	if c.Duration > 0 {
+		t.histogram("tick time", &res.TickMS)
+		if res.QueryUS != nil {
+			t.histogram("query time", res.QueryUS)
+		}
+	}
+}
