@@ -16,14 +16,19 @@ import (
 // reportsKept is how many ticks' reports can be asked for.
 const reportsKept = 64
 
+// rejectionsKept bounds what a report carries over from earlier fences of its
+// tick, or a program that never advances the tick would pile them up for ever.
+const rejectionsKept = 1 << 16
+
 // Report is what the fence of one tick did. If a tick had several fences, it
 // covers them all.
 type Report struct {
 	Tick     uint64
 	Writes   int // staged writes that it took, rejected ones included
 	Duration time.Duration
-	// Rejected lists the writes whose ID proved wrong, by layer and then in the
-	// order of writing. Callers share it, and must not change it.
+	// Rejected lists the writes whose ID proved wrong, by fence and then by layer.
+	// Those to one ID are in the order of writing. Of a tick's earlier fences the
+	// last 65,536 are kept. Callers share it, and must not change it.
 	Rejected []*WriteError
 }
 
@@ -171,7 +176,7 @@ func (f *fence) file(r Report) {
 	f.totals.LastFence = r.Duration
 	if last := &f.reports[(f.made-1)%reportsKept]; f.made > 0 && last.Tick == r.Tick {
 		last.Writes, last.Duration = last.Writes+r.Writes, last.Duration+r.Duration
-		last.Rejected = append(last.Rejected, r.Rejected...)
+		last.Rejected = append(last.Rejected[max(0, len(last.Rejected)-rejectionsKept):], r.Rejected...)
 		return
 	}
 	f.reports[f.made%reportsKept] = r
