@@ -18,6 +18,16 @@ type Batch struct {
 	gen   uint64
 }
 
+// filling returns the chunk that takes the next write, if the batch has one.
+func (b Batch) filling() *packed.Chunk {
+	if b.buf == nil || b.buf.Gen.Load() != b.gen {
+		return nil
+	}
+	return b.buf.Last
+}
+
+// add makes any write. Those that a tick makes by the million first try the
+// chunk's inlined steps, each in its own body: one more call would double their cost.
 func (b Batch) add(op packed.Op, id uint64, box *geom.Box, categories uint64) error {
 	if b.buf == nil || b.buf.Gen.Load() != b.gen {
 		return ErrReleased
@@ -44,16 +54,30 @@ func (b Batch) Add(id uint64, box geom.Box, categories ...uint64) error {
 
 // Update replaces an entry's box and categories; the ID must be present.
 func (b Batch) Update(id uint64, box geom.Box, categories ...uint64) error {
+	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && packed.Plain(lo, hi) && c.Takes(packed.Merge(categories)) {
+		c.Push(packed.OpUpdate, id, lo, hi)
+		return nil
+	}
 	return b.add(packed.OpUpdate, id, &box, packed.Merge(categories))
 }
 
 // Put adds or updates.
 func (b Batch) Put(id uint64, box geom.Box, categories ...uint64) error {
+	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && packed.Plain(lo, hi) && c.Takes(packed.Merge(categories)) {
+		c.Push(packed.OpPut, id, lo, hi)
+		return nil
+	}
 	return b.add(packed.OpPut, id, &box, packed.Merge(categories))
 }
 
 // Move replaces an entry's box and keeps its categories; the ID must be present.
-func (b Batch) Move(id uint64, box geom.Box) error { return b.add(packed.OpMove, id, &box, 0) }
+func (b Batch) Move(id uint64, box geom.Box) error {
+	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && packed.Plain(lo, hi) && c.Takes(0) {
+		c.Push(packed.OpMove, id, lo, hi)
+		return nil
+	}
+	return b.add(packed.OpMove, id, &box, 0)
+}
 
 // Teleport is Move for a jump: swept regions on the way do not see the entry pass.
 func (b Batch) Teleport(id uint64, box geom.Box) error { return b.add(packed.OpTeleport, id, &box, 0) }

@@ -1,6 +1,8 @@
 package packed
 
 import (
+	"math"
+
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/simd"
 )
@@ -17,7 +19,11 @@ type Chunk struct {
 	Order  uint64
 	Orders []uint64
 
-	n       int
+	n int
+	// The capacity, or 0 if Push is not enough: room until the chunk is tall,
+	// and tagRoom while it is also tagged.
+	room, tagRoom int
+
 	ids     []uint64
 	boxes   []simd.Exact
 	ops     []Op
@@ -25,7 +31,7 @@ type Chunk struct {
 	cats    []uint64
 	tall    bool   // heights is in use
 	tagged  bool   // cats is in use
-	kinds   uint16 // a bit for each Op present
+	kinds   uint16 // a bit for each Op present, except perhaps those that Push takes
 
 	// Set while the chunk is applied.
 	slots    []uint32
@@ -35,7 +41,7 @@ type Chunk struct {
 
 // NewChunk returns an empty chunk with room for n writes, at most [MaxChunk].
 func NewChunk(n int) *Chunk {
-	return &Chunk{ids: make([]uint64, n), boxes: make([]simd.Exact, n), ops: make([]Op, n), slots: make([]uint32, n)}
+	return &Chunk{room: n, ids: make([]uint64, n), boxes: make([]simd.Exact, n), ops: make([]Op, n), slots: make([]uint32, n)}
 }
 
 // Len returns the number of writes in c.
@@ -53,27 +59,56 @@ func (c *Chunk) IDs() []uint64 { return c.ids[:c.n] }
 // Reset empties c.
 func (c *Chunk) Reset() {
 	c.n, c.kinds, c.tall, c.tagged, c.Orders = 0, 0, false, false, c.Orders[:0]
+	c.room, c.tagRoom = len(c.ids), 0
 }
 
 // Append adds a write to a chunk that is not full.
 func (c *Chunk) Append(op Op, id uint64, b *geom.Box, categories uint64) {
-	i := c.n
-	c.ids[i], c.ops[i] = id, op
+	c.setExtras(c.n, b, categories)
+	c.Push(op, id, b.Min, b.Max)
 	c.kinds |= 1 << (op & 15)
-	c.set(i, b, categories)
-	c.n = i + 1
 }
 
-func (c *Chunk) set(i int, b *geom.Box, categories uint64) {
+// Plain, Takes and Push are Append in pieces small enough to inline, for the
+// writes that a tick makes by the million.
+
+// Plain reports whether a box is valid and flat. It may say no to a huge one.
+// Two vectors stay in registers, as a geom.Box does not.
+func Plain(lo, hi geom.Vec) bool {
+	dx, dy := hi.X-lo.X, hi.Y-lo.Y // their sum is finite only if all four are
+	return dx >= 0 && dy >= 0 && dx+dy <= math.MaxFloat64 && lo.Z == 0 && hi.Z == 0
+}
+
+// Takes reports whether a write with a plain box can be pushed. If it can, its
+// categories have been stored.
+func (c *Chunk) Takes(categories uint64) bool {
+	if c.n < c.tagRoom {
+		c.cats[c.n] = categories
+		return true
+	}
+	return c.n < c.room && categories == 0
+}
+
+// Push adds an OpPut, OpUpdate or OpMove that the chunk takes.
+func (c *Chunk) Push(op Op, id uint64, lo, hi geom.Vec) {
+	i := c.n
 	e := &c.boxes[i]
-	e[0], e[1], e[2], e[3] = b.Min.X, b.Min.Y, -b.Max.X, -b.Max.Y
+	e[0], e[1], e[2], e[3] = lo.X, lo.Y, -hi.X, -hi.Y
+	c.ids[i], c.ops[i], c.n = id, op, i+1
+}
+
+// setExtras stores what only some chunks have columns for.
+func (c *Chunk) setExtras(i int, b *geom.Box, categories uint64) {
 	if c.tall || !flat(b) {
-		c.raise()
-		c.heights[i] = [2]float64{b.Min.Z, b.Max.Z}
+		if !c.tall {
+			c.raise()
+		}
+		z := &c.heights[i]
+		z[0], z[1] = b.Min.Z, b.Max.Z
 	}
 	if c.tagged || categories != 0 {
 		if !c.tagged {
-			c.cats, c.tagged = sized(c.cats, len(c.ids)), true
+			c.cats, c.tagged, c.tagRoom = sized(c.cats, len(c.ids)), true, c.room
 			clear(c.cats[:c.n])
 		}
 		c.cats[i] = categories
@@ -82,7 +117,7 @@ func (c *Chunk) set(i int, b *geom.Box, categories uint64) {
 
 func (c *Chunk) raise() {
 	if !c.tall {
-		c.heights, c.tall = sized(c.heights, len(c.ids)), true
+		c.heights, c.tall, c.room, c.tagRoom = sized(c.heights, len(c.ids)), true, 0, 0
 		clear(c.heights[:c.n])
 	}
 }

@@ -175,7 +175,8 @@ func (t *Tree) foldID(w *worker, refs []ref, first int32) {
 		w.freed = append(w.freed, slot)
 	case present:
 		c := b.chunks[carrier.chunk]
-		c.set(int(carrier.at), &r.Box, r.Categories)
+		c.boxes[carrier.at] = stored(&r.Box)[0]
+		c.setExtras(int(carrier.at), &r.Box, r.Categories)
 		c.slots[carrier.at] = newborn
 		if r.Disabled {
 			c.ops[carrier.at] = opAddDisabled

@@ -4,7 +4,9 @@ import "slices"
 
 // allocate makes one of the tree's large, pointer-free arrays.
 func allocate[T any](n int) []T {
-	return make([]T, n)
+	s := make([]T, n)
+	adviseHuge(s)
+	return s
 }
 
 // regrown returns a copy of s with length n.

@@ -105,7 +105,7 @@ func (w *worker) markChunk(v *Version, c *Chunk) {
 			w.see(slot/runSlots, 1<<(slot%runSlots))
 		}
 	}
-	retags := (c.tagged || v.cats != nil) && c.kinds&(1<<OpPut|1<<OpUpdate) != 0
+	retags := c.tagged || v.cats != nil
 	if !retags && c.kinds < 1<<OpAdd {
 		return
 	}
