@@ -1,0 +1,17 @@
+// Package fov tells each of many observers what it sees in an index, and what
+// has changed since it last looked.
+//
+// By task:
+//
+//   - Start: [New].
+//   - Add, change or remove an observer: [Views.Put], [Observer], [Views.Remove].
+//   - Refresh it less often, or not at all: [Every].
+//   - Run a tick: [Views.Evaluate], then [Views.Results] or [Views.Result].
+//   - Send a client what changed: [Result.Changes]. Keep it all: [Result.Clone].
+//   - Attach your own data to entries: [AddComponent], [Component.Of].
+//   - Decide what an observer may see: [AddRule], [Rule.With], [Candidate], [Selection].
+//   - Save and load: [Views.Section].
+//   - Watch it: [Views.All], [Views.Stats].
+//
+// The package cells makes the same observers and rules reach across machines.
+package fov

@@ -1,0 +1,260 @@
+package fov
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/codec"
+	"github.com/vicinity/vicinity/internal/remote"
+)
+
+// round is the refreshes that a cell asked for in one tick.
+//
+// The result before this one is not known when it asks, so every cell also
+// returns what is in the exit margin, marked as fringe, and the merge decides.
+type round struct {
+	tick      uint64
+	questions []remote.Question
+	asks      []*ask // one for each question, and spares
+}
+
+// ask is the part of a question that stays at home.
+type ask struct {
+	observer *observer
+	lens     lens // placed
+	seeking  bool // it only looks for the followed entry
+	err      error
+
+	answered bool // by this cell, with the following
+	seen     []Seen
+	values   table
+	holds    bool // this cell has the followed entry, at anchor
+	anchor   geom.Vec
+
+	bad []badAnswer
+}
+
+type badAnswer struct {
+	cell int
+	err  error
+}
+
+func (b *bridge) Ask(tick uint64) ([]remote.Question, error) {
+	var failure error
+	if last := &b.rounds[(tick+2)%3]; last.tick+1 == tick {
+		failure = b.parallel(b.fixed, len(last.questions), func(w *worker, i int) { w.answerOwn(last.asks[i]) })
+	}
+	r := &b.rounds[tick%3]
+	b.expire()
+	defer b.expire()
+	if err := b.findDue(tick); err != nil {
+		return nil, err
+	}
+	n := len(b.due)
+	r.tick, r.questions = tick, slices.Grow(r.questions[:0], n)[:n]
+	for len(r.asks) < n {
+		r.asks = append(r.asks, new(ask))
+	}
+	err := b.parallel(b.fixed, n, func(w *worker, i int) { w.pose(b.due[i], r.asks[i], &r.questions[i]) })
+	for _, a := range r.asks[:n] {
+		if err == nil {
+			err = a.err
+		}
+	}
+	return r.questions, errors.Join(failure, err)
+}
+
+// pose places an observer and encodes its question. A followed entry that
+// another cell owns is taken to be where the last answer had it.
+func (w *worker) pose(o *observer, a *ask, q *remote.Question) {
+	data, at, l := q.Data[:0], o.status, &a.lens
+	*q = remote.Question{Asked: q.Asked[:0], Answers: q.Answers[:0], Missing: q.Missing[:0]}
+	a.observer, a.lens, a.answered, a.err, w.candidate.Observer = o, o.spec.lens, false, nil, o.id
+	if l.follows {
+		if e, ok := lookUp(w.candidate.world, l.followed); ok {
+			at.anchor, at.followed, at.anchored = e.Box.Center(), l.followed, true
+			o.setStatus(at)
+		}
+	}
+	a.seeking = l.follows && (!at.anchored || at.followed != l.followed) || !l.place(at.anchor)
+	q.Shape, q.Margin, q.Follows, q.Anchor, q.Anywhere = l.shape, l.margin, l.follows, at.anchor, a.seeking
+	if data = codec.Bool(codec.Uint(data, o.id), a.seeking); a.seeking {
+		q.Data = codec.Hit(data, l.followed)
+	} else if data, err := l.append(data); err != nil {
+		a.err = fmt.Errorf("fov: observer %d cannot ask other cells: %w", o.id, err)
+	} else {
+		q.Data = data
+	}
+}
+
+// look finds this cell's share of a result, and whether it has the followed entry.
+func (w *worker) look(l *lens, seeking bool, allowed Selection) (anchor geom.Vec, holds bool) {
+	if w.found = w.found[:0]; !seeking {
+		w.gather(l)
+	}
+	w.choose(l, l.test)
+	w.fetch(allowed)
+	if !l.follows {
+		return anchor, false
+	}
+	e, holds := lookUp(w.candidate.world, l.followed)
+	return e.Box.Center(), holds
+}
+
+func (w *worker) answerOwn(a *ask) {
+	w.candidate.Observer = a.observer.id
+	a.anchor, a.holds = w.look(&a.lens, a.seeking, Everything)
+	a.seen = resized(a.seen, len(w.picks))
+	w.copyPicks(a.seen, &a.values)
+	a.answered = true
+}
+
+func (b *bridge) Answer(requests []remote.Request, shapes *geom.Registry) error {
+	return b.parallel(b.fixed, len(requests), func(w *worker, i int) {
+		q := &requests[i]
+		q.Answer, q.Err = q.Answer[:0], nil
+		if answer, err := w.answer(q.Answer, q.Question, shapes); err != nil {
+			q.Err = err
+		} else {
+			q.Answer = answer
+		}
+	})
+}
+
+func (w *worker) answer(b, question []byte, shapes *geom.Registry) (_ []byte, err error) {
+	r, l := codec.NewReader(question), &w.placed
+	w.candidate.Observer = r.Uint()
+	seeking := r.Bool()
+	if seeking {
+		*l = lens{follows: true, followed: r.Hit()}
+	} else {
+		*l = readLens(&r, shapes)
+	}
+	if err = r.End(); err == nil && !seeking {
+		err = l.ready(w.catalog)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !l.follows {
+		l.place(geom.Vec{}) // finds the default eye
+	}
+	anchor, holds := w.look(l, seeking, w.catalog.shareable)
+	if b = codec.Bool(b, holds); holds {
+		b = codec.Box(b, geom.Point(anchor))
+	}
+	b = codec.Int(b, len(w.picks))
+	for _, i := range w.picks {
+		s := &w.found[i]
+		b = codec.Bool(codec.Uint(codec.Box(codec.Hit(b, s.Hit), s.Box), s.Categories), s.fringe)
+		if b, err = w.catalog.appendValues(b, s, &w.encoded); err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+// readAnswer appends another cell's entries to w.found, or none if any is bad.
+func (w *worker) readAnswer(data []byte) (anchor geom.Vec, holds bool, err error) {
+	r, first := codec.NewReader(data), len(w.found)
+	if holds = r.Bool(); holds {
+		anchor = r.Box().Min
+	}
+	for n := r.Len(codec.BoxSize); n > 0 && r.Err == nil && err == nil; n-- {
+		s := Seen{Hit: r.Hit(), Box: r.Box(), Categories: r.Uint(), fringe: r.Bool(), Ghost: true}
+		_, err = w.values.readValues(&r, w.catalog, w.catalog.shareable, &s, len(w.found))
+		w.found = append(w.found, s)
+	}
+	if err == nil {
+		err = r.End()
+	}
+	if err != nil {
+		w.found, holds = w.found[:first], false
+	}
+	return anchor, holds, err
+}
+
+func (b *bridge) Merge(tick uint64, bad func(cell int, err error)) (partial int, err error) {
+	start, r := time.Now(), &b.rounds[(tick+1)%3]
+	b.expire()
+	if r.tick+2 != tick {
+		r.questions = r.questions[:0]
+	}
+	b.readTick = tick - 1
+	asks := r.asks[:len(r.questions)]
+	for _, a := range asks {
+		b.due = append(b.due, a.observer)
+	}
+	err = b.parallel(b.fixed, len(asks), func(w *worker, i int) {
+		if a := asks[i]; a.answered && !a.observer.dropped {
+			b.merge(w, a, &r.questions[i])
+		}
+	})
+	for _, a := range asks {
+		for _, answer := range a.bad {
+			bad(answer.cell, answer.err)
+		}
+		if a.observer.serial == b.serial && len(a.observer.missing) > 0 {
+			partial++
+		}
+		a.observer, a.bad = nil, nil
+	}
+	r.questions = r.questions[:0]
+	b.tally(time.Since(start))
+	return partial, err
+}
+
+func (b *bridge) merge(w *worker, a *ask, q *remote.Question) {
+	o, l, holder := a.observer, &a.lens, -1
+	at := status{followed: l.followed}
+	if w.candidate.Observer = o.id; a.holds {
+		at.anchor, at.anchored, holder = a.anchor, true, b.self
+	}
+	w.found = append(w.found[:0], a.seen...)
+	for _, answer := range q.Answers {
+		anchor, holds, err := w.readAnswer(answer.Data)
+		if err != nil {
+			a.bad, q.Missing = append(a.bad, badAnswer{answer.Cell, err}), append(q.Missing, answer.Cell)
+		} else if holds && l.follows && !at.anchored {
+			at.anchor, at.anchored, holder = anchor, true, answer.Cell
+		}
+	}
+	switch {
+	case !l.follows:
+	case at.anchored && a.seeking: // found, but too late to look around it
+		q.Missing = append(q.Missing, holder)
+	case at.anchored:
+	case len(q.Missing) > 0: // it may be in a cell that is silent, so stay put
+		at = o.status
+	default: // it is gone, or has jumped to a cell that was not asked
+		w.found = w.found[:0]
+		for cell := range b.cells {
+			if cell != b.self && !slices.Contains(q.Asked, cell) {
+				q.Missing = append(q.Missing, cell)
+			}
+		}
+	}
+	w.resolveFringe(l, o.seen)
+	w.dropRepeats()
+	w.choose(l, nil)
+	slices.Sort(q.Missing)
+	o.missing = append(o.missing[:0], slices.Compact(q.Missing)...)
+	w.publish(o, at, b.serial)
+}
+
+// dropRepeats keeps the first of an entry that several cells have, such as
+// scenery that each of them loads. This cell's own come first.
+func (w *worker) dropRepeats() {
+	if n := len(w.found); n == 0 || !w.found[n-1].Ghost {
+		return
+	}
+	w.choose(&lens{}, nil)
+	for at := len(w.picks) - 1; at > 0; at-- {
+		s := &w.found[w.picks[at]]
+		s.fringe = s.Hit == w.found[w.picks[at-1]].Hit // the flag is free by now
+	}
+	w.found = slices.DeleteFunc(w.found, func(s Seen) bool { return s.fringe })
+}

@@ -1,0 +1,183 @@
+package codec
+
+import (
+	"encoding"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+)
+
+// Value encodes the values of a user's type. It is safe for concurrent use.
+type Value[T any] struct{ coder }
+
+// For returns the codec for T, or says which part of T has no encoding.
+// It refuses what it would otherwise drop silently, such as an unexported field.
+func For[T any]() (*Value[T], error) {
+	c, err := coderOf(reflect.TypeFor[T](), nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Value[T]{c}, nil
+}
+
+// Append appends *v to b.
+func (c *Value[T]) Append(b []byte, v *T) ([]byte, error) { return c.put(b, reflect.ValueOf(v).Elem()) }
+
+// Decode replaces *v with the value that data holds, and keeps none of data.
+func (c *Value[T]) Decode(data []byte, v *T) error {
+	var zero T
+	*v = zero
+	r := NewReader(data)
+	c.get(&r, reflect.ValueOf(v).Elem())
+	return r.End()
+}
+
+// coder handles addressable values of one type.
+type coder struct {
+	put  func([]byte, reflect.Value) ([]byte, error)
+	get  func(*Reader, reflect.Value)
+	size int // the least that put appends
+}
+
+func plain(put func([]byte, reflect.Value) []byte, get func(*Reader, reflect.Value)) (coder, error) {
+	return coder{func(b []byte, v reflect.Value) ([]byte, error) { return put(b, v), nil }, get, 1}, nil
+}
+
+type marshaler interface {
+	encoding.BinaryMarshaler
+	encoding.BinaryUnmarshaler
+}
+
+func coderOf(t reflect.Type, within []reflect.Type) (coder, error) {
+	if reflect.PointerTo(t).Implements(reflect.TypeFor[marshaler]()) {
+		return coder{putMarshaled, getMarshaled, 1}, nil
+	}
+	if slices.Contains(within, t) {
+		return coder{}, unfit(t, "contains itself")
+	}
+	switch zero := reflect.Zero(t); {
+	case t.Kind() == reflect.Bool:
+		return plain(func(b []byte, v reflect.Value) []byte { return Bool(b, v.Bool()) },
+			func(r *Reader, v reflect.Value) { v.SetBool(r.Bool()) })
+	case zero.CanInt():
+		return plain(func(b []byte, v reflect.Value) []byte { return binary.AppendVarint(b, v.Int()) }, getInt)
+	case zero.CanUint():
+		return plain(func(b []byte, v reflect.Value) []byte { return Uint(b, v.Uint()) }, getUint)
+	case t.Kind() == reflect.Float32:
+		return plain(func(b []byte, v reflect.Value) []byte {
+			return binary.LittleEndian.AppendUint32(b, math.Float32bits(float32(v.Float())))
+		}, func(r *Reader, v reflect.Value) { v.SetFloat(float64(math.Float32frombits(r.Uint32()))) })
+	case t.Kind() == reflect.Float64:
+		return plain(func(b []byte, v reflect.Value) []byte { return Float(b, v.Float()) },
+			func(r *Reader, v reflect.Value) { v.SetFloat(r.Float()) })
+	case t.Kind() == reflect.String:
+		return plain(func(b []byte, v reflect.Value) []byte { return Bytes(b, v.String()) },
+			func(r *Reader, v reflect.Value) { v.SetString(string(r.Bytes())) })
+	case t.Kind() == reflect.Slice && t.Elem() == reflect.TypeFor[byte]():
+		return plain(func(b []byte, v reflect.Value) []byte { return Bytes(b, v.Bytes()) },
+			func(r *Reader, v reflect.Value) { v.SetBytes(append([]byte(nil), r.Bytes()...)) })
+	case t.Kind() == reflect.Slice || t.Kind() == reflect.Array:
+		return listCoder(t, append(within, t))
+	case t.Kind() == reflect.Struct:
+		return structCoder(t, append(within, t))
+	}
+	return coder{}, unfit(t, "is not a bool, number, string, array, slice or struct")
+}
+
+func unfit(t reflect.Type, why string) error {
+	return fmt.Errorf("type %v %s, so it needs MarshalBinary and UnmarshalBinary methods", t, why)
+}
+
+func getInt(r *Reader, v reflect.Value) {
+	u := r.Uint()
+	n := int64(u>>1) ^ -int64(u&1)
+	if v.OverflowInt(n) {
+		r.Failf("%d overflows %v", n, v.Type())
+	}
+	v.SetInt(n)
+}
+
+func getUint(r *Reader, v reflect.Value) {
+	n := r.Uint()
+	if v.OverflowUint(n) {
+		r.Failf("%d overflows %v", n, v.Type())
+	}
+	v.SetUint(n)
+}
+
+func putMarshaled(b []byte, v reflect.Value) ([]byte, error) {
+	data, err := v.Addr().Interface().(marshaler).MarshalBinary()
+	return Bytes(b, data), err
+}
+
+func getMarshaled(r *Reader, v reflect.Value) {
+	defer func() { // the user's decoder meets bytes from the network
+		if p := recover(); p != nil {
+			r.Failf("decoding %v panicked: %v", v.Type(), p)
+		}
+	}()
+	if data := r.Bytes(); r.Err == nil {
+		if err := v.Addr().Interface().(marshaler).UnmarshalBinary(data); err != nil {
+			r.Failf("%w", err)
+		}
+	}
+}
+
+func listCoder(t reflect.Type, within []reflect.Type) (coder, error) {
+	item, err := coderOf(t.Elem(), within)
+	if err != nil {
+		return coder{}, err
+	}
+	c, slice := coder{size: 1}, t.Kind() == reflect.Slice
+	if !slice {
+		c.size = item.size * t.Len()
+	} else if item.size == 0 {
+		return coder{}, unfit(t, "has items of no size")
+	}
+	c.put = func(b []byte, v reflect.Value) (_ []byte, err error) {
+		if slice {
+			b = Int(b, v.Len())
+		}
+		for i := 0; i < v.Len() && err == nil; i++ {
+			b, err = item.put(b, v.Index(i))
+		}
+		return b, err
+	}
+	c.get = func(r *Reader, v reflect.Value) {
+		if slice {
+			n := r.Len(item.size)
+			v.Grow(n)
+			v.SetLen(n)
+		}
+		for i := range v.Len() {
+			item.get(r, v.Index(i))
+		}
+	}
+	return c, nil
+}
+
+func structCoder(t reflect.Type, within []reflect.Type) (c coder, err error) {
+	fields := make([]coder, t.NumField())
+	for i := range fields {
+		if f := t.Field(i); !f.IsExported() {
+			return coder{}, unfit(t, "has the unexported field "+f.Name)
+		} else if fields[i], err = coderOf(f.Type, within); err != nil {
+			return coder{}, err
+		}
+		c.size += fields[i].size
+	}
+	c.put = func(b []byte, v reflect.Value) (_ []byte, err error) {
+		for i := 0; i < len(fields) && err == nil; i++ {
+			b, err = fields[i].put(b, v.Field(i))
+		}
+		return b, err
+	}
+	c.get = func(r *Reader, v reflect.Value) {
+		for i := range fields {
+			fields[i].get(r, v.Field(i))
+		}
+	}
+	return c, nil
+}
