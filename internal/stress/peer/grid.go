@@ -240,7 +240,7 @@ func (g *Grid) scan(dst []uint64, r *scene.Region, from, to int32) []uint64 {
 		p := &run[i]
 		hit := bit(p.lo[0] <= q.Max.X) & bit(q.Min.X <= p.hi[0]) & bit(p.lo[1] <= q.Max.Y) & bit(q.Min.Y <= p.hi[1])
 		if !r.IsBox && hit == 1 {
-			hit = bit(r.Shape.Overlaps(geom.Rect(p.lo[0], p.lo[1], p.hi[0], p.hi[1])))
+			hit = bit(r.Refine(new(geom.Rect(p.lo[0], p.lo[1], p.hi[0], p.hi[1]))))
 		}
 		dst[n] = p.id
 		n += hit

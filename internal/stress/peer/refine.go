@@ -22,7 +22,7 @@ func refine(s *scene.Scene, r *scene.Region, slots []uint64) (n int) {
 		for i, slot := range run {
 			hit := touch(&r.Bounds, &exact[i])
 			if !r.IsBox && hit == 1 {
-				hit = bit(r.Shape.Overlaps(exact[i]))
+				hit = bit(r.Refine(&exact[i]))
 			}
 			slots[n] = slot
 			n += hit

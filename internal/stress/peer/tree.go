@@ -144,7 +144,7 @@ func (t *Tree) Append(dst []uint64, r *scene.Region) []uint64 {
 		})
 	default:
 		t.Index.Search(lo, hi, func(lo, hi [2]float64, it Item) bool {
-			if r.Shape.Overlaps(geom.Rect(lo[0], lo[1], hi[0], hi[1])) {
+			if r.Refine(new(geom.Rect(lo[0], lo[1], hi[0], hi[1]))) {
 				dst = append(dst, it.ID)
 			}
 			return true

@@ -176,7 +176,7 @@ func geofence(s *Scene, rng *rand.Rand, n int) {
 			ring[i] = geom.Vec{X: center.X + float64(radius*cos), Y: center.Y + float64(radius*sin)}
 			bounds = union(bounds, geom.Box{Min: ring[i], Max: ring[i]})
 		}
-		return Region{Shape: geom.Polygon(ring), Bounds: area(bounds).Bounds}
+		return Region{Shape: geom.Polygon(ring), Bounds: area(bounds).Bounds, ring: ring}
 	}
 }
 

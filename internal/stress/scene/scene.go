@@ -69,12 +69,32 @@ type Region struct {
 	Shape  geom.Shape
 	Bounds geom.Box // infinite along an axis that the shape does not limit
 	IsBox  bool     // the shape is exactly Bounds
+
+	ring []geom.Vec // the corners, if the shape is a polygon on the XY plane
 }
 
-// Overlaps reports whether b touches the region. For a box region it does not
-// rely on package geom.
+// Overlaps reports whether b touches the region. For a box region, and for a
+// point in a polygon, it does not rely on package geom.
 func (r *Region) Overlaps(b *geom.Box) bool {
-	return Touch(&r.Bounds, b) && (r.IsBox || r.Shape.Overlaps(*b))
+	return Touch(&r.Bounds, b) && (r.IsBox || r.Refine(b))
+}
+
+// Refine is Overlaps for a box that is known to touch Bounds.
+func (r *Region) Refine(b *geom.Box) bool {
+	if r.ring == nil || b.Min != b.Max {
+		return r.Shape.Overlaps(*b)
+	}
+	// The usual count of crossings. It could be wrong within rounding of an edge,
+	// where a random point as good as never is.
+	p, inside := b.Min, false
+	from := r.ring[len(r.ring)-1]
+	for _, to := range r.ring {
+		if up := to.Y > p.Y; up != (from.Y > p.Y) && up == ((to.X-from.X)*(p.Y-from.Y) > (to.Y-from.Y)*(p.X-from.X)) {
+			inside = !inside
+		}
+		from = to
+	}
+	return inside
 }
 
 // Touch reports whether two closed boxes share a point.
