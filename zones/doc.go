@@ -16,5 +16,10 @@
 //     [Versioned].
 //   - Read or write from a job of your own: [Index.Read], [Index.Write],
 //     [Index.Resource], [Layer.Edit].
+//   - Index zone blocks from a store of your own: [Block], [Grid], [Source],
+//     [Layer.Sync], [Layer.MarkLoaded].
+//   - Save and load: [Index.SaveFile], [Index.LoadFile], [Index.Save],
+//     [Index.Load], [Section]. Without waiting for the disk:
+//     [Index.StartSaveFile], [Index.StartSave].
 //   - Watch it: [Index.Stats].
 package zones
