@@ -94,4 +94,8 @@ func (q *Queue) release() {
 	}
 	clear(q.taken)
 	q.chunks, q.taken = q.chunks[:0], q.taken[:0]
+	// The lists that a burst of batches grew go when its spare batches do.
+	if cap(q.taken) > 4096+4*int(q.pool.batches.keep.Load()) {
+		q.chunks, q.taken, q.late = nil, nil, slices.Clone(q.late)
+	}
 }
