@@ -1,35 +1,46 @@
 package packed
 
 // Best keeps the K first results in the caller's own slice and element type,
-// as a heap with the last of them on top.
+// in order if they come so, and otherwise as a heap with the last on top.
 type Best[T any] struct {
-	List  []T // results follow what it held at the start
-	K     int
-	Wrap  func(Ranked) T
-	Peek  func(T) Ranked
-	count int
+	List []T // results follow what it held at the start
+	K    int
+	Wrap func(Ranked) T
+	Peek func(T) Ranked
+
+	count  int
+	last   Ranked // of those kept
+	mixed  bool   // they are not in order
+	heaped bool
 }
 
 // Keep considers a result, and returns the distance past which none can win.
 func (b *Best[T]) Keep(r Ranked) float64 {
-	if b.count < b.K {
+	switch {
+	case b.count < b.K:
+		if b.count == 0 || b.last.Before(r) {
+			b.last = r
+		} else {
+			b.mixed = true
+		}
 		b.List = append(b.List, b.Wrap(r))
-		b.count++
-		if b.count < b.K {
+		if b.count++; b.count < b.K {
 			return inf
 		}
+	case r.Before(b.last):
 		b.heapify()
-	} else if heap := b.heap(); r.Before(b.Peek(heap[0])) {
-		b.sink(heap, 0, r)
+		b.sink(b.heap(), 0, r)
+		b.last = b.Peek(b.heap()[0])
 	}
-	return b.Peek(b.heap()[0]).Distance
+	return b.last.Distance
 }
 
 // Sorted returns the list with the results in order.
 func (b *Best[T]) Sorted() []T {
-	if b.count < b.K {
-		b.heapify()
+	if !b.mixed {
+		return b.List
 	}
+	b.heapify()
 	for heap := b.heap(); len(heap) > 1; {
 		end := len(heap) - 1
 		last := b.Peek(heap[end])
@@ -42,6 +53,10 @@ func (b *Best[T]) Sorted() []T {
 func (b *Best[T]) heap() []T { return b.List[len(b.List)-b.count:] }
 
 func (b *Best[T]) heapify() {
+	if b.heaped {
+		return
+	}
+	b.mixed, b.heaped = true, true
 	heap := b.heap()
 	for i := len(heap)/2 - 1; i >= 0; i-- {
 		b.sink(heap, i, b.Peek(heap[i]))

@@ -32,6 +32,7 @@ type Search struct {
 	point geom.Vec
 	ray   geom.Ray
 	isRay bool
+	k     int
 	limit float64 // nothing farther is wanted
 }
 
@@ -43,7 +44,7 @@ func (s *Search) Near(p geom.Vec, k int, limit float64) error {
 	case !(limit >= 0):
 		return fmt.Errorf("%w: distance limit is %v", geom.ErrInvalid, limit)
 	}
-	s.point, s.isRay, s.limit = p, false, limit
+	s.point, s.isRay, s.k, s.limit = p, false, k, limit
 	return geom.Point(p).Check()
 }
 
@@ -56,6 +57,9 @@ func (s *Search) Along(r geom.Ray) error {
 // Run offers keep the entries of v that are within the limit, which keep's
 // result lowers.
 func (s *Search) Run(v *View, keep func(Ranked) float64) {
+	if !s.isRay && s.k <= guessK && s.guess(v, keep) {
+		return
+	}
 	s.node(v, 0, keep)
 	for r := range v.recent(&s.Filter) {
 		s.offer(r.ID, r.Box, keep)

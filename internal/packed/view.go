@@ -50,18 +50,20 @@ func (v *View) Get(id uint64) (Record, bool) {
 
 // All yields every record, in the order of their slots.
 func (v *View) All() iter.Seq[Record] {
-	return func(yield func(Record) bool) {
-		for i := range v.base.runs {
-			for bit := range ones(v.base.runs[i].live) {
-				if r := v.base.record(uint32(i*runSlots + bit)); !v.overridden(r.ID) && !yield(r) {
-					return
-				}
-			}
-		}
-		for r := range v.recent(&Filter{}) {
-			if !yield(*r) {
+	return func(yield func(Record) bool) { v.all(yield) }
+}
+
+func (v *View) all(yield func(Record) bool) {
+	for i := range v.base.runs {
+		for bit := range ones(v.base.runs[i].live) {
+			if r := v.base.record(uint32(i*runSlots + bit)); !v.overridden(r.ID) && !yield(r) {
 				return
 			}
+		}
+	}
+	for r := range v.recent(&Filter{}) {
+		if !yield(*r) {
+			return
 		}
 	}
 }

@@ -102,6 +102,42 @@ TEXT ·matchVector(SB), NOSPLIT, $0-18
 	VZEROUPPER
 	RET
 
+// func meetVector(grp *byte, q *byte) uint16
+// Requires: AVX, AVX2
+TEXT ·meetVector(SB), NOSPLIT, $0-18
+	MOVQ           q+8(FP), AX
+	VBROADCASTF128 (AX), Y0
+	VMOVDQU        laneOrder<>+0(SB), Y1
+	VPXOR          Y2, Y2, Y2
+	VPERMILPS      $0x4e, Y0, Y0
+	VSUBPS         Y0, Y2, Y0
+	MOVQ           grp+0(FP), AX
+	VCMPPS         $0x01, (AX), Y0, Y3
+	VCMPPS         $0x01, 32(AX), Y0, Y4
+	VCMPPS         $0x01, 64(AX), Y0, Y5
+	VCMPPS         $0x01, 96(AX), Y0, Y6
+	VPACKSSDW      Y4, Y3, Y3
+	VPACKSSDW      Y6, Y5, Y5
+	VPACKSSWB      Y5, Y3, Y3
+	VPCMPEQD       Y2, Y3, Y3
+	VPERMD         Y3, Y1, Y3
+	VMOVMSKPS      Y3, CX
+	VCMPPS         $0x01, 128(AX), Y0, Y3
+	VCMPPS         $0x01, 160(AX), Y0, Y4
+	VCMPPS         $0x01, 192(AX), Y0, Y5
+	VCMPPS         $0x01, 224(AX), Y0, Y0
+	VPACKSSDW      Y4, Y3, Y3
+	VPACKSSDW      Y0, Y5, Y5
+	VPACKSSWB      Y5, Y3, Y3
+	VPCMPEQD       Y2, Y3, Y3
+	VPERMD         Y3, Y1, Y3
+	VMOVMSKPS      Y3, AX
+	SHLQ           $0x08, AX
+	ORQ            AX, CX
+	MOVW           CX, ret+16(FP)
+	VZEROUPPER
+	RET
+
 // func selectVector(b *byte, q *byte, ids *byte) uint16
 // Requires: AVX, AVX2, BMI, MMX+
 TEXT ·selectVector(SB), NOSPLIT, $0-26

@@ -14,6 +14,7 @@ const noVector = "simd: no vector kernels in this build"
 
 func matchWideVector(*Wide, *Exact) uint16                                { panic(noVector) }
 func matchVector(*Group, *Quad) uint16                                    { panic(noVector) }
+func meetVector(*Group, *Quad) uint16                                     { panic(noVector) }
 func selectVector(*Block, *Quad, *IDs) uint16                             { panic(noVector) }
 func scanVector(*Block, *Quad, uint16, *Hits)                             { panic(noVector) }
 func gatherVector(*Block, *Exact, uint64, *Slots, *Slots, *Exact, uint16) { panic(noVector) }

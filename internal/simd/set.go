@@ -32,6 +32,14 @@ func (s Set) Match(g *Group, q *Quad) uint16 {
 	return matchGo(g, q)
 }
 
+// Meet is Match for a stored box instead of a query.
+func (s Set) Meet(g *Group, b *Quad) uint16 {
+	if s.vector {
+		return meetVector(g, b)
+	}
+	return matchGo(g, &Quad{-b[2], -b[3], -b[0], -b[1]})
+}
+
 // Select returns the leaves of b that overlap q, and may start loading them
 // and their IDs into the cache.
 func (s Set) Select(b *Block, q *Quad, ids *IDs) uint16 {
@@ -102,5 +110,15 @@ func PrefetchEvery[T any](s Set, base []T, step int, at []uint32) {
 func PrefetchSlice[T any](s Set, items []T) {
 	if s.vector && len(items) > 0 {
 		prefetchVector(unsafe.Pointer(&items[0]), min(512, uint64(len(items))*uint64(unsafe.Sizeof(items[0]))))
+	}
+}
+
+// PrefetchBehind starts loading what the first word of *p points to, and the
+// lines after it. That word must be a pointer, or nil.
+func PrefetchBehind[T any](s Set, p *T) {
+	if s.vector {
+		if target := *(**byte)(unsafe.Pointer(p)); target != nil {
+			prefetchVector(unsafe.Pointer(target), 576)
+		}
 	}
 }

@@ -95,6 +95,9 @@ func TestBlockKernels(t *testing.T) {
 				if leaves>>leaf&1 == 0 {
 					continue
 				}
+				if s.Meet(&b.Leaves[leaf], &simd.Quad{-q[2], -q[3], -q[0], -q[1]}) != hits[i].Maybe.Leaf(leaf) {
+					t.Fatalf("%v: Meet and Scan differ on leaf %d", s, leaf)
+				}
 				var union simd.Quad
 				s.Union(&b.Leaves[leaf], &union)
 				if union != b.Bounds[leaf] || s.Match(&b.Leaves[leaf], &q) != hits[i].Maybe.Leaf(leaf) {

@@ -11,6 +11,9 @@ func matchWideVector(w *Wide, q *Exact) uint16
 func matchVector(grp *Group, q *Quad) uint16
 
 //go:noescape
+func meetVector(grp *Group, q *Quad) uint16
+
+//go:noescape
 func selectVector(b *Block, q *Quad, ids *IDs) uint16
 
 //go:noescape

@@ -26,6 +26,7 @@ func main() {
 	}
 	matchWide()
 	match(order)
+	meet(order)
 	selectLeaves(order)
 	scan(order)
 	gather()
@@ -133,6 +134,14 @@ func matchWide() {
 func match(order op.Mem) {
 	b.TEXT("matchVector", b.NOSPLIT, "func(grp, q *byte) uint16")
 	result(newTester(order).test(ptr("grp"), less))
+}
+
+func meet(order op.Mem) {
+	b.TEXT("meetVector", b.NOSPLIT, "func(grp, q *byte) uint16")
+	t := newTester(order)
+	b.VPERMILPS(op.U8(0b01_00_11_10), t.query, t.query) // swap the halves
+	b.VSUBPS(t.query, t.zero, t.query)
+	result(t.test(ptr("grp"), less))
 }
 
 func selectLeaves(order op.Mem) {

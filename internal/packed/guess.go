@@ -1,0 +1,109 @@
+package packed
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/vicinity/vicinity/geom"
+)
+
+const (
+	guessK    = 32  // the most neighbours worth guessing for
+	guessRoom = 160 // candidates past which a guess is given up
+)
+
+// guess tries to find the nearest entries with one scan, of a box that should
+// hold a few more than k at the local density. That waits for memory three
+// times, where walking from near to far waits twice for every leaf. It offers
+// nothing and reports false if the box proves too small or far too large.
+func (s *Search) guess(v *View, keep func(Ranked) float64) bool {
+	// A count this far above k falls short of it about one time in fifty.
+	want := float64(s.k) + 2*math.Sqrt(float64(s.k)) + 1
+	radius := min(v.base.radiusFor(s.point, want), s.limit)
+	if !(radius < inf) {
+		return false
+	}
+	var scan Scan
+	scan.SetBox(geom.Point(s.point).Grow(radius*(1+1e-9)), s.Filter)
+	var slots [guessRoom]uint32
+	var ids [guessRoom]uint64
+	var best shortlist
+	n := 0
+	for scan.Start(v); scan.Next(); {
+		if scan.page == nil {
+			for lane := range Lanes(&scan.Lanes) {
+				best.add(s.k, scan.IDs[lane], scan.Box(lane).Distance(s.point))
+			}
+			continue
+		}
+		first := n
+		if n+scan.Len() > guessRoom {
+			return false
+		}
+		for lane := range Lanes(&scan.Lanes) {
+			slots[n], ids[n] = scan.page.slots[lane], scan.IDs[lane]
+			n++
+		}
+		v.base.prefetchBoxes(slots[first:n])
+	}
+	for i, slot := range slots[:n] {
+		if d := v.base.box(slot).Distance(s.point); d <= radius {
+			best.add(s.k, ids[i], d)
+		}
+	}
+	for best.n > 0 && best.distances[best.n-1] > radius {
+		best.n--
+	}
+	if best.n < s.k && radius < s.limit {
+		return false
+	}
+	for i, id := range best.ids[:best.n] {
+		s.limit = min(s.limit, keep(Ranked{id, s.Layer, best.distances[i]}))
+	}
+	return true
+}
+
+// shortlist is the nearest few, in order.
+type shortlist struct {
+	n         int
+	ids       [guessK + 1]uint64
+	distances [guessK + 1]float64
+}
+
+func (l *shortlist) add(k int, id uint64, d float64) {
+	i := l.n
+	for ; i > 0 && (d < l.distances[i-1] || d == l.distances[i-1] && id < l.ids[i-1]); i-- {
+		l.ids[i], l.distances[i] = l.ids[i-1], l.distances[i-1]
+	}
+	l.ids[i], l.distances[i], l.n = id, d, min(l.n+1, k)
+}
+
+// radiusFor returns the distance from p within which to expect count entries,
+// judging by a page that p lies in, or +Inf if it lies in none.
+func (v *Version) radiusFor(p geom.Vec, count float64) float64 {
+	q := probe(&geom.Box{Min: p, Max: p})
+	for n := &v.nodes[0]; ; {
+		lanes := v.overlapping(n, &q)
+		if lanes == 0 {
+			return inf
+		}
+		// Of several take the smallest, since another may be stretched by a giant.
+		lane := bits.TrailingZeros16(lanes)
+		for other := range ones(lanes & (lanes - 1)) {
+			if w := &n.bounds[0]; w[0][other]+w[2][other]+w[1][other]+w[3][other] > w[0][lane]+w[2][lane]+w[1][lane]+w[3][lane] {
+				lane = other
+			}
+		}
+		if c := n.children[lane]; !c.isPage() {
+			n = &v.nodes[c]
+			continue
+		}
+		size, share := v.laneBox(n, lane).Size(), count/float64(n.counts[lane])
+		// A disc in the page's largest face, or a ball if it is deep enough for one.
+		radius := math.Sqrt(share * max(size.X*size.Y, size.X*size.Z, size.Y*size.Z) / math.Pi)
+		if v.shift != 0 {
+			radius = max(radius, math.Cbrt(share*size.X*size.Y*size.Z*(3/(4*math.Pi))))
+		}
+		return radius
+	}
+}
