@@ -60,8 +60,35 @@ func MultiPolygon(parts ...[][]Vec) Shape {
 		g.addParts(items)
 	}
 	s := groundShape(kindPolygon, Vec{})
-	s.ref = &shared{polygon: g}
+	s.ref = g.share()
 	return s
+}
+
+// together is a small polygon in one allocation. Of many thousands of fences
+// none is in the cache, and following four pointers costs more than the test.
+type together[N, V any] struct { // the parameters are array types
+	shared
+	polygon  polygon
+	nodes    N
+	vertices V
+}
+
+// share returns what a shape keeps of g.
+func (g *polygon) share() *shared {
+	fill := func(s *shared, p *polygon, nodes []node, vertices []Vec) *shared {
+		*p = polygon{append(vertices, g.vertices...), g.rings, append(nodes, g.nodes...)}
+		s.polygon = p
+		return s
+	}
+	switch {
+	case len(g.nodes) == 1:
+		t := new(together[[1]node, [leafEdges + 1]Vec])
+		return fill(&t.shared, &t.polygon, t.nodes[:0], t.vertices[:0])
+	case len(g.nodes) <= 3:
+		t := new(together[[3]node, [2*leafEdges + 2]Vec])
+		return fill(&t.shared, &t.polygon, t.nodes[:0], t.vertices[:0])
+	}
+	return &shared{polygon: g}
 }
 
 func copyRings(parts [][][]Vec) (*polygon, error) {

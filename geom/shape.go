@@ -39,7 +39,7 @@ const (
 // overlaps nothing, stays invalid through every modifier and reports the
 // reason from [Shape.Err]. The zero Shape is invalid too.
 type Shape struct {
-	ref   *shared
+	ref   *shared // first, where package trigger looks for what to prefetch
 	kind  kind
 	plane Plane
 	// at is the origin. All other geometry is relative to it, and the two are

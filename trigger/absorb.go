@@ -15,7 +15,7 @@ func (rs *Regions) grow(n int) {
 	rs.regions = slices.Grow(rs.regions, n-len(rs.regions))[:n]
 	rs.queue.place = append(rs.queue.place, make([]int32, n-len(rs.queue.place))...)
 	rs.locator.grow(n)
-	for _, set := range [...]*bitset{&rs.everyTick, &rs.alive, &rs.stale, &rs.restless, &rs.following, &rs.due, &rs.visited, &rs.ranked} {
+	for _, set := range [...]*bitset{&rs.everyTick, &rs.alive, &rs.stale, &rs.restless, &rs.following, &rs.sweeping, &rs.due, &rs.visited, &rs.ranked} {
 		*set = append(*set, make(bitset, (n+63)/64-len(*set))...)
 	}
 }
@@ -63,6 +63,7 @@ func (rs *Regions) define(i uint32, def *Region) {
 	r.def = *def
 	rs.interest.add(def, 1)
 	rs.following.sharedSet(i, def.Follow != nil)
+	rs.sweeping.sharedSet(i, def.Swept)
 
 	if r.fresh || !def.sees(&old) {
 		sameEntry := r.placed && def.Follow != nil && old.Follow != nil && *def.Follow == *old.Follow
@@ -106,10 +107,11 @@ func (r *region) moveTo(anchor geom.Vec) {
 }
 
 // follow moves the due regions that follow an entry to where that entry is.
+// Swept ones move in any case, since a cut's passes are looked for only once.
 func (rs *Regions) follow() {
 	rs.list = rs.list[:0]
 	for i, w := range rs.following {
-		rs.ranked[i] = w & rs.due[i]
+		rs.ranked[i] = w & (rs.due[i] | rs.sweeping[i])
 	}
 	for slot := range rs.ranked.all() {
 		rs.list = append(rs.list, slot)

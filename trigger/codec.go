@@ -125,6 +125,7 @@ func (rs *Regions) decodeRegion(rd *wire.Reader, i, gen uint32, shapes *geom.Reg
 	}
 	rs.interest.add(&r.def, 1)
 	rs.following.sharedSet(i, r.def.Follow != nil)
+	rs.sweeping.sharedSet(i, r.def.Swept)
 	for _, set := range [...]bitset{rs.alive, rs.stale, rs.restless} {
 		set.add(i)
 	}

@@ -21,6 +21,7 @@ type worker struct {
 
 	scan   packed.Scan
 	change packed.Change
+	near   []uint32 // the regions around that change
 	found  []uint64 // the present region's new occupants, layer after layer
 	lists  []list
 	differ

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/simd"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -25,6 +26,7 @@ type watch struct {
 	stale     bitset // what is inside may have changed
 	restless  bitset // needs a visit all the same: for a Dwell, or a pass
 	following bitset
+	sweeping  bitset
 	passes    []pass // through swept regions on the way to this cut, in order
 }
 
@@ -124,21 +126,7 @@ func (rs *Regions) diffSome(lo, hi, id int) {
 func (rs *Regions) notice(w *worker, c *packed.Change) {
 	hit := zones.Hit{ID: c.ID(), Layer: rs.diffLayer}
 	if rs.marking {
-		mark := func(slot uint32) {
-			if r := &rs.regions[slot]; rs.counts(r, hit) && r.standing(&c.Old, c.Was) != r.standing(&c.New, c.Is) {
-				rs.stale.sharedSet(slot, true)
-			}
-		}
-		if both := c.Old.Box.Union(c.New.Box); c.Was && c.Is && longest(both) <= rs.locator.reach {
-			rs.locator.near(&w.scan, both, packed.Filter{}, mark)
-		} else {
-			if c.Was {
-				rs.locator.near(&w.scan, c.Old.Box, packed.Filter{}, mark)
-			}
-			if c.Is {
-				rs.locator.near(&w.scan, c.New.Box, packed.Filter{}, mark)
-			}
-		}
+		rs.mark(w, c, hit)
 	}
 	if rs.interest.swept > 0 && c.Travelled() && c.Old.Box != c.New.Box {
 		rs.locator.near(&w.scan, c.Old.Box.Union(c.New.Box), packed.Filter{Any: sweptCategory}, func(slot uint32) {
@@ -146,6 +134,44 @@ func (rs *Regions) notice(w *worker, c *packed.Change) {
 				w.passes = append(w.passes, pass{slot, hit})
 			}
 		})
+	}
+}
+
+// mark marks the regions in which a change alters its entry's standing.
+func (rs *Regions) mark(w *worker, c *packed.Change, hit zones.Hit) {
+	w.near = w.near[:0]
+	list := func(slot uint32) {
+		simd.Prefetch(rs.hub.Kernels, &rs.regions[slot].def)
+		simd.Prefetch(rs.hub.Kernels, &rs.regions[slot].shape)
+		w.near = append(w.near, slot)
+	}
+	both := c.Old.Box.Union(c.New.Box)
+	short := c.Was && c.Is && longest(both) <= rs.locator.reach
+	if short {
+		rs.locator.near(&w.scan, both, packed.Filter{}, list)
+	}
+	if !short && c.Was {
+		rs.locator.near(&w.scan, c.Old.Box, packed.Filter{}, list)
+	}
+	if !short && c.Is {
+		rs.locator.near(&w.scan, c.New.Box, packed.Filter{}, list)
+	}
+	onlyMoved := short && c.Old.Categories == c.New.Categories && c.Old.Disabled == c.New.Disabled
+	const ahead = 3
+	for i := -ahead; i < len(w.near); i++ {
+		if i+ahead < len(w.near) {
+			simd.PrefetchBehind(rs.hub.Kernels, &rs.regions[w.near[i+ahead]].shape) // a small polygon's vertices
+		}
+		if i < 0 {
+			continue
+		}
+		r := &rs.regions[w.near[i]]
+		if !rs.counts(r, hit) || onlyMoved && r.def.ExitMargin == 0 && (r.shape.Covers(both) || !r.shape.Overlaps(both)) {
+			continue
+		}
+		if r.standing(&c.Old, c.Was) != r.standing(&c.New, c.Is) {
+			rs.stale.sharedSet(w.near[i], true)
+		}
 	}
 }
 
