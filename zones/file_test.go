@@ -67,7 +67,9 @@ func TestKilledSaveLeavesThePreviousFile(t *testing.T) {
 			}
 		}
 		succeed(t, cmd.Process.Kill())
-		<-ended
+		if err := <-ended; err == nil {
+			t.Fatal("the saver was not killed")
+		}
 		if tick := tickInFile(t, path); tick != 1 && tick != 2 {
 			t.Fatalf("the file has tick %d", tick)
 		}

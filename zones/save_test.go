@@ -128,6 +128,8 @@ func TestSlowSaveKeepsItsTickAndStopsNothing(t *testing.T) {
 	live := layerOn(t, x, zones.LayerOptions{Name: "live", Mode: zones.Versioned})
 	succeed(t, live.Put(1, tile(1)))
 	putTiles(t, x, 1, 3000, 0)
+	// With this, the save needs two versions of the layer to stay as they are.
+	succeed(t, x.Write(func(e *zones.Editor) error { return e.Move(5, tile(6)) }).Wait())
 	want, note := worldIn(t, x), "tick 1"
 	section := textSection("note", &note)
 	section.Resource = new(deps.Resource)
@@ -160,6 +162,9 @@ func TestSlowSaveKeepsItsTickAndStopsNothing(t *testing.T) {
 		t.Errorf("loaded tick %d with note %q", tick, note)
 	}
 	wantWorld(t, y, want)
+	if r, _ := cut.Of(y).Cut.Now.Layers[0].View.Get(5); r.Box != tile(5) {
+		t.Errorf("at the saved fence, entry 5 was at %v", r.Box)
+	}
 }
 
 func TestSavesHoldWholeCommits(t *testing.T) {
