@@ -18,7 +18,7 @@ import (
 	"github.com/vicinity/vicinity/geom"
 )
 
-// Limits on a scene, chosen so that the largest fits a 16 GB machine.
+// Limits on a scene. At a few hundred bytes an entity, the largest takes several gigabytes.
 const (
 	MaxEntities = 16_000_000
 	MaxRegions  = 2_000_000

@@ -136,7 +136,7 @@ func (w *World) tick(c *scene.Changes, evaluate bool) error {
 		return fmt.Errorf("tick %d: %w", tick, err)
 	}
 	if report, ok := w.Index.Report(tick); ok && len(report.Rejected) > 0 {
-		return fmt.Errorf("tick %d: the fence rejected %d valid writes, first %v", tick, len(report.Rejected), report.Rejected[0])
+		return fmt.Errorf("tick %d: the fence rejected %d valid writes, first: %w", tick, len(report.Rejected), report.Rejected[0])
 	}
 	return nil
 }
