@@ -36,8 +36,7 @@ func (t *Tree) Append(dst []uint64, shape geom.Shape, f Filter) ([]uint64, error
 	if err := prepare(&s, &shape, f); err != nil {
 		return dst, err
 	}
-	v := t.view()
-	return s.AppendIDs(dst, &v), nil
+	return s.AppendIDs(dst, t.view()), nil
 }
 
 // Search yields the entries that touch shape, in no particular order. For a
@@ -53,7 +52,7 @@ func (t *Tree) search(shape *geom.Shape, f Filter, yield func(Entry, error) bool
 		return
 	}
 	v, writes := t.view(), t.writes
-	for s.Start(&v); s.Next(); {
+	for s.Start(v); s.Next(); {
 		s.Prefetch()
 		for lane := range packed.Lanes(&s.Lanes) {
 			if !t.undisturbed(writes, yield(entryOf(s.Record(lane)), nil)) {
@@ -69,8 +68,7 @@ func (t *Tree) Count(shape geom.Shape, f Filter) (int, error) {
 	if err := prepare(&s, &shape, f); err != nil {
 		return 0, err
 	}
-	v := t.view()
-	return s.Count(&v), nil
+	return s.Count(t.view()), nil
 }
 
 // Any reports whether an entry touches shape.
@@ -79,8 +77,7 @@ func (t *Tree) Any(shape geom.Shape, f Filter) (bool, error) {
 	if err := prepare(&s, &shape, f); err != nil {
 		return false, err
 	}
-	v := t.view()
-	return s.Any(&v), nil
+	return s.Any(t.view()), nil
 }
 
 // Nearest appends to dst the k entries whose boxes are nearest to p, and no
@@ -111,8 +108,7 @@ func (t *Tree) FirstHit(ray geom.Ray, f Filter) (Neighbor, bool, error) {
 		return Neighbor{}, false, err
 	}
 	var first packed.First
-	v := t.view()
-	s.Run(&v, first.Keep)
+	s.Run(t.view(), first.Keep)
 	return neighborOf(first.Ranked), first.Found, nil
 }
 
@@ -121,7 +117,7 @@ func rankOf(n Neighbor) packed.Ranked     { return packed.Ranked{ID: n.ID, Dista
 
 func (t *Tree) rank(dst []Neighbor, s *packed.Search, k int) []Neighbor {
 	v, best := t.view(), packed.Best[Neighbor]{List: dst, K: k, Wrap: neighborOf, Peek: rankOf}
-	s.Run(&v, best.Keep)
+	s.Run(v, best.Keep)
 	return best.Sorted()
 }
 
@@ -133,7 +129,7 @@ func (t *Tree) Pairs(f Filter) iter.Seq2[uint64, uint64] {
 
 func (t *Tree) pairs(f Filter, yield func(a, b uint64) bool) {
 	v, writes := t.view(), t.writes
-	join := packed.Join{A: v, Self: true, Filter: f.packed()}
+	join := packed.Join{A: *v, Self: true, Filter: f.packed()}
 	for part := range join.Parts() {
 		if !join.Each(part, func(a, b uint64) bool { return t.undisturbed(writes, yield(min(a, b), max(a, b))) }) {
 			return

@@ -37,17 +37,24 @@ type Tree struct {
 	NoSIMD bool
 
 	tree   *packed.Tree
-	writes uint64 // lets an iterator notice a write under its feet
+	state  packed.View // the tree's; a copy on the stack would escape in All
+	writes uint64      // lets an iterator notice a write under its feet
 }
 
 // nothing stands for a tree that was never written. Nobody changes it.
 var nothing = packed.New(packed.Options{}).Publish()
 
-func (t *Tree) view() packed.View {
+func (t *Tree) view() *packed.View {
 	if t.tree == nil {
-		return nothing
+		return &nothing
 	}
-	return t.tree.View()
+	return &t.state
+}
+
+// use makes tree, as it is now, the one that queries read.
+func (t *Tree) use(tree *packed.Tree) {
+	t.tree, t.state = tree, tree.View()
+	t.writes++
 }
 
 func (t *Tree) fresh() *packed.Tree {
@@ -73,13 +80,14 @@ func (t *Tree) write(op packed.Op, id uint64, box geom.Box, categories []uint64)
 	if !packed.Valid(&box) {
 		return refused(op, id, box.Check())
 	}
-	if t.tree == nil {
-		t.tree = t.fresh()
+	tree := t.tree
+	if tree == nil {
+		tree = t.fresh()
 	}
-	if err := t.tree.Edit(&packed.Write{ID: id, Box: box, Categories: packed.Merge(categories), Op: op}); err != nil {
+	if err := tree.Edit(&packed.Write{ID: id, Box: box, Categories: packed.Merge(categories), Op: op}); err != nil {
 		return refused(op, id, err)
 	}
-	t.writes++
+	t.use(tree)
 	return nil
 }
 
@@ -115,7 +123,7 @@ func (t *Tree) TryRemove(id uint64) bool {
 
 // Clear deletes every entry and gives their memory back.
 func (t *Tree) Clear() {
-	t.tree = nil
+	t.tree, t.state = nil, packed.View{}
 	t.writes++
 }
 
@@ -133,21 +141,18 @@ func (t *Tree) Rebuild(entries iter.Seq[Entry]) error {
 	if bad := tree.Apply(nil, chunks); len(bad) > 0 {
 		return refused(bad[0].Op, bad[0].ID, bad[0].Err)
 	}
-	t.tree = tree
-	t.writes++
+	t.use(tree)
 	return nil
 }
 
 // Len returns the number of entries.
 func (t *Tree) Len() int {
-	v := t.view()
-	return v.Len()
+	return t.view().Len()
 }
 
 // Get returns the entry with the given ID, if there is one.
 func (t *Tree) Get(id uint64) (Entry, bool) {
-	v := t.view()
-	r, ok := v.Get(id)
+	r, ok := t.view().Get(id)
 	return entryOf(r), ok
 }
 
@@ -168,6 +173,5 @@ func (t *Tree) all(yield func(Entry) bool) {
 // Bounds returns a box that holds every entry, or false if there is none. It
 // may be slightly larger than it need be.
 func (t *Tree) Bounds() (geom.Box, bool) {
-	v := t.view()
-	return v.Bounds()
+	return t.view().Bounds()
 }

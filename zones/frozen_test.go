@@ -83,7 +83,9 @@ func moveCrowd(to anyWriter, shift float64) (err error) {
 	return err
 }
 
-func commitCrowd(b zones.Batch, shift float64) error { return errors.Join(moveCrowd(b, shift), b.Commit()) }
+func commitCrowd(b zones.Batch, shift float64) error {
+	return errors.Join(moveCrowd(b, shift), b.Commit())
+}
 
 func wantShift(x *zones.Index, layer zones.LayerID, want float64) error {
 	snap := x.Snapshot()
@@ -101,7 +103,10 @@ const victimSingles = 40
 func everyLockFreeCall(x *zones.Index) (err error) {
 	for range 2 {
 		snap := x.Snapshot()
-		_, torn := shiftOf(snap, 0)
+		shift, torn := shiftOf(snap, 0)
+		if uint64(shift)+1 != snap.Tick() {
+			torn = errors.Join(torn, fmt.Errorf("tick %d shows shift %v", snap.Tick(), shift))
+		}
 		_, tornVersioned := shiftOf(snap, 1)
 		snap.Release()
 		dropped := x.Batch()
