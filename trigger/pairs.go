@@ -1,0 +1,228 @@
+package trigger
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/vicinity/vicinity/deps"
+	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/freelist"
+	"github.com/vicinity/vicinity/zones"
+)
+
+// The errors of pairs, for use with [errors.Is].
+var (
+	// ErrPairs refuses the options of a [Pairs].
+	ErrPairs = errors.New("trigger: bad pair options")
+	// ErrTooManyPairs fails an evaluation that finds more than PairOptions.Limit.
+	ErrTooManyPairs = errors.New("trigger: too many overlapping pairs")
+)
+
+const (
+	// pairDefaultLimit keeps a heap of coincident entries, whose pairs grow with
+	// the square of their number, within a few gigabytes.
+	pairDefaultLimit = 1 << 24
+	pairMaxLimit     = 1 << 28
+)
+
+// PairOptions say which overlaps count. The zero value takes every two enabled
+// entries whose boxes touch, within and across all layers.
+type PairOptions struct {
+	// Filter selects the members. Disabled entries never are.
+	Filter zones.Filter
+	// Against, if not nil, asks for one member that matches Filter and one that
+	// matches Against. It is faster with the rarer kind in Filter.
+	Against *zones.Filter
+	// Oriented lists the volumes that count by their exact oriented box rather
+	// than their detection box: at most one set for each layer.
+	Oriented []*Volumes
+	// Limit is the most pairs there may be, up to 2^28; 0 means 2^24. An
+	// evaluation that finds more fails with [ErrTooManyPairs] and changes nothing.
+	Limit int
+}
+
+func (o *PairOptions) check(hub *cut.Hub) error {
+	if o.Limit < 0 || o.Limit > pairMaxLimit {
+		return fmt.Errorf("%w: Limit is %d", ErrPairs, o.Limit)
+	}
+	var layers zones.LayerSet
+	for i, vs := range o.Oriented {
+		switch {
+		case vs == nil || vs.hub != hub:
+			return fmt.Errorf("%w: Oriented[%d] is not a set of volumes in this index", ErrPairs, i)
+		case layers&zones.Only(vs.Layer()) != 0:
+			return fmt.Errorf("%w: Oriented has two sets of volumes in layer %d", ErrPairs, vs.Layer())
+		}
+		layers |= zones.Only(vs.Layer())
+	}
+	return nil
+}
+
+// detached returns o with nothing that another holder of it can change.
+func (o PairOptions) detached() *PairOptions {
+	if o.Against != nil {
+		o.Against = new(*o.Against)
+	}
+	o.Oriented = slices.Clone(o.Oriented)
+	return &o
+}
+
+// Pairs reports the entries of one index that start and stop overlapping. It is
+// safe for concurrent use, within the limits that [Pairs.Events] states. No
+// method waits for an evaluation, or holds one up.
+type Pairs struct {
+	hub      *cut.Hub
+	resource deps.Resource
+	access   deps.Access
+	calls    freelist.List[pairCall]
+
+	// mu guards these, and is held only to copy or swap them.
+	mu      sync.Mutex
+	options *PairOptions // never changed in place
+	current *pairSet     // replaced only by a writer of resource
+	stats   PairStats
+
+	pairEvaluation // guarded by resource
+}
+
+// NewPairs returns a detector over index. Its first evaluation gives an Enter
+// for every pair that overlaps then.
+func NewPairs(index *zones.Index, o PairOptions) (*Pairs, error) {
+	ps := &Pairs{hub: cut.Of(index), current: newPairSet()}
+	if err := ps.SetOptions(o); err != nil {
+		return nil, err
+	}
+	ps.resource.Name, ps.calls.Hook = "trigger.Pairs", &ps.hub.Hook
+	ps.access = deps.Access{Reads: []*deps.Resource{index.Resource()}, Writes: []*deps.Resource{&ps.resource}}
+	ps.access.Name = "trigger.Pairs.Evaluate"
+	ps.prepare()
+	return ps, nil
+}
+
+// Resource returns what orders the pairs' jobs. Evaluations write it, so a job
+// that reads it can use [Pairs.Events] while later ticks are scheduled.
+func (ps *Pairs) Resource() *deps.Resource { return &ps.resource }
+
+// Options returns a copy of the options.
+func (ps *Pairs) Options() PairOptions {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	return *ps.options.detached()
+}
+
+// SetOptions replaces the options. The next evaluation to start gives the
+// Leaves and Enters that follow.
+func (ps *Pairs) SetOptions(o PairOptions) error {
+	if ps.hub.Closed.Load() {
+		return zones.ErrClosed
+	}
+	if err := o.check(ps.hub); err != nil {
+		return err
+	}
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	ps.options = o.detached()
+	return nil
+}
+
+// Pause stops detection: evaluations that start from now on do no work and give
+// no events, and the pairs stay as they were.
+func (ps *Pairs) Pause() { ps.setPaused(true) }
+
+// Resume undoes Pause. The next evaluation gives the net difference, so an
+// overlap that began and ended meanwhile is never reported.
+func (ps *Pairs) Resume() { ps.setPaused(false) }
+
+func (ps *Pairs) setPaused(paused bool) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	ps.stats.Paused = paused
+}
+
+// PairEvent is the Enter that starts an overlap, or the Leave that ends it.
+type PairEvent struct {
+	zones.Pair
+	Kind Kind
+}
+
+// Events yields the last evaluation's events, ordered by A and then by B. Call
+// it once that evaluation has completed and finish before the next one starts,
+// which reuses the buffer; a job that reads [Pairs.Resource] does both.
+func (ps *Pairs) Events() iter.Seq[PairEvent] {
+	return func(yield func(PairEvent) bool) {
+		for _, k := range ps.events {
+			if !yield(PairEvent{k.pair(), k.kind}) {
+				return
+			}
+		}
+	}
+}
+
+// Notify calls fn twice for each of [Pairs.Events], in their order and on the
+// caller's goroutine: for A with B as the other, and then for B with A.
+func (ps *Pairs) Notify(fn func(kind Kind, member, other zones.Hit)) {
+	for e := range ps.Events() {
+		fn(e.Kind, e.A, e.B)
+		fn(e.Kind, e.B, e.A)
+	}
+}
+
+// hold returns the pairs of the last evaluation, which stay as they are until
+// the caller takes itself off their readers.
+func (ps *Pairs) hold() *pairSet {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	ps.current.readers.Add(1)
+	return ps.current
+}
+
+// Overlapping reports whether a and b, in either order, were a pair at the last
+// evaluation.
+func (ps *Pairs) Overlapping(a, b zones.Hit) bool {
+	set := ps.hold()
+	defer set.readers.Add(-1)
+	k := pairOf(a, b)
+	return set.buckets[set.bucketOf(k)].find(k, set.seed) >= 0
+}
+
+// Append appends to dst the pairs of the last evaluation, ordered by A and then by B.
+func (ps *Pairs) Append(dst []zones.Pair) []zones.Pair {
+	set, first := ps.hold(), len(dst)
+	for i := range set.buckets {
+		for _, k := range set.buckets[i].keys {
+			dst = append(dst, k.pair())
+		}
+	}
+	set.readers.Add(-1)
+	slices.SortFunc(dst[first:], func(p, q zones.Pair) int {
+		if p.A != q.A {
+			return p.A.Compare(q.A)
+		}
+		return p.B.Compare(q.B)
+	})
+	return dst
+}
+
+// PairStats is a detector's counters at one moment.
+type PairStats struct {
+	Pairs  int
+	Paused bool
+
+	// Of the last evaluation that succeeded.
+	Searches int // of a layer against itself or another; none where neither changed
+	Duration time.Duration
+
+	// So far.
+	Evaluations, Enters, Leaves uint64
+}
+
+// Stats returns the counters.
+func (ps *Pairs) Stats() PairStats {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	return ps.stats
+}
