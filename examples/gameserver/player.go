@@ -1,0 +1,141 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/vicinity/vicinity/fov"
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/zones"
+)
+
+const (
+	backlog = 256 // messages that a client may fall behind
+	maxLine = 256
+)
+
+// message is a line of text, or what changed in a view.
+type message struct {
+	text string
+	view fov.Changes
+}
+
+type player struct {
+	id     uint64
+	outbox chan message
+	hangUp context.CancelFunc
+}
+
+// send never blocks. A client that missed a change would have a wrong view for
+// good, so one that is too far behind is disconnected instead.
+func (p *player) send(m message) {
+	select {
+	case p.outbox <- m:
+	default:
+		p.hangUp()
+	}
+}
+
+// host serves one connection. Only a failure of the game itself is an error.
+func (g *game) host(ctx context.Context, id uint64, conn net.Conn) error {
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	context.AfterFunc(ctx, func() { _ = conn.Close() }) // which ends both reading and writing
+
+	p := &player{id: id, outbox: make(chan message, backlog), hangUp: hangUp}
+	if !g.admit(p) {
+		_, _ = fmt.Fprintln(conn, "error the game is full")
+		return nil
+	}
+	defer g.dismiss(p)
+	err := g.views.Put(id, fov.Observer{Shape: geom.Circle(geom.Vec{}, sight), Follow: &zones.Hit{ID: id}, SkipFollowed: true, ExitMargin: 2})
+	if err != nil {
+		return err
+	}
+	writer.Go(func() { p.write(ctx, bufio.NewWriter(conn)) })
+
+	lines := bufio.NewScanner(conn)
+	for lines.Buffer(nil, maxLine); lines.Scan(); {
+		if err := g.obey(p, strings.Fields(lines.Text())); err != nil {
+			p.send(message{text: "error " + err.Error()})
+		}
+	}
+	return errors.Join(g.views.Remove(id), g.index.TryRemove(id))
+}
+
+// obey runs on the connection's goroutine, and neither write nor query takes a lock.
+func (g *game) obey(p *player, words []string) error {
+	switch {
+	case len(words) == 3 && words[0] == "move":
+		x, errX := strconv.ParseFloat(words[1], 64)
+		y, errY := strconv.ParseFloat(words[2], 64)
+		if inside := min(x, y) >= 0 && max(x, y) <= worldSide; errX != nil || errY != nil || !inside {
+			return fmt.Errorf("move takes two numbers from 0 to %d", worldSide)
+		}
+		return g.index.Put(p.id, geom.Point(geom.Vec{X: x, Y: y}))
+	case len(words) == 1 && words[0] == "near":
+		return g.near(p)
+	}
+	return errors.New("say move X Y, or near")
+}
+
+func (g *game) near(p *player) error {
+	snap := g.index.Snapshot()
+	defer snap.Release()
+	self, err := snap.Get(zones.Hit{ID: p.id})
+	if err != nil {
+		return errors.New("you are not in the world yet")
+	}
+	nearest, err := snap.Nearest(nil, self.Box.Center(), 4, math.Inf(1), zones.Filter{})
+	if err != nil {
+		return err
+	}
+	words := []string{"near"}
+	for _, n := range nearest {
+		if n.ID != p.id {
+			words = append(words, strconv.FormatUint(n.ID, 10))
+		}
+	}
+	p.send(message{text: strings.Join(words, " ")})
+	return nil
+}
+
+// write sends the player's messages until the connection ends.
+func (p *player) write(ctx context.Context, w *bufio.Writer) {
+	defer p.hangUp()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case m := <-p.outbox:
+			if _, err := w.Write(m.appendTo(w.AvailableBuffer())); err != nil || len(p.outbox) == 0 && w.Flush() != nil {
+				return
+			}
+		}
+	}
+}
+
+func (m *message) appendTo(b []byte) []byte {
+	if m.text != "" {
+		b = fmt.Appendln(b, m.text)
+	}
+	for _, s := range m.view.Appeared {
+		b = fmt.Appendln(b, "appeared", s.ID, s.Box.Min.X, s.Box.Min.Y)
+	}
+	for _, s := range m.view.Moved {
+		b = fmt.Appendln(b, "moved", s.ID, s.Box.Min.X, s.Box.Min.Y)
+	}
+	for _, h := range m.view.Disappeared {
+		b = fmt.Appendln(b, "disappeared", h.ID)
+	}
+	return b
+}
