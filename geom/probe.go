@@ -46,20 +46,16 @@ const (
 	north
 )
 
-func (q *probe) beyond(v Vec) (sides uint8) {
-	if v.X < q.local.Min.X {
-		sides |= west
+// beyond has no branches: around a polygon, each test is a coin toss.
+func (q *probe) beyond(v Vec) uint8 {
+	return bit(v.X < q.local.Min.X)*west | bit(v.X > q.local.Max.X)*east | bit(v.Y < q.local.Min.Y)*south | bit(v.Y > q.local.Max.Y)*north
+}
+
+func bit(b bool) uint8 {
+	if b {
+		return 1
 	}
-	if v.X > q.local.Max.X {
-		sides |= east
-	}
-	if v.Y < q.local.Min.Y {
-		sides |= south
-	}
-	if v.Y > q.local.Max.Y {
-		sides |= north
-	}
-	return sides
+	return 0
 }
 
 // touches reports whether the box meets a chain of edges. If not, it has
@@ -81,9 +77,7 @@ func (q *probe) touches(chain []Vec, plane Plane) bool {
 			}
 			passesRight = turn > 0 == (b.Y > a.Y)
 		}
-		if (pastA^pastB)&south != 0 && passesRight {
-			q.odd = !q.odd
-		}
+		q.odd = q.odd != ((pastA^pastB)&(bit(passesRight)*south) != 0)
 		a, pastA = b, pastB
 	}
 	return false

@@ -136,20 +136,23 @@ func (t *Tree) writeChunk(w *worker, c *Chunk, counts []int32) {
 		}
 		for j, slot := range slots {
 			i := lo + j
-			switch {
-			case !b.isDirect(slot):
+			if !b.isDirect(slot) {
 				c.slow = true
 				counts[b.part(c.ids[i])]++
 				continue
-			case v.shift == 0:
-				v.boxes[slot] = c.boxes[i]
-			default:
-				v.boxes[2*slot], v.boxes[2*slot+1] = c.boxes[i], simd.Exact{c.heights[i][0], 0, -c.heights[i][1], 0}
 			}
-			if !t.settling.dense {
+			if v.storeBox(slot, c, i); !t.settling.dense {
 				t.markMoved(w, slot)
 			}
 		}
+	}
+}
+
+// storeBox copies a write's box to a slot.
+func (v *Version) storeBox(slot uint32, c *Chunk, i int) {
+	if v.boxes[slot<<(v.shift&1)] = c.boxes[i]; v.shift != 0 {
+		e, z := &v.boxes[2*slot+1], &c.heights[i]
+		e[0], e[2] = z[0], -z[1] // the other two places are always zero
 	}
 }
 

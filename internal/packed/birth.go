@@ -53,15 +53,21 @@ func (t *Tree) storeNewborn(lo, hi int, _ *worker) {
 	for g := lo; g < hi; g++ {
 		slots := t.settling.migrants[min(int(b.births[g]), len(t.settling.migrants)):]
 		b.eachNewborn(g, func(chunk, at int) {
-			w := b.chunks[chunk].write(at)
+			c := b.chunks[chunk]
 			if len(slots) == 0 {
-				b.refuse(&ref{id: w.ID, chunk: int32(chunk), at: uint16(at), op: w.Op}, ErrFull)
+				b.refuse(&ref{id: c.ids[at], chunk: int32(chunk), at: uint16(at), op: c.ops[at]}, ErrFull)
 				return
 			}
 			slot := slots[0]
 			slots = slots[1:]
-			v.store(slot, &Record{ID: w.ID, Box: w.Box, Categories: w.Categories, Leg: t.leg})
-			if w.Op == opAddDisabled {
+			v.storeBox(slot, c, at)
+			if v.ids[slot] = c.ids[at]; v.cats != nil {
+				v.cats[slot] = c.categories(at)
+			}
+			if v.legs != nil {
+				v.legs[slot] = t.leg
+			}
+			if c.ops[at] == opAddDisabled {
 				atomic.OrUint64(&v.runs[slot/runSlots].disabled, 1<<(slot%runSlots))
 			}
 		})

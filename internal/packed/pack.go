@@ -46,9 +46,16 @@ func (v *Version) itemsOf(dst []item, slots []uint32) []item {
 // leaf has room for arrivals.
 func (t *Tree) pack(w *worker, index int32, items []item) {
 	v, p := t.head, t.head.pages[index]
+	slots := w.slots[:len(items)]
+	for i := range items {
+		slots[i] = items[i].slot
+	}
+	simd.PrefetchAt(v.kernels, v.ids, slots)
+	simd.PrefetchAt(v.kernels, t.places, slots)
 	var leafOf [pageLanes]uint8
 	tile(items, leafOf[:len(items)])
 
+	v.prefetchBoxes(slots)
 	p.pageHead, p.slots = pageHead{origin: originOf(items)}, simd.Slots{}
 	var filled [simd.Lanes]uint8
 	for i := range items {

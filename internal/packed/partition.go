@@ -106,12 +106,19 @@ func split(items []item, axis, want, tolerance int) (n int, at float64) {
 // pivot estimates the position of the item of a given rank from a sample.
 func pivot(items []item, axis, rank int, round uint64) float64 {
 	var buf [127]float64
-	sample := buf[:min(len(buf), 3+len(items)/96)]
+	sample := buf[:min(len(buf), 5+len(items)/96)]
 	for i := range sample {
 		sample[i] = items[Hash(uint64(i), uint64(len(items))<<8+round<<40)>>32*uint64(len(items))>>32].centre[axis]
 	}
 	slices.Sort(sample)
-	return sample[int64(rank)*int64(len(sample))/int64(len(items))]
+	at := int(int64(rank) * int64(len(sample)) / int64(len(items)))
+	// Near an end, aim a little inward: then the part that is left is the small one.
+	if rank < len(items)/4 {
+		at++
+	} else if rank > len(items)-len(items)/4 {
+		at--
+	}
+	return sample[at]
 }
 
 // below moves the items below a position to the front and counts them. It

@@ -110,10 +110,7 @@ func (t *Tree) regrowAll() {
 			total += int32(bits.OnesCount64(v.runs[i].live))
 		}
 	}
-	if cap(p.items) < int(total) {
-		p.items = allocate[item](int(total))
-	}
-	p.items = p.items[:total]
+	p.items = sized(p.items, int(total))
 	t.each(len(p.sources), 2, func(t *Tree, lo, hi int, w *worker) {
 		for _, src := range t.plan.sources[lo:hi] {
 			items := t.plan.items[src.first:src.first]
