@@ -263,7 +263,8 @@ func TestQueriesDoNotAllocate(t *testing.T) {
 			return n
 		},
 		"search": func() (n int) {
-			for range tree.Search(geom.Trapezoid(at, 1, 1, 1, 9), f) {
+			for _, err := range tree.Search(geom.Trapezoid(at, 1, 1, 1, 9), f) {
+				ok(t, err)
 				n++
 			}
 			return n

@@ -259,13 +259,15 @@ func TestQueriesDoNotAllocate(t *testing.T) {
 		},
 		"first hit": func() int { hit, _, err := snap.FirstHit(ray, f); return int(sure(hit, err).Distance) },
 		"search": func() (n int) {
-			for range snap.Search(geom.Frustum(at, geom.Rotation{}, 1, 1, 30, 1), f) {
+			for _, err := range snap.Search(geom.Frustum(at, geom.Rotation{}, 1, 1, 30, 1), f) {
+				r.ok(err)
 				n++
 			}
 			return n
 		},
 		"all": func() (n int) {
-			for range snap.All(f) {
+			for _, err := range snap.All(f) {
+				r.ok(err)
 				n++
 			}
 			return n
