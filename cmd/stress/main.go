@@ -26,6 +26,7 @@ type cli struct {
 	Run     runCmd     `cmd:"" default:"withargs" help:"Tick a scene, measure it and, with --verify, check it. The default command."`
 	Compare compareCmd `cmd:"" help:"Time Vicinity against other ways to do the same work."`
 	Query   queryCmd   `cmd:"" help:"Ask one question of a file."`
+	Replay  replayCmd  `cmd:"" help:"Play recorded movement against regions and list the events."`
 }
 
 // env is what every command is given.
