@@ -81,6 +81,7 @@ func (w *worker) pose(o *observer, a *ask, q *remote.Question) {
 	}
 	a.seeking = l.follows && (!at.anchored || at.followed != l.followed) || !l.place(at.anchor)
 	q.Shape, q.Margin, q.Follows, q.Anchor, q.Anywhere = l.shape, l.margin, l.follows, at.anchor, a.seeking
+	q.Bounds = l.shape.Bounds().Grow(l.margin)
 	if data = codec.Bool(codec.Uint(data, o.id), a.seeking); a.seeking {
 		q.Data = codec.Hit(data, l.followed)
 	} else if data, err := l.append(data); err != nil {

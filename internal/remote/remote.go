@@ -15,7 +15,8 @@ type Question struct {
 	Data     []byte // nil if it cannot be sent
 	Shape    geom.Shape
 	Margin   float64
-	Follows  bool // Anchor is where the followed entry last was,
+	Bounds   geom.Box // of both
+	Follows  bool     // Anchor is where the followed entry last was,
 	Anchor   geom.Vec
 	Anywhere bool // unless nobody knows, and so there is no shape
 
@@ -25,9 +26,14 @@ type Question struct {
 	Missing []int // in any order, with repeats
 }
 
-// Concerns reports whether an entry within b could matter to q.
-func (q *Question) Concerns(b geom.Box) bool {
-	return q.Anywhere || q.Shape.Near(b, q.Margin) || q.Follows && b.Overlaps(geom.Point(q.Anchor))
+// Concerns reports whether an entry within one of the boxes could matter to q.
+func (q *Question) Concerns(boxes []geom.Box) bool {
+	for _, b := range boxes {
+		if q.Anywhere || b.Overlaps(q.Bounds) && q.Shape.Near(b, q.Margin) || q.Follows && b.Overlaps(geom.Point(q.Anchor)) {
+			return true
+		}
+	}
+	return false
 }
 
 // Answer is what another cell found.

@@ -1,0 +1,279 @@
+package cells
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/vicinity/vicinity/deps"
+	"github.com/vicinity/vicinity/fov"
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/remote"
+	"github.com/vicinity/vicinity/zones"
+)
+
+// The errors of this package, for use with [errors.Is].
+var (
+	// ErrConfig refuses the arguments of [New], or a save from another cell or world.
+	ErrConfig = errors.New("cells: bad configuration")
+	// ErrOrder refuses a call at the wrong point of a tick.
+	ErrOrder = errors.New("cells: out of order")
+	// ErrClosed refuses the use of a closed cell.
+	ErrClosed = errors.New("cells: cell is closed")
+	// ErrTransport wraps a failure of the transport. The cell keeps trying.
+	ErrTransport = errors.New("cells: transport failed")
+	// ErrMessage reports a message, question or record that was ignored: it is
+	// malformed, or of another version or world, or names an unknown rule.
+	ErrMessage = errors.New("cells: bad message")
+	// ErrStale ends a cell whose save does not fit the log: it has declared a later
+	// save, or the log has been lost. Going on could lose or duplicate entries.
+	ErrStale = errors.New("cells: the save does not fit the log")
+	// ErrReplaced ends a cell that has been started again elsewhere.
+	ErrReplaced = errors.New("cells: cell has been started elsewhere")
+)
+
+// Config describes a cell. Layout and Reach must be the same in all of a world's.
+type Config struct {
+	// Cell is this cell's number in Layout.
+	Cell   int
+	Layout Layout
+	// Reach is how far past its cell's area an entry is expected to extend: half
+	// its size, plus a tick's move. It must be above 0, and +Inf asks every cell
+	// every time. An entry that goes farther is still found, but a result that
+	// would have had it in the first two ticks may be marked partial instead.
+	Reach     float64
+	Transport Transport
+
+	// Deadline is how long a tick waits for the other cells; 0 means a second.
+	// One that misses it is not waited for until it is heard from again.
+	Deadline time.Duration
+	// Startup is how long the first tick waits for the log, and then for the
+	// other cells to start; 0 means ten seconds.
+	Startup time.Duration
+
+	// Shapes decodes the custom shapes of other cells' observers. It may be nil.
+	Shapes *geom.Registry
+	// OnError, if not nil, is told of faults that do not stop the cell, up to 16
+	// at a time, on the goroutine that calls Receive and Send. They match
+	// [ErrMessage] or [ErrTransport], or come from a rule, accessor or encoding.
+	OnError func(error)
+}
+
+func (c *Config) check() error {
+	switch err := c.Layout.check(); {
+	case err != nil:
+		return err
+	case c.Cell < 0 || c.Cell >= len(c.Layout):
+		return fmt.Errorf("the layout has no cell %d", c.Cell)
+	case !(c.Reach > 0):
+		return fmt.Errorf("the value of Reach is %v, and must be above 0", c.Reach)
+	case c.Transport == nil:
+		return errors.New("there is no Transport")
+	case c.Deadline < 0 || c.Startup < 0:
+		return fmt.Errorf("a time is negative: Deadline %v, Startup %v", c.Deadline, c.Startup)
+	}
+	return nil
+}
+
+// Cell is one index's part in a world. One goroutine at a time calls Receive and
+// Send, in turn. The other methods are safe for concurrent use.
+//
+// An entry's layer and ID must be unique in the world, and every cell must add
+// its layers in the same order.
+type Cell struct {
+	config Config
+	world  uint32 // a checksum of what all cells must agree on
+	index  *zones.Index
+	hub    *cut.Hub
+	views  remote.Views
+	// resource orders saves among the jobs of Receive and Send.
+	resource      deps.Resource
+	viewsResource *deps.Resource
+
+	ctx     context.Context // ends at Close
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	closing sync.Once
+	outward chan letter
+	wake    chan struct{} // tells Receive to look again
+
+	// mu guards these, and is never held during the user's or the transport's code.
+	mu       sync.Mutex
+	peers    []peer // by cell; its own is for the records that it writes to itself
+	ledger          // what a save holds, with each peer's account
+	started  bool
+	epoch    uint64 // of this run: see ledger.go; 0 until it is known
+	replayed bool   // the log has been read up to this run's markers
+	inTick   bool
+	fatal    error
+	lastErr  error // of the transport
+	faults   []error
+	limit    int // of a message's size
+	stats    Stats
+
+	// ghostMu lets Ghost read the results until Send begins.
+	ghostMu sync.RWMutex
+	haunted bool
+
+	ticker // Receive and Send own this
+}
+
+// New makes index a cell of a world, and views, which must be over that index,
+// see all of it. From then on their results come from Receive. Nothing is sent
+// before the first Receive, so a save can be loaded in between.
+func New(index *zones.Index, views *fov.Views, config Config) (*Cell, error) {
+	config.Layout = slices.Clone(config.Layout)
+	if err := config.check(); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
+	}
+	if index == nil || views == nil || !remote.Of(views).Join(cut.Of(index), config.Cell, len(config.Layout)) {
+		return nil, fmt.Errorf("%w: the views must be over the index, and in no other cell", ErrConfig)
+	}
+	config.Deadline, config.Startup = cmp.Or(config.Deadline, time.Second), cmp.Or(config.Startup, 10*time.Second)
+	n := len(config.Layout)
+	c := &Cell{
+		config: config, world: fingerprint(&config), index: index, hub: cut.Of(index),
+		views: remote.Of(views), viewsResource: views.Resource(),
+		outward: make(chan letter, 4*n+16), wake: make(chan struct{}, 1), peers: make([]peer, n),
+	}
+	c.resource.Name = "cells.Cell"
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	for i := range c.peers {
+		c.peers[i].work = make(chan struct{}, 1)
+	}
+	c.prepare()
+	return c, nil
+}
+
+// Close ends the cell and its goroutines, and frees its views. To the other
+// cells it is a crash, so save first. It leaves the index and the transport open.
+func (c *Cell) Close() {
+	c.closing.Do(func() {
+		c.mu.Lock()
+		c.fatal = ErrClosed
+		c.mu.Unlock()
+		c.cancel()
+		c.running.Wait()
+		c.setHaunted(false)
+		c.views.Leave()
+	})
+}
+
+// Ghost returns another cell's entry that one of this cell's observers sees in
+// this tick, with every component that any of them received. Ghosts exist from
+// Receive to Send, and are never in the index or in a save.
+func (c *Cell) Ghost(h zones.Hit) (fov.Seen, bool) {
+	c.ghostMu.RLock()
+	defer c.ghostMu.RUnlock()
+	if !c.haunted {
+		return fov.Seen{}, false
+	}
+	return c.views.(remote.Ghosts[fov.Seen]).Ghost(h)
+}
+
+func (c *Cell) setHaunted(on bool) {
+	c.ghostMu.Lock()
+	defer c.ghostMu.Unlock()
+	c.haunted = on
+}
+
+// Stats is a cell's counters at one moment.
+type Stats struct {
+	Tick    uint64
+	Silent  []int // the cells that are not being waited for
+	Pending int   // entries that are leaving or arriving, or whose handover is not yet in the log
+
+	// Since New.
+	Messages, Bytes   uint64 // sent, without the log
+	Records, LogBytes uint64 // appended to the log
+	Questions         uint64 // put to other cells, one for each observer and cell
+	Partial           uint64 // results
+	Left, Arrived     uint64 // entries, those of a replay included
+	SkippedTicks      uint64 // to catch up
+	BadMessages       uint64 // see [ErrMessage]
+	TransportErrors   uint64
+}
+
+// Stats returns the counters. It does not wait for a tick.
+func (c *Cell) Stats() Stats {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.stats
+	s.Tick = c.tick
+	for _, h := range c.held {
+		s.Pending += len(h.entries)
+	}
+	for i := range c.peers {
+		if c.peers[i].silent {
+			s.Silent = append(s.Silent, i)
+		}
+		for _, h := range c.peers[i].outbox {
+			if !slices.Contains(c.held, h) {
+				s.Pending += len(h.entries)
+			}
+		}
+	}
+	return s
+}
+
+// maxFaults is how many faults wait for OnError.
+const maxFaults = 16
+
+// fault queues an error for OnError. The caller holds mu.
+func (c *Cell) fault(err error) {
+	switch {
+	case errors.Is(err, ErrMessage):
+		c.stats.BadMessages++
+	case errors.Is(err, ErrTransport):
+		c.stats.TransportErrors++
+		c.lastErr = err
+	}
+	if err != nil && len(c.faults) < maxFaults {
+		c.faults = append(c.faults, err)
+	}
+}
+
+// report is fault for a caller that does not hold mu.
+func (c *Cell) report(err error) {
+	if err != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.fault(err)
+	}
+}
+
+func (c *Cell) flushFaults() {
+	c.mu.Lock()
+	faults := c.faults
+	c.faults = nil
+	c.mu.Unlock()
+	if c.config.OnError != nil {
+		for _, err := range faults {
+			c.config.OnError(err)
+		}
+	}
+}
+
+// fail ends the cell. The caller holds mu.
+func (c *Cell) fail(err error) {
+	if c.fatal == nil {
+		c.fatal = err
+	}
+	c.cancel()
+}
+
+func badMessage(from int, err error) error {
+	return fmt.Errorf("%w from cell %d: %w", ErrMessage, from, err)
+}
+
+func signal(ch chan struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}

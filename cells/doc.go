@@ -1,0 +1,15 @@
+// Package cells divides one world among many indexes, in one process or on many
+// machines. Observers see across the borders, and entries that cross one are
+// handed over with their components.
+//
+// By task:
+//
+//   - Divide the world: [Grid], [Layout].
+//   - Connect the cells: [Memory], the package natsbus, or your own [Transport].
+//   - Start and stop a cell: [New], [Config], [Cell.Close].
+//   - Run a tick: [Cell.Receive], your logic, [Cell.Send].
+//   - Learn what came and went: [Cell.Handovers].
+//   - Read another cell's entry: [Cell.Ghost].
+//   - Save, and rejoin after a crash: [Cell.Section], [Cell.Saved].
+//   - Watch it: [Cell.Stats], Config.OnError.
+package cells

@@ -1,0 +1,152 @@
+package cells
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"math"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/codec"
+)
+
+// Every message, record and save starts with a version byte, a checksum of the
+// rest, and the world's fingerprint.
+const (
+	version  = 1
+	sealSize = 9
+	// overhead is more than any header takes.
+	overhead = 64
+	// maxTick leaves room to add to a tick that came from outside.
+	maxTick = math.MaxInt64
+	// maxFrame bounds what one cell sends another in a tick.
+	maxFrame = 1 << 30
+	// maxStrays bounds the boxes that a cell announces outside its reach.
+	maxStrays = 32
+)
+
+var errOtherWorld = errors.New("it is from a world with another Layout or Reach")
+
+func fingerprint(c *Config) uint32 {
+	b := codec.Float(nil, c.Reach)
+	for _, area := range c.Layout {
+		b = codec.Box(b, area)
+	}
+	return crc32.ChecksumIEEE(b)
+}
+
+// envelope begins a message with room for size more bytes. seal ends it.
+func envelope(world uint32, size int) []byte {
+	b := append(make([]byte, 0, overhead+size), version, 0, 0, 0, 0)
+	return binary.LittleEndian.AppendUint32(b, world)
+}
+
+func seal(b []byte) []byte {
+	binary.LittleEndian.PutUint32(b[1:], crc32.ChecksumIEEE(b[5:]))
+	return b
+}
+
+// unseal returns a reader of the content, which has failed if the envelope is bad.
+func unseal(world uint32, b []byte) (r codec.Reader) {
+	switch {
+	case len(b) > 0 && b[0] != version:
+		r.Fail(fmt.Errorf("it has version %d, and this release reads %d", b[0], version))
+	case len(b) < sealSize || binary.LittleEndian.Uint32(b[1:]) != crc32.ChecksumIEEE(b[5:]):
+		r.Failf("the checksum is wrong")
+	case binary.LittleEndian.Uint32(b[5:]) != world:
+		r.Fail(errOtherWorld)
+	default:
+		r.Data = b[sealSize:]
+	}
+	return r
+}
+
+// piece is one message: a frame, or a part of one that is too large.
+type piece struct {
+	from         int
+	epoch        uint64
+	number       uint64 // of the frame, in its sender's run
+	index, count int
+	data         []byte
+}
+
+func (p *piece) encode(world uint32) []byte {
+	b := codec.Uint(codec.Uint(codec.Int(envelope(world, len(p.data)), p.from), p.epoch), p.number)
+	return seal(append(codec.Int(codec.Int(b, p.index), p.count), p.data...))
+}
+
+func decodePiece(world uint32, cells int, message []byte) (piece, error) {
+	r := unseal(world, message)
+	p := piece{from: r.Int(cells - 1), epoch: r.Uint(), number: r.Uint(), index: r.Int(maxFrame), count: r.Int(maxFrame)}
+	r.Require(p.index < p.count && len(r.Data) > 0, "a part is empty or out of range")
+	p.data = r.Data
+	return p, r.Err
+}
+
+// frame is all that one cell tells another in a tick, except its handovers.
+type frame struct {
+	tick uint64
+	// hello marks a cell that has yet to run its first tick, which is the next.
+	hello  bool
+	layers int    // that its index has
+	sent   uint64 // the serial of its last handover to the receiver
+	saved  uint64 // how far into the log its save goes
+
+	lacking   []lack     // the cells whose handovers this tick's state may lack
+	strays    []geom.Box // around what it holds outside its reach
+	questions [][]byte
+	// answers are to the questions of the tick before, from the receiver's run
+	// with the epoch asker. An empty one is a refusal.
+	asker   uint64
+	answers [][]byte
+}
+
+type lack struct {
+	cell int
+	sure bool // a handover was announced; otherwise the cell was only silent
+}
+
+func (f *frame) encode() []byte {
+	size := overhead + 3*len(f.lacking) + 49*len(f.strays)
+	lists := [][][]byte{f.questions, f.answers}
+	for _, list := range lists {
+		for _, item := range list {
+			size += len(item) + 3
+		}
+	}
+	b := codec.Int(codec.Bool(codec.Uint(make([]byte, 0, size), f.tick), f.hello), f.layers)
+	b = codec.Int(codec.Uint(codec.Uint(codec.Uint(b, f.sent), f.saved), f.asker), len(f.lacking))
+	for _, l := range f.lacking {
+		b = codec.Bool(codec.Int(b, l.cell), l.sure)
+	}
+	b = codec.Int(b, len(f.strays))
+	for _, box := range f.strays {
+		b = codec.Box(b, box)
+	}
+	for _, list := range lists {
+		b = codec.Int(b, len(list))
+		for _, item := range list {
+			b = codec.Bytes(b, item)
+		}
+	}
+	return b
+}
+
+func decodeFrame(cells int, data []byte) (*frame, error) {
+	r := codec.NewReader(data)
+	f := &frame{tick: r.Upto(maxTick), hello: r.Bool(), layers: r.Int(64), sent: r.Uint(), saved: r.Uint(), asker: r.Uint()}
+	for range r.Int(cells) {
+		f.lacking = append(f.lacking, lack{r.Int(cells - 1), r.Bool()})
+	}
+	for range r.Int(maxStrays) {
+		f.strays = append(f.strays, r.Box())
+	}
+	for _, list := range []*[][]byte{&f.questions, &f.answers} {
+		*list = make([][]byte, r.Len(1))
+		for i := range *list {
+			(*list)[i] = r.Bytes()
+		}
+	}
+	return f, r.End()
+}

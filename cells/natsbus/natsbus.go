@@ -1,0 +1,160 @@
+// Package natsbus connects the cells of a world through NATS 2.10 or later.
+// Questions and answers go by core NATS, and handovers through a JetStream stream.
+//
+// By task:
+//
+//   - Make a transport for cells.Config from your own connection: [New].
+//   - Keep the log on several servers: [WithReplicas].
+//
+// A world uses the subjects under "vicinity.WORLD." and the stream
+// "vicinity-WORLD". The stream outlives the cells: to begin the world anew,
+// delete it or choose another name.
+package natsbus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/vicinity/vicinity/cells"
+)
+
+// ErrConfig refuses the arguments of [New], or a stream that could lose handovers.
+var ErrConfig = errors.New("natsbus: bad configuration")
+
+// headroom is for what the server adds to a record when it delivers it.
+const headroom = 256
+
+var worldName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+
+// Option configures the stream, if [New] has to create it.
+type Option func(*options)
+
+type options struct{ replicas int }
+
+// WithReplicas keeps the log on n servers of a NATS cluster. The default is 1.
+func WithReplicas(n int) Option { return func(o *options) { o.replicas = n } }
+
+// bus is the transport. It holds nothing that needs closing.
+type bus struct {
+	conn   *nats.Conn
+	js     jetstream.JetStream
+	stream jetstream.Stream
+	name   string // of the stream
+	prefix string // of the subjects
+	limit  int    // the stream's on a record, if above 0
+}
+
+// New returns the transport of a world, whose name is 1 to 64 letters, digits,
+// hyphens and underscores. It creates the world's stream unless that exists.
+//
+// The connection stays the caller's, with its TLS and credentials, and may serve
+// several cells. Give it nats.MaxReconnects(-1), or it closes for good after
+// about two minutes without a server, and close it after the cells.
+func New(ctx context.Context, conn *nats.Conn, world string, opts ...Option) (cells.Transport, error) {
+	o := options{replicas: 1}
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&o)
+		}
+	}
+	switch {
+	case conn == nil:
+		return nil, fmt.Errorf("%w: the connection is nil", ErrConfig)
+	case !worldName.MatchString(world):
+		return nil, fmt.Errorf("%w: the world's name %q is not 1 to 64 letters, digits, hyphens and underscores", ErrConfig, world)
+	case o.replicas < 1:
+		return nil, fmt.Errorf("%w: %d replicas", ErrConfig, o.replicas)
+	}
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, fmt.Errorf("natsbus: %w", err)
+	}
+	b := &bus{conn: conn, js: js, name: "vicinity-" + world, prefix: "vicinity." + world + "."}
+	want := jetstream.StreamConfig{
+		Name: b.name, Subjects: []string{b.prefix + "log.*.*"},
+		Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, Replicas: o.replicas,
+	}
+	if b.stream, err = js.Stream(ctx, b.name); errors.Is(err, jetstream.ErrStreamNotFound) {
+		if b.stream, err = js.CreateStream(ctx, want); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			b.stream, err = js.Stream(ctx, b.name)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("natsbus: open the stream %s, for which the server needs JetStream: %w", b.name, err)
+	}
+	got := b.stream.CachedInfo().Config
+	if cause := unsafeFor(got, want.Subjects[0]); cause != "" {
+		return nil, fmt.Errorf("%w: the stream %s %s", ErrConfig, b.name, cause)
+	}
+	b.limit = int(got.MaxMsgSize)
+	return b, nil
+}
+
+// unsafeFor says why a stream that someone else made cannot be the log, if so.
+func unsafeFor(c jetstream.StreamConfig, subjects string) string {
+	switch {
+	case len(c.Subjects) != 1 || c.Subjects[0] != subjects:
+		return "must have the one subject " + subjects
+	case c.Storage != jetstream.FileStorage:
+		return "is not stored in files"
+	case c.Retention != jetstream.LimitsPolicy || c.MaxAge > 0 || c.MaxMsgsPerSubject > 0 && !c.DiscardNewPerSubject:
+		return "forgets messages by itself"
+	case (c.MaxMsgs > 0 || c.MaxBytes > 0) && c.Discard != jetstream.DiscardNew:
+		return "discards old messages when it is full"
+	case c.NoAck || c.DenyPurge:
+		return "does not acknowledge, or cannot be purged"
+	}
+	return ""
+}
+
+func (b *bus) inbox(cell int) string { return b.prefix + "cell." + strconv.Itoa(cell) }
+
+func (b *bus) route(from, to int) string {
+	return b.prefix + "log." + strconv.Itoa(from) + "." + strconv.Itoa(to)
+}
+
+func (b *bus) MaxMessage() int {
+	limit := int(min(b.conn.MaxPayload(), 1<<30))
+	if b.limit > 0 {
+		limit = min(limit, b.limit)
+	}
+	return max(limit-headroom, headroom)
+}
+
+func (b *bus) Listen(ctx context.Context, cell int, deliver func(message []byte)) error {
+	sub, err := b.conn.Subscribe(b.inbox(cell), func(m *nats.Msg) { deliver(m.Data) })
+	if err != nil {
+		return err
+	}
+	if err := b.conn.FlushTimeout(callTimeout); err != nil { // the server knows of it from here on
+		_ = sub.Unsubscribe() // the first error is the one to report
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() }) // it fails only if the connection has closed
+	return nil
+}
+
+// online refuses a call while the connection is down. The client would keep it
+// in its reconnect buffer, to deliver ticks that are long past in one burst.
+func (b *bus) online() error {
+	switch b.conn.Status() {
+	case nats.CONNECTED:
+		return nil
+	case nats.CLOSED:
+		return nats.ErrConnectionClosed
+	}
+	return nats.ErrDisconnected
+}
+
+func (b *bus) Send(to int, message []byte) error {
+	if err := b.online(); err != nil {
+		return err
+	}
+	return b.conn.Publish(b.inbox(to), message)
+}

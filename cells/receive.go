@@ -1,0 +1,322 @@
+package cells
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/vicinity/vicinity/deps"
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/remote"
+	"github.com/vicinity/vicinity/zones"
+)
+
+// helloEvery is how often a cell that is starting says so.
+const helloEvery = 50 * time.Millisecond
+
+// ticker is the state of the tick in progress.
+type ticker struct {
+	ticked   bool
+	contacts []contact // by cell
+	lacking  []lack
+	rounds   [3]round // by tick
+	applied  []*handover
+	requests []remote.Request
+
+	sides  []geom.Box // outside this cell's area
+	strays []geom.Box
+}
+
+// contact is another cell as this tick found it.
+type contact struct {
+	reach  geom.Box
+	heard  *frame // of the tick before, or nil
+	latest *frame
+	epoch  uint64
+	zones  []geom.Box // where it may hold something in the next tick
+	sent   []byte     // the last frame that it was sent
+}
+
+// round is the questions of one tick.
+type round struct {
+	tick      uint64
+	questions []remote.Question
+	routed    bool
+	lacking   []lack // of this cell, in the tick that answered them
+}
+
+func (c *Cell) prepare() {
+	c.sides, c.contacts = outside(c.config.Layout[c.config.Cell]), make([]contact, len(c.peers))
+	for i, area := range c.config.Layout {
+		c.contacts[i].reach = grown(area, c.config.Reach)
+	}
+}
+
+// Receive begins a tick and returns its number. Ticks start at 1, or after the
+// one that was loaded, and skip when this cell has fallen behind the others.
+//
+// It waits, up to the deadline, for every cell to end the last tick. Entries
+// that have left are then removed and those that have arrived are put, as writes
+// that show at this tick's fence; their components are deleted and set at once.
+// Last, it makes fresh the results of the observers that were due two ticks ago,
+// which show the whole world at the fence of the last tick. They are valid until Send.
+//
+// The first call replays the log. After an error no tick has begun, and Receive
+// can be called again, unless that is [ErrClosed], [ErrStale] or [ErrReplaced].
+func (c *Cell) Receive(ctx context.Context) (tick uint64, err error) {
+	defer c.flushFaults()
+	if err := c.awaitLog(ctx); err != nil {
+		return 0, err
+	}
+	if tick, err = c.awaitPeers(ctx); err != nil {
+		return 0, err
+	}
+	stores := c.views.Begin()
+	access := deps.Access{Writes: append([]*deps.Resource{&c.resource, c.viewsResource}, stores...)}
+	// A fence that is still to run must not take this tick's arrivals for the last.
+	access.Reads, access.Name = []*deps.Resource{c.index.Resource()}, "cells.Receive"
+	if err := deps.Go(c.hub.Sched, access, func() error { return c.begin(tick) }).Wait(); err != nil {
+		return 0, err
+	}
+	c.setHaunted(true)
+	return tick, nil
+}
+
+// awaitLog starts the cell if need be, and waits until it has read the log.
+func (c *Cell) awaitLog(ctx context.Context) error {
+	var timeout <-chan time.Time
+	for expired := false; ; {
+		c.mu.Lock()
+		if !c.started && c.fatal == nil {
+			c.start()
+		}
+		fatal, inTick, replayed, cause := c.fatal, c.inTick, c.replayed, c.lastErr
+		c.mu.Unlock()
+		switch {
+		case fatal != nil:
+			return fatal
+		case inTick:
+			return fmt.Errorf("%w: Receive before the last tick's Send", ErrOrder)
+		case replayed:
+			return ctx.Err()
+		case expired:
+			return errors.Join(fmt.Errorf("%w: the log was not read within %v", ErrTransport, c.config.Startup), cause)
+		case timeout == nil:
+			timeout = time.After(c.config.Startup)
+		}
+		select {
+		case <-c.wake:
+		case <-c.ctx.Done():
+		case <-timeout:
+			expired = true
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (c *Cell) fencedTick() uint64 {
+	s := c.index.Snapshot()
+	defer s.Release()
+	return s.Tick()
+}
+
+// awaitPeers waits for the frames and handovers that a tick needs, and returns which tick.
+func (c *Cell) awaitPeers(ctx context.Context) (uint64, error) {
+	start, tick, wait := time.Now(), c.fencedTick()+1, c.config.Deadline
+	var hello <-chan time.Time
+	if !c.ticked {
+		wait, hello = c.config.Startup, time.Tick(helloEvery)
+	}
+	timer := time.NewTimer(wait)
+	defer timer.Stop()
+	for expired, greeted := false, uint64(0); ; {
+		c.mu.Lock()
+		var running bool
+		tick, running = c.catchUp(tick)
+		fatal, again := c.fatal, c.takeGreetings()
+		ready := fatal == nil && c.settle(tick, expired)
+		c.mu.Unlock()
+		if fatal != nil {
+			return 0, fatal
+		}
+		for _, to := range again {
+			c.post(to, c.contacts[to].sent)
+		}
+		if !c.ticked && (ready || greeted != tick) {
+			c.sayHello(tick)
+			greeted = tick
+		}
+		if ready {
+			return tick, nil
+		}
+		if running && wait > c.config.Deadline { // the world has begun, so the rest are late
+			wait = c.config.Deadline
+			timer.Reset(min(wait, c.config.Startup-time.Since(start)))
+		}
+		select {
+		case <-c.wake:
+		case <-c.ctx.Done():
+		case <-hello:
+			greeted = 0
+		case <-timer.C:
+			expired = true
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		}
+	}
+}
+
+// catchUp returns the tick to run: the next, or the latest that any cell has
+// ended. It reports whether any has ended one. The caller holds mu.
+func (c *Cell) catchUp(tick uint64) (_ uint64, running bool) {
+	tick = max(tick, c.tick+1, c.floor)
+	for i := range c.peers {
+		if f := c.peers[i].latest(); f != nil && f.hello {
+			tick = max(tick, f.tick+1)
+		} else if f != nil {
+			tick, running = max(tick, f.tick), true
+		}
+	}
+	return tick, running
+}
+
+// takeGreetings returns the cells that started after their last frame was sent.
+func (c *Cell) takeGreetings() (again []int) {
+	for i := range c.peers {
+		if c.peers[i].greeted && c.contacts[i].sent != nil {
+			again = append(again, i)
+		}
+		c.peers[i].greeted = false
+	}
+	return again
+}
+
+func (c *Cell) sayHello(tick uint64) {
+	f := frame{tick: tick - 1, hello: true, layers: len(c.index.Layers())}
+	for to := range c.peers {
+		if to != c.config.Cell {
+			c.mu.Lock()
+			f.sent, f.saved = c.peers[to].sent, c.noted
+			c.mu.Unlock()
+			c.post(to, f.encode())
+		}
+	}
+}
+
+// settle reports whether the wait for tick is over, and if so fixes what the
+// tick knows of each cell. The caller holds mu.
+func (c *Cell) settle(tick uint64, expired bool) bool {
+	c.lacking = c.lacking[:0]
+	for i := range c.peers {
+		if i == c.config.Cell {
+			continue
+		}
+		p, k := &c.peers[i], &c.contacts[i]
+		k.heard, k.latest, k.epoch = p.frameOf(tick-1), p.latest(), p.epoch
+		behind, promise := k.latest == nil || k.latest.tick+1 < tick, k.heard
+		if promise == nil {
+			promise = k.latest
+		}
+		owed := promise != nil && promise.sent > p.in.serial
+		if !expired && (behind && !p.silent || !behind && owed && !p.logLate) {
+			return false
+		}
+		p.silent, p.logLate = behind, owed
+		if k.heard == nil || owed {
+			c.lacking = append(c.lacking, lack{i, owed})
+		}
+	}
+	return true
+}
+
+// begin is the job of Receive.
+func (c *Cell) begin(tick uint64) error {
+	c.mu.Lock()
+	clear(c.applied)
+	c.applied = c.applied[:0]
+	for _, h := range c.held {
+		if h.tick < tick {
+			c.applied = append(c.applied, h)
+		}
+	}
+	looked := len(c.held)
+	c.mu.Unlock()
+	// They stay held until all are applied: after a failure, doing them again is harmless.
+	var left, arrived uint64
+	for _, h := range c.applied {
+		if err := c.apply(h); err != nil {
+			c.applied = c.applied[:0]
+			return err
+		}
+		if h.to == c.config.Cell {
+			arrived += uint64(len(h.entries))
+		} else {
+			left += uint64(len(h.entries))
+		}
+	}
+	c.collect(tick)
+	partial, err := c.views.Merge(tick, func(cell int, err error) { c.report(badMessage(cell, err)) })
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.fault(err)
+	later := slices.Clone(c.held[looked:])
+	c.held = append(slices.DeleteFunc(c.held[:looked], func(h *handover) bool { return h.tick < tick }), later...)
+	if c.ticked {
+		c.stats.SkippedTicks += tick - c.tick - 1
+	}
+	c.stats.Left, c.stats.Arrived, c.stats.Partial = c.stats.Left+left, c.stats.Arrived+arrived, c.stats.Partial+uint64(partial)
+	c.tick, c.inTick, c.ticked = tick, true, true
+	return nil
+}
+
+func (c *Cell) apply(h *handover) (err error) {
+	layers, arriving := c.index.Layers(), h.to == c.config.Cell
+	for _, e := range h.entries {
+		if int(e.Layer) >= len(layers) {
+			return fmt.Errorf("%w: the log hands over entry %d in layer %d, which the index lacks", ErrConfig, e.ID, e.Layer)
+		}
+		l := layers[e.Layer]
+		if !arriving {
+			err = l.TryRemove(e.ID)
+		} else if err = l.Put(e.ID, e.Box, e.Categories); err == nil && e.Disabled {
+			err = l.Disable(e.ID)
+		} else if err == nil {
+			err = l.Enable(e.ID)
+		}
+		if err != nil {
+			return fmt.Errorf("cells: hand over entry %d: %w", e.ID, err)
+		}
+		if !arriving {
+			c.views.Forget(e.Hit)
+		} else if err := c.views.Unpack(e.Hit, e.components); err != nil {
+			c.report(badMessage(h.from, err))
+		}
+	}
+	return nil
+}
+
+// Handover is an entry's change of owner.
+type Handover struct {
+	zones.Entry // as it was at the last fence of the cell that it left
+	From, To    int
+}
+
+// Handovers yields the entries that left or arrived at the last Receive, in
+// order; after a restart, one entry may do both. Use it until the next Receive,
+// before the logic that writes those entries.
+func (c *Cell) Handovers() iter.Seq[Handover] {
+	return func(yield func(Handover) bool) {
+		for _, h := range c.applied {
+			for _, e := range h.entries {
+				if !yield(Handover{e.Entry, h.from, h.to}) {
+					return
+				}
+			}
+		}
+	}
+}
