@@ -40,6 +40,17 @@ type pairWorker struct {
 	found        [pairBuckets][]pairKey
 	count        int
 	outer, inner packed.Scan
+	bodies       [1 << pairBodyBits]pairBody // by hash; empty between evaluations
+}
+
+// pairBodyBits gives room for the entries of two pages.
+const pairBodyBits = 9
+
+type pairBody struct {
+	known  bool
+	hit    zones.Hit
+	box    geom.Box
+	turned *geom.OrientedBox // nil for a plain entry
 }
 
 func pairLayers(f *zones.Filter) zones.LayerSet { return cmp.Or(f.Layers, ^zones.LayerSet(0)) }
@@ -73,6 +84,9 @@ func (ps *Pairs) search(o *PairOptions, before int) (found int) {
 		if w != nil {
 			found += w.count
 			w.outer, w.inner = packed.Scan{}, packed.Scan{}
+			if len(o.Oriented) > 0 {
+				clear(w.bodies[:])
+			}
 		}
 	}
 	return found
@@ -179,7 +193,7 @@ func (w *pairWorker) probe(r *packed.Record) bool {
 func (w *pairWorker) add(a, b uint64) bool {
 	ps := w.ps
 	first, second := &ps.sides[0], &ps.sides[1]
-	if (first.volumes != nil || second.volumes != nil) && !ps.touch(a, b) {
+	if (first.volumes != nil || second.volumes != nil) && !w.touch(a, b) {
 		return true
 	}
 	k := pairOf(zones.Hit{ID: a, Layer: first.layer}, zones.Hit{ID: b, Layer: second.layer})
@@ -190,24 +204,30 @@ func (w *pairWorker) add(a, b uint64) bool {
 }
 
 // touch is the exact test for two entries whose boxes overlap.
-func (ps *Pairs) touch(a, b uint64) bool {
-	boxA, turnedA := ps.sides[0].body(a)
-	boxB, turnedB := ps.sides[1].body(b)
+func (w *pairWorker) touch(a, b uint64) bool {
+	first := *w.body(&w.ps.sides[0], a) // a copy, as the second may take its place
+	second := w.body(&w.ps.sides[1], b)
 	switch {
-	case turnedA != nil && turnedB != nil:
-		return turnedA.Overlaps(*turnedB)
-	case turnedA != nil:
-		return turnedA.Shape().Overlaps(boxB)
-	case turnedB != nil:
-		return turnedB.Shape().Overlaps(boxA)
+	case first.turned != nil && second.turned != nil:
+		return first.turned.Overlaps(*second.turned)
+	case first.turned != nil:
+		return first.turned.Shape().Overlaps(second.box)
+	case second.turned != nil:
+		return second.turned.Shape().Overlaps(first.box)
 	}
 	return true
 }
 
-func (s *pairSide) body(id uint64) (geom.Box, *geom.OrientedBox) {
-	r, _ := s.view.Get(id)
-	if s.volumes == nil {
-		return r.Box, nil
+// body looks an entry up through a small cache: a search meets all the pairs of
+// one entry at about the same time.
+func (w *pairWorker) body(s *pairSide, id uint64) *pairBody {
+	hit := zones.Hit{ID: id, Layer: s.layer}
+	b := &w.bodies[packed.Hash(id, uint64(s.layer))>>(64-pairBodyBits)]
+	if !b.known || b.hit != hit {
+		r, _ := s.view.Get(id)
+		if *b = (pairBody{known: true, hit: hit, box: r.Box}); s.volumes != nil {
+			b.turned = s.volumes.oriented(id, &r.Box)
+		}
 	}
-	return r.Box, s.volumes.oriented(id, &r.Box)
+	return b
 }

@@ -267,7 +267,7 @@ func (m *pairModel) run(ticks int) {
 		}
 		m.ok(m.pairs.Evaluate(m.tick).Wait())
 		if got, want := slices.Collect(m.pairs.Events()), pairDifference(before, m.want); !slices.Equal(got, want) {
-			m.t.Fatalf("tick %d, %+v: %d events, want %d\n%.500v\n%.500v", m.tick, options, len(got), len(want), got[:min(len(got), 20)], want[:min(len(want), 20)])
+			m.t.Fatalf("tick %d, %+v: %d events, want %d\n%v\n%v", m.tick, options, len(got), len(want), got[:min(len(got), 20)], want[:min(len(want), 20)])
 		}
 		if !slices.Equal(m.pairs.Append(nil), m.want) || m.pairs.Stats().Pairs != len(m.want) {
 			m.t.Fatalf("tick %d: the pairs are not the %d wanted", m.tick, len(m.want))
@@ -292,6 +292,9 @@ func TestManyPairsMatchBruteForceOnAnyWorkers(t *testing.T) {
 	for i, option := range []jobs.Option{
 		jobs.WithWorkers(8), jobs.WithExecutor(jobs.Goroutines(), 3), jobs.WithExecutor(jobs.Inline(), 1),
 	} {
+		if i > 0 && testing.Short() {
+			break
+		}
 		var opts []zones.Option
 		if i%2 == 1 {
 			opts = append(opts, zones.WithoutSIMD())
@@ -300,6 +303,8 @@ func TestManyPairsMatchBruteForceOnAnyWorkers(t *testing.T) {
 		m.rng = rand.New(rand.NewPCG(uint64(i), 1))
 		m.run(1)
 		m.ok(m.pairs.SetOptions(trigger.PairOptions{Filter: zones.Filter{Any: 1}, Against: &zones.Filter{Any: 2}, Oriented: []*trigger.Volumes{m.volumes}}))
-		m.run(2)
+		m.run(1)
+		m.orient()
+		m.run(1)
 	}
 }
