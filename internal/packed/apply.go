@@ -52,8 +52,15 @@ func (t *Tree) Apply(r Runner, chunks []*Chunk) []Refusal {
 	if total == 0 {
 		return nil
 	}
-	if tall && t.head.shift == 0 {
-		t.reshape(1)
+	shift := t.head.shift
+	if tall {
+		shift = 1
+	}
+	if t.head.count == 0 && total >= loadLeast && total <= MaxEntries && kinds < 1<<OpTeleport && t.load(chunks, total, shift, tagged) {
+		return nil
+	}
+	if shift != t.head.shift {
+		t.reshape(shift)
 	}
 	if kinds&(1<<OpTeleport|1<<OpRemove|1<<OpTryRemove) != 0 {
 		t.leg++
@@ -122,9 +129,21 @@ func (t *Tree) writeDirect(total, folded int) {
 func (t *Tree) writeChunk(w *worker, c *Chunk, counts []int32) {
 	v, b := t.head, &t.bulk
 	c.slow = false
-	if c.straight && t.settling.dense && v.shift == 0 && b.allDirect(c.slots[0], c.n) {
-		copy(v.boxes[c.slots[0]:], c.boxes[:c.n])
+	if c.straight && t.settling.dense && b.allDirect(c.first, c.n) {
+		if v.shift == 0 {
+			copy(v.boxes[c.first:], c.boxes[:c.n])
+			return
+		}
+		for i := range c.n {
+			v.storeBox(c.first+uint32(i), c, i)
+		}
 		return
+	}
+	if c.straight {
+		c.slots = sized(c.slots, len(c.ids))
+		for i := range c.n {
+			c.slots[i] = c.first + uint32(i)
+		}
 	}
 	for lo := 0; lo < c.n; lo += lookAhead {
 		slots := c.slots[lo:min(lo+lookAhead, c.n)]

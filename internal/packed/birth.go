@@ -60,16 +60,21 @@ func (t *Tree) storeNewborn(lo, hi int, _ *worker) {
 			}
 			slot := slots[0]
 			slots = slots[1:]
-			v.storeBox(slot, c, at)
-			if v.ids[slot] = c.ids[at]; v.cats != nil {
-				v.cats[slot] = c.categories(at)
-			}
-			if v.legs != nil {
-				v.legs[slot] = t.leg
-			}
-			if c.ops[at] == opAddDisabled {
+			if t.storeNew(slot, c, at); c.ops[at] == opAddDisabled {
 				atomic.OrUint64(&v.runs[slot/runSlots].disabled, 1<<(slot%runSlots))
 			}
 		})
+	}
+}
+
+// storeNew fills a new entry's slot from its write.
+func (t *Tree) storeNew(slot uint32, c *Chunk, i int) {
+	v := t.head
+	v.storeBox(slot, c, i)
+	if v.ids[slot] = c.ids[i]; v.cats != nil {
+		v.cats[slot] = c.categories(i)
+	}
+	if v.legs != nil {
+		v.legs[slot] = t.leg
 	}
 }

@@ -34,14 +34,15 @@ type Chunk struct {
 	kinds   uint16 // a bit for each Op present, except perhaps those that Push takes
 
 	// Set while the chunk is applied.
-	slots    []uint32
-	straight bool // the slots are consecutive
-	slow     bool // some write goes through the fold
+	straight bool // the slots are consecutive, from first
+	first    uint32
+	slots    []uint32 // made only once the writes need it
+	slow     bool     // some write goes through the fold
 }
 
 // NewChunk returns an empty chunk with room for n writes, at most [MaxChunk].
 func NewChunk(n int) *Chunk {
-	return &Chunk{room: n, ids: make([]uint64, n), boxes: make([]simd.Exact, n), ops: make([]Op, n), slots: make([]uint32, n)}
+	return &Chunk{room: n, ids: make([]uint64, n), boxes: make([]simd.Exact, n), ops: make([]Op, n)}
 }
 
 // Len returns the number of writes in c.
@@ -59,7 +60,7 @@ func (c *Chunk) IDs() []uint64 { return c.ids[:c.n] }
 // Reset empties c.
 func (c *Chunk) Reset() {
 	c.n, c.kinds, c.tall, c.tagged, c.Orders = 0, 0, false, false, c.Orders[:0]
-	c.room, c.tagRoom = len(c.ids), 0
+	c.Order, c.room, c.tagRoom = 0, len(c.ids), 0
 }
 
 // Append adds a write to a chunk that is not full.

@@ -14,10 +14,10 @@
 // version by bringing an unpinned old one up to date with what it missed.
 //
 //	writing one entry   edit.go
-//	writing in bulk     chunk.go, resolve.go, apply.go, fold.go, birth.go
+//	writing in bulk     chunk.go, resolve.go, apply.go, fold.go, birth.go, load.go
 //	small commits       delta.go
 //	keeping pages tight settle.go, refresh.go, arrive.go, pack.go
-//	keeping the shape   balance.go, regrow.go, partition.go
+//	keeping the shape   balance.go, regrow.go, spread.go, partition.go, graft.go
 //	versions            version.go, history.go, fork.go, table.go, diff.go
-//	queries             view.go, scan.go, rank.go, pairs.go, visit.go
+//	queries             view.go, scan.go, rank.go, guess.go, pairs.go, sweep.go, visit.go
 package packed

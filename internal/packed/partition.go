@@ -21,43 +21,29 @@ type cut struct {
 	at   float64
 }
 
-// partition halves the planned stretches until each is one page. Large ones
-// are halved once a round, so that workers share what is below.
-func (t *Tree) partition() {
-	p := &t.plan
-	p.whole = max(32, int32(len(p.cuts)/(8*t.width())))
-	for len(p.round) > 0 {
-		t.each(len(p.round), max(1, 16*len(p.round)/len(p.cuts)), func(t *Tree, lo, hi int, _ *worker) {
-			for _, s := range t.plan.round[lo:hi] {
-				t.plan.halve(s, s.pages() <= t.plan.whole)
-			}
-		})
-		done := len(p.round)
-		for _, s := range p.round {
-			if s.pages() > p.whole {
-				left, right := s.halves()
-				p.round = append(p.round, left, right)
-			}
-		}
-		p.round = slices.Delete(p.round, 0, done)
-	}
+// division is a range of items being cut into parts of equal count.
+type division struct {
+	items  []item
+	first  int32   // what starts calls items[0]
+	starts []int32 // by part: its first item
+	cuts   []cut   // by part
 }
 
-func (p *plan) halve(s stretch, deep bool) {
+// halve cuts a stretch down to single parts. Its start is set, and end is the
+// item after its last.
+func (d *division) halve(s stretch, end int32) {
 	if s.pages() == 1 {
 		return
 	}
 	left, right := s.halves()
-	items := p.items[p.starts[s.lo]:p.starts[s.hi]]
+	items := d.items[d.starts[s.lo]-d.first : end-d.first]
 	axis := spreadAxis(items)
-	want := int(int64(len(items)) * int64(left.pages()) / int64(s.pages()))
-	// Twenty levels of this tolerance still leave a page short of full.
+	want := len(items) * int(left.pages()) / int(s.pages())
+	// Five levels of this tolerance leave a page well short of full.
 	n, at := split(items, axis, want, want/128+2)
-	p.starts[right.lo], p.cuts[right.lo] = p.starts[s.lo]+int32(n), cut{axis, at}
-	if deep {
-		p.halve(left, true)
-		p.halve(right, true)
-	}
+	d.starts[right.lo], d.cuts[right.lo] = d.starts[s.lo]+int32(n), cut{axis, at}
+	d.halve(left, d.starts[right.lo])
+	d.halve(right, end)
 }
 
 // spreadAxis returns the axis along which a sample of the items is widest,
@@ -121,17 +107,52 @@ func pivot(items []item, axis, rank int, round uint64) float64 {
 	return sample[at]
 }
 
-// below moves the items below a position to the front and counts them. It
-// always swaps, since a branch here would be mispredicted half the time.
-func below(items []item, axis int, at float64) (n int) {
-	for i := range items {
-		x, y := &items[i], &items[n]
-		var step int
-		if x.centre[axis] < at {
-			step = 1
+// below moves the items below a position to the front and counts them. It lists
+// the misplaced ones of a block at each end and then swaps them, since a branch
+// on each item would be mispredicted half the time.
+func below(items []item, axis int, at float64) int {
+	const block = 64
+	var left, right [block + 1]int32
+	var l, r []int32 // misplaced, and not yet swapped
+	lo, hi := 0, len(items)
+	for lo < hi {
+		if len(l) == 0 {
+			end, n := min(lo+block, hi), 0
+			for ; lo < end; lo++ {
+				left[n] = int32(lo)
+				n += 1 - less(items[lo].centre[axis], at)
+			}
+			l = left[:n]
 		}
-		*x, *y = *y, *x
-		n += step
+		if len(r) == 0 {
+			end, n := max(hi-block, lo), 0
+			for ; hi > end; hi-- {
+				right[n] = int32(hi - 1)
+				n += less(items[hi-1].centre[axis], at)
+			}
+			r = right[:n]
+		}
+		n := min(len(l), len(r))
+		for i, x := range l[:n] {
+			items[x], items[r[i]] = items[r[i]], items[x]
+		}
+		l, r = l[n:], r[n:]
 	}
-	return n
+	// One list may be left, which moves to where the two ends met.
+	for _, x := range slices.Backward(l) {
+		lo--
+		items[x], items[lo] = items[lo], items[x]
+	}
+	for _, x := range slices.Backward(r) {
+		items[x], items[lo] = items[lo], items[x]
+		lo++
+	}
+	return lo
+}
+
+func less(a, b float64) int {
+	if a < b {
+		return 1
+	}
+	return 0
 }

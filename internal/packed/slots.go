@@ -33,7 +33,8 @@ func (t *Tree) index(slots []uint32) {
 	}
 	t.bulk.entering = slots
 	t.each(len(slots), 1024, func(t *Tree, lo, hi int, w *worker) {
-		w.tally += t.head.enter(t.bulk.entering[lo:hi])
+		wear, _ := t.head.enter(t.bulk.entering[lo:hi])
+		w.tally += wear
 	})
 	t.bulk.entering = nil
 	t.wear += t.tally()

@@ -3,6 +3,7 @@ package packed
 import (
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/internal/simd"
@@ -40,43 +41,38 @@ func (t *table) wornOut(wear int, top uint32) bool {
 	return wear > len(t.cells)/4*3 || int(top) > len(t.cells)
 }
 
-// insert is safe beside readers and other inserts. It returns the wear added:
-// the cell, and each earlier cell of what is probably the same ID, since an ID
-// that keeps coming back would otherwise lengthen its own chain for ever.
-func (t *table) insert(at, tag, slot uint32) (wear int) {
-	mask := uint32(len(t.cells) - 1)
-	for ; ; at = (at + 1) & mask {
-		cell := t.cells[at].Load()
-		if cell == tag|slot {
-			return wear
-		}
-		if cell == 0 && t.cells[at].CompareAndSwap(0, tag|slot) {
-			return wear + 1
-		}
-		if cell&^mask == tag {
-			wear++
-		}
-	}
-}
-
 // lookAhead is how many lookups overlap their cache misses.
 const lookAhead = 64
 
-// enter adds live slots to the table and returns the wear.
-func (v *Version) enter(slots []uint32) (wear int) {
-	var at, tag [lookAhead]uint32
-	for len(slots) > 0 {
-		n := min(len(slots), lookAhead)
-		for i, slot := range slots[:n] {
-			at[i], tag[i] = v.table.locate(v.ids[slot])
+// enter adds slots to the table, beside readers and other calls of itself. It
+// reports whether a cell already led to one of their IDs, and the wear added:
+// each cell, and each earlier cell of what is probably the same ID, since an ID
+// that keeps coming back would otherwise lengthen its own chain for ever.
+func (v *Version) enter(slots []uint32) (wear int, repeats bool) {
+	var ats, tags [lookAhead]uint32
+	t := v.table
+	mask := uint32(len(t.cells) - 1)
+	for batch := range slices.Chunk(slots, lookAhead) {
+		for i, slot := range batch {
+			ats[i], tags[i] = t.locate(v.ids[slot])
 		}
-		simd.PrefetchAt(v.kernels, v.table.cells, at[:n])
-		for i, slot := range slots[:n] {
-			wear += v.table.insert(at[i], tag[i], slot)
+		simd.PrefetchAt(v.kernels, t.cells, ats[:len(batch)])
+		for i, slot := range batch {
+			for at, mine := ats[i], tags[i]|slot; ; {
+				cell := t.cells[at].Load()
+				if cell == mine || cell == 0 && t.cells[at].CompareAndSwap(0, mine) {
+					break
+				}
+				if cell == 0 {
+					continue // see who took it
+				}
+				if at = (at + 1) & mask; cell&^mask == tags[i] {
+					wear, repeats = wear+1, repeats || cell&mask < v.top && v.ids[cell&mask] == v.ids[slot]
+				}
+			}
 		}
-		slots = slots[n:]
 	}
-	return wear
+	return wear + len(slots), repeats
 }
 
 func (v *Version) holds(slot uint32, id uint64) bool {

@@ -66,6 +66,7 @@ type worker struct {
 	heads    []int32 // the fold's hash table
 	group    []int32
 	tally    int
+	sorting  []item // one site's
 	items    [pageLanes]item
 	slots    [pageLanes]uint32
 }

@@ -91,7 +91,7 @@ func history(t *testing.T, seed uint64) {
 }
 
 func randomWrites(rng *rand.Rand, have map[uint64]packed.Record, tall bool) []packed.Write {
-	const ids = 6000
+	const ids = 8000
 	writes := make([]packed.Write, []int{1, 8, 100, 250, 1500, ids}[rng.IntN(6)])
 	style, first := rng.IntN(8), rng.Uint64N(ids)
 	centre := geom.Vec{X: rng.Float64() * 1000, Y: rng.Float64() * 1000}

@@ -87,7 +87,6 @@ func (p *Pool) shelfOf(c *packed.Chunk) *shelf[packed.Chunk] {
 func (p *Pool) putChunks(chunks []*packed.Chunk) {
 	for _, c := range chunks {
 		c.Reset()
-		c.Order = 0 // a batch that is applied without a fence is ordered by position alone
 		p.shelfOf(c).put(c)
 	}
 	clear(chunks)
