@@ -169,7 +169,7 @@ type Row struct {
 	PeerTimes latency.Summary `json:"peer_times_ns"`
 
 	// Workers and SerialShare are set for a point on the scaling curve. The share
-	// is the serial fraction with which Amdahl's law would give this ratio.
+	// is the part of a tick's work that lies outside its parallel loops.
 	Workers     int      `json:"workers,omitempty"`
 	SerialShare *float64 `json:"serial_share,omitempty"`
 }
@@ -180,7 +180,12 @@ func (c Case) Run(ctx context.Context, o Options) (Row, error) {
 	if err != nil {
 		return Row{}, err
 	}
-	if err := errors.Join(m.play(ctx, o.Time), m.Close()); err != nil {
+	var share *float64
+	if err = m.play(ctx, o.Time); err == nil && m.serial != nil && c.workers > 1 {
+		share = new(float64)
+		*share, err = m.serial()
+	}
+	if err := errors.Join(err, m.Close()); err != nil {
 		return Row{}, err
 	}
 	if err := ctx.Err(); err != nil {
@@ -189,13 +194,10 @@ func (c Case) Run(ctx context.Context, o Options) (Row, error) {
 	ours, peer := m.Ours.Figures(), m.Peer.Figures()
 	row := Row{
 		Case: c.Name, Peer: m.Peer.Name, OursNS: ours.Mean, PeerNS: peer.Mean, Unit: c.Unit,
-		Scene: m.scene, Entities: m.entities, OursTimes: ours, PeerTimes: peer, Workers: c.workers,
+		Scene: m.scene, Entities: m.entities, OursTimes: ours, PeerTimes: peer, Workers: c.workers, SerialShare: share,
 	}
 	if ours.Mean > 0 {
 		row.Ratio = peer.Mean / ours.Mean
-	}
-	if n := float64(c.workers); n > 1 && row.Ratio > 0 {
-		row.SerialShare = new((1/row.Ratio - 1/n) / (1 - 1/n))
 	}
 	return row, nil
 }

@@ -108,6 +108,7 @@ type Match struct {
 	entities int
 	audits   []func() error // checks on the final state, for the steps that one side never ran
 	closers  []func() error
+	serial   func() (float64, error) // measures the serial share, on the scaling curve
 }
 
 // Verify checks that the sides agree on every step that both have run, and that

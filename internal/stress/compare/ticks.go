@@ -109,5 +109,6 @@ func scaling(b *setup) error {
 	}
 	b.Ours, b.Peer = many.ticking(ourName), one.ticking("one worker")
 	b.Ours.procs, b.Peer.procs = b.workers, 1
+	b.serial = func() (float64, error) { return serialShare(many.Sched, b.Ours) }
 	return nil
 }

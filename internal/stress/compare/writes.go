@@ -3,6 +3,7 @@ package compare
 import (
 	"errors"
 	"math"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -225,6 +226,7 @@ func rebuild(b *setup) error {
 			if err = closeLast(); err == nil {
 				v.World, err = world.New(s, world.Options{NoRegions: true})
 			}
+			runtime.GC() // so that the last build's memory serves again, as for the peer
 			return err
 		},
 		work:   func() (int, error) { return 1, v.Apply(s.Load()) },
@@ -233,7 +235,7 @@ func rebuild(b *setup) error {
 	var tree rtree.RTreeG[peer.Item]
 	b.Peer = &Side{
 		Name:    "rtree Insert",
-		prepare: func() error { tree.Clear(); return nil },
+		prepare: func() error { tree.Clear(); runtime.GC(); return nil },
 		work: func() (int, error) {
 			for slot, id := range s.IDs {
 				lo, hi := s.Ground(&s.Boxes[slot])
