@@ -1,0 +1,124 @@
+// Plots of tick time and events. Each recording of the handler gives one sample.
+
+import { $, begin, brief, colour, duration, el, roundStep, setText } from "./dom.js";
+
+// In the handler's order.
+export const phases = [
+  { name: "your jobs", ink: "host" },
+  { name: "volumes", ink: "volumes", part: "volumes" },
+  { name: "fence", ink: "fence" },
+  { name: "regions", ink: "regions", part: "regions" },
+  { name: "pairs", ink: "pairs", part: "pairs" },
+  { name: "views", ink: "views", part: "views" },
+];
+
+const events = [
+  { name: "enter", ink: "regions", part: "regions", total: (s) => s.Regions.Enters },
+  { name: "leave", ink: "fence", part: "regions", total: (s) => s.Regions.Leaves },
+  { name: "dwell", ink: "host", part: "regions", total: (s) => s.Regions.Dwells },
+  { name: "pair enter", ink: "pairs", part: "pairs", total: (s) => s.Pairs.Enters },
+  { name: "pair leave", ink: "volumes", part: "pairs", total: (s) => s.Pairs.Leaves },
+  { name: "appear", ink: "views", part: "views", total: (s) => s.Views.Appeared },
+  { name: "disappear", ink: "good", part: "views", total: (s) => s.Views.Disappeared },
+];
+
+const windowMS = 30_000;
+const sum = (list) => list.reduce((a, b) => a + b, 0);
+
+class Plot {
+  samples = []; // { at, values, peak }
+  parts = [];
+
+  constructor(id, series, format) {
+    Object.assign(this, { id, series, format });
+    const canvas = $(id);
+    canvas.onpointermove = canvas.onpointerleave = (e) => {
+      this.pointer = e.type === "pointermove" ? e.offsetX : undefined;
+      this.draw();
+    };
+    new ResizeObserver(() => this.draw()).observe(canvas);
+  }
+
+  add(values, peak) {
+    const at = performance.now();
+    this.samples = [...this.samples.filter((s) => s.at > at - windowMS), { at, values, peak }];
+    this.draw();
+  }
+
+  draw() {
+    const { ctx, w, h } = begin($(this.id));
+    const { samples } = this;
+    if (!samples.length) return;
+    const [left, top, bottom] = [46, 6, h - 16];
+    const last = samples.at(-1);
+    const span = Math.max(last.at - samples[0].at, 5000);
+    const x = (s) => w - ((last.at - s.at) / span) * (w - left);
+    // A rare spike of the peak runs off the top, rather than flatten all the rest.
+    const peaks = samples.map((s) => s.peak ?? 0).sort((a, b) => a - b);
+    const highest = Math.max(...samples.map((s) => sum(s.values)), peaks[Math.floor(peaks.length * 0.8)]) || 1;
+    const step = roundStep(highest / 4);
+    const steps = Math.ceil(highest / step);
+    const y = (n) => bottom - Math.min(n / (step * steps), 1) * (bottom - top);
+
+    ctx.textAlign = "right";
+    for (let i = 0; i <= steps; i++) {
+      ctx.fillStyle = colour("line");
+      ctx.fillRect(left, Math.round(y(i * step)), w - left, 1);
+      ctx.fillStyle = colour("dim");
+      ctx.fillText(this.format(i * step), left - 6, y(i * step));
+    }
+    ctx.fillText("now", w, h - 6);
+    ctx.textAlign = "left";
+    ctx.fillText(`${Math.round(span / 1000)} s ago`, left, h - 6);
+
+    const line = (height) => {
+      ctx.beginPath();
+      for (const s of samples) ctx.lineTo(x(s), y(height(s)));
+    };
+    if (last.peak !== undefined) {
+      line((s) => s.peak);
+      Object.assign(ctx, { strokeStyle: colour("dim"), globalAlpha: 0.55 });
+      ctx.stroke();
+    }
+    ctx.globalAlpha = 0.85;
+    this.series.forEach(({ ink }, i) => {
+      line((s) => sum(s.values.slice(0, i + 1)));
+      for (const s of samples.toReversed()) ctx.lineTo(x(s), y(sum(s.values.slice(0, i))));
+      ctx.fillStyle = colour(ink);
+      ctx.fill();
+    });
+
+    let shown = last;
+    if (this.pointer !== undefined) {
+      shown = samples.find((s) => x(s) >= this.pointer) ?? last;
+      ctx.fillStyle = colour("text");
+      ctx.fillRect(x(shown) - 1, top, 1, bottom - top);
+    }
+    this.describe(shown);
+  }
+
+  describe({ values, peak }) {
+    const total = this.format(sum(values));
+    setText($(`${this.id}-now`), peak === undefined ? total : `mean ${total}, slowest ${this.format(peak)}`);
+    const items = this.series.flatMap(({ name, ink, part }, i) => {
+      if (part && !this.parts.includes(part) && !values[i]) return [];
+      const item = el("li", {}, name, el("b", {}, this.format(values[i])));
+      item.style.setProperty("--colour", colour(ink));
+      return item;
+    });
+    $(`${this.id}-legend`).replaceChildren(...items);
+  }
+}
+
+const timePlot = new Plot("time", phases, duration);
+const eventPlot = new Plot("events", events, (n) => brief(Math.round(n * 100) / 100));
+let before; // the counters at the last sample
+
+export function plot(ticks, parts) {
+  timePlot.parts = eventPlot.parts = parts;
+  if (ticks.ticks) timePlot.add(ticks.phases, ticks.slowest);
+  // Counters miss nothing between two recordings. They fall if the program restarts.
+  const fences = ticks.stats.Index.Fences - before?.Index.Fences;
+  if (fences > 0) eventPlot.add(events.map(({ total }) => Math.max(0, total(ticks.stats) - total(before)) / fences));
+  before = ticks.stats;
+}

@@ -1,0 +1,86 @@
+package inspect
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/vicinity/vicinity/jobs"
+)
+
+const (
+	// A recording lasts for whole multiples of beat, until it has seen fencesWanted
+	// or reached longest. Three fences are needed to tell where one tick begins and ends.
+	beat         = 200 * time.Millisecond
+	longest      = 4 * time.Second
+	fencesWanted = 3
+)
+
+// recorder records the scheduler's jobs, but only while a request waits for them.
+type recorder struct {
+	world *World
+	sched *jobs.Scheduler
+
+	mu      sync.Mutex
+	running *take // shared by every request that comes meanwhile
+}
+
+type take struct {
+	done   chan struct{}
+	result *ticks // set before done is closed, unless the recording request gave up
+}
+
+// ticks answers ticks.json.
+func (rec *recorder) ticks(r *http.Request) (*ticks, error) {
+	ctx := r.Context()
+	for ctx.Err() == nil {
+		rec.mu.Lock()
+		t, first := rec.running, rec.running == nil
+		if first {
+			t = &take{done: make(chan struct{})}
+			rec.running = t
+		}
+		rec.mu.Unlock()
+		if first {
+			rec.lead(ctx, t)
+		}
+		select {
+		case <-t.done:
+			if t.result != nil {
+				return t.result, nil
+			}
+		case <-ctx.Done():
+		}
+	}
+	return nil, refusal{http.StatusServiceUnavailable, ctx.Err()}
+}
+
+func (rec *recorder) lead(ctx context.Context, t *take) {
+	defer func() {
+		rec.mu.Lock()
+		defer rec.mu.Unlock()
+		rec.running = nil
+		close(t.done)
+	}()
+	// Each loop of a tick is some spans for each worker.
+	recording := rec.sched.Record(min(max(512*rec.sched.Workers(), 4096), 1<<16))
+	defer recording.Stop()
+	before := rec.world.Index.Stats().Fences
+	timer := time.NewTicker(beat)
+	defer timer.Stop()
+	for waited := beat; ; waited += beat {
+		select {
+		case <-timer.C:
+		case <-ctx.Done():
+			return
+		}
+		if stats := rec.world.Stats(); stats.Index.Fences-before >= fencesWanted || waited >= longest {
+			// Stopped first: copying the spans takes a lock that recorded jobs need.
+			recording.Stop()
+			t.result = summarize(recording.Spans())
+			t.result.Stats = stats
+			return
+		}
+	}
+}
