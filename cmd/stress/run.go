@@ -28,6 +28,7 @@ type runCmd struct {
 	Executor   string        `default:"pool" enum:"pool,goroutines,errgroup,inline" help:"What runs the jobs: ${enum}."`
 	SIMD       string        `default:"auto" enum:"auto,off" help:"Use vector instructions: ${enum}."`
 	Verify     bool          `help:"Check events, queries and snapshots against rtree and brute force."`
+	Chaos      bool          `help:"Add stalls, panics, edits, commits, saves, loads and collections, none of which may change an answer."`
 	Trace      string        `placeholder:"FILE" help:"Write a trace of the latest jobs that opens in Perfetto."`
 	CPUProfile string        `name:"cpuprofile" placeholder:"FILE" help:"Write a CPU profile of the ticks."`
 
@@ -46,7 +47,7 @@ func (c *runCmd) options() (run.Options, error) {
 	}
 	config.Regions, config.Moving = c.Regions, c.Moving
 	o := run.Options{
-		Scene: config, Duration: c.Duration, Readers: c.Readers, Verify: c.Verify, Faults: c.faults,
+		Scene: config, Duration: c.Duration, Readers: c.Readers, Verify: c.Verify, Chaos: c.Chaos, Faults: c.faults,
 		World: world.Options{Workers: c.Workers, Executor: c.Executor, NoSIMD: c.SIMD == "off", Every: c.Every},
 	}
 	if c.Ticks != nil {
@@ -167,6 +168,9 @@ func (c *runCmd) repeat(res *run.Result) string {
 	if c.Source.Entities != nil {
 		command += fmt.Sprint(" --entities ", res.Entities)
 	}
+	if c.Chaos {
+		command += " --chaos"
+	}
 	if c.Moving != nil {
 		command += fmt.Sprint(" --moving ", *c.Moving)
 	}
@@ -190,13 +194,19 @@ func (c *runCmd) tabulate(t *table, res *run.Result) {
 	t.row("tick time\t%s", percentiles(&res.TickMS, time.Millisecond))
 	t.row("memory\t%.1f allocations a tick, %.0f bytes an entity", res.AllocsPerTick, res.HeapBytesPerEntity)
 	t.row("events\t%d enters, %d leaves, hash %s", res.Enters, res.Leaves, res.EventHash)
+	if c := res.City; c != nil {
+		t.row("pairs\t%d enters, %d leaves, among the agents and %d blocks", c.PairEnters, c.PairLeaves, c.Blocks)
+		t.row("views\t%d observers: %d appeared, %d moved, %d disappeared", c.Observers, c.Appeared, c.Moved, c.Disappeared)
+	}
 	if res.QueryUS != nil {
 		t.row("readers\t%d queries: %s", res.ReaderQueries, percentiles(res.QueryUS, time.Microsecond))
 	}
 	if c.Verify {
 		t.row("verified\t%d ticks and %d readers' snapshots, %d mismatches", res.VerifiedTicks, res.VerifiedSnapshots, res.Mismatches)
 	}
+	t.chaos(res.Chaos)
 	if c.Duration > 0 {
+		t.heap(res.Heap)
 		t.histogram("tick time", &res.TickMS)
 		if res.QueryUS != nil {
 			t.histogram("query time", res.QueryUS)

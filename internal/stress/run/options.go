@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/vicinity/vicinity/internal/stress/chaos"
+	"github.com/vicinity/vicinity/internal/stress/city"
 	"github.com/vicinity/vicinity/internal/stress/latency"
 	"github.com/vicinity/vicinity/internal/stress/peer"
 	"github.com/vicinity/vicinity/internal/stress/scene"
@@ -30,6 +32,7 @@ type Options struct {
 	Duration time.Duration
 	Readers  int
 	Verify   bool
+	Chaos    bool // with two readers, unless Readers is set
 
 	// Started, if set, is called once the scene is loaded, just before the first
 	// timed tick, and Stopped just after the last.
@@ -87,11 +90,16 @@ type Result struct {
 	Leaves    int64  `json:"leaves"`
 	EventHash string `json:"event_hash"`
 
+	City *city.Totals `json:"city,omitempty"`
+
 	VerifiedTicks     int        `json:"verified_ticks"`
 	VerifiedSnapshots int64      `json:"verified_snapshots"`
 	Mismatches        int        `json:"mismatches"`
 	Differences       []Mismatch `json:"differences,omitempty"`
 	Interrupted       bool       `json:"interrupted"`
+
+	Chaos *chaos.Counts `json:"chaos,omitempty"`
+	Heap  *Heap         `json:"heap,omitempty"`
 }
 
 // Mismatch is a wrong answer.

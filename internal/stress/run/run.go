@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/vicinity/vicinity/internal/stress/chaos"
+	"github.com/vicinity/vicinity/internal/stress/city"
 	"github.com/vicinity/vicinity/internal/stress/latency"
 	"github.com/vicinity/vicinity/internal/stress/peer"
 	"github.com/vicinity/vicinity/internal/stress/scene"
@@ -25,17 +27,20 @@ type runner struct {
 	result  Result
 	scene   *scene.Scene
 	world   *world.World
+	city    *city.City // nil in other scenes
 	readers *readers
 	times   *latency.Histogram
 	mallocs uint64
 	events  []peer.Event
 	hash    uint64
+	storm   *chaos.Storm
 
 	// For verifying.
-	oracle  *verify.Oracle
-	checker verify.Checker
-	place   map[trigger.Handle]int
-	due     []bool
+	oracle      *verify.Oracle
+	checker     verify.Checker
+	cityChecker *city.Checker
+	place       map[trigger.Handle]int
+	due         []bool
 }
 
 // Run returns an error if the run could not start. Once it has, whatever goes
@@ -44,6 +49,9 @@ type runner struct {
 func Run(ctx context.Context, o Options) (*Result, error) {
 	if err := o.Check(); err != nil {
 		return nil, err
+	}
+	if o.Chaos && o.Readers == 0 {
+		o.Readers = 2
 	}
 	s, err := scene.New(o.Scene)
 	if err != nil {
@@ -55,6 +63,12 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	}
 	r := &runner{Options: o, scene: s, world: w, times: latency.New(), readers: newReaders(s, &o)}
 	r.result = Result{Scene: s.Name, Entities: len(s.IDs), Regions: len(s.Regions), Workers: w.Workers, SIMD: w.Index.SIMD()}
+	if s.Name == scene.City {
+		if r.city, err = city.New(s, w, o.World.Every, o.Scene.Seed); err != nil {
+			return nil, errors.Join(err, w.Close())
+		}
+		r.cityChecker = city.NewChecker(r.city, s)
+	}
 	if o.Verify {
 		r.oracle = verify.NewOracle(s, o.World.Every, o.Scene.Seed)
 		r.place, r.due = make(map[trigger.Handle]int, len(w.Handles)), make([]bool, len(w.Handles))
@@ -83,6 +97,12 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 }
 
 func (r *runner) loop(ctx context.Context) {
+	if r.startStorm(); r.result.Mismatches > 0 {
+		return
+	}
+	defer r.stopStorm()
+	heap := newHeapWatch(r.Duration)
+	defer func() { r.result.Heap = heap.verdict() }()
 	r.readers.start(r.world.Index)
 	defer r.readers.stop(&r.result)
 	warm := warmUp
@@ -103,7 +123,9 @@ func (r *runner) loop(ctx context.Context) {
 			r.oracle.Advance(changes)
 		}
 		r.tick(uint64(r.result.Ticks), changes)
+		r.stormBetween()
 		elapsed := time.Since(start)
+		heap.sample(elapsed)
 		if r.Progress != nil {
 			r.Progress(r.result.Ticks, elapsed)
 		}
@@ -128,9 +150,15 @@ func (r *runner) tick(tick uint64, changes *scene.Changes) {
 
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
+	if r.storm != nil {
+		r.storm.Begin(tick)
+	}
 	start := time.Now()
-	err := r.world.Tick(changes)
+	err := r.advance(changes)
 	r.times.Add(time.Since(start))
+	if r.storm != nil {
+		err = errors.Join(err, r.storm.End())
+	}
 	runtime.ReadMemStats(&after)
 	r.mallocs += after.Mallocs - before.Mallocs
 	if err != nil {
@@ -152,20 +180,39 @@ func (r *runner) tick(tick uint64, changes *scene.Changes) {
 		}
 		r.hash = scene.Mix(scene.Mix(r.hash+tick<<32+where) + e.ID)
 	}
+	if r.city != nil {
+		r.hash = r.city.Hash(r.hash)
+	}
 	if r.oracle != nil {
 		r.verify(witness)
 	}
 }
 
+func (r *runner) advance(changes *scene.Changes) error {
+	if r.city != nil {
+		return r.city.Tick(changes)
+	}
+	return r.world.Tick(changes)
+}
+
+func (r *runner) checkEvents() error {
+	if r.city != nil {
+		return r.cityChecker.Check(r.city.Report(r.events, r.due))
+	}
+	return r.oracle.CheckEvents(r.events, r.due)
+}
+
 func (r *runner) verify(witness *verify.Witness) {
 	clear(r.due)
 	for h := range r.world.Regions.Evaluated() {
-		r.due[r.place[h]] = true
+		if i, ours := r.place[h]; ours {
+			r.due[i] = true
+		}
 	}
 	snap := r.world.Index.Snapshot()
 	defer snap.Release()
 	_, torn := r.checker.Check(&snap, witness)
-	for _, err := range []error{r.oracle.CheckEvents(r.events, r.due), torn, r.oracle.CheckQueries(&snap)} {
+	for _, err := range []error{r.checkEvents(), torn, r.oracle.CheckQueries(&snap)} {
 		if err != nil {
 			r.result.mismatch(witness.Tick, err)
 		}
@@ -190,6 +237,9 @@ func (r *runner) finish() {
 	// and the verifier, which stay, do not count.
 	r.readers = nil
 	with := liveHeap()
+	if r.city != nil {
+		res.City, r.city = r.city.Totals(), nil
+	}
 	if err := r.world.Close(); err != nil {
 		res.mismatch(uint64(res.Ticks), err)
 	}

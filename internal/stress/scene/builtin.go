@@ -15,6 +15,9 @@ const (
 	topSpeed   = 0.5
 )
 
+// City names the scene whose agents are a swarm. Package city builds the rest.
+const City = "city"
+
 type kind struct {
 	name      string
 	entities  int
@@ -32,6 +35,7 @@ func kinds() []kind {
 		{"ground-xz", 1_000_000, 100, groundXZ},
 		{"volume", 1_000_000, 100, volume},
 		{"geofence", 200_000, 4, geofence},
+		{City, 100_000, 100, swarm},
 	}
 }
 

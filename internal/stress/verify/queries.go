@@ -96,7 +96,7 @@ func (o *Oracle) checkNearest(v View, p geom.Vec) error {
 	slices.SortFunc(want, closer)
 	want = want[:min(len(want), k)]
 
-	found, err := v.Nearest(nil, p, k, math.Inf(1), zones.Filter{})
+	found, err := v.Nearest(nil, p, k, math.Inf(1), entities)
 	if err != nil {
 		return fmt.Errorf("nearest to %v: %w", p, err)
 	}
@@ -129,3 +129,6 @@ func everywhere() geom.Box {
 	inf := math.Inf(1)
 	return geom.Box{Min: geom.Vec{X: -inf, Y: -inf, Z: -inf}, Max: geom.Vec{X: inf, Y: inf, Z: inf}}
 }
+
+// entities leaves out the layers that do not hold the scene.
+var entities = zones.Filter{Layers: zones.Only(zones.DefaultLayer)}

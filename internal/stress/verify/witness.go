@@ -76,7 +76,7 @@ func (c *Checker) Check(v View, w *Witness) (queries int, err error) {
 			return 0, err
 		}
 	}
-	n, err := v.Count(everywhere().Shape(), zones.Filter{})
+	n, err := v.Count(everywhere().Shape(), entities)
 	if err != nil {
 		return 0, fmt.Errorf("counting all entries: %w", err)
 	}
@@ -87,7 +87,7 @@ func (c *Checker) Check(v View, w *Witness) (queries int, err error) {
 }
 
 func (c *Checker) query(v View, r *scene.Region, want []uint64) (err error) {
-	if c.hits, err = v.Append(c.hits[:0], r.Shape, zones.Filter{}); err != nil {
+	if c.hits, err = v.Append(c.hits[:0], r.Shape, entities); err != nil {
 		return fmt.Errorf("query in %v: %w", r.Bounds, err)
 	}
 	c.ids = c.ids[:0]

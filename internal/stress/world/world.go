@@ -181,10 +181,13 @@ func (w *World) stageRespawns(r jobs.Range) error {
 	return batch.Commit()
 }
 
-// AppendEvents adds the last evaluation's events to dst, in their order.
+// AppendEvents adds the last evaluation's events to dst, in their order. It
+// leaves out those of regions that are not the scene's.
 func (w *World) AppendEvents(dst []peer.Event) []peer.Event {
 	for e := range w.Regions.Events() {
-		dst = append(dst, peer.Event{ID: e.ID, Region: int32(e.Key), Enter: e.Kind == trigger.Enter})
+		if e.Key < scene.MaxRegions {
+			dst = append(dst, peer.Event{ID: e.ID, Region: int32(e.Key), Enter: e.Kind == trigger.Enter})
+		}
 	}
 	return dst
 }
