@@ -21,9 +21,11 @@ func (d *differ) compare(old, now []uint64) {
 	came, went := d.came[:0], d.went[:0]
 	i, j := 0, 0
 	for i < len(old) && j < len(now) {
+		same := sharedPrefix(old[i:], now[j:])
+		if i, j = i+same, j+same; i == len(old) || j == len(now) {
+			break
+		}
 		switch a, b := old[i], now[j]; {
-		case a == b:
-			i, j = i+1, j+1
 		case j+1 < len(now) && a == now[j+1] || j+2 < len(now) && a == now[j+2]:
 			came, j = append(came, b), j+1
 		case i+1 < len(old) && b == old[i+1] || i+2 < len(old) && b == old[i+2]:
@@ -42,6 +44,20 @@ func (d *differ) compare(old, now []uint64) {
 	if len(d.went) > 1 {
 		slices.Sort(d.went)
 	}
+}
+
+func sharedPrefix(a, b []uint64) (n int) {
+	a = a[:min(len(a), len(b))]
+	for ; n+4 <= len(a); n += 4 {
+		x, y := (*[4]uint64)(a[n:]), (*[4]uint64)(b[n:])
+		if (x[0]^y[0])|(x[1]^y[1])|(x[2]^y[2])|(x[3]^y[3]) != 0 {
+			break
+		}
+	}
+	for n < len(a) && a[n] == b[n] {
+		n++
+	}
+	return n
 }
 
 // cancel drops the IDs that are in both came and went: they only changed places.

@@ -10,7 +10,10 @@ import (
 const packArrivals = 40
 
 // migrate puts every migrant in the page of the cell that holds its centre.
-func (t *Tree) migrate() {
+// A page that overflows is split. If much is moving, it more likely holds its
+// neighbours' share than new entries, so its whole node is cut afresh instead:
+// splits alone would leave ever more half-empty pages.
+func (t *Tree) migrate(dense bool) {
 	s := &t.settling
 	s.next = sized(s.next, len(s.migrants))
 	t.each(len(s.migrants), 512, (*Tree).route)
@@ -26,7 +29,14 @@ func (t *Tree) migrate() {
 	})
 	s.pages = t.drainPages(s.pages[:0])
 	for _, index := range s.pages {
-		t.plan.add(t.pageState[index].link)
+		at := t.pageState[index].link
+		switch parent := &t.nodeState[at.node]; {
+		case !dense || at.node == 0 || parent.height > 1:
+			t.plan.add(at)
+		case !parent.planned:
+			parent.planned = true
+			t.plan.add(parent.link)
+		}
 	}
 	t.regrow()
 }

@@ -13,15 +13,17 @@ const scanAhead = 6
 
 // Query is a valid shape and a filter, ready for scanning.
 type Query struct {
-	Shape  geom.Shape
 	Filter Filter
+	shape  geom.Shape // unless exact
 	bounds geom.Box
 	exact  bool // bounds is the shape
 }
 
 // Set makes q ask for the entries that overlap shape and that f admits.
 func (q *Query) Set(shape *geom.Shape, f Filter) {
-	q.Shape, q.Filter, q.bounds, q.exact = *shape, f, shape.Bounds(), shape.IsBox()
+	if q.SetBox(shape.Bounds(), f); !shape.IsBox() {
+		q.shape, q.exact = *shape, false
+	}
 }
 
 // SetBox is Set for a box, which may be infinite.
@@ -35,14 +37,14 @@ func (q *Query) fine() *geom.Shape {
 	if q.exact {
 		return nil
 	}
-	return &q.Shape
+	return &q.shape
 }
 
 func (q *Query) overlaps(b geom.Box) bool {
 	if q.exact {
 		return q.bounds.Overlaps(b)
 	}
-	return q.Shape.Overlaps(b)
+	return q.shape.Overlaps(b)
 }
 
 // Scan finds a query's hits, a page at a time. Set its Query, call Start, and
@@ -225,9 +227,9 @@ func (s *Scan) coveredLeaves(p *pageProbe) (covered simd.Mask) {
 			continue
 		}
 		b, lanes := s.view.base.leafBox(p.index, leaf), leafMask(leaf, allLeaves)[leaf>>2]
-		if s.Shape.Covers(b) {
+		if s.shape.Covers(b) {
 			covered[leaf>>2] |= lanes
-		} else if !s.Shape.Overlaps(b) {
+		} else if !s.shape.Overlaps(b) {
 			s.Lanes[leaf>>2] &^= lanes
 		}
 	}

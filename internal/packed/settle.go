@@ -27,11 +27,12 @@ func (t *Tree) settle() {
 		}
 		s.migrants = drain(t, s.migrants, func(w *worker) *[]uint32 { return &w.migrants })
 	}
+	wasDense := s.dense
 	s.dense = false
 	if t.crowded() {
 		t.regrowAll()
 	} else if len(s.migrants) > 0 {
-		t.migrate()
+		t.migrate(wasDense)
 	}
 	t.balance()
 	n := t.head.count
