@@ -37,15 +37,15 @@ var (
 	ErrReplaced = errors.New("cells: cell has been started elsewhere")
 )
 
-// Config describes a cell. Layout and Reach must be the same in all of a world's.
+// Config describes a cell. Layout must be the same in all of a world's.
 type Config struct {
 	// Cell is this cell's number in Layout.
 	Cell   int
 	Layout Layout
-	// Reach is how far past its cell's area an entry is expected to extend: half
-	// its size, plus a tick's move. It must be above 0, and +Inf asks every cell
-	// every time. An entry that goes farther is still found, but a result that
-	// would have had it in the first two ticks may be marked partial instead.
+	// Reach is how far past this cell's area its entries are expected to extend: half
+	// their size, plus a tick's move. It must be above 0; with +Inf the cell is
+	// asked every question. An entry that goes farther is still found, but a result
+	// that would have had it in the first two ticks may be marked partial instead.
 	Reach     float64
 	Transport Transport
 
@@ -137,7 +137,7 @@ func New(index *zones.Index, views *fov.Views, config Config) (*Cell, error) {
 	config.Deadline, config.Startup = cmp.Or(config.Deadline, time.Second), cmp.Or(config.Startup, 10*time.Second)
 	n := len(config.Layout)
 	c := &Cell{
-		config: config, world: fingerprint(&config), index: index, hub: cut.Of(index),
+		config: config, world: fingerprint(config.Layout), index: index, hub: cut.Of(index),
 		views: remote.Of(views), viewsResource: views.Resource(),
 		outward: make(chan letter, 4*n+16), wake: make(chan struct{}, 1), peers: make([]peer, n),
 	}

@@ -22,7 +22,7 @@ func (c *Cell) start() {
 		if !c.persist("listen", func(context.Context) error { return transport.Listen(c.ctx, self, c.deliver) }) {
 			return
 		}
-		epoch, ok := c.write(self, entry{kind: kindClaim})
+		epoch, ok := c.write(self, logged{kind: kindClaim})
 		if !ok {
 			return
 		}
@@ -66,7 +66,7 @@ func (c *Cell) persist(what string, try func(context.Context) error) bool {
 }
 
 // write appends a record, however long that takes.
-func (c *Cell) write(to int, e entry) (seq uint64, ok bool) {
+func (c *Cell) write(to int, e logged) (seq uint64, ok bool) {
 	data := e.encode(c.world)
 	c.mu.Lock()
 	cursor := c.cursor
@@ -92,7 +92,7 @@ func (c *Cell) write(to int, e entry) (seq uint64, ok bool) {
 // courier writes this cell's records to one cell, in order, and trims them.
 func (c *Cell) courier(to int, epoch uint64) {
 	var trimmed, tried uint64
-	for _, ok := c.write(to, entry{kind: kindMarker, epoch: epoch}); ok; {
+	for _, ok := c.write(to, logged{kind: kindMarker, epoch: epoch}); ok; {
 		switch e, through := c.errand(to, trimmed); {
 		case e.kind != kindClaim:
 			_, ok = c.write(to, e)
@@ -117,27 +117,27 @@ func (c *Cell) courier(to int, epoch uint64) {
 }
 
 // errand returns the next record to write to a cell, or else how far to trim.
-func (c *Cell) errand(to int, trimmed uint64) (e entry, through uint64) {
+func (c *Cell) errand(to int, trimmed uint64) (e logged, through uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := &c.peers[to]
 	if !c.replayed || c.fatal != nil {
-		return entry{}, 0
+		return logged{}, 0
 	}
 	if to == c.config.Cell {
 		if p.savedSeq = c.noted; c.declared > p.appended {
 			p.appended = c.declared
-			return entry{kind: kindNote, epoch: c.epoch, saved: c.declared}, 0
+			return logged{kind: kindNote, epoch: c.epoch, saved: c.declared}, 0
 		}
 	}
 	for _, h := range p.outbox {
 		if h.serial > p.appended {
 			p.appended = h.serial
-			return entry{kind: kindHandover, epoch: c.epoch, handover: h}, 0
+			return logged{kind: kindHandover, epoch: c.epoch, handover: h}, 0
 		}
 	}
 	if trimmed < p.lastSeq {
 		through = min(c.noted, p.savedSeq)
 	}
-	return entry{}, through
+	return logged{}, through
 }

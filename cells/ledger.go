@@ -92,15 +92,15 @@ func readHandover(r *codec.Reader, from, to int) *handover {
 	return h
 }
 
-// entry is a decoded record.
-type entry struct {
+// logged is a decoded record.
+type logged struct {
 	kind     int
 	epoch    uint64
 	saved    uint64    // of a note
 	handover *handover // of that kind
 }
 
-func (e entry) encode(world uint32) []byte {
+func (e logged) encode(world uint32) []byte {
 	b := codec.Uint(codec.Int(envelope(world, 0), e.kind), e.epoch)
 	switch e.kind {
 	case kindNote:
@@ -111,10 +111,10 @@ func (e entry) encode(world uint32) []byte {
 	return seal(b)
 }
 
-func (c *Cell) decodeRecord(rec Record) (entry, error) {
+func (c *Cell) decodeRecord(rec Record) (logged, error) {
 	r, n := unseal(c.world, rec.Data), len(c.peers)
 	r.Require(min(rec.From, rec.To) >= 0 && max(rec.From, rec.To) < n && (rec.From == c.config.Cell || rec.To == c.config.Cell), "it is misaddressed")
-	e := entry{kind: r.Int(kindHandover), epoch: r.Upto(rec.Seq)}
+	e := logged{kind: r.Int(kindHandover), epoch: r.Upto(rec.Seq)}
 	switch e.kind {
 	case kindNote:
 		e.saved = r.Upto(rec.Seq)
@@ -149,7 +149,7 @@ func (c *Cell) ingest(rec Record) {
 }
 
 // counts applies rules 2 and 4 to the next record on a route.
-func (c *Cell) counts(r *route, e entry) bool {
+func (c *Cell) counts(r *route, e logged) bool {
 	if e.epoch < r.epoch {
 		return false
 	}
@@ -166,7 +166,7 @@ func (c *Cell) counts(r *route, e entry) bool {
 	return true
 }
 
-func (c *Cell) ingestOwn(p *peer, seq uint64, e entry) {
+func (c *Cell) ingestOwn(p *peer, seq uint64, e logged) {
 	p.lastSeq = seq
 	if e.epoch > c.epoch {
 		c.fail(ErrReplaced)

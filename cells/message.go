@@ -26,11 +26,11 @@ const (
 	maxStrays = 32
 )
 
-var errOtherWorld = errors.New("it is from a world with another Layout or Reach")
+var errOtherWorld = errors.New("it is from a world with another Layout")
 
-func fingerprint(c *Config) uint32 {
-	b := codec.Float(nil, c.Reach)
-	for _, area := range c.Layout {
+func fingerprint(l Layout) uint32 {
+	var b []byte
+	for _, area := range l {
 		b = codec.Box(b, area)
 	}
 	return crc32.ChecksumIEEE(b)
@@ -89,9 +89,10 @@ type frame struct {
 	tick uint64
 	// hello marks a cell that has yet to run its first tick, which is the next.
 	hello  bool
-	layers int    // that its index has
-	sent   uint64 // the serial of its last handover to the receiver
-	saved  uint64 // how far into the log its save goes
+	layers int     // that its index has
+	reach  float64 // of its Config
+	sent   uint64  // the serial of its last handover to the receiver
+	saved  uint64  // how far into the log its save goes
 
 	lacking   []lack     // the cells whose handovers this tick's state may lack
 	strays    []geom.Box // around what it holds outside its reach
@@ -116,6 +117,7 @@ func (f *frame) encode() []byte {
 		}
 	}
 	b := codec.Int(codec.Bool(codec.Uint(make([]byte, 0, size), f.tick), f.hello), f.layers)
+	b = codec.Float(b, f.reach)
 	b = codec.Int(codec.Uint(codec.Uint(codec.Uint(b, f.sent), f.saved), f.asker), len(f.lacking))
 	for _, l := range f.lacking {
 		b = codec.Bool(codec.Int(b, l.cell), l.sure)
@@ -135,7 +137,9 @@ func (f *frame) encode() []byte {
 
 func decodeFrame(cells int, data []byte) (*frame, error) {
 	r := codec.NewReader(data)
-	f := &frame{tick: r.Upto(maxTick), hello: r.Bool(), layers: r.Int(64), sent: r.Uint(), saved: r.Uint(), asker: r.Uint()}
+	f := &frame{tick: r.Upto(maxTick), hello: r.Bool(), layers: r.Int(64), reach: r.Float()}
+	f.sent, f.saved, f.asker = r.Uint(), r.Uint(), r.Uint()
+	r.Require(f.reach > 0, "the reach is not above 0")
 	for range r.Int(cells) {
 		f.lacking = append(f.lacking, lack{r.Int(cells - 1), r.Bool()})
 	}

@@ -196,7 +196,7 @@ func (c *Cell) takeGreetings() (again []int) {
 }
 
 func (c *Cell) sayHello(tick uint64) {
-	f := frame{tick: tick - 1, hello: true, layers: len(c.index.Layers())}
+	f := frame{tick: tick - 1, hello: true, reach: c.config.Reach, layers: len(c.index.Layers())}
 	for to := range c.peers {
 		if to != c.config.Cell {
 			c.mu.Lock()
@@ -220,6 +220,9 @@ func (c *Cell) settle(tick uint64, expired bool) bool {
 		behind, promise := k.latest == nil || k.latest.tick+1 < tick, k.heard
 		if promise == nil {
 			promise = k.latest
+		}
+		if promise != nil {
+			k.reach = grown(c.config.Layout[i], promise.reach)
 		}
 		owed := promise != nil && promise.sent > p.in.serial
 		if !expired && (behind && !p.silent || !behind && owed && !p.logLate) {
@@ -307,8 +310,7 @@ type Handover struct {
 }
 
 // Handovers yields the entries that left or arrived at the last Receive, in
-// order; after a restart, one entry may do both. Use it until the next Receive,
-// before the logic that writes those entries.
+// order; after a restart, one entry may do both. Finish before the next Receive.
 func (c *Cell) Handovers() iter.Seq[Handover] {
 	return func(yield func(Handover) bool) {
 		for _, h := range c.applied {

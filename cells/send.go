@@ -75,6 +75,7 @@ func (c *Cell) end(tick uint64) {
 	for to := range frames {
 		if f := &frames[to]; to != c.config.Cell {
 			f.tick, f.layers, f.lacking, f.strays = tick, len(c.hub.Cut.Now.Layers), c.lacking, c.strays
+			f.reach = c.config.Reach
 			c.contacts[to].sent = f.encode()
 			c.post(to, c.contacts[to].sent)
 		}

@@ -3,6 +3,7 @@ package fov
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/packed"
@@ -114,7 +115,7 @@ func (w *worker) resolveFringe(l *lens, before []Seen) {
 }
 
 func contains(list []Seen, h zones.Hit) bool {
-	_, ok := slices.BinarySearchFunc(list, h, func(s Seen, h zones.Hit) int { return s.Compare(h) })
+	_, ok := sort.Find(len(list), func(i int) int { return h.Compare(list[i].Hit) })
 	return ok
 }
 
@@ -158,8 +159,11 @@ func (w *worker) byDistance(eye geom.Vec) []rank {
 		w.ranks = append(w.ranks, rank{w.found[i].Box.Distance(eye), i})
 	}
 	slices.SortFunc(w.ranks, func(a, b rank) int {
-		if a.distance != b.distance {
-			return cmp.Compare(a.distance, b.distance)
+		switch {
+		case a.distance < b.distance:
+			return -1
+		case a.distance > b.distance:
+			return 1
 		}
 		s, t := &w.found[a.index], &w.found[b.index]
 		return cmp.Or(cmp.Compare(s.ID, t.ID), cmp.Compare(s.Layer, t.Layer))

@@ -15,14 +15,11 @@ import (
 
 const (
 	// callTimeout bounds a request to the server that has no deadline of its own.
-	callTimeout = 2 * time.Second
+	callTimeout = 5 * time.Second
 	// heartbeat is how often an idle consumer shows that it lives.
 	heartbeat = time.Second
 	// abandonAfter is when the server deletes the consumer of a cell that died.
 	abandonAfter = 30 * time.Second
-	// pullBytes bounds what a replay has in flight, well under the 64 MiB at
-	// which the server and the client each give up on a slow consumer.
-	pullBytes = 16 << 20
 )
 
 // whileConnected returns a context that also ends when the connection drops, as
@@ -98,7 +95,9 @@ func (b *bus) Read(ctx context.Context, cell, n int, after uint64, deliver func(
 		return explain(ctx, err)
 	}
 	defer b.discard(ctx, consumer.CachedInfo().Name)
-	messages, err := consumer.Messages(jetstream.PullHeartbeat(heartbeat), jetstream.PullMaxBytes(max(pullBytes, 2*b.MaxMessage())))
+	// Little is in flight at a time, so a long replay does not make the server or
+	// the client drop this connection as a slow consumer.
+	messages, err := consumer.Messages(jetstream.PullHeartbeat(heartbeat), jetstream.PullMaxBytes(max(64<<10, 3*int(min(b.conn.MaxPayload(), 1<<28)))))
 	if err != nil {
 		return explain(ctx, err)
 	}
@@ -125,7 +124,7 @@ func (b *bus) Read(ctx context.Context, cell, n int, after uint64, deliver func(
 // discard deletes a consumer, which would otherwise linger for abandonAfter.
 func (b *bus) discard(ctx context.Context, consumer string) {
 	if b.online() == nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout/8)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout/20)
 		defer cancel()
 		_ = b.js.DeleteConsumer(ctx, b.name, consumer) // the server's timeout covers a failure
 	}

@@ -1,4 +1,4 @@
-// Package natsbus connects the cells of a world through NATS 2.10 or later.
+// Package natsbus connects the cells of a world through NATS.
 // Questions and answers go by core NATS, and handovers through a JetStream stream.
 //
 // By task:
