@@ -30,6 +30,11 @@ const (
 	blockLayer zones.LayerID = 1
 )
 
+// residents leaves out any other layer that shares the index.
+func residents() zones.Filter {
+	return zones.Filter{Layers: zones.Only(zones.DefaultLayer, blockLayer)}
+}
+
 // plan is what stands in a city. It knows nothing of the index.
 type plan struct {
 	grid      zones.Grid
@@ -72,7 +77,7 @@ func New(s *scene.Scene, w *world.World, every int, seed uint64) (c *City, err e
 		return nil, err
 	}
 	// Agents meet each other and blocks.
-	c.Pairs, err = trigger.NewPairs(w.Index, trigger.PairOptions{Filter: zones.Filter{Layers: zones.Only(zones.DefaultLayer)}, Against: &zones.Filter{}})
+	c.Pairs, err = trigger.NewPairs(w.Index, trigger.PairOptions{Filter: zones.Filter{Layers: zones.Only(zones.DefaultLayer)}, Against: new(residents())})
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +106,7 @@ func (c *City) rebuild(b *zones.Block) {
 func (c *City) mixRegions(s *scene.Scene, every int) error {
 	periods, targets := [...]int{1, 1, 2, 5, 10}, [...]trigger.Target{trigger.Dynamic, trigger.Both, trigger.Dynamic, trigger.Static}
 	for i, h := range c.world.Handles {
-		r := trigger.Region{Key: uint64(i), Shape: s.Regions[i].Shape, Every: every * periods[i%len(periods)], Target: targets[i%len(targets)]}
+		r := trigger.Region{Key: uint64(i), Shape: s.Regions[i].Shape, Filter: residents(), Every: every * periods[i%len(periods)], Target: targets[i%len(targets)]}
 		if err := c.world.Regions.Update(h, r); err != nil {
 			return err
 		}
@@ -126,7 +131,7 @@ func (c *City) addObservers(s *scene.Scene) error {
 	}
 	for i := range max(1, len(s.IDs)/perObserver) {
 		o := fov.Observer{Shape: geom.Circle(geom.Vec{}, sight), Follow: &zones.Hit{ID: s.IDs[i*perObserver]}, SkipFollowed: true}
-		o.Frequency, o.Start = fov.Every(1+i%3), uint64(i/3%3)
+		o.Filter, o.Frequency, o.Start = residents(), fov.Every(1+i%3), uint64(i/3%3)
 		if i%2 == 1 {
 			o.Shape = geom.Sector(geom.Vec{}, 2*math.Pi*c.rng.Float64(), math.Pi/2, 2*sight)
 		}
