@@ -31,6 +31,7 @@ type runCmd struct {
 	Chaos      bool          `help:"Add stalls, panics, edits, commits, saves, loads and collections, none of which may change an answer."`
 	Trace      string        `placeholder:"FILE" help:"Write a trace of the latest jobs that opens in Perfetto."`
 	CPUProfile string        `name:"cpuprofile" placeholder:"FILE" help:"Write a CPU profile of the ticks."`
+	Page       serveFlags    `embed:""`
 
 	faults run.Faults // planted by tests
 }
@@ -86,6 +87,11 @@ func (c *runCmd) Run(e *env) (err error) {
 		}
 		bar.set("", done)
 	}
+	stop, err := c.serve(e, &o)
+	if err != nil {
+		return err
+	}
+	defer stop()
 	res, err := run.Run(e.ctx, o)
 	bar.clear()
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/vicinity/vicinity/inspect"
 	"github.com/vicinity/vicinity/internal/stress/chaos"
 	"github.com/vicinity/vicinity/internal/stress/city"
 	"github.com/vicinity/vicinity/internal/stress/latency"
@@ -38,6 +39,8 @@ type Options struct {
 	// timed tick, and Stopped just after the last.
 	Started func(*world.World) error
 	Stopped func()
+	// Show, if set, is called just before Started. The world is good until Stopped.
+	Show func(inspect.World)
 	// Progress, if set, is called between ticks.
 	Progress func(ticks int, elapsed time.Duration)
 	Faults   Faults

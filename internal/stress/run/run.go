@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/vicinity/vicinity/inspect"
 	"github.com/vicinity/vicinity/internal/stress/chaos"
 	"github.com/vicinity/vicinity/internal/stress/city"
 	"github.com/vicinity/vicinity/internal/stress/latency"
@@ -81,6 +82,13 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	r.tick(0, s.Load())
 	r.result.LoadMS = r.times.Summary(time.Millisecond).Max
 	r.restartFigures()
+	if o.Show != nil {
+		shown := inspect.World{Name: s.Name, Index: w.Index, Regions: w.Regions}
+		if r.city != nil {
+			shown.Pairs, shown.Views = r.city.Pairs, r.city.Views
+		}
+		o.Show(shown)
+	}
 	if o.Started != nil {
 		if err := o.Started(w); err != nil {
 			return nil, errors.Join(err, w.Close())
