@@ -169,6 +169,15 @@ func TestPageInABrowser(t *testing.T) {
 	b.drag(43, 65, 0, 10)
 	b.until("the volume move", func() bool { return sure(r.Volumes[0].Get(8)).Bounds().Center().Y > 79 })
 
+	// A paused picture keeps its entries where they were, to be clicked.
+	b.do(chromedp.Click("#pause"))
+	b.shows("status", "paused")
+	r.ok(r.Index.Move(3, geom.Rect(90, 40, 92, 42)))
+	b.until("a fence", func() bool { return r.frame("u=91&v=41&scale=1&w=1&h=1&show=entries").InView == 1 })
+	b.click(81, 21)
+	b.shows("rows", "90, 40, 0")
+	b.do(chromedp.Click("#pause"))
+
 	b.click(30, 30)
 	b.shows("title", "Region 7")
 	b.drag(40, 40, 4, 6)

@@ -87,6 +87,12 @@ func (c *camera) rect(b geom.Box) rect {
 func (c *camera) sees(r rect) bool  { return r.x1 >= 0 && r.y1 >= 0 && r.x0 <= c.w && r.y0 <= c.h }
 func (c *camera) holds(r rect) bool { return r.x0 >= 0 && r.y0 >= 0 && r.x1 <= c.w && r.y1 <= c.h }
 
+// span returns the longer of b's sides on the ground.
+func (c *camera) span(b geom.Box) float64 {
+	size := swap(c.plane, b.Size())
+	return max(size.X, size.Y)
+}
+
 // column returns a share of what c sees, around its centre, through every height.
 func (c *camera) column(share float64) geom.Box {
 	du, dv := c.w/2*c.scale*share, c.h/2*c.scale*share

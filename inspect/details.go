@@ -150,13 +150,22 @@ func (d *details) view(w *World, id uint64) (geom.Shape, error) {
 // watching adds what regions and observers have in common.
 func (d *details) watching(w *World, f zones.Filter, follow *zones.Hit, margin float64) {
 	var terms []string
-	for i, bits := range []uint64{f.Any, f.All, f.None, uint64(f.Layers)} {
+	for i, bits := range []uint64{f.Any, f.All, f.None} {
 		if bits != 0 {
-			terms = append(terms, fmt.Sprintf("%s %#x", [...]string{"any", "all", "none", "layers"}[i], bits))
+			terms = append(terms, fmt.Sprintf("%s %#x", [...]string{"any", "all", "none"}[i], bits))
 		}
 	}
 	if terms != nil {
 		d.row("Filter", "%s", strings.Join(terms, ", "))
+	}
+	var layers []string
+	for _, l := range w.Index.Layers() {
+		if f.Layers&zones.Only(l.ID()) != 0 {
+			layers = append(layers, l.Options().Name)
+		}
+	}
+	if layers != nil {
+		d.row("Layers", "%s", strings.Join(layers, ", "))
 	}
 	if follow != nil {
 		d.row("Follows", "%d in %s", follow.ID, w.layerName(follow.Layer))
@@ -185,6 +194,6 @@ func every(ticks int) string {
 
 // short rounds for reading. Fields to edit keep every digit.
 func short(v geom.Vec) string {
-	text := func(x float64) string { return strings.Replace(strconv.FormatFloat(x+0, 'g', 7, 64), "Inf", "∞", 1) }
+	text := func(x float64) string { return strings.Replace(strconv.FormatFloat(x, 'g', 7, 64), "Inf", "∞", 1) }
 	return text(v.X) + ", " + text(v.Y) + ", " + text(v.Z)
 }

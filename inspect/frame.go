@@ -19,6 +19,7 @@ import (
 const (
 	maxEntries = 15_000  // drawn one by one; more become a density map
 	maxSteps   = 400_000 // of the finest walks of the layers, together
+	maxNamed   = 5_000   // of those, sent with their IDs
 	maxNodes   = 4_000
 	maxPairs   = 50_000 // past this, members are not marked
 )
@@ -37,7 +38,8 @@ type frame struct {
 	Estimated bool     `json:"estimated"`
 	Density   *density `json:"density"`
 	Entries   []group  `json:"entries"`
-	Nodes     []int32  `json:"nodes"` // four sides and a depth each
+	Unmarked  bool     `json:"unmarked"` // there are too many pairs to look up
+	Nodes     []int32  `json:"nodes"`    // four sides and a depth each
 	Regions   shapes   `json:"regions"`
 	Views     shapes   `json:"views"`
 	Selected  *details `json:"selected"`
@@ -51,6 +53,9 @@ type group struct {
 	State string        `json:"state"`
 	Boxes []int32       `json:"boxes"` // four sides each
 	Rings [][]int32     `json:"rings"` // oriented boxes
+	// These let a click find what the page shows, though it has moved on since.
+	BoxIDs  []string `json:"boxIds"`
+	RingIDs []string `json:"ringIds"`
 }
 
 // painter makes one frame at a time.
@@ -65,7 +70,7 @@ type painter struct {
 	surveyor
 	heat   heat
 	pairs  []zones.Pair
-	paired map[zones.Hit]bool
+	paired map[uint64]bool
 }
 
 // parseView returns where a request looks, the layers it hides and the parts it shows.
@@ -87,7 +92,7 @@ func (h *handler) frame(r *http.Request) (*frame, error) {
 	}
 	p, ok := h.painters.Get().(*painter)
 	if !ok {
-		p = &painter{paired: map[zones.Hit]bool{}}
+		p = &painter{paired: map[uint64]bool{}}
 	}
 	defer h.painters.Put(p)
 	p.world, p.cam, p.corners, p.sourceCorners = w, cam, maxCorners, maxSourceCorners
@@ -142,19 +147,27 @@ func (p *painter) paintIndex(f *frame, hidden zones.LayerSet, shows func(string)
 		}
 	}
 	if shows("entries") {
-		p.findPaired(shows("pairs") && p.world.Pairs != nil && f.Stats.Pairs.Pairs <= maxPairs)
+		if p.pairs = p.pairs[:0]; shows("pairs") && p.world.Pairs != nil {
+			if f.Unmarked = f.Stats.Pairs.Pairs > maxPairs; !f.Unmarked {
+				p.pairs = p.world.Pairs.Append(p.pairs)
+			}
+		}
 		return p.entries(f, hidden, shows("oriented"))
 	}
 	return nil
 }
 
-// extent returns the bounds of the entries or, if there are none, of some regions.
+// extent returns what the map should fit: the entries, less far outliers, or if
+// there are none, some regions.
 func (p *painter) extent() ([]float64, error) {
 	b, err := p.snap.Bounds(0)
 	if err != nil && !errors.Is(err, zones.ErrNotFound) {
 		return nil, err
 	}
 	found := err == nil
+	if core, ok := p.core(); ok && p.cam.span(b) > 1000*p.cam.span(core) {
+		b = core.Grow(p.cam.span(core) / 4)
+	}
 	if !found && p.world.Regions != nil {
 		for _, info := range atMost(maxShapes, p.world.Regions.All()) {
 			if more := info.Placed.Bounds(); info.Placed.Err() == nil && found {
@@ -171,94 +184,22 @@ func (p *painter) extent() ([]float64, error) {
 	return []float64{clamp(lo.X, -far, far), clamp(lo.Y, -far, far), clamp(hi.X, -far, far), clamp(hi.Y, -far, far)}, nil
 }
 
-func (p *painter) entries(f *frame, hidden zones.LayerSet, oriented bool) error {
-	stats := f.Stats.Index.Layers
-	var layers []zones.LayerID
-	for i, l := range stats {
-		if id := zones.LayerID(i); l.Entries > 0 && hidden&zones.Only(id) == 0 {
-			layers = append(layers, id)
-		}
+// core returns a box with the centres of most of a sample of the entries.
+func (p *painter) core() (b geom.Box, ok bool) {
+	const sample = 256
+	var us, vs []float64
+	for e := range atMost(sample, p.snap.All(zones.Filter{})) {
+		c := swap(p.cam.plane, e.Box.Center())
+		us, vs = append(us, c.X), append(vs, c.Y)
 	}
-	// Small layers go first: they stay legible beside a crowded one, and leave
-	// it the steps that they did not need.
-	slices.SortStableFunc(layers, func(a, b zones.LayerID) int { return cmp.Compare(stats[a].Entries, stats[b].Entries) })
-	p.heat.reset(&p.cam)
-	steps, room := maxSteps, maxEntries
-	for i, id := range layers {
-		budget := steps / (len(layers) - i)
-		s, err := p.run(p.snap, id, &p.cam, budget, room)
-		if err != nil {
-			return err
-		}
-		steps -= min(s.steps, budget)
-		if s.estimated {
-			f.InView, f.Estimated = f.InView+min(int(s.heat.total), stats[id].Entries), true
-		} else {
-			f.InView += s.seen
-		}
-		if s.listed() {
-			f.Entries, room = append(f.Entries, p.groups(id, s.entries, oriented)...), room-s.seen
-		} else {
-			p.heat.add(&s.heat)
-		}
+	if len(us) < sample {
+		return b, false
 	}
-	if p.heat.total > 0 {
-		f.Density = p.heat.finish()
-	}
-	return nil
-}
-
-func (p *painter) findPaired(wanted bool) {
-	if clear(p.paired); wanted {
-		p.pairs = p.world.Pairs.Append(p.pairs[:0])
-		for _, pair := range p.pairs {
-			p.paired[pair.A], p.paired[pair.B] = true, true
-		}
-	}
-}
-
-func (p *painter) groups(layer zones.LayerID, entries []zones.Entry, oriented bool) []group {
-	groups := []group{{Layer: layer, State: "disabled"}, {Layer: layer, State: "plain"}, {Layer: layer, State: "paired"}}
-	volumes := p.world.volumesIn(layer)
-	for _, e := range entries {
-		g, r := &groups[1], p.cam.rect(e.Box)
-		if e.Disabled {
-			g = &groups[0]
-		} else if p.paired[e.Hit] {
-			g = &groups[2]
-		}
-		if oriented && volumes != nil && r.size() >= minOutline {
-			if v, err := volumes.Get(e.ID); err == nil {
-				if rings := p.outline(v.Oriented().Shape()); rings != nil {
-					g.Rings = append(g.Rings, rings...)
-					continue
-				}
-			}
-		}
-		g.Boxes = p.cam.appendRect(g.Boxes, r)
-	}
-	return slices.DeleteFunc(groups, func(g group) bool { return g.Boxes == nil && g.Rings == nil })
-}
-
-// nodes returns the tree nodes in view, down to the smallest size of which there are not too many.
-func (p *painter) nodes(layers zones.LayerSet) (nodes []int32, err error) {
-	for least := 16.0; ; least *= 2 {
-		n := 0
-		nodes = nodes[:0]
-		err = p.snap.Visit(zones.Filter{Layers: layers}, func(b geom.Box, depth int) bool {
-			r := p.cam.rect(b)
-			if !p.cam.sees(r) || r.size() < least {
-				return false
-			}
-			if n++; n <= maxNodes {
-				nodes = append(p.cam.appendRect(nodes, r), int32(depth))
-			}
-			return n <= maxNodes
-		}, func(zones.Entry) bool { return true })
-		if err != nil || n <= maxNodes || least >= 512 {
-			return nodes, err
-		}
-	}
+	slices.Sort(us)
+	slices.Sort(vs)
+	at := func(i int) geom.Vec { return swap(p.cam.plane, geom.Vec{X: us[i], Y: vs[i]}) }
+	b = geom.Box{Min: at(sample / 16), Max: at(sample - 1 - sample/16)}
+	return b, p.cam.span(b) > 0
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

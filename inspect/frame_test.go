@@ -36,6 +36,13 @@ func TestFrameShowsEachPart(t *testing.T) {
 	want(t, "oriented", states(f), "[0disabled1 0 0plain1 0 1paired0 2]")
 	want(t, "detection boxes", states(r.frame(view+"&show=entries&hide=1")), "[1plain2 0]")
 	want(t, "every layer hidden", states(r.frame(view+everything+"&hide=18446744073709551615")), "[]")
+	ids := map[string]int{}
+	for _, g := range f.Entries {
+		for _, id := range slices.Concat(g.BoxIDs, g.RingIDs) {
+			ids[id] = int(g.Layer)
+		}
+	}
+	want(t, "IDs", ids, "map[1:0 3:0 8:1 9:1]")
 	if len(f.Nodes) == 0 {
 		t.Error("no tree nodes")
 	}
@@ -123,6 +130,15 @@ func TestCrowdBecomesDensity(t *testing.T) {
 	f = r.frame("u=20&v=20&scale=0.02&w=200&h=200" + everything)
 	if count := sure(snap.Count(geom.Area(18, 18, 22, 22), zones.Filter{})); f.Density != nil || len(f.Entries[0].Boxes) != 4*count {
 		t.Errorf("zoomed in, %d of %d entries are drawn", len(f.Entries[0].Boxes)/4, count)
+	}
+}
+
+func TestFitLeavesOutAFarOutlier(t *testing.T) {
+	r := newRig(t)
+	r.ok(r.Index.Put(1<<40, geom.Point(geom.Vec{X: 1e23})))
+	r.crowd(1000)
+	if e := r.frame(view).Extent; e[0] > 0 || e[1] > 0 || e[2] < 100 || e[2] > 200 || e[3] < 100 {
+		t.Errorf("the extent is %v", e)
 	}
 }
 

@@ -72,7 +72,7 @@ func (h *heat) finish() *density {
 	}
 	// The density that a typical entry finds around it is steadier from frame to
 	// frame than the maximum, and one hot spot does not dim the rest as much.
-	d := &density{Cell: h.cell, Cols: h.cols, Peak: max(2, 3*squares/h.total), Shades: make([]byte, 0, h.cols*h.rows)}
+	d := &density{Cell: h.cell, Cols: h.cols, Peak: max(10, 4*squares/h.total), Shades: make([]byte, 0, h.cols*h.rows)}
 	for y := range h.rows {
 		for _, n := range h.diff[y*stride:][:h.cols] {
 			d.Shades = append(d.Shades, byte(math.Ceil(255*math.Sqrt(clamp(n/d.Peak-1e-9, 0, 1)))))

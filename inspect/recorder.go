@@ -11,7 +11,8 @@ import (
 
 const (
 	// A recording lasts for whole multiples of beat, until it has seen fencesWanted
-	// or reached longest. Three fences are needed to tell where one tick begins and ends.
+	// or reached longest. Three fences are needed to tell where one tick begins and
+	// ends, and one that was running as the recording began is not in it.
 	beat         = 200 * time.Millisecond
 	longest      = 4 * time.Second
 	fencesWanted = 3
@@ -75,7 +76,7 @@ func (rec *recorder) lead(ctx context.Context, t *take) {
 		case <-ctx.Done():
 			return
 		}
-		if stats := rec.world.Stats(); stats.Index.Fences-before >= fencesWanted || waited >= longest {
+		if stats := rec.world.Stats(); stats.Index.Fences-before > fencesWanted || waited >= longest {
 			// Stopped first: copying the spans takes a lock that recorded jobs need.
 			recording.Stop()
 			t.result = summarize(recording.Spans())

@@ -95,7 +95,7 @@ func summarize(spans []jobs.Span) *ticks {
 // longest pause between one fence's last evaluation and the next fence.
 func split(spans []jobs.Span) (all [][]jobs.Span) {
 	var begin, cut int // of the tick so far, and of the next if a fence came now
-	var fenced bool
+	var fenced, evaluated bool
 	var idleSince time.Time
 	var pause time.Duration
 	for i, s := range spans {
@@ -107,12 +107,15 @@ func split(spans []jobs.Span) (all [][]jobs.Span) {
 		}
 		if s.Name == fenceJob {
 			if fenced {
-				all, begin = append(all, spans[begin:cut]), cut
+				all = append(all, spans[begin:cut])
+			}
+			if evaluated { // else this is the first tick, or all there is of it
+				begin = cut
 			}
 			fenced = true
 		}
 		if s.Name == fenceJob || phaseOf(s.Name) >= phaseRegions {
-			cut = begin // no tick ends before this
+			cut, evaluated = begin, true // no tick ends before this
 		}
 	}
 	if fenced {

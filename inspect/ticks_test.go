@@ -36,6 +36,7 @@ func TestSummaryOfKnownSpans(t *testing.T) {
 	want(t, "names", got.Names, "[move zones.Fence zones.apply trigger.Regions.Evaluate fov.Views.Evaluate react]")
 	want(t, "the last job", got.Spans[6], span{Name: 5, Start: 15, Length: 2})
 	want(t, "one fence is partial", summarize(spans[:7]).Partial, true)
+	want(t, "a tick after the end of another", len(summarize(spans[4:14]).Spans), 7)
 	want(t, "no fence", summarize(spans[:2]).Ticks, 0)
 
 	many := summarize(append(slices.Repeat(spans[:1], 2*maxSpans), spans[2]))

@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { Camera } from "./camera.js";
 import { onApply, showDetails, showOthers } from "./details.js";
 import { $, coordinate, setText } from "./dom.js";
-import { corners, drawMap } from "./draw.js";
+import { corners, drawMap, entriesAt } from "./draw.js";
 import { listen } from "./gestures.js";
 import { showPanels } from "./panels.js";
 import { plot } from "./plots.js";
@@ -72,7 +72,9 @@ function setStatus(kind, text = kind) {
 
 async function fetchFrame() {
   const view = { ...camera };
-  const next = await api.get("map", { ...query(), ...(selection && { select: selection }) });
+  const asked = query();
+  const key = String(new URLSearchParams(asked));
+  const next = await api.get("map", { ...asked, ...(selection && { select: selection }) });
   if (!planeChosen) setPlane(next.plane);
   if (view.plane !== camera.plane) return changed(), 0;
   if (fitWanted && next.extent) {
@@ -81,7 +83,8 @@ async function fetchFrame() {
     return moved(), 0;
   }
   if (next.selected?.item !== selection) next.selected = null;
-  frame = { ...next, view };
+  // A paused picture stays until the view changes.
+  frame = paused && frame?.key === key ? { ...frame, selected: next.selected } : { ...next, view, key };
   if (following && frame.selected?.center && !drag) camera.look(...frame.selected.center);
   showPanels(frame, (layer) => ((hidden ^= 1n << BigInt(layer)), changed()));
   showDetails(frame.selected);
@@ -127,6 +130,7 @@ function follow(on) {
 async function edit(item, change) {
   const problem = await api.edit({ item, plane: camera.plane, ...change }).then(() => "", (error) => error.message);
   setText($("problem"), problem);
+  frame.key = undefined;
   changed();
   return !problem;
 }
@@ -151,8 +155,11 @@ const on = {
 
   async click(x, y) {
     const [u, v] = camera.toWorld(x, y);
-    const picked = await api.get("pick", { ...query(), u, v, w: 10, h: 10 }).catch(lost);
-    if (picked) select(picked[0]?.item, picked);
+    // Entries may have moved since they were drawn, so the picture comes first.
+    const drawn = frame ? entriesAt(camera.projection(frame.view), frame, x, y) : [];
+    const there = await api.get("pick", { ...query(), u, v, w: 10, h: 10 }).catch(lost);
+    const picked = [...drawn, ...(there ?? []).filter(({ item }) => !drawn.some((d) => d.item === item))];
+    select(picked[0]?.item, picked);
   },
 
   grab(x, y) {

@@ -13,7 +13,7 @@ export function showDetails(selected) {
     return;
   }
   setText($("title"), selected.title);
-  setRows($("rows"), selected.rows);
+  setRows($("rows"), selected.rows.filter(([label]) => !selected.fields?.some((f) => f.name === label)));
   showFields(selected.item, selected.fields ?? []);
   setText($("drag-hint"), selected.resizable ? "Or drag it, or a corner, on the map." : "Or drag it on the map.");
 }

@@ -39,9 +39,9 @@ function drawGrid(ctx, { w, h }, { across, up }) {
   for (const [, y] of up) ctx.fillRect(0, y, w, 1);
 }
 
-function drawAxes(ctx, { h }, { step, across, up }) {
+function drawAxes(ctx, { w, h }, { step, across, up }) {
   ctx.textAlign = "left";
-  for (const [u, x] of across) if (x > 40) haloText(ctx, coordinate(u, step), x + 4, h - 10, colour("dim"));
+  for (const [u, x] of across) if (x > 40 && x < w - 50) haloText(ctx, coordinate(u, step), x + 4, h - 10, colour("dim"));
   for (const [v, y] of up) if (y > 64 && y < h - 60) haloText(ctx, coordinate(v, step), 6, y - 7, colour("dim"));
 }
 
@@ -53,7 +53,7 @@ function haloText(ctx, text, x, y, fill) {
 
 // palette has four bytes for each shade, from faint blue to white.
 const palette = (() => {
-  const stops = [[24, 60, 120, 70], [26, 86, 160, 200], [44, 144, 214, 255], [120, 214, 255, 255], [240, 252, 255, 255]];
+  const stops = [[22, 52, 100, 120], [18, 50, 98, 230], [22, 78, 138, 255], [58, 158, 222, 255], [214, 244, 255, 255]];
   const bytes = new Uint8Array(1024);
   for (let shade = 1; shade < 256; shade++) {
     const t = (shade / 256) * (stops.length - 1);
@@ -110,7 +110,7 @@ function paintBox(ctx, box, fill, stroke) {
 function drawNodes(ctx, at, nodes) {
   ctx.strokeStyle = colour("nodes");
   for (let i = 0; i < nodes.length; i += 5) {
-    ctx.globalAlpha = Math.max(0.7 * 0.6 ** nodes[i + 4], 0.18);
+    ctx.globalAlpha = Math.max(0.9 * 0.7 ** nodes[i + 4], 0.24);
     ctx.strokeRect(...place(at, nodes, i));
   }
 }
@@ -140,10 +140,10 @@ function drawShapes(ctx, at, shapes, ink, labels) {
   let most = outlines.reduce((n, o) => Math.max(n, o.count), 1);
   for (let i = 4; i < boxes.length; i += 5) most = Math.max(most, boxes[i]);
   // Thousands of them must not hide what is underneath.
-  const fade = Math.min(1, Math.max(0.3, (300 / (boxes.length / 5 + outlines.length)) ** 0.35));
-  const alphas = (count) => (count ? [(0.04 + 0.14 * Math.sqrt(count / most)) * fade, 0.8 * fade] : [0, 0.35 * fade]);
+  const fade = Math.min(1, Math.max(0.3, (100 / (boxes.length / 5 + outlines.length)) ** 0.35));
+  const alphas = (count) => (count ? [(0.03 + 0.11 * Math.sqrt(count / most)) * fade, 0.8 * fade] : [0, 0.35 * fade]);
   const label = (count, [x, y, w, h]) => {
-    if (count && w >= 26 && h >= 18) labels.push({ count, x: x + w / 2, y: y + h / 2, ink });
+    if (count && w >= 40 && h >= 24) labels.push({ count, x: x + w / 2, y: y + h / 2, ink });
   };
   ctx.fillStyle = ctx.strokeStyle = ink;
   for (let i = 0; i < boxes.length; i += 5) {
@@ -179,6 +179,20 @@ function drawLabels(ctx, { w, h }, labels) {
     if (drawn.push({ x, y }) === 300) break;
   }
   ctx.restore();
+}
+
+// entriesAt returns the drawn entries at a pixel that came with their IDs, smallest first.
+export function entriesAt(at, frame, px, py) {
+  const found = [];
+  for (const { layer, boxes, rings, boxIds, ringIds } of frame.entries ?? []) {
+    const test = (id, [x, y, w, h]) => {
+      const off = Math.max(x - px, px - x - w, y - py, py - y - h, 0);
+      if (off <= 5) found.push({ item: `entry:${layer}:${id}`, label: `Entry ${id}`, rank: Math.max(w, h) + off });
+    };
+    boxIds?.forEach((id, i) => test(id, place(at, boxes, 4 * i)));
+    ringIds?.forEach((id, i) => test(id, place(at, boundsOf(rings[i]), 0)));
+  }
+  return found.sort((a, b) => a.rank - b.rank).slice(0, 8);
 }
 
 // corners returns where the selection's handles are. Bit 0 of an index is set on

@@ -49,6 +49,7 @@ function showLayers(layers, toggle) {
 function caption(frame) {
   const n = frame.estimated ? `About ${brief(Number(frame.inView.toPrecision(2)))}` : count(frame.inView);
   const notes = [`${n} ${frame.inView === 1 ? "entry" : "entries"} in view${frame.density ? ", as density" : ""}`];
+  if (frame.unmarked && frame.entries) notes.push("too many pairs to mark");
   if (frame.regions.partial) notes.push("regions near the centre only");
   if (frame.views.partial) notes.push("not every view is shown");
   return notes.join(" · ");

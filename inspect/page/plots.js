@@ -13,13 +13,13 @@ export const phases = [
 ];
 
 const events = [
-  { name: "enter", ink: "regions", part: "regions", total: (s) => s.Regions.Enters },
-  { name: "leave", ink: "fence", part: "regions", total: (s) => s.Regions.Leaves },
-  { name: "dwell", ink: "host", part: "regions", total: (s) => s.Regions.Dwells },
-  { name: "pair enter", ink: "pairs", part: "pairs", total: (s) => s.Pairs.Enters },
-  { name: "pair leave", ink: "volumes", part: "pairs", total: (s) => s.Pairs.Leaves },
-  { name: "appear", ink: "views", part: "views", total: (s) => s.Views.Appeared },
-  { name: "disappear", ink: "good", part: "views", total: (s) => s.Views.Disappeared },
+  { name: "enter", ink: "regions", part: "regions", counter: "Enters" },
+  { name: "leave", ink: "fence", part: "regions", counter: "Leaves" },
+  { name: "dwell", ink: "host", part: "regions", counter: "Dwells" },
+  { name: "pair enter", ink: "pairs", part: "pairs", counter: "Enters" },
+  { name: "pair leave", ink: "volumes", part: "pairs", counter: "Leaves" },
+  { name: "appear", ink: "views", part: "views", counter: "Appeared" },
+  { name: "disappear", ink: "good", part: "views", counter: "Disappeared" },
 ];
 
 const windowMS = 30_000;
@@ -119,6 +119,13 @@ export function plot(ticks, parts) {
   if (ticks.ticks) timePlot.add(ticks.phases, ticks.slowest);
   // Counters miss nothing between two recordings. They fall if the program restarts.
   const fences = ticks.stats.Index.Fences - before?.Index.Fences;
-  if (fences > 0) eventPlot.add(events.map(({ total }) => Math.max(0, total(ticks.stats) - total(before)) / fences));
+  const rate = ({ part, counter }) => {
+    const key = part[0].toUpperCase() + part.slice(1);
+    const gain = (name) => Math.max(0, ticks.stats[key][name] - before[key][name]);
+    // Read in mid-tick, a part may be one evaluation behind the fences.
+    const evaluations = gain("Evaluations");
+    return gain(counter) / (evaluations && Math.abs(evaluations - fences) <= 1 ? evaluations : fences);
+  };
+  if (fences > 0) eventPlot.add(events.map(rate));
   before = ticks.stats;
 }

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/inspect"
 	"github.com/vicinity/vicinity/internal/stress/chaos"
 	"github.com/vicinity/vicinity/internal/stress/city"
@@ -86,6 +87,9 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		shown := inspect.World{Name: s.Name, Index: w.Index, Regions: w.Regions}
 		if r.city != nil {
 			shown.Pairs, shown.Views = r.city.Pairs, r.city.Views
+		}
+		if s.OnXZ {
+			shown.Plane = geom.XZ
 		}
 		o.Show(shown)
 	}
