@@ -10,8 +10,9 @@ type Executor interface {
 	// must be safe for concurrent use.
 	//
 	// Execute is called from a short-lived goroutine of the scheduler, so blocking
-	// holds up no job and no caller. A refused task is offered once more, and then
-	// run on one such goroutine. Execute is not called after Close has returned.
+	// holds up no job and no caller but Close. Refused tasks are offered again, and
+	// meanwhile one of them at a time is run on such a goroutine. Execute is not
+	// called after Close has returned.
 	Execute(t Task) bool
 }
 
@@ -83,46 +84,4 @@ type inlineExecutor struct{}
 func (inlineExecutor) Execute(t Task) bool {
 	t.Run()
 	return true
-}
-
-// relay carries ready jobs to an Executor.
-//
-// An unknown Execute may block on a full pool or run the task in place. Called from
-// inside a job, the first deadlocks when that job is what fills the pool, and the
-// second when the task waits for that job. So it is called from a pump.
-type relay struct {
-	direct   Executor // set if Execute is known to do neither
-	dispatch *pump
-	overflow *pump // apart from dispatch, so that a long refused job delays no others
-}
-
-func newRelay(e Executor) *relay {
-	r := &relay{overflow: newPump(func(t Task) {
-		if !e.Execute(t) {
-			t.Run()
-		}
-	})}
-	r.dispatch = newPump(func(t Task) {
-		if !e.Execute(t) {
-			r.overflow.push(t.h)
-		}
-	})
-	switch e.(type) {
-	case goExecutor, groupExecutor:
-		r.direct = e
-	}
-	return r
-}
-
-func (r *relay) offer(h Handle) {
-	if r.direct == nil {
-		r.dispatch.push(h)
-	} else if !r.direct.Execute(Task{h}) {
-		r.overflow.push(h)
-	}
-}
-
-func (r *relay) close() {
-	r.dispatch.close()
-	r.overflow.close()
 }

@@ -155,27 +155,29 @@ func (h Handle) Name() string {
 	return ""
 }
 
-// Follows reports whether h is ordered after other: other is done, is h itself,
-// or is among h's prerequisites, directly or not. What an open Promise waits for
-// is unknown, so it is taken to follow everything. Follows walks the graph, and
-// is meant for checks and tests.
-func (h Handle) Follows(other Handle) bool {
-	if other.Done() {
-		return true
-	}
-	seen := map[Handle]bool{h.plain(): true}
-	for queue := []Handle{h.plain()}; len(queue) > 0; queue = queue[1:] {
-		at := queue[0]
-		if at == other.plain() {
-			return true
+// Follows reports whether h is ordered after all of others: each is done, is h
+// itself, or is among h's prerequisites, directly or not. What an open Promise waits
+// for is unknown, so it is taken to follow everything. Follows walks the graph once,
+// and is meant for checks and tests.
+func (h Handle) Follows(others ...Handle) bool {
+	missing := map[Handle]bool{}
+	for _, other := range others {
+		if !other.Done() {
+			missing[other.plain()] = true
 		}
+	}
+	delete(missing, h.plain())
+	seen := map[Handle]bool{}
+	for queue := []Handle{h}; len(queue) > 0 && len(missing) > 0; queue = queue[1:] {
+		at := queue[0]
 		st, ok := at.lock()
 		if !ok {
 			continue
 		}
 		edges := at.n.edges()
-		for i := range edges {
-			if from := edges[i].from.plain(); !seen[from] {
+		for i := 0; i < len(edges) && len(missing) > 0; i++ {
+			from := edges[i].from.plain()
+			if delete(missing, from); len(missing) > 0 && !seen[from] {
 				seen[from] = true
 				queue = append(queue, from)
 			}
@@ -185,8 +187,13 @@ func (h Handle) Follows(other Handle) bool {
 			return true
 		}
 	}
-	// A path can only have vanished during the walk if other has finished.
-	return other.Done()
+	// A path can only have vanished during the walk if its end has finished.
+	for other := range missing {
+		if !other.Done() {
+			return false
+		}
+	}
+	return true
 }
 
 func (h Handle) lock() (uint64, bool) {

@@ -278,6 +278,8 @@ func TestFollows(t *testing.T) {
 	equal(t, c.Follows(a.Handle()), true)
 	equal(t, c.Follows(b.Handle()), false)
 	equal(t, a.Handle().Follows(c), false)
+	equal(t, c.Follows(c, a.Handle(), jobs.Handle{}), true)
+	equal(t, c.Follows(a.Handle(), b.Handle()), false)
 	equal(t, new(jobs.Promise).Handle().Follows(c), true)
 	a.Release()
 	b.Release()

@@ -6,8 +6,10 @@ import "sync/atomic"
 // is called. The zero Promise is open and belongs to no scheduler. It is safe for
 // concurrent use, and must not be copied or reused.
 //
-// A waiter cannot know who will complete a Promise, and so cannot help them. If
-// that is a job, wait for the job instead.
+// A waiter cannot know who will complete a Promise, and so cannot help them. A job
+// that waits for one holds its worker, as it would on a channel: if all workers do,
+// a queued job that would complete it never starts. Wait for that job instead, or
+// make the Promise a prerequisite, which holds no worker.
 type Promise struct {
 	n         node
 	completed atomic.Bool

@@ -34,8 +34,9 @@ func (s *Scheduler) GoWith(o Options, fn func() error, after ...Handle) Handle {
 // once. Prerequisites are as for Go. After a range fails no more are started, and
 // the job's error is that of the lowest range that failed.
 //
-// A For of a single range wakes no worker at first: it is left to the goroutine
-// that waits for it, and goes to the workers within about a millisecond if none does.
+// A For that only one goroutine can work on, having a single range or a single worker,
+// wakes no built-in worker at first: it is left to the goroutine that waits for it,
+// and goes to the workers within about a millisecond if none does.
 func (s *Scheduler) For(n int, fn func(Range) error, after ...Handle) Handle {
 	return submit(s, &spec{isLoop: true, count: n, rangeFn: fn}, after)
 }
@@ -58,11 +59,12 @@ func (s *Scheduler) Combine(hs ...Handle) Handle {
 }
 
 // Combine is Scheduler.Combine for code that has no scheduler at hand. It uses
-// that of the first job in hs.
+// that of the first job in hs that is unfinished or failed, whose Close then waits
+// for all of hs.
 func Combine(hs ...Handle) Handle {
 	var s *Scheduler
 	for i := 0; i < len(hs) && s == nil; i++ {
-		if hs[i].n != nil {
+		if hs[i].matters() {
 			s = hs[i].n.s
 		}
 	}

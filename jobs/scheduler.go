@@ -85,15 +85,20 @@ func (s *Scheduler) Workers() int { return s.workers }
 // keeps Close waiting.
 //
 // Close may be called more than once, but not from a job or a completion
-// callback, which it would wait for. It does not close an Executor.
+// callback, which it would wait for. It does not close an Executor, but waits for
+// calls of Execute to return: so do not call it from a worker that a blocked
+// Execute needs.
 func (s *Scheduler) Close() {
+	// A wait that can be cancelled runs nothing on this goroutine, which a job's
+	// runtime.Goexit would otherwise end halfway through.
+	never := make(chan struct{})
 	for delay := time.Microsecond; ; {
 		unfinished, closed := s.store.tryClose()
 		if closed {
 			break
 		}
 		if len(unfinished) > 0 {
-			await(submit(nil, &spec{combine: true}, unfinished), nil)
+			await(submit(nil, &spec{combine: true}, unfinished), never)
 			continue
 		}
 		time.Sleep(delay)
