@@ -135,12 +135,28 @@ func (r *Resource) checkOrder(h jobs.Handle, write bool) error {
 	if !h.Follows(r.writer) {
 		return &ConflictError{r.Name, h.Name(), r.writer.Name(), write, true}
 	}
-	for i := 0; write && i < len(r.readers); i++ {
-		if !h.Follows(r.readers[i]) {
-			return &ConflictError{r.Name, h.Name(), r.readers[i].Name(), true, false}
-		}
+	if !write {
+		return nil
+	}
+	if reader, ok := firstMissed(h, r.readers); ok {
+		return &ConflictError{r.Name, h.Name(), reader.Name(), true, false}
 	}
 	return nil
+}
+
+// firstMissed returns the first of hs that h does not follow. It halves the list,
+// because a walk of the graph for each of many readers takes quadratic time.
+func firstMissed(h jobs.Handle, hs []jobs.Handle) (missed jobs.Handle, ok bool) {
+	switch {
+	case h.Follows(hs...):
+		return jobs.Handle{}, false
+	case len(hs) == 1:
+		return hs[0], true
+	}
+	if missed, ok = firstMissed(h, hs[:len(hs)/2]); ok {
+		return missed, true
+	}
+	return firstMissed(h, hs[len(hs)/2:])
 }
 
 // guard makes a declared job's assertions for it. Guards are recycled, with their

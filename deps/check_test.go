@@ -99,3 +99,17 @@ func TestForgottenPrerequisiteIsFoundAtRegistration(t *testing.T) {
 	}
 	held[1].Release()
 }
+
+// With a walk of the graph for each reader, this would take many seconds.
+func TestWriterIsCheckedAgainstManyReaders(t *testing.T) {
+	s, r := start(t), checked()
+	first := s.Hold(jobs.Options{}, nothing)
+	defer first.Release()
+	for range 10_000 {
+		deps.Go(s, reads("ai", r), nothing, first.Handle())
+	}
+	early := r.WriteAfter()
+	deps.Go(s, reads("hud", r), nothing, first.Handle())
+	wantConflict(t, r.AddWriter(s.GoWith(jobs.Options{Name: "spawn"}, nothing, early)),
+		`job "spawn" writes resource "world" without waiting for job "hud", which reads it`)
+}

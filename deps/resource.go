@@ -81,7 +81,8 @@ func (r *Resource) AddWriter(h jobs.Handle) error {
 // combined returns a handle for h and all registered jobs.
 func (r *Resource) combined(h jobs.Handle) jobs.Handle {
 	r.dropFinished()
-	r.scratch = append(r.appendPrior(r.scratch, true), h.OrderOnly())
+	// h comes first, where the check of each later reader finds it at once.
+	r.scratch = r.appendPrior(append(r.scratch, h.OrderOnly()), true)
 	all := jobs.Combine(r.scratch...)
 	r.scratch = emptied(r.scratch)
 	return all.OrderOnly()
