@@ -2,7 +2,7 @@
 //
 // Each kernel has a plain Go twin that gives the same results. [Best] picks
 // the vector set that the processor supports; the purego build tag leaves the
-// assembly out.
+// assembly out. The AVX2 kernels are generated; the NEON kernels are not.
 //
 // A box on two axes is stored as (minA, minB, -maxA, -maxB), and a query as
 // (maxA, maxB, -minA, -minB). They overlap when stored <= query in all four

@@ -1,0 +1,94 @@
+package simd_test
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/vicinity/vicinity/internal/simd"
+)
+
+// One value decides each answer here, so a kernel that skips or swaps any lane
+// or place fails.
+func TestEveryLaneAndPlaceCounts(t *testing.T) {
+	for _, s := range sets() {
+		for i := range simd.Lanes * 4 {
+			lane, place := i/4, i%4
+			var g simd.Group
+			var w simd.Wide
+			g[lane][place], w[place][lane] = math.SmallestNonzeroFloat32, math.SmallestNonzeroFloat64
+			got := [3]uint16{s.Match(&g, &simd.Quad{}), s.Meet(&g, &simd.Quad{}), s.MatchWide(&w, &simd.Exact{})}
+			if want := ^uint16(1 << lane); got != [3]uint16{want, want, want} {
+				t.Errorf("%v, lane %d, place %d: matches %016b", s, lane, place, got)
+			}
+
+			var quad, wantQuad simd.Quad
+			var exact, wantExact simd.Exact
+			g[lane][place], w[place][lane], wantQuad[place], wantExact[place] = -1, -1, -1, -1
+			s.Union(&g, &quad)
+			s.UnionWide(&w, &exact)
+			if quad != wantQuad || exact != wantExact {
+				t.Errorf("%v, lane %d, place %d: unions %v and %v", s, lane, place, quad, exact)
+			}
+		}
+	}
+}
+
+// Queries are narrowed in Go and boxes by a kernel, so the two must round alike.
+func TestGatherRoundsLikeNarrow(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		src := newSource(t)
+		// From below the least float32 to above the greatest. With 25 bits, half
+		// of the values that need no origin lie midway between two float32s.
+		exponent := rapid.IntRange(-180, 110).Draw(t, "exponent")
+		draw := func() (e simd.Exact) {
+			for p := range e {
+				e[p] = math.Ldexp(float64(src.IntN(1<<26)-1<<25), exponent)
+			}
+			return e
+		}
+		var origin simd.Exact
+		if rapid.Bool().Draw(t, "shifted") {
+			origin = draw()
+		}
+		var slots simd.Slots
+		boxes := make([]simd.Exact, len(slots))
+		for i := range slots {
+			slots[i], boxes[i] = uint32(i), draw()
+		}
+		for _, s := range sets() {
+			var b simd.Block
+			s.Gather(&b, boxes, 0, &slots, &slots, &origin, math.MaxUint16)
+			for i := range boxes {
+				if got, want := b.Leaves[i/simd.Lanes][i%simd.Lanes], simd.Narrow(&boxes[i], &origin); got != want {
+					t.Fatalf("%v narrows %v from %v to %v, want %v", s, boxes[i], origin, got, want)
+				}
+			}
+		}
+	})
+}
+
+// A load from one of these addresses would fault; a prefetch must not.
+func TestPrefetchingTouchesNothing(t *testing.T) {
+	var wild simd.Slots
+	for i := range wild {
+		wild[i] = math.MaxUint32 - uint32(i)<<20
+	}
+	want := []simd.Exact{{1, 2, 3, 4}}
+	for _, s := range sets() {
+		boxes := slices.Clone(want)
+		simd.Prefetch(s, &struct{}{})
+		simd.PrefetchAt(s, boxes, wild[:])
+		simd.PrefetchEvery(s, boxes, 2, wild[:1])
+		simd.PrefetchSlice(s, boxes)
+		simd.PrefetchBehind(s, &boxes)
+		simd.PrefetchBehind(s, new([]byte))
+		var b simd.Block
+		s.Gather(&b, boxes, 1, new(simd.Slots), &wild, &simd.Exact{}, math.MaxUint16)
+		if !slices.Equal(boxes, want) || b.Bounds[15] != (simd.Quad{1, 2, 3, 4}) {
+			t.Errorf("%v: boxes %v, bounds %v", s, boxes, b.Bounds[15])
+		}
+	}
+}

@@ -1,0 +1,326 @@
+//go:build !purego
+
+#include "textflag.h"
+
+// The assembler has no names for these instructions. The operands are vector
+// register numbers, with the destination last. S4 is four float32 values and
+// D2 is two float64 values.
+#define ENCODE(op, a, b, to) WORD $((op) | (b)<<16 | (a)<<5 | (to))
+
+#define FCMGE_S4(a, b, to) ENCODE(0x6E20E400, a, b, to) // all ones where a >= b
+#define FCMGE_D2(a, b, to) ENCODE(0x6E60E400, a, b, to)
+#define FCMGT_S4(a, b, to) ENCODE(0x6EA0E400, a, b, to) // all ones where a > b
+#define FMIN_S4(a, b, to)  ENCODE(0x4EA0F400, a, b, to)
+#define FMIN_D2(a, b, to)  ENCODE(0x4EE0F400, a, b, to)
+#define FMINP_D2(a, b, to) ENCODE(0x6EE0F400, a, b, to) // the least of a, the least of b
+#define FSUB_D2(a, b, to)  ENCODE(0x4EE0D400, a, b, to) // a - b
+#define FNEG_S4(a, to)     ENCODE(0x6EA0F800, a, 0, to)
+#define FCVTN(a, to)       ENCODE(0x0E616800, a, 0, to) // rounds D2 into the low half of S4
+#define FCVTN2(a, to)      ENCODE(0x4E616800, a, 0, to) // and into the high half
+
+#define LINE 64   // bytes in a cache line
+#define GROUP 256 // bytes in a Group; also the offset of Block.Leaves
+
+// NEON cannot move a comparison into a bit mask. Instead each lane that passes
+// keeps its own bit from this table, and the lanes are summed.
+#define LANE_BITS(i) DATA laneBits<>+(8*i)(SB)/8, $(1<<(2*i) | 1<<(2*i+33))
+LANE_BITS(0)
+LANE_BITS(1)
+LANE_BITS(2)
+LANE_BITS(3)
+LANE_BITS(4)
+LANE_BITS(5)
+LANE_BITS(6)
+LANE_BITS(7)
+GLOBL laneBits<>(SB), RODATA|NOPTR, $64
+
+// The kernels that test boxes agree on these registers:
+//
+//	V0-V3    the four places of four boxes
+//	V4-V7    scratch
+//	V16-V19  the four places of the query, each in every element
+//	V20-V23  laneBits
+//	V24-V25  the bits found so far
+
+#define LOAD_LANE_BITS \
+	MOVD $laneBits<>(SB), R9; \
+	VLD1 (R9), [V20.S4, V21.S4, V22.S4, V23.S4]
+
+#define LOAD_QUERY(q) VLD4R (q), [V16.S4, V17.S4, V18.S4, V19.S4]
+
+// NEXT_BOXES loads four boxes, one place to a register, and steps past them.
+#define NEXT_BOXES(from) VLD4.P 64(from), [V0.S4, V1.S4, V2.S4, V3.S4]
+
+// PASS sets all ones in to, for the boxes that pass in all four places.
+#define PASS(COMPARE, to) \
+	COMPARE(16, 0, 4); \
+	COMPARE(17, 1, 5); \
+	COMPARE(18, 2, 6); \
+	COMPARE(19, 3, 7); \
+	VAND V5.B16, V4.B16, V4.B16; \
+	VAND V7.B16, V6.B16, V6.B16; \
+	VAND V6.B16, V4.B16, to.B16
+
+// KEEP adds the bits of the lanes that passed to found.
+#define KEEP(passed, bits, found) VBIT bits.B16, passed.B16, found.B16
+
+#define CLEAR(v) VEOR v.B16, v.B16, v.B16
+
+#define SUM(found, mask) \
+	VADDV found.S4, V4; \
+	VMOV  V4.S[0], mask
+
+// EACH_QUARTER expands STEP for lanes 0-3, 4-7, 8-11 and 12-15.
+#define EACH_QUARTER(STEP) STEP(V20); STEP(V21); STEP(V22); STEP(V23)
+
+#define MATCH_QUARTER(bits) \
+	NEXT_BOXES(R1); \
+	PASS(FCMGE_S4, V4); \
+	KEEP(V4, bits, V24)
+
+// MATCH_GROUP puts in R0 the lanes of the group at R1 that overlap the query,
+// and leaves R1 at the end of the group.
+#define MATCH_GROUP \
+	LOAD_LANE_BITS; \
+	CLEAR(V24); \
+	EACH_QUARTER(MATCH_QUARTER); \
+	SUM(V24, R0)
+
+// TAKE_LEAF moves the lowest bit of rest, as a number, to leaf.
+#define TAKE_LEAF(rest, leaf) \
+	RBIT rest, leaf; \
+	CLZ  leaf, leaf; \
+	SUB  $1, rest, R9; \
+	AND  R9, rest
+
+// WIDE_PAIR tests the next two lanes of the rows at R1 to R4.
+#define WIDE_PAIR(to) \
+	VLD1.P 16(R1), [V0.D2]; \
+	VLD1.P 16(R2), [V1.D2]; \
+	VLD1.P 16(R3), [V2.D2]; \
+	VLD1.P 16(R4), [V3.D2]; \
+	PASS(FCMGE_D2, to)
+
+#define WIDE_QUARTER(bits) \
+	WIDE_PAIR(V25); \
+	WIDE_PAIR(V4); \
+	VUZP1 V4.S4, V25.S4, V4.S4; \
+	KEEP(V4, bits, V24)
+
+// func matchWideVector(w *Wide, q *Exact) uint16
+TEXT ·matchWideVector(SB), NOSPLIT, $0-18
+	MOVD  w+0(FP), R1
+	MOVD  q+8(FP), R0
+	ADD   $128, R1, R2
+	ADD   $256, R1, R3
+	ADD   $384, R1, R4
+	VLD4R (R0), [V16.D2, V17.D2, V18.D2, V19.D2]
+	LOAD_LANE_BITS
+	CLEAR(V24)
+	EACH_QUARTER(WIDE_QUARTER)
+	SUM(V24, R0)
+	MOVH  R0, ret+16(FP)
+	RET
+
+// func matchVector(grp *Group, q *Quad) uint16
+TEXT ·matchVector(SB), NOSPLIT, $0-18
+	MOVD grp+0(FP), R1
+	MOVD q+8(FP), R0
+	LOAD_QUERY(R0)
+	MATCH_GROUP
+	MOVH R0, ret+16(FP)
+	RET
+
+// func meetVector(grp *Group, q *Quad) uint16
+TEXT ·meetVector(SB), NOSPLIT, $0-18
+	MOVD grp+0(FP), R1
+	MOVD q+8(FP), R0
+
+	// A stored box becomes a query when its halves are swapped and negated.
+	VLD4R (R0), [V0.S4, V1.S4, V2.S4, V3.S4]
+	FNEG_S4(2, 16)
+	FNEG_S4(3, 17)
+	FNEG_S4(0, 18)
+	FNEG_S4(1, 19)
+	MATCH_GROUP
+	MOVH  R0, ret+16(FP)
+	RET
+
+// func selectVector(b *Block, q *Quad, ids *IDs) uint16
+TEXT ·selectVector(SB), NOSPLIT, $0-26
+	MOVD b+0(FP), R1
+	MOVD q+8(FP), R0
+	MOVD ids+16(FP), R2
+	LOAD_QUERY(R0)
+	MATCH_GROUP         // R1 is now at b.Leaves
+	MOVH R0, ret+24(FP)
+	CBZ  R0, done
+
+leaf:
+	TAKE_LEAF(R0, R3)
+	ADD  R3<<8, R1, R4
+	PRFM (R4), PLDL1KEEP
+	PRFM (1*LINE)(R4), PLDL1KEEP
+	PRFM (2*LINE)(R4), PLDL1KEEP
+	PRFM (3*LINE)(R4), PLDL1KEEP
+	ADD  R3<<7, R2, R4
+	PRFM (R4), PLDL1KEEP
+	PRFM LINE(R4), PLDL1KEEP
+	CBNZ R0, leaf
+
+done:
+	RET
+
+#define SCAN_QUARTER(bits) \
+	MATCH_QUARTER(bits); \
+	PASS(FCMGT_S4, V4); \
+	KEEP(V4, bits, V25)
+
+// func scanVector(b *Block, q *Quad, leaves uint16, out *Hits)
+TEXT ·scanVector(SB), NOSPLIT, $0-32
+	MOVD  b+0(FP), R2
+	MOVD  q+8(FP), R0
+	MOVHU leaves+16(FP), R3
+	MOVD  out+24(FP), R4
+	STP   (ZR, ZR), (R4)
+	STP   (ZR, ZR), 16(R4)
+	STP   (ZR, ZR), 32(R4)
+	STP   (ZR, ZR), 48(R4)
+	CBZ   R3, done
+	ADD   $GROUP, R2
+	LOAD_QUERY(R0)
+	LOAD_LANE_BITS
+
+leaf:
+	TAKE_LEAF(R3, R5)
+	ADD  R5<<8, R2, R1
+	CLEAR(V24)
+	CLEAR(V25)
+	EACH_QUARTER(SCAN_QUARTER)
+	ADD  R5<<1, R4, R6
+	SUM(V24, R0)
+	MOVH R0, (R6)   // Maybe
+	SUM(V25, R0)
+	MOVH R0, 32(R6) // Sure
+	CBNZ R3, leaf
+
+done:
+	RET
+
+// NEXT_SLOT puts in R9 the address of the box that the next slot names.
+#define NEXT_SLOT(slots) \
+	MOVWU.P 4(slots), R9; \
+	LSL     R2, R9; \
+	ADD     R1, R9
+
+// func gatherVector(b *Block, boxes *Exact, shift uint64, slots, next *Slots, origin *Exact, leaves uint16)
+TEXT ·gatherVector(SB), NOSPLIT, $0-50
+	MOVD  b+0(FP), R0
+	MOVD  boxes+8(FP), R1
+	MOVD  shift+16(FP), R2
+	MOVD  slots+24(FP), R3
+	MOVD  next+32(FP), R4
+	MOVD  origin+40(FP), R5
+	MOVHU leaves+48(FP), R6
+	CBZ   R6, done
+	ADD   $5, R2                 // an Exact is 32 bytes
+	VLD1  (R5), [V16.D2, V17.D2]
+	MOVD  $0x7F800000, R5        // +Inf
+
+leaf:
+	TAKE_LEAF(R6, R7)
+	ADD  R7<<6, R3, R10 // the leaf's slots
+	ADD  R7<<6, R4, R11 // and those to load ahead
+	ADD  R7<<8, R0, R12
+	ADD  $GROUP, R12    // its boxes
+	VDUP R5, V3.S4      // its bounds, empty so far
+	MOVD $16, R13
+
+lane:
+	NEXT_SLOT(R11)
+	PRFM   (R9), PLDL2KEEP
+	NEXT_SLOT(R10)
+	VLD1   (R9), [V0.D2, V1.D2]
+	FSUB_D2(0, 16, 0)
+	FSUB_D2(1, 17, 1)
+	FCVTN(0, 2)
+	FCVTN2(1, 2)
+	VST1.P [V2.S4], 16(R12)
+	FMIN_S4(2, 3, 3)
+	SUB    $1, R13
+	CBNZ   R13, lane
+
+	ADD  R7<<4, R0, R12
+	VST1 [V3.S4], (R12)
+	CBNZ R6, leaf
+
+done:
+	RET
+
+// LEAST_OF_FOUR folds the next four vectors at R0 into vector number to.
+#define LEAST_OF_FOUR(MIN, to) \
+	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]; \
+	MIN(0, 1, 0); \
+	MIN(2, 3, 2); \
+	MIN(0, 2, to)
+
+// func unionVector(grp *Group, out *Quad)
+TEXT ·unionVector(SB), NOSPLIT, $0-16
+	MOVD grp+0(FP), R0
+	MOVD out+8(FP), R1
+	LEAST_OF_FOUR(FMIN_S4, 4)
+	LEAST_OF_FOUR(FMIN_S4, 5)
+	LEAST_OF_FOUR(FMIN_S4, 6)
+	LEAST_OF_FOUR(FMIN_S4, 7)
+	FMIN_S4(4, 5, 4)
+	FMIN_S4(6, 7, 6)
+	FMIN_S4(4, 6, 4)
+	VST1 [V4.S4], (R1)
+	RET
+
+// LEAST_OF_ROW folds the next row at R0 into two values.
+#define LEAST_OF_ROW(to) \
+	LEAST_OF_FOUR(FMIN_D2, 4); \
+	LEAST_OF_FOUR(FMIN_D2, 5); \
+	FMIN_D2(4, 5, to)
+
+// func unionWideVector(w *Wide, out *Exact)
+TEXT ·unionWideVector(SB), NOSPLIT, $0-16
+	MOVD w+0(FP), R0
+	MOVD out+8(FP), R1
+	LEAST_OF_ROW(16)
+	LEAST_OF_ROW(17)
+	LEAST_OF_ROW(18)
+	LEAST_OF_ROW(19)
+	FMINP_D2(16, 17, 0)
+	FMINP_D2(18, 19, 1)
+	VST1 [V0.D2, V1.D2], (R1)
+	RET
+
+// func prefetchVector(p unsafe.Pointer, size uint64)
+TEXT ·prefetchVector(SB), NOSPLIT, $0-16
+	MOVD p+0(FP), R0
+	MOVD size+8(FP), R1
+
+line:
+	PRFM (R0), PLDL1KEEP
+	ADD  $LINE, R0
+	SUBS $LINE, R1
+	BGT  line
+	RET
+
+// func prefetchAtVector(base unsafe.Pointer, size uint64, at *uint32, n uint64)
+TEXT ·prefetchAtVector(SB), NOSPLIT, $0-32
+	MOVD base+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD at+16(FP), R2
+	MOVD n+24(FP), R3
+
+index:
+	MOVWU.P 4(R2), R4
+	MUL     R1, R4
+	ADD     R0, R4
+	PRFM    (R4), PLDL1KEEP
+	SUB     $1, R3
+	CBNZ    R3, index
+	RET
