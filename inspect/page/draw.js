@@ -93,16 +93,18 @@ function trace(ctx, { k, x, y }, rings) {
   }
 }
 
+const faintest = 0.015; // a weaker fill costs time and shows nothing
+
 function paint(ctx, fill, stroke) {
   ctx.globalAlpha = fill;
-  ctx.fill("evenodd");
+  if (fill > faintest) ctx.fill("evenodd");
   ctx.globalAlpha = stroke;
   ctx.stroke();
 }
 
 function paintBox(ctx, box, fill, stroke) {
   ctx.globalAlpha = fill;
-  ctx.fillRect(...box);
+  if (fill > faintest) ctx.fillRect(...box);
   ctx.globalAlpha = stroke;
   ctx.strokeRect(...box);
 }
@@ -140,8 +142,9 @@ function drawShapes(ctx, at, shapes, ink, labels) {
   let most = outlines.reduce((n, o) => Math.max(n, o.count), 1);
   for (let i = 4; i < boxes.length; i += 5) most = Math.max(most, boxes[i]);
   // Thousands of them must not hide what is underneath.
-  const fade = Math.min(1, Math.max(0.3, (100 / (boxes.length / 5 + outlines.length)) ** 0.35));
-  const alphas = (count) => (count ? [(0.03 + 0.11 * Math.sqrt(count / most)) * fade, 0.8 * fade] : [0, 0.35 * fade]);
+  const sparse = Math.min(1, 100 / (boxes.length / 5 + outlines.length));
+  const fade = Math.max(0.3, sparse ** 0.35);
+  const alphas = (count) => (count ? [(0.03 + 0.11 * Math.sqrt(count / most)) * sparse, 0.8 * fade] : [0, 0.35 * fade]);
   const label = (count, [x, y, w, h]) => {
     if (count && w >= 40 && h >= 24) labels.push({ count, x: x + w / 2, y: y + h / 2, ink });
   };

@@ -48,7 +48,12 @@ class Plot {
   draw() {
     const { ctx, w, h } = begin($(this.id));
     const { samples } = this;
-    if (!samples.length) return;
+    if (samples.length < 2) {
+      Object.assign(ctx, { fillStyle: colour("dim"), textAlign: "center" });
+      ctx.fillText("Waiting for ticks", w / 2, h / 2);
+      if (samples.length) this.describe(samples[0]);
+      return;
+    }
     const [left, top, bottom] = [46, 6, h - 16];
     const last = samples.at(-1);
     const span = Math.max(last.at - samples[0].at, 5000);
