@@ -21,8 +21,13 @@ func (t *Tree) migrate(dense bool) {
 	t.each(len(s.pages), 16, func(t *Tree, lo, hi int, w *worker) {
 		pages := t.settling.pages[lo:hi]
 		for i, index := range pages {
+			if i+2 < len(pages) {
+				simd.Prefetch(t.opts.Kernels, &t.pageState[pages[i+2]])
+			}
 			if i+1 < len(pages) {
 				t.head.prefetchPage(pages[i+1])
+				next, _ := t.arrivals(w.slots[:0:packArrivals], pages[i+1])
+				t.prefetchSlots(next)
 			}
 			t.receive(w, index)
 		}
@@ -99,8 +104,6 @@ func (t *Tree) receive(w *worker, index int32) {
 	}
 	t.pageState[index].arrivals.Store(0)
 	if count > 0 && len(slots) <= packArrivals {
-		v.prefetchBoxes(slots)
-		simd.PrefetchAt(v.kernels, v.ids, slots)
 		for len(slots) > 0 && t.seat(w, index, slots[len(slots)-1]) {
 			slots = slots[:len(slots)-1]
 		}

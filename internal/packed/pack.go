@@ -11,8 +11,11 @@ import (
 // range. The spread keeps pages that were packed together from wearing out on
 // the same tick.
 const (
-	wearLeast = 0.10
-	wearMost  = 0.55
+	wearLeast = 0.15
+	wearMost  = 0.70
+
+	wearDues  = 20 // times that share, summed over ticks, is worth a packing
+	wearWorst = 2  // times the limit is too much even for one tick
 )
 
 // item is an entry being sorted.
@@ -102,8 +105,9 @@ func (t *Tree) calibrate(index int32, bounds *[2]simd.Quad) {
 	margin := float32(min(t.opts.Margin, math.MaxFloat32/1024))
 	st.home, st.slack, st.ceil = *bounds, max(median/4, margin), 8*(median+margin)
 	draw := float32(Hash(uint64(index), v.gen)>>40) / (1 << 24)
-	fresh := cost(extents, st.ceil)
-	st.limit = max(fresh*(1+wearLeast+draw*(wearMost-wearLeast)), fresh+4*margin*float32(len(extents)))
+	st.fresh = cost(extents, st.ceil)
+	allowed := st.fresh * (wearLeast + draw*(wearMost-wearLeast))
+	st.limit, st.debt, st.dues = st.fresh+max(allowed, 4*margin*float32(len(extents))), 0, allowed*wearDues
 	if st.stirred {
 		st.limit = -1 // it was packed without an eviction, which is now overdue
 	}

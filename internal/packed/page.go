@@ -48,7 +48,10 @@ type pageState struct {
 	// Set when the page is packed.
 	slack float32      // how far outside its leaf an entry may land and stay
 	ceil  float32      // the most that one leaf counts for in the cost
-	limit float32      // the cost at which to pack again
+	fresh float32      // the cost then
+	limit float32      // the cost from which to consider packing again
+	debt  float32      // the cost above fresh, summed over the refreshes since
+	dues  float32      // the debt that packing is worth
 	home  [2]simd.Quad // the bounds then
 }
 

@@ -119,7 +119,10 @@ func cost(extents []float32, ceil float32) (sum float32) {
 func (t *Tree) worn(index int32, bounds *[2]simd.Quad) bool {
 	v, st := t.head, &t.pageState[index]
 	var buf [simd.Lanes]float32
-	if cost(v.extents(buf[:0], index), st.ceil) > st.limit {
+	now := cost(v.extents(buf[:0], index), st.ceil)
+	// Where entries are fast for their spacing, a page would be packed nearly
+	// every tick. So it waits until queries have lost what packing would cost.
+	if st.debt += max(0, now-st.fresh); now > st.limit && (st.debt >= st.dues || now > st.limit*wearWorst) {
 		return true
 	}
 	for plane := range v.planes() {
