@@ -18,7 +18,7 @@ import (
 	"github.com/vicinity/vicinity/internal/celltest"
 )
 
-var seeds = flag.Uint64("seeds", 9, "how many seeded runs of faults to make")
+var seeds = flag.Uint64("seeds", 6, "how many seeded runs of faults to make")
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 

@@ -126,6 +126,27 @@ func TestAnObserverFollowsItsEntryIntoOtherCells(t *testing.T) {
 	})
 }
 
+func TestARareObserverLooksFromWhereItsEntryIsNow(t *testing.T) {
+	inWorld(t, new(cells.Memory), func(t *testing.T, w world) {
+		o := fov.Observer{Shape: geom.Circle(geom.Vec{}, 13), Follow: &zones.Hit{ID: 1}, Frequency: fov.Every(7)}
+		ok(t, w[0].views.Put(1, o))
+		owner := 0
+		for x := 40.0; x < 280; x += 4 {
+			w.tick(func() {
+				for h := range w[owner].Handovers() {
+					owner = h.To
+				}
+				w[owner].put(1, x)
+			})
+			if tick := w[0].tick; tick > 2 && tick%7 == 2 {
+				w[0].saw([]uint64{1})
+			} else if w[0].result.Fresh {
+				t.Fatalf("fresh at tick %d", tick)
+			}
+		}
+	})
+}
+
 func TestAnUnknownOrPanickingRuleHarmsOnlyItsObserver(t *testing.T) {
 	inWorld(t, new(cells.Memory), func(t *testing.T, w world) {
 		rule, err := fov.AddRule(w[0].views, "new", fov.Nothing, func(*fov.Candidate, int) fov.Selection { return fov.Bare })
@@ -169,5 +190,28 @@ func TestASilentCellCostsOneDeadlineAndCatchesUp(t *testing.T) {
 		if w[1].tick != w[0].tick || w[1].Stats().SkippedTicks != 21 || !w[1].has(1) || w[0].Stats().Silent != nil {
 			t.Errorf("%+v, %+v", w[0].Stats(), w[1].Stats())
 		}
+	})
+}
+
+// hung is a transport whose Send blocks until the test ends.
+type hung struct {
+	cells.Memory
+	done <-chan struct{}
+}
+
+func (h *hung) Send(int, []byte) error {
+	<-h.done
+	return errors.New("hung up")
+}
+
+func TestAHungTransportHoldsUpNoTick(t *testing.T) {
+	bus := new(hung)
+	inWorld(t, bus, func(t *testing.T, w world) {
+		bus.done = t.Context().Done()
+		w[0].put(1, 99)
+		w[0].watch(100, 10)
+		w.run(30)
+		w[0].saw([]uint64{1}, 1)
+		is(t, errors.Join(w[0].faults...), cells.ErrTransport)
 	})
 }

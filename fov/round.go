@@ -26,6 +26,7 @@ type ask struct {
 	observer *observer
 	lens     lens // placed
 	seeking  bool // it only looks for the followed entry
+	scouting bool // and gives no result: see addScouts
 	err      error
 
 	answered bool // by this cell, with the following
@@ -53,18 +54,36 @@ func (b *bridge) Ask(tick uint64) ([]remote.Question, error) {
 	if err := b.findDue(tick); err != nil {
 		return nil, err
 	}
+	due := len(b.due)
+	b.addScouts(tick)
 	n := len(b.due)
 	r.tick, r.questions = tick, slices.Grow(r.questions[:0], n)[:n]
 	for len(r.asks) < n {
 		r.asks = append(r.asks, new(ask))
 	}
-	err := b.parallel(b.fixed, n, func(w *worker, i int) { w.pose(b.due[i], r.asks[i], &r.questions[i]) })
+	err := b.parallel(b.fixed, n, func(w *worker, i int) {
+		r.asks[i].scouting = i >= due
+		w.pose(b.due[i], r.asks[i], &r.questions[i])
+	})
 	for _, a := range r.asks[:n] {
 		if err == nil {
 			err = a.err
 		}
 	}
 	return r.questions, errors.Join(failure, err)
+}
+
+// addScouts appends to b.due the followers whose turn is two ticks away. They
+// ask where their entry is, or they would look from where it was at their last turn.
+func (b *bridge) addScouts(tick uint64) {
+	due := b.due
+	for i, next := range b.next {
+		if o := b.order[i]; next == tick+2 && o.spec.follows {
+			if _, asks := slices.BinarySearchFunc(due, o, byID); !asks {
+				b.due = append(b.due, o)
+			}
+		}
+	}
 }
 
 // pose places an observer and encodes its question. A followed entry that
@@ -76,10 +95,13 @@ func (w *worker) pose(o *observer, a *ask, q *remote.Question) {
 	if l.follows {
 		if e, ok := lookUp(w.candidate.world, l.followed); ok {
 			at.anchor, at.followed, at.anchored = e.Box.Center(), l.followed, true
-			o.setStatus(at)
+			if o.setStatus(at); a.scouting {
+				a.seeking, q.Data = true, data
+				return // a question with no shape concerns no other cell
+			}
 		}
 	}
-	a.seeking = l.follows && (!at.anchored || at.followed != l.followed) || !l.place(at.anchor)
+	a.seeking = a.scouting || l.follows && (!at.anchored || at.followed != l.followed) || !l.place(at.anchor)
 	q.Shape, q.Margin, q.Follows, q.Anchor, q.Anywhere = l.shape, l.margin, l.follows, at.anchor, a.seeking
 	q.Bounds = l.shape.Bounds().Grow(l.margin)
 	if data = codec.Bool(codec.Uint(data, o.id), a.seeking); a.seeking {
@@ -224,6 +246,11 @@ func (b *bridge) merge(w *worker, a *ask, q *remote.Question) {
 		}
 	}
 	switch {
+	case a.scouting:
+		if at.seen = o.status.seen; at.anchored {
+			o.setStatus(at)
+		}
+		return
 	case !l.follows:
 	case at.anchored && a.seeking: // found, but too late to look around it
 		q.Missing = append(q.Missing, holder)

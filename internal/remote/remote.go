@@ -83,7 +83,7 @@ type Ghosts[Seen any] interface {
 	Ghost(h zones.Hit) (Seen, bool)
 }
 
-// Link, embedded in a set of views, gives this module's packages its [Views].
+// Link is embedded in a set of views, to give this module's packages its [Views].
 type Link struct{ v Views }
 
 // NewLink returns the link to v.
