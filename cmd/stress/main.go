@@ -27,6 +27,8 @@ type cli struct {
 	Compare compareCmd `cmd:"" help:"Time Vicinity against other ways to do the same work."`
 	Query   queryCmd   `cmd:"" help:"Ask one question of a file."`
 	Replay  replayCmd  `cmd:"" help:"Play recorded movement against regions and list the events."`
+	Cluster clusterCmd `cmd:"" help:"Run one world as cells in processes of their own, joined by NATS."`
+	Cell    cellCmd    `cmd:"" name:"cluster-cell" hidden:""`
 }
 
 // env is what every command is given.

@@ -1,0 +1,74 @@
+package cluster
+
+import (
+	"errors"
+	"net"
+	"sync"
+	"time"
+)
+
+// leash holds a cell to its orders. It is also the dialer of the cell's
+// connection, so that a paused cell neither ticks, reads nor writes. A signal
+// would do that too, but not on Windows, and a stopped process would outlive a
+// coordinator that crashed.
+type leash struct {
+	mu      sync.Mutex
+	changed sync.Cond
+	orders  orders
+	conn    net.Conn // the latest
+}
+
+func newLeash() *leash {
+	l := new(leash)
+	l.changed.L = &l.mu
+	return l
+}
+
+func (l *leash) set(o orders) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.orders = o; o.Severed && l.conn != nil {
+		_ = l.conn.Close() // it may have been closed already
+	}
+	l.changed.Broadcast()
+}
+
+// await returns the orders once they allow a tick, or with 0 anything at all.
+func (l *leash) await(tick uint64) orders {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for l.orders.Paused || l.orders.Until < tick {
+		l.changed.Wait()
+	}
+	return l.orders
+}
+
+// Dial implements nats.CustomDialer.
+func (l *leash) Dial(network, address string) (net.Conn, error) {
+	if l.await(0).Severed {
+		return nil, errors.New("cut off by --chaos")
+	}
+	conn, err := net.DialTimeout(network, address, 5*time.Second)
+	if err != nil {
+		return nil, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.conn = conn
+	return leashed{conn, l}, nil
+}
+
+type leashed struct {
+	net.Conn
+	leash *leash
+}
+
+func (c leashed) Read(p []byte) (int, error) {
+	defer c.leash.await(0)
+	return c.Conn.Read(p)
+}
+
+func (c leashed) Write(p []byte) (int, error) {
+	c.leash.await(0)
+	return c.Conn.Write(p)
+}
