@@ -188,7 +188,10 @@ func (p *painter) extent() ([]float64, error) {
 func (p *painter) core() (b geom.Box, ok bool) {
 	const sample = 256
 	var us, vs []float64
-	for e := range atMost(sample, p.snap.All(zones.Filter{})) {
+	for e, err := range atMost(sample, p.snap.All(zones.Filter{})) {
+		if err != nil {
+			return b, false
+		}
 		c := swap(p.cam.plane, e.Box.Center())
 		us, vs = append(us, c.X), append(vs, c.Y)
 	}

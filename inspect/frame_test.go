@@ -122,7 +122,7 @@ func TestCrowdBecomesDensity(t *testing.T) {
 	for _, budget := range []int{maxSteps, maxSteps / 8, maxSteps / 64} {
 		s := sure(sv.run(snap, 0, cam, budget, maxEntries))
 		t.Logf("budget %d: grain %d, %d steps, %.0f entries", budget, s.grain, s.steps, s.heat.total)
-		if s.steps > budget || !near(s.heat.total, float64(n), 0.6) {
+		if s.steps > budget || !near(s.heat.total, float64(n), 0.35) {
 			t.Errorf("with a budget of %d: %d steps, and %.0f of %d entries", budget, s.steps, s.heat.total, n)
 		}
 	}

@@ -14,6 +14,9 @@ const (
 	coarsest = 3
 	// refinement is about the most that one finer grain multiplies the steps by.
 	refinement = 12
+	// maxCounted is about the most entries worth counting one by one. Each is a
+	// cache miss, and in a larger crowd the boxes of the leaves draw as well.
+	maxCounted = 3 * maxEntries
 )
 
 // survey is one walk of a layer's tree, to find where its entries are.
@@ -62,7 +65,8 @@ func (sv *surveyor) run(snap zones.Snapshot, layer zones.LayerID, c *camera, bud
 			}
 			break
 		}
-		if best, next = next, best; !best.estimated || best.steps > budget/refinement {
+		best, next = next, best
+		if !best.estimated || best.steps > budget/refinement || grain-1 == exact && best.heat.total > maxCounted {
 			break
 		}
 	}
