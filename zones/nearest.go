@@ -68,7 +68,7 @@ func (s Snapshot) best(dst []Neighbor, search *packed.Search, k int, f Filter) (
 	return best.Sorted(), nil
 }
 
-func (s Snapshot) rank(search *packed.Search, f Filter, keep func(packed.Ranked) float64) {
+func (s Snapshot) rank(search *packed.Search, f Filter, keep func(packed.Ranked) packed.Ranked) {
 	search.Filter = f.packed()
 	for layer, view := range s.views(f) {
 		search.Layer = uint32(layer)

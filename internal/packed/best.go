@@ -1,5 +1,7 @@
 package packed
 
+import "math"
+
 // Best keeps the K first results in the caller's own slice and element type,
 // in order if they come so, and otherwise as a heap with the last on top.
 type Best[T any] struct {
@@ -14,8 +16,8 @@ type Best[T any] struct {
 	heaped bool
 }
 
-// Keep considers a result, and returns the distance past which none can win.
-func (b *Best[T]) Keep(r Ranked) float64 {
+// Keep considers a result, and returns the one after which none can win.
+func (b *Best[T]) Keep(r Ranked) Ranked {
 	switch {
 	case b.count < b.K:
 		if b.count == 0 || b.last.Before(r) {
@@ -25,14 +27,14 @@ func (b *Best[T]) Keep(r Ranked) float64 {
 		}
 		b.List = append(b.List, b.Wrap(r))
 		if b.count++; b.count < b.K {
-			return inf
+			return Ranked{ID: math.MaxUint64, Distance: inf}
 		}
 	case r.Before(b.last):
 		b.heapify()
 		b.sink(b.heap(), 0, r)
 		b.last = b.Peek(b.heap()[0])
 	}
-	return b.last.Distance
+	return b.last
 }
 
 // Sorted returns the list with the results in order.
@@ -86,10 +88,10 @@ type First struct {
 	Found bool
 }
 
-// Keep considers a result, and returns the distance past which none can win.
-func (f *First) Keep(r Ranked) float64 {
+// Keep considers a result, and returns the one after which none can win.
+func (f *First) Keep(r Ranked) Ranked {
 	if !f.Found || r.Before(f.Ranked) {
 		f.Ranked, f.Found = r, true
 	}
-	return f.Distance
+	return f.Ranked
 }

@@ -16,7 +16,7 @@
 //	writing one entry   edit.go
 //	writing in bulk     chunk.go, resolve.go, apply.go, fold.go, birth.go, load.go
 //	small commits       delta.go
-//	keeping pages tight settle.go, refresh.go, arrive.go, pack.go
+//	keeping pages tight settle.go, refresh.go, arrive.go, pack.go, long.go
 //	keeping the shape   balance.go, regrow.go, spread.go, partition.go, graft.go
 //	versions            version.go, history.go, fork.go, table.go, diff.go
 //	queries             view.go, scan.go, rank.go, guess.go, pairs.go, sweep.go, visit.go

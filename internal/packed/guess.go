@@ -16,7 +16,7 @@ const (
 // hold a few more than k at the local density. That waits for memory three
 // times, where walking from near to far waits twice for every leaf. It offers
 // nothing and reports false if the box proves too small or far too large.
-func (s *Search) guess(v *View, keep func(Ranked) float64) bool {
+func (s *Search) guess(v *View, keep func(Ranked) Ranked) bool {
 	// A count this far above k falls short of it about one time in fifty.
 	want := float64(s.k) + 2*math.Sqrt(float64(s.k)) + 1
 	radius := min(v.base.radiusFor(s.point, want), s.limit)
@@ -58,7 +58,7 @@ func (s *Search) guess(v *View, keep func(Ranked) float64) bool {
 		return false
 	}
 	for i, id := range best.ids[:best.n] {
-		s.limit = min(s.limit, keep(Ranked{id, s.Layer, best.distances[i]}))
+		s.lower(keep(Ranked{id, s.Layer, best.distances[i]}))
 	}
 	return true
 }

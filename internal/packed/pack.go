@@ -96,7 +96,8 @@ func originOf(items []item) (o box) {
 func (t *Tree) calibrate(index int32, bounds *[2]simd.Quad) {
 	v, st := t.head, &t.pageState[index]
 	var buf [simd.Lanes]float32
-	extents := v.extents(buf[:0], index)
+	st.long = v.longAxes(index)
+	extents := v.extents(buf[:0], index, st.long)
 	slices.Sort(extents)
 	var median float32
 	if len(extents) > 0 && extents[len(extents)/2] > 0 {

@@ -46,6 +46,7 @@ type pageState struct {
 	stirred bool // entries may have left the cell since the last eviction
 
 	// Set when the page is packed.
+	long  axes         // left out of the three below
 	slack float32      // how far outside its leaf an entry may land and stay
 	ceil  float32      // the most that one leaf counts for in the cost
 	fresh float32      // the cost then

@@ -49,8 +49,14 @@ func (d *division) halve(s stretch, end int32) {
 // spreadAxis returns the axis along which a sample of the items is widest,
 // leaving out its extremes so that an outlier does not decide.
 func spreadAxis(items []item) int {
-	var side [3]float64
-	step := max(1, len(items)/48)
+	side := sampleSides(items, max(1, len(items)/48))
+	if side == [3]float64{} { // the sample saw only a pile, and there may be more
+		side = sampleSides(items, 1)
+	}
+	return widest(&side)
+}
+
+func sampleSides(items []item, step int) (side [3]float64) {
 	for axis := range side {
 		lo, lo2, hi, hi2 := inf, inf, -inf, -inf
 		for i := 0; i < len(items); i += step {
@@ -64,7 +70,7 @@ func spreadAxis(items []item) int {
 		}
 		side[axis] = hi2/2 - lo2/2
 	}
-	return widest(&side)
+	return side
 }
 
 // split reorders items so that the first n are at or below a position and the

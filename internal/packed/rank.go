@@ -34,6 +34,7 @@ type Search struct {
 	isRay bool
 	k     int
 	limit float64 // nothing farther is wanted
+	last  uint64  // nor, at that very distance, a higher ID
 }
 
 // Near aims s at a point.
@@ -44,19 +45,19 @@ func (s *Search) Near(p geom.Vec, k int, limit float64) error {
 	case !(limit >= 0):
 		return fmt.Errorf("%w: distance limit is %v", geom.ErrInvalid, limit)
 	}
-	s.point, s.isRay, s.k, s.limit = p, false, k, limit
+	s.point, s.isRay, s.k, s.limit, s.last = p, false, k, limit, math.MaxUint64
 	return geom.Point(p).Check()
 }
 
 // Along aims s along a ray.
 func (s *Search) Along(r geom.Ray) error {
-	s.ray, s.isRay, s.limit = r, true, inf
+	s.ray, s.isRay, s.limit, s.last = r, true, inf, math.MaxUint64
 	return r.Err()
 }
 
 // Run offers keep the entries of v that are within the limit, which keep's
 // result lowers.
-func (s *Search) Run(v *View, keep func(Ranked) float64) {
+func (s *Search) Run(v *View, keep func(Ranked) Ranked) {
 	if !s.isRay && s.k <= guessK && s.guess(v, keep) {
 		return
 	}
@@ -74,10 +75,35 @@ func (s *Search) distance(b geom.Box) (float64, bool) {
 	return b.Distance(s.point), true
 }
 
-func (s *Search) offer(id uint64, b geom.Box, keep func(Ranked) float64) {
+func (s *Search) offer(id uint64, b geom.Box, keep func(Ranked) Ranked) {
 	if d, ok := s.distance(b); ok && d <= s.limit {
-		s.limit = min(s.limit, keep(Ranked{id, s.Layer, d}))
+		s.lower(keep(Ranked{id, s.Layer, d}))
 	}
+}
+
+func (s *Search) lower(to Ranked) {
+	if to.Distance <= s.limit {
+		s.limit, s.last = to.Distance, to.ID
+	}
+}
+
+// contenders returns the leaves of a node's page that may hold a winner. If the
+// page can at best tie with the limit, as in a pile, its IDs alone decide that.
+func (s *Search) contenders(v *Version, n *node, lane int, score float64) (leaves uint16) {
+	ties := score >= s.limit
+	if !s.isRay {
+		ties = score >= s.limit*s.limit*(1-1e-9) && v.laneBox(n, lane).Distance(s.point) >= s.limit
+	}
+	if !ties {
+		return allLeaves
+	}
+	p := v.pages[n.children[lane].page()]
+	for at := range Lanes(&p.used) {
+		if p.ids[at] <= s.last {
+			leaves |= 1 << (at >> 4)
+		}
+	}
+	return leaves
 }
 
 // scores rank the lanes of a node, a page or a leaf. For a ray they are
@@ -124,7 +150,7 @@ func (s *Search) scoreBox(sc *scores, lane int, b geom.Box) {
 	}
 }
 
-func (s *Search) node(v *View, c child, keep func(Ranked) float64) {
+func (s *Search) node(v *View, c child, keep func(Ranked) Ranked) {
 	n, p := &v.base.nodes[c], s.point
 	sc := scores{lanes: n.prune(n.filled, &s.Filter)}
 	for lane := range ones(sc.lanes) {
@@ -139,10 +165,10 @@ func (s *Search) node(v *View, c child, keep func(Ranked) float64) {
 		sc.of[lane] = gap(w[0][lane]-p.X, w[2][lane]+p.X) + gap(w[1][lane]-p.Y, w[3][lane]+p.Y) + z
 	}
 	for lane, ok := s.take(&sc); ok; lane, ok = s.take(&sc) {
-		if below := n.children[lane]; below.isPage() {
-			s.page(v, n.pageRef(lane, &s.Filter), keep)
-		} else {
+		if below := n.children[lane]; !below.isPage() {
 			s.node(v, below, keep)
+		} else if leaves := s.contenders(v.base, n, lane, sc.of[lane]); leaves != 0 {
+			s.page(v, n.pageRef(lane, &s.Filter), leaves, keep)
 		}
 	}
 }
@@ -167,11 +193,11 @@ func (s *Search) scoreGroup(sc *scores, origin *box, xy, z *simd.Group) {
 	}
 }
 
-func (s *Search) page(v *View, ref pageRef, keep func(Ranked) float64) {
+func (s *Search) page(v *View, ref pageRef, leaves uint16, keep func(Ranked) Ranked) {
 	base := v.base
 	base.prefetchPage(ref.index)
 	p := base.pages[ref.index]
-	sc := scores{lanes: leavesOf(&p.used)}
+	sc := scores{lanes: leaves & leavesOf(&p.used)}
 	var z *simd.Group
 	if base.shift != 0 {
 		z = &base.heights[ref.index].Bounds
@@ -188,7 +214,7 @@ func (s *Search) page(v *View, ref pageRef, keep func(Ranked) float64) {
 	}
 }
 
-func (s *Search) leaf(v *View, ref pageRef, leaf int, keep func(Ranked) float64) {
+func (s *Search) leaf(v *View, ref pageRef, leaf int, keep func(Ranked) Ranked) {
 	base, p := v.base, v.base.pages[ref.index]
 	slots, ids := (*[simd.Lanes]uint32)(p.slots[leaf*simd.Lanes:]), (*[simd.Lanes]uint64)(p.ids[leaf*simd.Lanes:])
 	simd.Prefetch(base.kernels, slots)

@@ -87,8 +87,12 @@ func escapes(q, edge *simd.Quad) bool {
 	return q[0] < edge[0] || q[1] < edge[1] || q[2] < edge[2] || q[3] < edge[3]
 }
 
-// extents returns the sum of the sides of each leaf that is in use.
-func (v *Version) extents(dst []float32, index int32) []float32 {
+// extents returns the sum of the sides of each leaf that is in use, but for
+// those along some axes.
+func (v *Version) extents(dst []float32, index int32, without axes) []float32 {
+	if without != 0 {
+		return v.extentsAcross(dst, index, without)
+	}
 	p := v.pages[index]
 	for leaf := range ones(leavesOf(&p.used)) {
 		q := &p.xy.Bounds[leaf]
@@ -119,7 +123,7 @@ func cost(extents []float32, ceil float32) (sum float32) {
 func (t *Tree) worn(index int32, bounds *[2]simd.Quad) bool {
 	v, st := t.head, &t.pageState[index]
 	var buf [simd.Lanes]float32
-	now := cost(v.extents(buf[:0], index), st.ceil)
+	now := cost(v.extents(buf[:0], index, st.long), st.ceil)
 	// Where entries are fast for their spacing, a page would be packed nearly
 	// every tick. So it waits until queries have lost what packing would cost.
 	if st.debt += max(0, now-st.fresh); now > st.limit && (st.debt >= st.dues || now > st.limit*wearWorst) {

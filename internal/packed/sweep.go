@@ -37,6 +37,11 @@ func (s *sweep) begin(host, guests *Version, index int32, lanes *simd.Mask, boun
 	s.planes = max(host.planes(), guests.planes())
 	size := bounds.Size()
 	sides, low := [3]float64{size.X, size.Y, size.Z}, stored(bounds)
+	for axis, side := range sides {
+		if side == inf { // it has no steps
+			sides[axis] = 0
+		}
+	}
 	s.axis = widest(&sides)
 	s.base = float32(low[s.axis/2][s.axis%2] - host.pages[index].origin[s.axis/2][s.axis%2])
 	if s.scale = float32(sweepSteps / sides[s.axis]); !(s.scale <= math.MaxFloat32) {

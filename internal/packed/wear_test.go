@@ -1,6 +1,7 @@
 package packed_test
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -84,5 +85,98 @@ func TestHistoryLeavesNoMark(t *testing.T) {
 				t.Errorf("queries read %d leaves, and %d in a fresh tree", got, best)
 			}
 		})
+	}
+}
+
+// TestLongBoxesLeaveNoMark scatters boxes that are far longer on one axis than
+// they are apart on the others, as zone blocks are in height.
+func TestLongBoxesLeaveNoMark(t *testing.T) {
+	const n, side = 8000, 1000.0
+	for name, half := range map[string]func(id int) geom.Vec{
+		"every height":   func(int) geom.Vec { return geom.Vec{Z: math.MaxFloat64} },
+		"towers":         func(int) geom.Vec { return geom.Vec{X: 1, Y: 1, Z: 1e4} },
+		"one in four":    func(id int) geom.Vec { return geom.Vec{Z: []float64{math.MaxFloat64, 1, 1, 1}[id%4]} },
+		"bars in a flat": func(int) geom.Vec { return geom.Vec{Y: 1e6} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			rng, boxes := rand.New(rand.NewPCG(1, 2)), make([]geom.Box, n)
+			scatter := func(first, step int) (chunks packed.Chunks) {
+				for id := first; id < n; id += step {
+					at := geom.Vec{X: rng.Float64() * side}
+					if half(id).Z != 0 {
+						at.Y = rng.Float64() * side
+					}
+					boxes[id] = geom.Box{Min: at.Sub(half(id)), Max: at.Add(half(id))}
+					chunks.Append(packed.OpPut, uint64(id), &boxes[id], 0)
+				}
+				return chunks
+			}
+			tree := packed.New(packed.Options{Kernels: simd.Best()})
+			read := func() (leaves int) {
+				view := tree.View()
+				for _, b := range boxes[:500] {
+					var q packed.Query
+					q.SetBox(geom.Point(b.Center()), packed.Filter{})
+					leaves += view.LeavesRead(&q)
+				}
+				return leaves
+			}
+			tree.Apply(nil, scatter(0, 1))
+			fresh := read()
+			for tick := range 31 {
+				tree.Apply(nil, scatter(tick, 31))
+			}
+			if aged := read(); aged > 2*fresh || tree.Check() != nil {
+				t.Errorf("queries read %d leaves, and %d in a fresh tree; %v", aged, fresh, tree.Check())
+			}
+		})
+	}
+}
+
+// TestPileHidesNoAxis puts nearly everything at one point, so that a sample
+// can miss the few entries that show which way to cut.
+func TestPileHidesNoAxis(t *testing.T) {
+	const n, rare = 50_000, 100
+	var chunks packed.Chunks
+	for id := range n {
+		var b geom.Box
+		if id%rare == 1 {
+			b = geom.Point(geom.Vec{Y: float64(id * 7919 % n)})
+		}
+		chunks.Append(packed.OpAdd, uint64(id), &b, 0)
+	}
+	tree := packed.New(packed.Options{Kernels: simd.Best()})
+	tree.Apply(nil, chunks)
+	var q packed.Query
+	q.SetBox(geom.Point(geom.Vec{Y: n / 4}), packed.Filter{})
+	if leaves := new(tree.View()).LeavesRead(&q); leaves > 20 {
+		t.Errorf("a query far from the pile reads %d leaves", leaves)
+	}
+}
+
+func TestTiesInAPileAreSettledByID(t *testing.T) {
+	const n = 20_000
+	pile := geom.Point(geom.Vec{X: 1, Y: 2})
+	var chunks packed.Chunks
+	for _, id := range rand.New(rand.NewPCG(1, 2)).Perm(n) {
+		chunks.Append(packed.OpAdd, uint64(id), &pile, 0)
+	}
+	tree := packed.New(packed.Options{Kernels: simd.Best()})
+	tree.Apply(nil, chunks)
+	for name, aim := range map[string]func(*packed.Search) error{
+		"on it":  func(s *packed.Search) error { return s.Near(pile.Min, 1, math.Inf(1)) },
+		"beside": func(s *packed.Search) error { return s.Near(geom.Vec{X: 7, Y: 3}, 1, math.Inf(1)) },
+		"ray":    func(s *packed.Search) error { return s.Along(geom.NewRay(geom.Vec{Y: 2}, geom.Vec{X: 1})) },
+	} {
+		var search packed.Search
+		var first packed.First
+		offers, err := 0, aim(&search)
+		search.Run(new(tree.View()), func(r packed.Ranked) packed.Ranked {
+			offers++
+			return first.Keep(r)
+		})
+		if err != nil || !first.Found || first.ID != 0 || offers > n/10 {
+			t.Errorf("%s: %+v after %d offers, error %v", name, first, offers, err)
+		}
 	}
 }
