@@ -173,7 +173,7 @@ func TestLoadRefusesForgeriesCheaply(t *testing.T) {
 		{forge(1, world, frameOf('S', u64le(1<<30), []byte("note")), frameOf('D', []byte("x")), end), zones.ErrCorrupt, "length"},
 		{with(frameOf('S', u64le(1), []byte("n")), frameOf('D', []byte("xy"))), zones.ErrCorrupt, "length"},
 		{with(note), zones.ErrCorrupt, "two sections"},
-		{forge(1, frameOf('W', u64le(0), []byte{65})), zones.ErrTooLarge, "65 layers"},
+		{forge(1, frameOf('W', u64le(0), []byte{64})), zones.ErrTooLarge, "64 layers"},
 		{forge(1, frameOf('W', u64le(0), []byte{0}), note, end), zones.ErrCorrupt, "no layers"},
 		{forge(1, worldFrame(layerField(0, 0, "default")), note, end), zones.ErrCorrupt, "two layers"},
 		{forge(1, worldFrame(layerField(4, 0, "a")), note, end), zones.ErrCorrupt, "layer 1"},

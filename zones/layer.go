@@ -8,6 +8,7 @@ import (
 
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/savefile"
 	"github.com/vicinity/vicinity/internal/stage"
 )
 
@@ -17,18 +18,18 @@ type LayerID uint8
 // DefaultLayer is the layer that every index has, named "default".
 const DefaultLayer LayerID = 0
 
-// maxLayers is the number of bits in a LayerSet.
-const maxLayers = 64
+// maxLayers leaves a LayerSet one bit that no layer has.
+const maxLayers = savefile.MaxLayers
 
 // LayerSet is a set of layers, with bit n for layer n. In a [Filter], the zero
 // LayerSet stands for all of them.
 type LayerSet uint64
 
-// Only returns the set of the given layers.
+// Only returns the set of the given layers. An ID that no layer has selects nothing.
 func Only(first LayerID, more ...LayerID) LayerSet {
-	set := LayerSet(1) << first
+	set := LayerSet(1) << min(first, maxLayers)
 	for _, id := range more {
-		set |= 1 << id
+		set |= 1 << min(id, maxLayers)
 	}
 	return set
 }
@@ -105,7 +106,7 @@ type Layer struct {
 	history history
 }
 
-// AddLayer registers a layer. An index has at most 64.
+// AddLayer registers a layer. An index has at most 63.
 func (x *Index) AddLayer(o LayerOptions) (*Layer, error) {
 	x.layersMu.Lock()
 	defer x.layersMu.Unlock()
@@ -126,7 +127,7 @@ func (x *Index) addLayer(o LayerOptions) *Layer {
 	layers := *x.layers.Load()
 	l := &Layer{index: x, id: LayerID(len(layers)), opts: o, queue: x.pool.NewQueue(), runner: cut.NewRunner(x.hub.Sched, "zones.apply")}
 	l.writer = writer{l}
-	l.tree = packed.New(packed.Options{Kernels: x.hub.Kernels, Margin: o.Margin, Pinned: l.pinned})
+	l.tree = x.newTree(l.id, o)
 	if o.Static {
 		x.hub.Static.Or(1 << l.id)
 	}
@@ -137,9 +138,13 @@ func (x *Index) addLayer(o LayerOptions) *Layer {
 	return l
 }
 
-// pinned is asked only about versions that the root has moved on from.
-func (l *Layer) pinned(v *packed.Version) bool {
-	return l.index.pins.Any(func(w *cut.World) bool { return int(l.id) < len(w.Layers) && w.Layers[l.id].View.Base() == v })
+// newTree returns an empty tree for a layer, which need not exist yet.
+func (x *Index) newTree(id LayerID, o LayerOptions) *packed.Tree {
+	// It is asked only about versions that the root has moved on from.
+	pinned := func(v *packed.Version) bool {
+		return x.pins.Any(func(w *cut.World) bool { return int(id) < len(w.Layers) && w.Layers[id].View.Base() == v })
+	}
+	return packed.New(packed.Options{Kernels: x.hub.Kernels, Margin: o.Margin, Pinned: pinned})
 }
 
 // Layer returns the layer with the given name, or nil.

@@ -130,8 +130,7 @@ func (x *Index) buildLayers(save *savefile.Save) ([]loadedLayer, error) {
 			l.opts = running[i].opts
 		}
 		// Not a successor: the layer may not exist yet, and nothing is compared across a load.
-		future := &Layer{index: x, id: LayerID(i)}
-		l.tree = packed.New(packed.Options{Kernels: x.hub.Kernels, Margin: l.opts.Margin, Pinned: future.pinned})
+		l.tree = x.newTree(LayerID(i), l.opts)
 		refusals := l.tree.Apply(runner, saved.Entries)
 		l.cut, saved.Entries = l.tree.Publish(), nil
 		// The cut is not pinned yet. It is safe as this is the only write after it.

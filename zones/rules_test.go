@@ -170,7 +170,7 @@ func TestLayerRegistration(t *testing.T) {
 		}
 	}
 	var all sync.WaitGroup
-	for i := 1; i < 64; i++ {
+	for i := 1; i < 63; i++ {
 		all.Go(func() {
 			l := r.layer(fmt.Sprint(i), zones.Mode(i%2))
 			if err := errors.Join(l.Add(1, dotAt(float64(l.ID()))), r.Fence(0).Wait()); err != nil {
@@ -188,8 +188,13 @@ func TestLayerRegistration(t *testing.T) {
 	}
 	snap := r.Snapshot()
 	defer snap.Release()
-	if n := sure(snap.Count(allSpace(), zones.Filter{Layers: zones.Only(0, 1, 63)})); n != 2 || r.Layer("none") != nil {
-		t.Errorf("%d entries in layers 0, 1 and 63", n)
+	if n := sure(snap.Count(allSpace(), zones.Filter{Layers: zones.Only(0, 1, 62)})); n != 2 || r.Layer("none") != nil {
+		t.Errorf("%d entries in layers 0, 1 and 62", n)
+	}
+	for _, set := range []zones.LayerSet{zones.Only(63), zones.Only(64), zones.Only(255, 65)} {
+		if n := sure(snap.Count(allSpace(), zones.Filter{Layers: set})); n != 0 {
+			t.Errorf("%d entries in layers %#x, which do not exist", n, set)
+		}
 	}
 }
 

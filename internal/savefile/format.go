@@ -19,7 +19,7 @@ var (
 
 // The limits of the format.
 const (
-	MaxLayers      = 64
+	MaxLayers      = 63
 	MaxName        = 255
 	MaxSections    = 4096
 	MaxSectionSize = 1 << 30
