@@ -3,6 +3,7 @@ package trigger
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/vicinity/vicinity/deps"
@@ -29,6 +30,7 @@ type evaluation struct {
 	diff      packed.Diff
 	diffLayer zones.LayerID
 	marking   bool
+	patience  atomic.Int64 // how many more regions to test in crowded places
 
 	// The loops' bodies, made once to spare allocations.
 	followRange, diffRange, visitRange func(lo, hi, worker int)

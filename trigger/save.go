@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -70,15 +71,17 @@ func (rs *Regions) save() ([]byte, error) {
 
 // decode builds a set of regions that nothing else refers to yet.
 func (rs *Regions) decode(r *wire.Reader, shapes *geom.Registry) (*Regions, error) {
-	if v := r.Uint(); r.Err == nil && v != regionsFormat {
-		return nil, fmt.Errorf("they are in format %d, and this build reads format %d", v, regionsFormat)
+	v := r.Uint()
+	if v > regionsFormat {
+		return nil, fmt.Errorf("%w: they are in format %d, and this build reads up to %d", zones.ErrVersion, v, regionsFormat)
 	}
+	r.Require(v != 0, "there is no format 0")
 	to := new(Regions)
 	to.tick, to.phases, to.locator.kernels = r.Uint(), make(map[uint64]uint64), rs.hub.Kernels
 	for range r.Len(2) {
-		period, delay := r.Uint(), r.Uint()
-		r.Require(delay < period, "a delay exceeds its period")
-		to.phases[period] = delay
+		period, phase := r.Uint(), r.Uint()
+		r.Require(phase < period, "a phase exceeds its period")
+		to.phases[period] = phase
 	}
 	n := r.Len(4)
 	r.Require(n <= maxRegions, "too many regions")
@@ -98,7 +101,9 @@ func (rs *Regions) decode(r *wire.Reader, shapes *geom.Registry) (*Regions, erro
 		}
 	}
 	to.decodeLists(r)
-	if err := r.End(); err != nil {
+	if err := r.End(); errors.Is(err, wire.ErrMalformed) {
+		return nil, fmt.Errorf("%w: %w", zones.ErrCorrupt, err)
+	} else if err != nil {
 		return nil, err
 	}
 	to.locator.commit(nil)

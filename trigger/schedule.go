@@ -11,7 +11,7 @@ import (
 type schedule struct {
 	everyTick bitset // evaluated at allTick, and due at any later tick
 	queue     queue
-	phases    map[uint64]uint64 // by period: the delay to give the next region
+	phases    map[uint64]uint64 // by period: the next region's ticks, modulo that
 
 	tick    uint64 // of the last evaluation of any kind
 	allTick uint64 // of the last Evaluate
@@ -105,7 +105,7 @@ func (s *state) spellOut(slot uint32) {
 }
 
 // replan sets the next turn of a region that has been evaluated at r.last.
-// Regions of one period take the delays 0 to period - 1 in rotation, once.
+// Regions of one period take its phases in rotation, once, whenever they were made.
 func (s *state) replan(slot uint32) {
 	r := &s.regions[slot]
 	period := r.def.period()
@@ -114,8 +114,12 @@ func (s *state) replan(slot uint32) {
 		if s.phases == nil {
 			s.phases = make(map[uint64]uint64)
 		}
-		delay := s.phases[period]
-		s.phases[period], next, r.staggered = (delay+1)%period, later(next, delay), true
+		phase, begun := s.phases[period]
+		if !begun {
+			phase = next % period
+		}
+		delay := (phase + period - next%period) % period
+		s.phases[period], next, r.staggered = (phase+1)%period, later(next, delay), true
 	}
 	s.plan(slot, next)
 }

@@ -56,6 +56,13 @@ type pass struct {
 	zones.Hit
 }
 
+// Where more than a crowd of regions overlap, marking costs changes times
+// regions. It is given up once it has cost about as much as querying for all.
+const (
+	crowd         = 32
+	leastPatience = 1 << 15
+)
+
 // observe brings the marks up to date with the index's cut.
 func (rs *Regions) observe() (sparse bool, err error) {
 	c := &rs.hub.Cut
@@ -66,6 +73,7 @@ func (rs *Regions) observe() (sparse bool, err error) {
 	rs.seq, rs.passes, sparse = c.Seq, rs.passes[:0], true
 	// Looking a change up among the regions costs about half of what querying for one does.
 	budget := 2 * (rs.everyTick.count() + len(rs.queued))
+	rs.patience.Store(int64(leastPatience + 8*budget))
 	for i := range c.Now.Layers {
 		layer := &c.Now.Layers[i]
 		if i == len(rs.layers) {
@@ -94,6 +102,7 @@ func (rs *Regions) observe() (sparse bool, err error) {
 		if rs.marking = sparse; sparse || rs.interest.swept > 0 {
 			parts := rs.diff.Parts()
 			err = cmp.Or(err, rs.runner.Try(parts, max(1, parts*64/(size+1)), rs.diffRange))
+			sparse = sparse && rs.patience.Load() >= 0
 		}
 	}
 	if rs.diff = (packed.Diff{}); !sparse || err != nil {
@@ -125,7 +134,7 @@ func (rs *Regions) diffSome(lo, hi, id int) {
 // notice finds the regions that one change concerns.
 func (rs *Regions) notice(w *worker, c *packed.Change) {
 	hit := zones.Hit{ID: c.ID(), Layer: rs.diffLayer}
-	if rs.marking {
+	if rs.marking && rs.patience.Load() >= 0 {
 		rs.mark(w, c, hit)
 	}
 	if rs.interest.swept > 0 && c.Travelled() && c.Old.Box != c.New.Box {
@@ -155,6 +164,9 @@ func (rs *Regions) mark(w *worker, c *packed.Change, hit zones.Hit) {
 	}
 	if !short && c.Is {
 		rs.locator.near(&w.scan, c.New.Box, packed.Filter{}, list)
+	}
+	if len(w.near) > crowd && rs.patience.Add(-int64(len(w.near))) < 0 {
+		return
 	}
 	onlyMoved := short && c.Old.Categories == c.New.Categories && c.Old.Disabled == c.New.Disabled
 	const ahead = 3
