@@ -24,7 +24,11 @@ type heapWatch struct {
 	samples     []uint64
 }
 
-const leastSamples, mostSamples = 8, 128
+const (
+	leastSamples, mostSamples = 8, 128
+	// heapWarmUp is the ticks in which pools still fill, however long they take.
+	heapWarmUp = 100
+)
 
 func newHeapWatch(duration time.Duration) *heapWatch {
 	return &heapWatch{every: min(duration/40, 5*time.Second), samples: make([]uint64, 0, mostSamples)}

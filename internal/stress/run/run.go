@@ -137,7 +137,9 @@ func (r *runner) loop(ctx context.Context) {
 		r.tick(uint64(r.result.Ticks), changes)
 		r.stormBetween()
 		elapsed := time.Since(start)
-		heap.sample(elapsed)
+		if r.result.Ticks > heapWarmUp {
+			heap.sample(elapsed)
+		}
 		if r.Progress != nil {
 			r.Progress(r.result.Ticks, elapsed)
 		}
