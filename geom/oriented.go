@@ -84,13 +84,15 @@ func (o OrientedBox) Overlaps(p OrientedBox) bool {
 	// within one box come first: they are its faces, and decide most cases.
 	edges := [6]Vec{a.axes[0], a.axes[1], a.axes[2], b.axes[0], b.axes[1], b.axes[2]}
 	pairs := [15][2]uint8{{1, 2}, {0, 2}, {4, 5}, {3, 5}, {0, 1}, {3, 4}, {0, 3}, {0, 4}, {0, 5}, {1, 3}, {1, 4}, {1, 5}, {2, 3}, {2, 4}, {2, 5}}
-	count := len(pairs)
-	if upright(&a.axes, &b.axes) {
-		count = 6
+	count, level := len(pairs), false
+	up, prisms := upright(&a.axes, &b.axes)
+	if prisms {
+		// At one height they cannot be apart along up. Flat boxes would tie there.
+		count, level = 6, d.Dot(up) == 0
 	}
 	for _, pair := range pairs[:count] {
 		e, f := edges[pair[0]], edges[pair[1]]
-		if e == f || e == f.Scale(-1) {
+		if level && e.Dot(up) == 0 && f.Dot(up) == 0 || e == f || e == f.Scale(-1) {
 			continue
 		}
 		n := e.Cross(f)
@@ -108,13 +110,13 @@ func (o *obb) radius(n Vec) float64 {
 
 // upright reports whether both boxes have one axis along the same coordinate
 // axis and the others level. They are then prisms, and only faces can separate.
-func upright(a, b *[3]Vec) bool {
+func upright(a, b *[3]Vec) (Vec, bool) {
 	for _, up := range [...]Vec{{Z: 1}, {Y: 1}, {X: 1}} {
 		if standsOn(a, up) && standsOn(b, up) {
-			return true
+			return up, true
 		}
 	}
-	return false
+	return Vec{}, false
 }
 
 func standsOn(axes *[3]Vec, up Vec) bool {
