@@ -11,6 +11,10 @@
 //   - Ask about one region: [Regions.Occupants], [Regions.Status],
 //     [Regions.EvaluateOne].
 //   - Ask which regions are somewhere: [Regions.At], [Regions.Containing].
-//   - Watch for overlaps: [NewPairs].
-//   - Save and load with the index: [Regions.Section], [Pairs.Section].
+//   - Watch for overlaps: [NewPairs], [PairOptions], [Pairs.Evaluate], then
+//     [Pairs.Events] or [Pairs.Notify].
+//   - Give objects boxes that move, turn and scale with them: [NewVolumes],
+//     [Volumes.Put], [Volume], [Volume.Fit], [Volumes.Move].
+//   - Save and load with the index: [Regions.Section], [Pairs.Section],
+//     [Volumes.Section].
 package trigger

@@ -66,9 +66,28 @@ func pairDecodeFilter(r *wire.Reader) zones.Filter {
 	return zones.Filter{Any: r.Uint(), All: r.Uint(), None: r.Uint(), Layers: zones.LayerSet(r.Uint()), SkipDisabled: r.Bool()}
 }
 
+// pairDecodeFormat reads a section's version, and refuses one past newest.
+func pairDecodeFormat(r *wire.Reader, newest uint64) error {
+	v := r.Uint()
+	if v > newest {
+		return fmt.Errorf("%w: they are in format %d, and this build reads up to %d", zones.ErrVersion, v, newest)
+	}
+	r.Require(v != 0, "there is no format 0")
+	return nil
+}
+
+// pairDecodeEnd ends a section of pairs or volumes. Neither depends on anything
+// that the program registers, so any fault is damage.
+func pairDecodeEnd(r *wire.Reader) error {
+	if err := r.End(); err != nil {
+		return fmt.Errorf("%w: %w", zones.ErrCorrupt, err)
+	}
+	return nil
+}
+
 func (s *pairState) decode(r *wire.Reader) error {
-	if v := r.Uint(); r.Err == nil && v != pairsFormat {
-		return fmt.Errorf("they are in format %d, and this build reads format %d", v, pairsFormat)
+	if err := pairDecodeFormat(r, pairsFormat); err != nil {
+		return err
 	}
 	s.tick, s.paused = r.Uint(), r.Bool()
 	s.options = PairOptions{Limit: int(r.Upto(pairMaxLimit)), Filter: pairDecodeFilter(r)}
@@ -84,7 +103,7 @@ func (s *pairState) decode(r *wire.Reader) error {
 		bucket := &s.set.buckets[s.set.bucketOf(k)]
 		bucket.keys, last = append(bucket.keys, k), k
 	}
-	if err := r.End(); err != nil {
+	if err := pairDecodeEnd(r); err != nil {
 		return err
 	}
 	for i := range s.set.buckets {

@@ -43,8 +43,8 @@ type pairWorker struct {
 	bodies       [1 << pairBodyBits]pairBody // by hash; empty between evaluations
 }
 
-// pairBodyBits gives room for the entries of two pages.
-const pairBodyBits = 9
+// pairBodyBits gives room for the entries of a page and of those around it.
+const pairBodyBits = 12
 
 type pairBody struct {
 	known  bool

@@ -38,7 +38,7 @@ type PairOptions struct {
 	// matches Against. It is faster with the rarer kind in Filter.
 	Against *zones.Filter
 	// Oriented lists the volumes that count by their exact oriented box rather
-	// than their detection box: at most one set for each layer.
+	// than their detection box.
 	Oriented []*Volumes
 	// Limit is the most pairs there may be, up to 2^28; 0 means 2^24. An
 	// evaluation that finds more fails with [ErrTooManyPairs] and changes nothing.
@@ -55,7 +55,7 @@ func (o *PairOptions) check(hub *cut.Hub) error {
 		case vs == nil || vs.hub != hub:
 			return fmt.Errorf("%w: Oriented[%d] is not a set of volumes in this index", ErrPairs, i)
 		case layers&zones.Only(vs.Layer()) != 0:
-			return fmt.Errorf("%w: Oriented has two sets of volumes in layer %d", ErrPairs, vs.Layer())
+			return fmt.Errorf("%w: Oriented lists the volumes of layer %d twice", ErrPairs, vs.Layer())
 		}
 		layers |= zones.Only(vs.Layer())
 	}
@@ -151,7 +151,8 @@ type PairEvent struct {
 
 // Events yields the last evaluation's events, ordered by A and then by B. Call
 // it once that evaluation has completed and finish before the next one starts,
-// which reuses the buffer; a job that reads [Pairs.Resource] does both.
+// which reuses the buffer; a job that reads [Pairs.Resource] does both. An
+// evaluation that is skipped leaves the events of the one before.
 func (ps *Pairs) Events() iter.Seq[PairEvent] {
 	return func(yield func(PairEvent) bool) {
 		for _, k := range ps.events {

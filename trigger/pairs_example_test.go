@@ -65,7 +65,6 @@ func ExampleVolumes() {
 	for tick := range uint64(4) {
 		err := errors.Join(
 			volumes.Move(blade.ID, geom.Transform{Rotation: geom.Yaw(float64(tick) * math.Pi / 4)}),
-			volumes.Sync().Wait(),
 			pairs.Evaluate(tick, index.Fence(tick)).Wait())
 		if err != nil {
 			log.Fatal(err)

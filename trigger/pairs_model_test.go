@@ -55,8 +55,7 @@ func (r *pairRig) ok(err error) {
 
 func (r *pairRig) step() []trigger.PairEvent {
 	r.tick++
-	synced := r.volumes.Sync()
-	r.ok(r.pairs.Evaluate(r.tick, synced, r.index.Fence(r.tick)).Wait())
+	r.ok(r.pairs.Evaluate(r.tick, r.index.Fence(r.tick)).Wait())
 	return slices.Collect(r.pairs.Events())
 }
 
@@ -249,7 +248,9 @@ func (m *pairModel) run(ticks int) {
 			m.pairs.Resume()
 		}
 		m.tick += 1 + m.rng.Uint64N(2)
-		m.ok(m.volumes.Sync().Wait())
+		if m.rng.IntN(4) == 0 {
+			m.ok(m.volumes.Sync().Wait())
+		}
 		m.ok(m.index.Fence(m.tick).Wait())
 		before := m.want
 		if !m.paused {

@@ -119,7 +119,7 @@ func TestLoadingTheIndexAloneGivesTheTrueDifference(t *testing.T) {
 	_, err := r.index.Load(&save)
 	r.ok(err)
 	r.tick = 1
-	r.expect(pairEvent(trigger.Leave, 1, 2), pairEvent(trigger.Leave, 2, 3))
+	r.expect(pairEvent(trigger.Leave, 1, 2), pairEvent(trigger.Leave, 2, 3)) // volume 3 is back
 }
 
 func TestDamagedPairSectionsAreRefusedOrUsable(t *testing.T) {
@@ -134,8 +134,8 @@ func TestDamagedPairSectionsAreRefusedOrUsable(t *testing.T) {
 		data, err := s.Save()
 		r.ok(err)
 		for n := range data {
-			if _, err := s.Load(data[:n]); err == nil {
-				t.Fatalf("%s: took the first %d of %d bytes", s.Name, n, len(data))
+			if _, err := s.Load(data[:n]); !errors.Is(err, zones.ErrCorrupt) {
+				t.Fatalf("%s: the first %d of %d bytes gave %v", s.Name, n, len(data), err)
 			}
 			damaged := slices.Clone(data)
 			damaged[n] ^= 0x41
@@ -221,7 +221,6 @@ func pairSwarm(r *pairRig, n int, volumes bool) func() {
 	return func() {
 		r.tick++
 		r.ok(r.sched.For(n, move).Wait())
-		r.ok(r.volumes.Sync().Wait())
 		r.ok(r.index.Fence(r.tick).Wait())
 	}
 }

@@ -14,7 +14,7 @@ import (
 const volumesFormat = 1
 
 // Section returns the volumes' state, to save and load with the index. Changes
-// that no fence has shown yet are saved too, and wait for the first Sync after
+// that no fence has shown yet are saved too, and wait for the first fence after
 // the load. A load replaces every volume, and fails with zones.ErrLayer if they
 // were saved from another layer.
 func (vs *Volumes) Section(name string) zones.Section {
@@ -32,13 +32,14 @@ func (vs *Volumes) save() ([]byte, error) {
 	w.Uint(volumesFormat)
 	w.Uint(uint64(vs.Layer()))
 	var sorted []*volumeRecord
+	staged := vs.layer.Options().Mode == zones.SingleVersion
 	for i := range vs.shards {
 		s := &vs.shards[i]
 		s.mu.Lock()
 		sorted = append(sorted[:0], s.all...)
 		slices.SortFunc(sorted, func(a, b *volumeRecord) int { return cmp.Compare(a.ID, b.ID) })
 		for _, r := range sorted {
-			r.encode(&w, vs.hub.Cut.Seq, vs.loads != vs.hub.Cut.Loads)
+			r.encode(&w, vs.hub.Cut.Seq, vs.loads != vs.hub.Cut.Loads, staged)
 		}
 		s.mu.Unlock()
 	}
@@ -47,7 +48,7 @@ func (vs *Volumes) save() ([]byte, error) {
 }
 
 // encode writes true and the record, unless it only waits to be forgotten.
-func (r *volumeRecord) encode(w *wire.Writer, seq uint64, stale bool) {
+func (r *volumeRecord) encode(w *wire.Writer, seq uint64, stale, staged bool) {
 	unseen := r.dirty || seq < r.place.from || stale
 	if r.gone && !unseen {
 		return
@@ -65,7 +66,7 @@ func (r *volumeRecord) encode(w *wire.Writer, seq uint64, stale bool) {
 	}
 	w.Bool(r.gone)
 	breaks := r.breaks
-	if seq < r.place.from { // a load drops the staged writes
+	if staged && seq < r.place.from { // a load drops the staged writes
 		breaks |= r.place.breaks
 	}
 	w.Uint(uint64(breaks))
@@ -88,8 +89,8 @@ func volumeDecodeRotation(r *wire.Reader) geom.Rotation {
 }
 
 func (vs *Volumes) decode(r *wire.Reader) (*[volumeShards]volumeList, error) {
-	if v := r.Uint(); r.Err == nil && v != volumesFormat {
-		return nil, fmt.Errorf("they are in format %d, and this build reads format %d", v, volumesFormat)
+	if err := pairDecodeFormat(r, volumesFormat); err != nil {
+		return nil, err
 	}
 	if layer := r.Uint(); r.Err == nil && layer != uint64(vs.Layer()) {
 		return nil, fmt.Errorf("%w: they were saved from layer %d, not %d", zones.ErrLayer, layer, vs.Layer())
@@ -101,7 +102,7 @@ func (vs *Volumes) decode(r *wire.Reader) (*[volumeShards]volumeList, error) {
 		r.Require(l.byID[id] == nil, "a volume is repeated")
 		l.decode(r, l.add(id))
 	}
-	return lists, r.End()
+	return lists, pairDecodeEnd(r)
 }
 
 func (l *volumeList) decode(r *wire.Reader, v *volumeRecord) {

@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -11,17 +12,17 @@ import (
 )
 
 // Sync schedules a writer job of the index that commits the volumes changed so
-// far to their layer, in parallel. Schedule it before the tick's fence, which
-// then shows their detection boxes and their oriented boxes together.
+// far to their layer. Every fence does that first, so Sync is needed only to put
+// the changes ahead of a write to the layer, such as disabling a new volume, or
+// to have a Versioned layer show them before the fence.
 //
-// As for a fence, the handles in after only order it. If the layer refuses
-// some changes, as with zones.ErrBacklog, the job fails and keeps those for the
-// next Sync.
+// As for a fence, the handles in after only order it. At the staging limit the
+// job fails with zones.ErrBacklog, and leaves the rest to the fence.
 func (vs *Volumes) Sync(after ...jobs.Handle) jobs.Handle {
 	return deps.Go(vs.hub.Sched, vs.access, vs.syncJob, jobs.Combine(after...).OrderOnly())
 }
 
-func (vs *Volumes) sync() error {
+func (vs *Volumes) sync(begin func(*zones.Layer) zones.Batch) error {
 	if vs.hub.Closed.Load() {
 		return zones.ErrClosed
 	}
@@ -34,10 +35,12 @@ func (vs *Volumes) sync() error {
 				s.touch(r)
 			}
 		}
-		changes += len(s.dirty)
+		changes += len(s.dirty) + len(s.leaving)
 		s.mu.Unlock()
 	}
-	vs.loads = c.Loads
+	if vs.loads, vs.begin = c.Loads, begin; changes == 0 {
+		return nil
+	}
 	grain := 2
 	if changes < 256 { // less work than waking a worker
 		grain = volumeShards
@@ -55,26 +58,19 @@ func (vs *Volumes) sync() error {
 func (vs *Volumes) syncSome(lo, hi, _ int) {
 	for i := lo; i < hi; i++ {
 		s := &vs.shards[i]
-		s.err = s.sync(vs.layer, vs.hub.Cut.Seq)
+		s.err = s.sync(vs, vs.hub.Cut.Seq)
 	}
 }
 
 // sync commits a shard's changes, all or none, while seq is the cut.
-func (s *volumeShard) sync(layer *zones.Layer, seq uint64) error {
+func (s *volumeShard) sync(vs *Volumes, seq uint64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.forget(seq)
 	if len(s.dirty) == 0 {
 		return nil
 	}
-	batch := layer.Batch()
-	defer batch.Discard()
-	for _, r := range s.dirty {
-		if err := r.stage(batch); err != nil {
-			return err
-		}
-	}
-	if err := batch.Commit(); err != nil {
+	if err := s.commit(vs); err != nil {
 		return err
 	}
 	for _, r := range s.dirty {
@@ -96,17 +92,53 @@ func (s *volumeShard) sync(layer *zones.Layer, seq uint64) error {
 	return nil
 }
 
-func (r *volumeRecord) stage(batch zones.Batch) error {
+func (s *volumeShard) commit(vs *Volumes) error {
+	s.batch = vs.begin(vs.layer)
+	defer s.batch.Discard()
+	err := s.writeAll(&s.batch)
+	if err == nil {
+		err = s.batch.Commit()
+	}
+	if errors.Is(err, zones.ErrConflict) {
+		// Someone has disabled one of them, say. A second batch could lose too,
+		// and single writes cannot.
+		return s.writeAll(vs.layer)
+	}
+	return err
+}
+
+// volumeWriter is a batch or a layer.
+type volumeWriter interface {
+	Put(id uint64, box geom.Box, categories ...uint64) error
+	Teleport(id uint64, box geom.Box) error
+	TryRemove(id uint64) error
+}
+
+func (s *volumeShard) writeAll(w volumeWriter) error {
+	for _, r := range s.dirty {
+		if err := s.write(w, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *volumeShard) write(w volumeWriter, r *volumeRecord) error {
 	if r.gone || r.breaks&volumeRemoved != 0 {
-		if err := batch.TryRemove(r.ID); err != nil || r.gone {
+		if err := w.TryRemove(r.ID); err != nil || r.gone {
 			return err
 		}
 	}
 	box := r.Bounds()
-	if err := batch.Put(r.ID, box, r.Categories); err != nil || r.breaks&volumeTeleported == 0 {
+	s.categories[0] = r.Categories
+	if err := w.Put(r.ID, box, s.categories[:]...); err != nil || r.breaks&volumeTeleported == 0 {
 		return err
 	}
-	return batch.Teleport(r.ID, box)
+	// A Versioned layer's entry may have been removed since the Put.
+	if err := w.Teleport(r.ID, box); !errors.Is(err, zones.ErrNotFound) {
+		return err
+	}
+	return nil
 }
 
 func (s *volumeShard) place(r *volumeRecord) {

@@ -18,8 +18,8 @@ const volumeShards = 64
 
 // Volumes keeps volumes as entries of one layer. An entry's box is its volume's
 // detection box, so queries, regions and views find it like any other, and the
-// layer's Disable and Enable apply to it. Changes reach the layer through
-// [Volumes.Sync].
+// layer's Disable and Enable apply to it. Each fence of the index takes the
+// changes made before it starts, and shows both boxes of a volume together.
 //
 // It is safe for concurrent use. A call locks a 64th of the volumes for as long
 // as it takes to copy a few, and never while the caller's code runs.
@@ -30,12 +30,15 @@ type Volumes struct {
 
 	access    deps.Access
 	syncJob   func() error
+	feedJob   func() error // what each fence calls
 	syncRange func(lo, hi, worker int)
 	runner    *cut.Runner
 
 	// The index's resource guards these.
 	loads uint64 // of the index, at the last sync
 	shown uint64 // the first cut that has every change synced so far
+
+	begin func(*zones.Layer) zones.Batch // for the running sync
 }
 
 type volumeShard struct {
@@ -46,7 +49,11 @@ type volumeShard struct {
 	placed  map[uint64]*volumePlace
 	leaving []*volumeRecord // removed from the layer, but perhaps still in the cut
 	shown   uint64          // as in Volumes
-	err     error           // of the running sync
+
+	// The running sync's. They are here so that a volumeWriter can take them without allocating.
+	err        error
+	batch      zones.Batch
+	categories [1]uint64
 }
 
 // volumeList is some volumes as the user last described them.
@@ -92,8 +99,8 @@ func (p *volumePlace) in(seq uint64) (*geom.OrientedBox, bool) {
 }
 
 // NewVolumes returns an empty set of volumes in a layer of index, which may also
-// hold plain entries under other IDs. It fails with zones.ErrLayer if there is
-// no such layer.
+// hold plain entries under other IDs. The set lasts as long as the index. It
+// fails with zones.ErrLayer if there is no such layer, or the layer has a set.
 func NewVolumes(index *zones.Index, layer zones.LayerID) (*Volumes, error) {
 	layers := index.Layers()
 	if int(layer) >= len(layers) {
@@ -101,7 +108,13 @@ func NewVolumes(index *zones.Index, layer zones.LayerID) (*Volumes, error) {
 	}
 	vs := &Volumes{hub: cut.Of(index), layer: layers[layer]}
 	vs.access.Writes, vs.access.Name = []*deps.Resource{index.Resource()}, "trigger.Volumes.Sync"
-	vs.syncJob, vs.syncRange, vs.runner = vs.sync, vs.syncSome, cut.NewRunner(vs.hub.Sched, "trigger.volumes")
+	vs.syncRange, vs.runner = vs.syncSome, cut.NewRunner(vs.hub.Sched, "trigger.volumes")
+	unlimited, _ := vs.hub.FeederBatch.(func(*zones.Layer) zones.Batch)
+	vs.syncJob = func() error { return vs.sync((*zones.Layer).Batch) }
+	vs.feedJob = func() error { return vs.sync(unlimited) }
+	if !vs.hub.Feeders[layer].CompareAndSwap(nil, &vs.feedJob) {
+		return nil, fmt.Errorf("trigger: volumes: %w: layer %d already has a set of volumes", zones.ErrLayer, layer)
+	}
 	return vs, nil
 }
 

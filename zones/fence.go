@@ -55,7 +55,7 @@ type fenceCall struct {
 }
 
 func (f *fence) init(x *Index) {
-	f.calls.Hook = &x.hub.Hook
+	f.calls.Hook, x.hub.FeederBatch = &x.hub.Hook, feederBatch
 	f.now = x.pins.Claim()
 	x.hub.Cut.Now = f.now.Hold(&x.root)
 	f.pins.Store(1)
@@ -96,6 +96,9 @@ func (x *Index) runFence(tick uint64) error {
 	}
 	f, start := &x.fence, time.Now()
 	report := Report{Tick: tick}
+	if err := x.feed(); err != nil {
+		return err
+	}
 	// The cut before last is done with, and its versions are the ones to reuse.
 	x.forgetBefore()
 
@@ -125,6 +128,24 @@ func (x *Index) runFence(tick uint64) error {
 	report.Duration = time.Since(start)
 	f.file(report)
 	return nil
+}
+
+// feed has the layers' volumes commit their changes, for this fence to take.
+func (x *Index) feed() error {
+	for i := range *x.layers.Load() {
+		if feeder := x.hub.Feeders[i].Load(); feeder != nil {
+			if err := (*feeder)(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func feederBatch(l *Layer) Batch {
+	b := l.Batch()
+	b.buf.Unlimited = true
+	return b
 }
 
 func (l *Layer) applyStaged(limit uint64, report *Report) {

@@ -54,6 +54,13 @@ type Hub struct {
 	Closed  atomic.Bool
 	Static  atomic.Uint64 // a bit for each static layer
 
+	// Feeders has, by layer, what a fence calls first, to commit writes that are
+	// kept outside the index. Each is set at most once.
+	Feeders [64]atomic.Pointer[func() error]
+	// FeederBatch is a func(*zones.Layer) zones.Batch, whose types this package
+	// cannot name. It begins a batch that the staging limit does not refuse.
+	FeederBatch any
+
 	// Resource guards Cut: writer jobs replace it, and reader jobs may read it.
 	Resource deps.Resource
 	Cut      Cut

@@ -16,6 +16,9 @@ type Batch struct {
 	Last *packed.Chunk
 	// Began is the caller's.
 	Began uint64
+	// Unlimited lets the batch pass the limit. It is for a fence's own writes,
+	// which that fence is about to take.
+	Unlimited bool
 
 	chunks []*packed.Chunk
 	filled int64 // writes in the chunks before Last
@@ -50,7 +53,7 @@ func (p *Pool) Drop(b *Batch) {
 
 func (p *Pool) putBatch(b *Batch) {
 	clear(b.chunks)
-	b.Last, b.chunks, b.filled, b.next = nil, b.chunks[:0], 0, nil
+	b.Last, b.Unlimited, b.chunks, b.filled, b.next = nil, false, b.chunks[:0], 0, nil
 	p.batches.put(b)
 }
 
@@ -60,7 +63,7 @@ func (q *Queue) Extend(b *Batch) bool {
 	if b.Last != nil {
 		filled += int64(b.Last.Len())
 	}
-	if q.batched.Load()+filled >= q.pool.limit {
+	if q.batched.Load()+filled >= q.pool.limit && !b.Unlimited {
 		return false
 	}
 	b.Last, b.filled = q.pool.chunk(len(b.chunks)), filled
