@@ -87,7 +87,7 @@ func (v *Views) newCall() *call {
 func (v *Views) evaluate(tick uint64, k *catalog) error {
 	start := time.Now()
 	v.expire()
-	if err := v.findDue(tick); err != nil {
+	if err := v.findDue(tick, k); err != nil {
 		return err
 	}
 	v.readTick = tick
@@ -104,7 +104,7 @@ func (v *Views) expire() {
 
 // findDue takes in the user's changes, and lists in v.due the observers that
 // have a turn after the last tick and up to this one.
-func (v *Views) findDue(tick uint64) error {
+func (v *Views) findDue(tick uint64, k *catalog) error {
 	if v.hub.Closed.Load() {
 		return zones.ErrClosed
 	}
@@ -120,7 +120,7 @@ func (v *Views) findDue(tick uint64) error {
 	} else {
 		v.planned = false
 	}
-	if v.absorb(from); !v.planned {
+	if v.absorb(from, k); !v.planned {
 		for i, o := range v.order {
 			v.next[i], _ = o.spec.turn(from)
 		}
@@ -143,13 +143,21 @@ func (v *Views) findDue(tick uint64) error {
 }
 
 // absorb makes the user's latest descriptions the ones in force.
-func (v *Views) absorb(from uint64) {
-	dropped := false
+// It leaves for later those whose rule may read a store that k does not guard:
+// they were given after this evaluation was scheduled.
+func (v *Views) absorb(from uint64, k *catalog) {
+	dropped, left := false, 0
 	v.mu.Lock()
 	for _, o := range v.pending {
+		removed := o.removed.Load()
+		if !removed && o.want.test != nil && o.stores > len(k.stores) {
+			v.pending[left] = o
+			left++
+			continue
+		}
 		o.pending, o.spec = false, o.want
 		switch {
-		case o.removed:
+		case removed:
 			o.dropped, dropped = true, true
 		case o.taken:
 			v.next[o.index], _ = o.spec.turn(from)
@@ -157,8 +165,8 @@ func (v *Views) absorb(from uint64) {
 			o.taken, v.added = true, append(v.added, o)
 		}
 	}
-	clear(v.pending)
-	v.pending = v.pending[:0]
+	clear(v.pending[left:])
+	v.pending = v.pending[:left]
 	v.mu.Unlock()
 
 	if dropped {

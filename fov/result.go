@@ -123,11 +123,11 @@ func (r Result) Changes() Changes {
 // Results yields the last evaluation's fresh results, by observer ID. Call it
 // once that evaluation has completed and finish before the next one starts; a
 // job that reads [Views.Resource] does both. The loop's body may put and remove
-// observers.
+// observers. One that has been removed is left out, even if its ID is in use again.
 func (v *Views) Results() iter.Seq[Result] {
 	return func(yield func(Result) bool) {
 		for _, o := range v.due {
-			if o.serial == v.serial && !yield(v.resultOf(o)) {
+			if o.serial == v.serial && !o.removed.Load() && !yield(v.resultOf(o)) {
 				return
 			}
 		}

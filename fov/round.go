@@ -51,7 +51,7 @@ func (b *bridge) Ask(tick uint64) ([]remote.Question, error) {
 	r := &b.rounds[tick%3]
 	b.expire()
 	defer b.expire()
-	if err := b.findDue(tick); err != nil {
+	if err := b.findDue(tick, b.fixed); err != nil {
 		return nil, err
 	}
 	due := len(b.due)

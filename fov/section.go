@@ -1,12 +1,14 @@
 package fov
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/codec"
+	"github.com/vicinity/vicinity/internal/wire"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -87,8 +89,11 @@ func (o *observer) readMemory(r *codec.Reader) {
 
 func (v *Views) load(data []byte, shapes *geom.Registry) (install func(), err error) {
 	r := codec.NewReader(data)
-	if version := r.Uint(); r.Err == nil && version != sectionVersion {
-		return nil, fmt.Errorf("fov: load: the format is version %d, and this release reads %d", version, sectionVersion)
+	switch version := r.Uint(); {
+	case version > sectionVersion:
+		return nil, fmt.Errorf("fov: load: %w: they are in format %d, and this build reads up to %d", zones.ErrVersion, version, sectionVersion)
+	case version == 0:
+		r.Failf("there is no format 0")
 	}
 	started, tick, k := r.Bool(), r.Uint(), v.catalog.Load()
 	var all []*observer
@@ -102,14 +107,22 @@ func (v *Views) load(data []byte, shapes *geom.Registry) (install func(), err er
 			err = o.want.ready(k)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("fov: load observer %d: %w", o.id, err)
+			return nil, fmt.Errorf("fov: load observer %d: %w", o.id, blame(err))
 		}
 		all = append(all, o)
 	}
 	if err := r.End(); err != nil {
-		return nil, fmt.Errorf("fov: load: %w", err)
+		return nil, fmt.Errorf("fov: load: %w", blame(err))
 	}
 	return func() { v.install(all, started, tick) }, nil
+}
+
+// blame tells damage from a rule or shape that the program has not registered.
+func blame(err error) error {
+	if errors.Is(err, wire.ErrMalformed) {
+		return fmt.Errorf("%w: %w", zones.ErrCorrupt, err)
+	}
+	return err
 }
 
 func (v *Views) install(all []*observer, started bool, tick uint64) {

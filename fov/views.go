@@ -61,9 +61,11 @@ type observer struct {
 	status status
 
 	// Views.mu guards these.
-	want             spec
-	slot             int // in listed
-	pending, removed bool
+	want    spec
+	stores  int // how many the catalog had when want was given
+	slot    int // in listed
+	pending bool
+	removed atomic.Bool // Results reads it without the lock
 }
 
 type status struct {
@@ -149,12 +151,12 @@ func (v *Views) list(o *observer) {
 }
 
 func (v *Views) enqueue(o *observer) {
-	if !o.pending {
+	if o.stores = len(v.catalog.Load().stores); !o.pending {
 		o.pending, v.pending = true, append(v.pending, o)
 	}
 }
 
-// Remove deletes an observer, or fails with [ErrNoObserver].
+// Remove deletes an observer and its result, or fails with [ErrNoObserver].
 func (v *Views) Remove(id uint64) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -170,7 +172,7 @@ func (v *Views) Remove(id uint64) error {
 	v.listed[o.slot], last.slot = last, o.slot
 	v.listed = slices.Delete(v.listed, n, n+1)
 	delete(v.byID, id)
-	o.removed = true
+	o.removed.Store(true)
 	v.enqueue(o)
 	return nil
 }
