@@ -19,7 +19,8 @@ const (
 // spread is a large site being cut into smaller ones in one parallel pass.
 type spread struct {
 	slots   []uint32
-	cuts    []cut // a power of two of buckets
+	cuts    []cut    // a power of two of buckets
+	uppers  []uint32 // by cut: the share of the entries on it that go above, out of 2^32
 	groups  int
 	offsets []int32  // by group of slots, then bucket
 	buckets []uint16 // by position in slots
@@ -47,6 +48,7 @@ func (t *Tree) spreadSite(index int) {
 	d := division{items: t.head.itemsOf(nil, sample), starts: make([]int32, buckets), cuts: make([]cut, buckets)}
 	d.halve(stretch{0, int32(buckets)}, int32(len(sample)))
 
+	s.uppers = d.upperShares()
 	s.cuts, s.groups = d.cuts, min(8*t.width(), n/2048)
 	s.offsets, s.buckets, s.sorted = make([]int32, s.groups*buckets), sized(s.buckets, n), sized(s.sorted, n)
 	t.each(s.groups, 1, (*Tree).classify)
@@ -76,6 +78,26 @@ func (t *Tree) spreadSite(index int) {
 	copy(s.slots, s.sorted)
 }
 
+// upperShares returns how each cut dealt the items that lie on it. If the rest
+// were dealt otherwise, one bucket could take most of a pile, level after level.
+func (d *division) upperShares() []uint32 {
+	starts, shares := append(slices.Clip(d.starts), int32(len(d.items))), make([]uint32, len(d.cuts))
+	for part := 1; part < len(d.cuts); part++ {
+		c, step := d.cuts[part], part&-part
+		on := func(lo, hi int) (n uint64) {
+			for i := starts[lo]; i < starts[hi]; i++ {
+				if d.items[i].centre[c.axis] == c.at {
+					n++
+				}
+			}
+			return n
+		}
+		lower, upper := on(part-step, part), on(part, part+step)
+		shares[part] = uint32(upper << 32 / (lower + upper + 1))
+	}
+	return shares
+}
+
 // classify finds each entry's bucket, a level at a time so that the steps of
 // many entries overlap.
 func (t *Tree) classify(first, end int, w *worker) {
@@ -103,8 +125,9 @@ func (s *spread) descend(items []item, buckets []uint16, step int) {
 		c := &cuts[bucket]
 		x := items[i].centre[c.axis]
 		side := less(c.at, x)
-		if x == c.at { // either cell holds it, and coincident points must not all pick one
-			side = int(Hash(uint64(items[i].slot), s.seed+uint64(step)<<32) >> 63)
+		// On the cut either cell holds it, and coincident points must not all pick one.
+		if x == c.at && uint32(Hash(uint64(items[i].slot), s.seed+uint64(step)<<32)>>32) < s.uppers[int(bucket)+step] {
+			side = 1
 		}
 		buckets[i] = bucket + uint16(step&-side)
 	}

@@ -180,3 +180,22 @@ func TestTiesInAPileAreSettledByID(t *testing.T) {
 		}
 	}
 }
+
+// TestTiesDoNotDeepenABuild has most coordinates tie on every axis. A build that
+// came out too deep would be made again, in the same way, for ever.
+func TestTiesDoNotDeepenABuild(t *testing.T) {
+	depth := func(tied float64) int {
+		rng := rand.New(rand.NewPCG(1, 2))
+		along := func(side float64) float64 { return side * max(0, rng.Float64()-tied) }
+		var chunks packed.Chunks
+		for id := range uint64(100_000) {
+			chunks.Append(packed.OpAdd, id, new(geom.Point(geom.Vec{X: along(100), Y: along(10), Z: along(1)})), 0)
+		}
+		tree := packed.New(packed.Options{Kernels: simd.Best()})
+		tree.Apply(nil, chunks)
+		return new(tree.View()).Stats().Depth
+	}
+	if got, even := depth(0.55), depth(0); got > even {
+		t.Errorf("depth is %d, and %d without ties", got, even)
+	}
+}
