@@ -66,7 +66,7 @@ type Hub struct {
 	Cut      Cut
 }
 
-// Link, embedded in an index, gives this module's packages its hub without
+// Link is embedded in an index, to give this module's packages its hub without
 // adding to the index's exported names.
 type Link struct{ h *Hub }
 
