@@ -40,17 +40,7 @@ type pairWorker struct {
 	found        [pairBuckets][]pairKey
 	count        int
 	outer, inner packed.Scan
-	bodies       [1 << pairBodyBits]pairBody // by hash; empty between evaluations
-}
-
-// pairBodyBits gives room for the entries of a page and of those around it.
-const pairBodyBits = 12
-
-type pairBody struct {
-	known  bool
-	hit    zones.Hit
-	box    geom.Box
-	turned *geom.OrientedBox // nil for a plain entry
+	pairRefiner
 }
 
 func pairLayers(f *zones.Filter) zones.LayerSet { return cmp.Or(f.Layers, ^zones.LayerSet(0)) }
@@ -84,9 +74,7 @@ func (ps *Pairs) search(o *PairOptions, before int) (found int) {
 		if w != nil {
 			found += w.count
 			w.outer, w.inner = packed.Scan{}, packed.Scan{}
-			if len(o.Oriented) > 0 {
-				clear(w.bodies[:])
-			}
+			clear(w.bodies)
 		}
 	}
 	return found
@@ -143,12 +131,14 @@ func (ps *Pairs) joinSome(lo, hi, worker int) {
 	for part := lo; part < hi && !ps.overflowed(); part++ {
 		ps.join.Each(part, w.add)
 	}
+	w.settle()
 }
 
 // probeSome walks all the groups of the first side, which come in the same
 // order for every worker, and takes those that no other has.
 func (ps *Pairs) probeSome(_, _, worker int) {
 	w, side := ps.worker(worker), &ps.sides[0]
+	defer w.settle()
 	far := geom.Vec{X: math.Inf(1), Y: math.Inf(1), Z: math.Inf(1)}
 	w.outer.SetBox(geom.Box{Min: far.Scale(-1), Max: far}, side.filter)
 	w.outer.Start(side.view)
@@ -191,43 +181,19 @@ func (w *pairWorker) probe(r *packed.Record) bool {
 
 // add takes an ID of each side whose boxes overlap, and reports whether to go on.
 func (w *pairWorker) add(a, b uint64) bool {
-	ps := w.ps
-	first, second := &ps.sides[0], &ps.sides[1]
-	if (first.volumes != nil || second.volumes != nil) && !w.touch(a, b) {
-		return true
+	if sides := &w.ps.sides; sides[0].volumes == nil && sides[1].volumes == nil {
+		return w.keep(a, b)
 	}
-	k := pairOf(zones.Hit{ID: a, Layer: first.layer}, zones.Hit{ID: b, Layer: second.layer})
+	w.doubtful = append(w.doubtful, [2]uint64{a, b})
+	return len(w.doubtful) < pairBatch || w.settle()
+}
+
+// keep records a pair, and reports whether to go on.
+func (w *pairWorker) keep(a, b uint64) bool {
+	ps := w.ps
+	k := pairOf(zones.Hit{ID: a, Layer: ps.sides[0].layer}, zones.Hit{ID: b, Layer: ps.sides[1].layer})
 	found := &w.found[ps.current.bucketOf(k)]
 	*found = append(*found, k)
 	w.count++
 	return w.count%pairTally != 0 || ps.tallied.Add(pairTally) <= int64(ps.limit)
-}
-
-// touch is the exact test for two entries whose boxes overlap.
-func (w *pairWorker) touch(a, b uint64) bool {
-	first := *w.body(&w.ps.sides[0], a) // a copy, as the second may take its place
-	second := w.body(&w.ps.sides[1], b)
-	switch {
-	case first.turned != nil && second.turned != nil:
-		return first.turned.Overlaps(*second.turned)
-	case first.turned != nil:
-		return first.turned.Shape().Overlaps(second.box)
-	case second.turned != nil:
-		return second.turned.Shape().Overlaps(first.box)
-	}
-	return true
-}
-
-// body looks an entry up through a small cache: a search meets all the pairs of
-// one entry at about the same time.
-func (w *pairWorker) body(s *pairSide, id uint64) *pairBody {
-	hit := zones.Hit{ID: id, Layer: s.layer}
-	b := &w.bodies[packed.Hash(id, uint64(s.layer))>>(64-pairBodyBits)]
-	if !b.known || b.hit != hit {
-		r, _ := s.view.Get(id)
-		if *b = (pairBody{known: true, hit: hit, box: r.Box}); s.volumes != nil {
-			b.turned = s.volumes.oriented(id, &r.Box)
-		}
-	}
-	return b
 }

@@ -160,14 +160,6 @@ func (s *volumeShard) forget(seq uint64) {
 	})
 }
 
-// oriented returns the oriented box of the cut's entry with this ID and box,
-// or nil if that is a plain entry. Only the index's readers may call it.
-func (vs *Volumes) oriented(id uint64, box *geom.Box) *geom.OrientedBox {
-	if p := vs.shards[volumeShardOf(id)].placed[id]; p != nil {
-		// An entry that was written past its volume is what its box says.
-		if o, ok := p.in(vs.hub.Cut.Seq); ok && o.Bounds() == *box {
-			return o
-		}
-	}
-	return nil
-}
+// placeOf returns a volume's oriented boxes, or nil for a plain entry. Only the
+// index's readers may call it.
+func (vs *Volumes) placeOf(id uint64) *volumePlace { return vs.shards[volumeShardOf(id)].placed[id] }

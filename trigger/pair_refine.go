@@ -1,0 +1,119 @@
+package trigger
+
+import (
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/zones"
+)
+
+const (
+	// pairBatch is how many pairs wait for the exact test. Their members are looked
+	// up together, so that the cache misses overlap.
+	pairBatch = 128
+	// pairBodyBits gives room for the entries of a page and of those around it.
+	pairBodyBits = 11
+)
+
+// pairRefiner is a worker's state for testing pairs by their oriented boxes.
+type pairRefiner struct {
+	doubtful [][2]uint64 // an ID of each side; empty between a worker's ranges
+	// bodies is a cache by hash: a search meets all the pairs of one entry at
+	// about the same time. It is empty between evaluations.
+	bodies  []pairBody
+	missing []*pairBody
+}
+
+type pairBody struct {
+	hit           zones.Hit
+	known, listed bool // listed is among the missing
+	box           geom.Box
+	place         *volumePlace
+	turned        *geom.OrientedBox // nil for a plain entry
+}
+
+// settle keeps the doubtful pairs that do touch, and reports whether to go on.
+func (w *pairWorker) settle() bool {
+	if len(w.doubtful) == 0 {
+		return true
+	}
+	if w.bodies == nil {
+		w.bodies = make([]pairBody, 1<<pairBodyBits)
+	}
+	for i := range w.ps.sides {
+		side := &w.ps.sides[i]
+		for _, ids := range w.doubtful {
+			w.want(side, ids[i])
+		}
+		w.fetch(side)
+	}
+	more := true
+	for _, ids := range w.doubtful {
+		more = more && (!w.touch(ids[0], ids[1]) || w.keep(ids[0], ids[1]))
+	}
+	w.doubtful = w.doubtful[:0]
+	return more
+}
+
+// want returns an entry's place in the cache. If that holds another entry, it
+// lists the place for the next fetch, unless it is listed already.
+func (w *pairWorker) want(s *pairSide, id uint64) *pairBody {
+	hit := zones.Hit{ID: id, Layer: s.layer}
+	b := &w.bodies[packed.Hash(id, uint64(s.layer))>>(64-pairBodyBits)]
+	if !b.listed && (!b.known || b.hit != hit) {
+		b.hit, b.listed, w.missing = hit, true, append(w.missing, b)
+	}
+	return b
+}
+
+// fetch fills in the missing bodies. Each loop is short and follows one pointer,
+// so the processor runs several of its turns at once.
+func (w *pairWorker) fetch(s *pairSide) {
+	for _, b := range w.missing {
+		b.known, b.listed, b.place, b.turned = true, false, nil, nil
+		if s.volumes != nil {
+			b.place = s.volumes.placeOf(b.hit.ID)
+		}
+	}
+	seq := w.ps.hub.Cut.Seq
+	for _, b := range w.missing {
+		if b.place != nil {
+			if o, placed := b.place.in(seq); placed {
+				b.turned = o
+			}
+		}
+	}
+	for _, b := range w.missing {
+		r, _ := s.view.Get(b.hit.ID)
+		b.box = r.Box
+	}
+	for _, b := range w.missing {
+		// An entry that was written past its volume is what its box says.
+		if b.turned != nil && b.turned.Bounds() != b.box {
+			b.turned = nil
+		}
+	}
+	w.missing = w.missing[:0]
+}
+
+func (w *pairWorker) body(s *pairSide, id uint64) *pairBody {
+	b := w.want(s, id)
+	if b.listed { // another of the batch has the same place
+		w.fetch(s)
+	}
+	return b
+}
+
+// touch is the exact test for two entries whose boxes overlap.
+func (w *pairWorker) touch(a, b uint64) bool {
+	first := *w.body(&w.ps.sides[0], a) // a copy, as the second may take its place
+	second := w.body(&w.ps.sides[1], b)
+	switch {
+	case first.turned != nil && second.turned != nil:
+		return first.turned.Overlaps(*second.turned)
+	case first.turned != nil:
+		return first.turned.Shape().Overlaps(second.box)
+	case second.turned != nil:
+		return second.turned.Shape().Overlaps(first.box)
+	}
+	return true
+}
