@@ -70,7 +70,7 @@ func serve(ctx context.Context, listener net.Listener, period time.Duration, log
 	all.Go(func() error { <-ctx.Done(); return listener.Close() })
 	all.Go(func() error {
 		for id := uint64(1); ; id++ {
-			conn, err := listener.Accept()
+			conn, err := g.accept(listener)
 			if err != nil {
 				return unlessDone(ctx, err)
 			}
@@ -78,6 +78,19 @@ func serve(ctx context.Context, listener net.Listener, period time.Duration, log
 		}
 	})
 	return all.Wait()
+}
+
+// accept waits for a connection. Running out of file descriptors, say, must not
+// end the game for those who are in it.
+func (g *game) accept(listener net.Listener) (net.Conn, error) {
+	for {
+		conn, err := listener.Accept()
+		if err == nil || errors.Is(err, net.ErrClosed) {
+			return conn, err
+		}
+		g.log.Print(err)
+		time.Sleep(100 * time.Millisecond)
+	}
 }
 
 // unlessDone drops an error that only comes of shutting down.

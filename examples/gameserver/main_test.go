@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -17,6 +18,20 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
+// flaky is a listener whose first Accept fails.
+type flaky struct {
+	net.Listener
+	failed bool
+}
+
+func (f *flaky) Accept() (net.Conn, error) {
+	if !f.failed {
+		f.failed = true
+		return nil, errors.New("too many open files")
+	}
+	return f.Listener.Accept()
+}
+
 // start runs a server on loopback, and some bots, until the test ends.
 func start(t *testing.T, bots int) (addr string) {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
@@ -25,7 +40,9 @@ func start(t *testing.T, bots int) (addr string) {
 	}
 	addr = listener.Addr().String()
 	var all errgroup.Group
-	all.Go(func() error { return serve(t.Context(), listener, time.Millisecond, log.New(io.Discard, "", 0)) })
+	all.Go(func() error {
+		return serve(t.Context(), &flaky{Listener: listener}, time.Millisecond, log.New(io.Discard, "", 0))
+	})
 	for range bots {
 		all.Go(func() error { return bot(t.Context(), addr, time.Millisecond) })
 	}
@@ -100,6 +117,17 @@ func TestTwoPlayers(t *testing.T) {
 		t.Fatal(err)
 	}
 	a.hear("disappeared 2")
+}
+
+func TestEveryRequestIsAnswered(t *testing.T) {
+	c := dial(t, start(t, 0))
+	c.hear("welcome 1")
+	const burst = 4 * backlog
+	c.say(strings.Repeat("near\n", burst) + strings.Repeat("x", 10*maxLine) + "\nhello")
+	for range burst {
+		c.hear("error you are not in the world yet")
+	}
+	c.hear("error the line is too long", "error say move X Y, or near")
 }
 
 func TestBotsCaptureAZone(t *testing.T) {

@@ -23,8 +23,9 @@ const (
 
 // message is a line of text, or what changed in a view.
 type message struct {
-	text string
-	view fov.Changes
+	text    string
+	view    fov.Changes
+	written chan<- struct{} // if not nil, closed once it has gone out
 }
 
 type player struct {
@@ -40,6 +41,17 @@ func (p *player) send(m message) {
 	case p.outbox <- m:
 	default:
 		p.hangUp()
+	}
+}
+
+// reply sends an answer and waits until it has gone out. A client that asks
+// faster than it reads is then slowed down, instead of filling its own backlog.
+func (p *player) reply(ctx context.Context, text string) {
+	written := make(chan struct{})
+	p.send(message{text: text, written: written})
+	select {
+	case <-written:
+	case <-ctx.Done():
 	}
 }
 
@@ -63,41 +75,57 @@ func (g *game) host(ctx context.Context, id uint64, conn net.Conn) error {
 	}
 	writer.Go(func() { p.write(ctx, bufio.NewWriter(conn)) })
 
-	lines := bufio.NewScanner(conn)
-	for lines.Buffer(nil, maxLine); lines.Scan(); {
-		if err := g.obey(p, strings.Fields(lines.Text())); err != nil {
-			p.send(message{text: "error " + err.Error()})
-		}
-	}
+	g.listen(ctx, p, bufio.NewReaderSize(conn, maxLine))
 	return errors.Join(g.views.Remove(id), g.index.TryRemove(id))
 }
 
+// listen obeys the player's lines until the connection ends.
+func (g *game) listen(ctx context.Context, p *player, r *bufio.Reader) {
+	for tooLong := false; ; {
+		line, more, err := r.ReadLine()
+		switch {
+		case err != nil:
+			return
+		case more: // the rest of this line is skipped
+		case tooLong:
+			p.reply(ctx, "error the line is too long")
+		default:
+			if answer, err := g.obey(p, strings.Fields(string(line))); err != nil {
+				p.reply(ctx, "error "+err.Error())
+			} else if answer != "" {
+				p.reply(ctx, answer)
+			}
+		}
+		tooLong = more
+	}
+}
+
 // obey runs on the connection's goroutine, and neither write nor query takes a lock.
-func (g *game) obey(p *player, words []string) error {
+func (g *game) obey(p *player, words []string) (answer string, err error) {
 	switch {
 	case len(words) == 3 && words[0] == "move":
 		x, errX := strconv.ParseFloat(words[1], 64)
 		y, errY := strconv.ParseFloat(words[2], 64)
 		if inside := min(x, y) >= 0 && max(x, y) <= worldSide; errX != nil || errY != nil || !inside {
-			return fmt.Errorf("move takes two numbers from 0 to %d", worldSide)
+			return "", fmt.Errorf("move takes two numbers from 0 to %d", worldSide)
 		}
-		return g.index.Put(p.id, geom.Point(geom.Vec{X: x, Y: y}))
+		return "", g.index.Put(p.id, geom.Point(geom.Vec{X: x, Y: y}))
 	case len(words) == 1 && words[0] == "near":
 		return g.near(p)
 	}
-	return errors.New("say move X Y, or near")
+	return "", errors.New("say move X Y, or near")
 }
 
-func (g *game) near(p *player) error {
+func (g *game) near(p *player) (string, error) {
 	snap := g.index.Snapshot()
 	defer snap.Release()
 	self, err := snap.Get(zones.Hit{ID: p.id})
 	if err != nil {
-		return errors.New("you are not in the world yet")
+		return "", errors.New("you are not in the world yet")
 	}
 	nearest, err := snap.Nearest(nil, self.Box.Center(), 4, math.Inf(1), zones.Filter{})
 	if err != nil {
-		return err
+		return "", err
 	}
 	words := []string{"near"}
 	for _, n := range nearest {
@@ -105,8 +133,7 @@ func (g *game) near(p *player) error {
 			words = append(words, strconv.FormatUint(n.ID, 10))
 		}
 	}
-	p.send(message{text: strings.Join(words, " ")})
-	return nil
+	return strings.Join(words, " "), nil
 }
 
 // write sends the player's messages until the connection ends.
@@ -117,8 +144,12 @@ func (p *player) write(ctx context.Context, w *bufio.Writer) {
 		case <-ctx.Done():
 			return
 		case m := <-p.outbox:
-			if _, err := w.Write(m.appendTo(w.AvailableBuffer())); err != nil || len(p.outbox) == 0 && w.Flush() != nil {
+			flush := m.written != nil || len(p.outbox) == 0
+			if _, err := w.Write(m.appendTo(w.AvailableBuffer())); err != nil || flush && w.Flush() != nil {
 				return
+			}
+			if m.written != nil {
+				close(m.written)
 			}
 		}
 	}
