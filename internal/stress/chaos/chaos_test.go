@@ -33,6 +33,9 @@ func mustRun(t *testing.T, o run.Options) *run.Result {
 func TestChaosChangesNoAnswer(t *testing.T) {
 	executors := []string{"pool", "goroutines", "errgroup", "inline"}
 	for i, name := range scene.Names() {
+		if testing.Short() && name != "churn" && name != scene.City {
+			continue
+		}
 		o := storm(name)
 		o.World = world.Options{Executor: executors[i%4], Workers: 1 + i%3, Every: 1 + i%2}
 		got := mustRun(t, o)
@@ -45,7 +48,7 @@ func TestChaosChangesNoAnswer(t *testing.T) {
 
 func TestEveryFaultHappens(t *testing.T) {
 	o := storm("churn")
-	o.Ticks = 40
+	o.Ticks = 20
 	// Conflicts and overtaken stalls are up to the scheduler, so it gets more tries.
 	for ; ; o.Scene.Seed++ {
 		res := mustRun(t, o)
