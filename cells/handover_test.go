@@ -168,6 +168,10 @@ func TestSavesThatDoNotFitAreRefused(t *testing.T) {
 			}
 			return second(n.Receive(t.Context()))
 		}
+		for _, s := range []zones.Section{w[0].Section(""), bus.Section("")} {
+			is(t, second(s.Load([]byte{1, 0})), zones.ErrCorrupt)
+			is(t, second(s.Load([]byte{2, 0})), zones.ErrVersion)
+		}
 		is(t, newNode(t, bus, 1).load(latest), cells.ErrConfig)
 		is(t, start(new(cells.Memory), latest), cells.ErrStale)
 		is(t, start(bus, old), cells.ErrStale)

@@ -128,7 +128,7 @@ func (m *Memory) load(data []byte) (install func(), err error) {
 		r.Require(log[len(log)-1].Seq > last, "records out of order")
 	}
 	if r.Err != nil {
-		return nil, fmt.Errorf("cells: load the log: %w", r.Err)
+		return nil, fmt.Errorf("cells: load the log: %w: %w", unreadable(data), r.Err)
 	}
 	return func() {
 		m.mu.Lock()

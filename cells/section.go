@@ -101,7 +101,7 @@ func (c *Cell) load(data []byte) (install func(), err error) {
 		accounts[i] = account{route{r.Uint(), r.Uint()}, route{r.Uint(), r.Uint()}, r.Uint(), c.readHandovers(&r)}
 	}
 	if err := r.End(); err != nil {
-		return nil, fmt.Errorf("cells: load: %w", err)
+		return nil, fmt.Errorf("cells: load: %w: %w", unreadable(data), err)
 	}
 	late := fmt.Errorf("%w: load before the first Receive", ErrOrder)
 	c.mu.Lock()
@@ -121,4 +121,12 @@ func (c *Cell) load(data []byte) (install func(), err error) {
 			c.peers[i].account = a
 		}
 	}, nil
+}
+
+// unreadable returns the index's own error for a section that did not decode.
+func unreadable(data []byte) error {
+	if len(data) > 0 && data[0] > version {
+		return zones.ErrVersion
+	}
+	return zones.ErrCorrupt
 }
