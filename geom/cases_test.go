@@ -136,7 +136,7 @@ func TestRefusalsNameTheValue(t *testing.T) {
 		{"range of float64", geom.Sector(v2(1e308, 0), 0, 1, 1e308).Err()},
 		{"size Y -1", geom.Cuboid(origin, level, v3(1, -1, 1)).Err()},
 		{"axis (0, 0, 0)", geom.Cuboid(origin, geom.AxisAngle(origin, 1), origin).Err()},
-		{"angle +Inf", geom.Yaw(1).Compose(geom.Yaw(inf)).Inverse().Check()},
+		{"angle +Inf", geom.Yaw(1).Compose(geom.Yaw(inf)).Inverse().Err()},
 		{"quaternion (0, 0, 0, 0)", geom.Transform{Rotation: geom.Quaternion(0, 0, 0, 0)}.Check()},
 		{"forward direction (0, 0, 0)", geom.OrientedBox{Rotation: geom.Look(origin, v2(0, 1))}.Check()},
 		{"has 2 vertices", geom.Polygon(square, square[:2]).Err()},

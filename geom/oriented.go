@@ -27,7 +27,7 @@ func (o *OrientedBox) checkFields() error {
 	if o.sound() {
 		return nil
 	}
-	return firstError(checkVec("cuboid center", o.Center), o.Rotation.Check(),
+	return firstError(checkVec("cuboid center", o.Center), o.Rotation.Err(),
 		checkLength("size X", o.Size.X), checkLength("size Y", o.Size.Y), checkLength("size Z", o.Size.Z))
 }
 

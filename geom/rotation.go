@@ -8,7 +8,7 @@ import "math"
 // A Rotation is immutable and safe for concurrent use.
 //
 // A constructor that is given a bad argument returns an invalid Rotation,
-// which [Rotation.Check] and every shape built from it report.
+// which [Rotation.Err] and every shape built from it report.
 type Rotation struct {
 	// A quaternion scaled so that its largest component is 1, which quarter
 	// turns survive without rounding. The identity is all zeros.
@@ -103,8 +103,8 @@ func Look(forward, up Vec) Rotation {
 
 func isDirection(v Vec) bool { return v.finite() && v != Vec{} }
 
-// Check returns why r is invalid, or nil.
-func (r Rotation) Check() error {
+// Err returns why r is invalid, or nil.
+func (r Rotation) Err() error {
 	if r.fault == 0 {
 		return nil
 	}

@@ -29,7 +29,7 @@ func Cuboid(center Vec, rotation Rotation, size Vec) Shape {
 // of sight, and near may be 0.
 func Frustum(origin Vec, rotation Rotation, view, near, far, aspect float64) Shape {
 	half, err := spread(view, near, far)
-	if err := firstError(checkVec("frustum origin", origin), rotation.Check(), err, checkLength("aspect ratio", aspect)); err != nil {
+	if err := firstError(checkVec("frustum origin", origin), rotation.Err(), err, checkLength("aspect ratio", aspect)); err != nil {
 		return refuse(err)
 	}
 	if !(half/aspect <= maxSlope) || aspect == 0 {

@@ -18,7 +18,7 @@ type Transform struct {
 // Check returns an error if t has an invalid rotation or a value that is not
 // finite.
 func (t Transform) Check() error {
-	return firstError(checkVec("position", t.Position), t.Rotation.Check(), checkVec("scale", t.Scale))
+	return firstError(checkVec("position", t.Position), t.Rotation.Err(), checkVec("scale", t.Scale))
 }
 
 func (t Transform) scale() Vec {
