@@ -83,8 +83,8 @@ func (c *Config) check() error {
 // Cell is one index's part in a world. One goroutine at a time calls Receive and
 // Send, in turn. The other methods are safe for concurrent use.
 //
-// An entry's layer and ID must be unique in the world, and every cell must add
-// its layers in the same order.
+// Make one with [New]. An entry's layer and ID must be unique in the world, and
+// every cell must add its layers in the same order.
 type Cell struct {
 	config Config
 	world  uint32 // a checksum of what all cells must agree on

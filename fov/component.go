@@ -61,7 +61,8 @@ type Accessor[T any] struct {
 	Delete func(zones.Hit)
 }
 
-// Component is a registered [Accessor]. It is safe for concurrent use.
+// Component is an [Accessor] that [AddComponent] has registered. It is
+// safe for concurrent use.
 type Component[T any] struct {
 	accessor Accessor[T]
 	number   int

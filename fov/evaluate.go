@@ -44,11 +44,10 @@ func (v *Views) prepare() {
 	v.refreshOne = func(w *worker, i int) { w.refresh(v.due[i], v.serial) }
 }
 
-// call carries an evaluation's arguments to its job without a new closure each time.
+// call is an evaluation's arguments.
 type call struct {
 	tick    uint64
 	catalog *catalog
-	run     func() error
 }
 
 // Evaluate schedules the refresh of every observer that is due at tick, in
@@ -63,25 +62,15 @@ type call struct {
 //
 // In a cell, whose Receive and Send do this work, the job does nothing.
 func (v *Views) Evaluate(tick uint64, after ...jobs.Handle) jobs.Handle {
-	c := v.calls.Get()
-	if c == nil {
-		c = v.newCall()
-	}
-	c.tick, c.catalog = tick, v.catalog.Load()
-	return deps.Go(v.hub.Sched, c.catalog.access, c.run, after...)
+	k := v.catalog.Load()
+	return deps.Go(v.hub.Sched, k.access, v.calls.Bind(call{tick, k}), after...)
 }
 
-func (v *Views) newCall() *call {
-	c := new(call)
-	c.run = func() error {
-		tick, k := c.tick, c.catalog
-		v.calls.Put(c)
-		if v.inCell.Load() {
-			return nil
-		}
-		return v.evaluate(tick, k)
+func (v *Views) runCall(c call) error {
+	if v.inCell.Load() {
+		return nil
 	}
-	return c
+	return v.evaluate(c.tick, c.catalog)
 }
 
 func (v *Views) evaluate(tick uint64, k *catalog) error {

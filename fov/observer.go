@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -24,7 +25,9 @@ var (
 )
 
 // Frequency says how often an observer refreshes. The zero Frequency is Every(1).
-type Frequency struct{ gap int } // ticks between two refreshes
+type Frequency struct {
+	gap int // ticks between two refreshes
+}
 
 // Every returns the frequency of one refresh in n ticks. Every(0) turns an
 // observer off.
@@ -138,7 +141,7 @@ func (l *lens) check() error {
 		cause = errors.New("with Nearest, Eye or Follow must say where to measure from")
 	case l.hasEye && geom.Point(l.eye).Check() != nil:
 		cause = fmt.Errorf("%w: Eye is %v", geom.ErrInvalid, l.eye)
-	case l.follows && l.followed.Layer >= 64:
+	case l.follows && l.followed.Layer >= cut.MaxLayers:
 		cause = fmt.Errorf("no index has the layer %d of Follow", l.followed.Layer)
 	default:
 		return nil

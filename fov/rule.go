@@ -13,7 +13,8 @@ import (
 )
 
 // Rule is a named function that decides what observers see, given a state of
-// type S that each of them has. It is safe for concurrent use.
+// type S that each of them has. Make one with [AddRule]. It is safe for
+// concurrent use.
 type Rule[S any] struct {
 	name  string
 	codec *codec.Value[S]

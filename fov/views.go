@@ -12,7 +12,6 @@ import (
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/freelist"
 	"github.com/vicinity/vicinity/internal/remote"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -20,14 +19,14 @@ import (
 // link gives the package cells its way in, without adding to the exported names.
 type link = remote.Link
 
-// Views is a set of observers over one index. It is safe for concurrent use,
-// within the limits that [Views.Results] states.
+// Views is a set of observers over one index. Make one with [New]. It is safe
+// for concurrent use, within the limits that [Views.Results] states.
 type Views struct {
 	link
 	hub      *cut.Hub
 	resource deps.Resource
 	catalog  atomic.Pointer[catalog]
-	calls    freelist.List[call]
+	calls    cut.Calls[call]
 	inCell   atomic.Bool
 
 	// mu guards the observers as the user last described them. An evaluation holds
@@ -91,7 +90,8 @@ func noObserver(id uint64) error { return fmt.Errorf("%w: %d", ErrNoObserver, id
 func New(index *zones.Index) *Views {
 	v := &Views{hub: cut.Of(index), byID: map[uint64]*observer{}}
 	v.link = remote.NewLink(&bridge{Views: v})
-	v.resource.Name, v.calls.Hook = "fov.Views", &v.hub.Hook
+	v.resource.Name = "fov.Views"
+	v.calls.Init(v.hub, v.runCall)
 	k := &catalog{rules: map[string]func([]byte) (test, error){}}
 	k.access = deps.Access{Reads: []*deps.Resource{index.Resource()}, Writes: []*deps.Resource{&v.resource}}
 	k.access.Name = "fov.Views.Evaluate"

@@ -91,8 +91,8 @@ func (t *Tree) write(op packed.Op, id uint64, box geom.Box, categories []uint64)
 	return nil
 }
 
-// Add stores a new entry in the given categories. It fails with [ErrExists] if
-// the ID is present.
+// Add stores a new entry, or fails with [ErrExists]. Categories are bit masks, such
+// as 1<<3, and the entry gets the bits of all that are given.
 func (t *Tree) Add(id uint64, box geom.Box, categories ...uint64) error {
 	return t.write(packed.OpAdd, id, box, categories)
 }
@@ -103,7 +103,8 @@ func (t *Tree) Update(id uint64, box geom.Box, categories ...uint64) error {
 	return t.write(packed.OpUpdate, id, box, categories)
 }
 
-// Put adds or updates.
+// Put is Add for an absent ID and Update for a present one. With no categories it
+// clears the entry's, which Move keeps.
 func (t *Tree) Put(id uint64, box geom.Box, categories ...uint64) error {
 	return t.write(packed.OpPut, id, box, categories)
 }

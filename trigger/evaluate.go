@@ -42,12 +42,6 @@ func (rs *Regions) prepare() {
 	rs.followRange, rs.diffRange, rs.visitRange = rs.followSome, rs.diffSome, rs.visitSome
 }
 
-// call carries an evaluation's arguments to its job without a new closure each time.
-type call struct {
-	tick uint64
-	run  func() error
-}
-
 // Evaluate schedules the evaluation of every region that is due at tick, as a
 // reader of the index. It sees the state fixed by the last fence scheduled
 // before it, and is skipped if one of the handles in after fails.
@@ -55,22 +49,7 @@ type call struct {
 // Ticks may skip, and what is overdue is due. Going back fails with
 // zones.ErrTick, unless the index has been loaded since.
 func (rs *Regions) Evaluate(tick uint64, after ...jobs.Handle) jobs.Handle {
-	c := rs.calls.Get()
-	if c == nil {
-		c = rs.newCall()
-	}
-	c.tick = tick
-	return deps.Go(rs.hub.Sched, rs.access, c.run, after...)
-}
-
-func (rs *Regions) newCall() *call {
-	c := new(call)
-	c.run = func() error {
-		tick := c.tick
-		rs.calls.Put(c)
-		return rs.evaluate(tick, nil)
-	}
-	return c
+	return deps.Go(rs.hub.Sched, rs.access, rs.calls.Bind(tick), after...)
 }
 
 // EvaluateOne is [Regions.Evaluate] for one region, whose events are then the

@@ -51,12 +51,6 @@ func (ps *Pairs) prepare() {
 	ps.joinRange, ps.probeRange, ps.compareRange, ps.mergeRange = ps.joinSome, ps.probeSome, ps.compareSome, ps.mergeSome
 }
 
-// pairCall carries a tick to its job without a new closure each time.
-type pairCall struct {
-	tick uint64
-	run  func() error
-}
-
 // Evaluate schedules the search for pairs, as a reader of the index. It sees the
 // state fixed by the last fence scheduled before it, and is skipped if one of
 // the handles in after fails. A pair that has started to overlap since the last
@@ -66,22 +60,7 @@ type pairCall struct {
 // Ticks may skip or repeat. Going back fails with zones.ErrTick, unless the
 // index has been loaded since.
 func (ps *Pairs) Evaluate(tick uint64, after ...jobs.Handle) jobs.Handle {
-	c := ps.calls.Get()
-	if c == nil {
-		c = ps.newCall()
-	}
-	c.tick = tick
-	return deps.Go(ps.hub.Sched, ps.access, c.run, after...)
-}
-
-func (ps *Pairs) newCall() *pairCall {
-	c := new(pairCall)
-	c.run = func() error {
-		tick := c.tick
-		ps.calls.Put(c)
-		return ps.evaluate(tick)
-	}
-	return c
+	return deps.Go(ps.hub.Sched, ps.access, ps.calls.Bind(tick), after...)
 }
 
 func (ps *Pairs) evaluate(tick uint64) error {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/freelist"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -71,14 +70,14 @@ func (o PairOptions) detached() *PairOptions {
 	return &o
 }
 
-// Pairs reports the entries of one index that start and stop overlapping. It is
-// safe for concurrent use, within the limits that [Pairs.Events] states. No
-// method waits for an evaluation, or holds one up.
+// Pairs reports the entries of one index that start and stop overlapping. Make
+// one with [NewPairs]. It is safe for concurrent use, within the limits that
+// [Pairs.Events] states. No method waits for an evaluation, or holds one up.
 type Pairs struct {
 	hub      *cut.Hub
 	resource deps.Resource
 	access   deps.Access
-	calls    freelist.List[pairCall]
+	calls    cut.Calls[uint64]
 
 	// mu guards these, and is held only to copy or swap them.
 	mu      sync.Mutex
@@ -92,11 +91,15 @@ type Pairs struct {
 // NewPairs returns a detector over index. Its first evaluation gives an Enter
 // for every pair that overlaps then.
 func NewPairs(index *zones.Index, o PairOptions) (*Pairs, error) {
+	if index == nil {
+		return nil, fmt.Errorf("%w: the index is nil", ErrPairs)
+	}
 	ps := &Pairs{hub: cut.Of(index), current: newPairSet()}
 	if err := ps.SetOptions(o); err != nil {
 		return nil, err
 	}
-	ps.resource.Name, ps.calls.Hook = "trigger.Pairs", &ps.hub.Hook
+	ps.resource.Name = "trigger.Pairs"
+	ps.calls.Init(ps.hub, ps.evaluate)
 	ps.access = deps.Access{Reads: []*deps.Resource{index.Resource()}, Writes: []*deps.Resource{&ps.resource}}
 	ps.access.Name = "trigger.Pairs.Evaluate"
 	ps.prepare()

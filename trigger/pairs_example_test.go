@@ -17,7 +17,7 @@ func ExamplePairs() {
 	defer sched.Close()
 	index := zones.New(sched)
 
-	const bullets, players = 1, 2
+	const bullets, players = 1 << 0, 1 << 1
 	pairs, err := trigger.NewPairs(index, trigger.PairOptions{
 		Filter: zones.Filter{Any: bullets}, Against: &zones.Filter{Any: players},
 	})

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -35,8 +36,8 @@ type Target uint8
 
 // The targets.
 const (
-	Dynamic Target = iota
-	Static
+	Dynamic Target = iota // the default
+	Static                // the layers that were added as Static
 	Both
 )
 
@@ -47,6 +48,8 @@ type Region struct {
 	Shape geom.Shape
 	// Filter selects the entries that count. Disabled ones never do.
 	Filter zones.Filter
+	// Target applies on top of Filter.Layers: naming a static layer there finds
+	// nothing unless Target is Static or Both.
 	Target Target
 
 	// Every is the least number of ticks between two evaluations; 0 means 1.
@@ -91,6 +94,8 @@ func (d *Region) check() error {
 		cause = "Swept needs a shape that can test a move (see geom.Crosser)"
 	case d.Swept && d.Every > 1:
 		cause = fmt.Sprintf("Swept needs a region that is evaluated every tick, and Every is %d", d.Every)
+	case d.Follow != nil && d.Follow.Layer >= cut.MaxLayers:
+		cause = fmt.Sprintf("no index has the layer %d of Follow", d.Follow.Layer)
 	default:
 		return nil
 	}

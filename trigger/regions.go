@@ -9,20 +9,19 @@ import (
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/freelist"
 	"github.com/vicinity/vicinity/zones"
 )
 
 // maxRegions leaves room in the trees that index them.
 const maxRegions = 1 << 26
 
-// Regions is a set of trigger regions over one index. It is safe for concurrent
-// use, within the limits that [Regions.Events] states.
+// Regions is a set of trigger regions over one index. Make one with [NewRegions].
+// It is safe for concurrent use, within the limits that [Regions.Events] states.
 type Regions struct {
 	hub      *cut.Hub
 	resource deps.Resource
 	access   deps.Access
-	calls    freelist.List[call]
+	calls    cut.Calls[uint64]
 
 	// running is held by an evaluation throughout, and guards the state below.
 	running sync.RWMutex
@@ -111,7 +110,8 @@ type stay struct {
 // NewRegions returns an empty set of regions over index.
 func NewRegions(index *zones.Index) *Regions {
 	rs := &Regions{hub: cut.Of(index)}
-	rs.resource.Name, rs.calls.Hook = "trigger.Regions", &rs.hub.Hook
+	rs.resource.Name = "trigger.Regions"
+	rs.calls.Init(rs.hub, func(tick uint64) error { return rs.evaluate(tick, nil) })
 	rs.access = deps.Access{Reads: []*deps.Resource{index.Resource()}, Writes: []*deps.Resource{&rs.resource}}
 	rs.access.Name = "trigger.Regions.Evaluate"
 	rs.locator.kernels = rs.hub.Kernels

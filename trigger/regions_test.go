@@ -277,6 +277,7 @@ func TestRegionRefusals(t *testing.T) {
 	h := r.create(trigger.Region{Shape: area})
 	for cause, def := range map[string]trigger.Region{
 		"NaN": {Shape: geom.Circle(geom.Vec{X: math.NaN()}, 1)}, "Every": {Shape: area, Every: -1}, "Dwell": {Shape: area, Dwell: -1},
+		"Follow": {Shape: area, Follow: &zones.Hit{Layer: 63}},
 		"Target": {Shape: area, Target: 3}, "ExitMargin": {Shape: area, ExitMargin: math.NaN()},
 		"every tick": {Shape: area, Swept: true, Every: 2}, "Crosser": {Shape: custom, Swept: true}, "Nearer": {Shape: custom, ExitMargin: 1},
 	} {
@@ -300,6 +301,15 @@ func TestRegionRefusals(t *testing.T) {
 	r.Close()
 	if _, err := r.regions.Create(trigger.Region{Shape: area}); !errors.Is(err, zones.ErrClosed) {
 		t.Errorf("after Close: %v", err)
+	}
+}
+
+func TestNilIndexIsRefused(t *testing.T) {
+	if _, err := trigger.NewPairs(nil, trigger.PairOptions{}); !errors.Is(err, trigger.ErrPairs) {
+		t.Errorf("pairs: %v", err)
+	}
+	if _, err := trigger.NewVolumes(nil, zones.DefaultLayer); !errors.Is(err, zones.ErrLayer) {
+		t.Errorf("volumes: %v", err)
 	}
 }
 

@@ -24,7 +24,9 @@ func goldenWorld(t *testing.T) *regionRig {
 	r.ok(err)
 	r.ok(r.Add(1, dot(1, 1), 3), r.Add(math.MaxUint64, dot(2, 0), 1), walls.Add(1, geom.Rect(0, 0, 3, 3), 3))
 	var origin geom.Vec
-	square := func(s float64) []geom.Vec { return []geom.Vec{{X: -s, Y: -s}, {X: s, Y: -s}, {X: s, Y: s}, {X: -s, Y: s}} }
+	square := func(s float64) []geom.Vec {
+		return []geom.Vec{{X: -s, Y: -s}, {X: s, Y: -s}, {X: s, Y: s}, {X: -s, Y: s}}
+	}
 	var handles []trigger.Handle
 	for key, def := range []trigger.Region{
 		{Shape: geom.Area(0, 0, 5, 5)},

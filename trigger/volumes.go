@@ -21,8 +21,9 @@ const volumeShards = 64
 // layer's Disable and Enable apply to it. Each fence of the index takes the
 // changes made before it starts, and shows both boxes of a volume together.
 //
-// It is safe for concurrent use. A call locks a 64th of the volumes for as long
-// as it takes to copy a few, and never while the caller's code runs.
+// Make one with [NewVolumes]. It is safe for concurrent use. A call locks a 64th
+// of the volumes for as long as it takes to copy a few, and never while the
+// caller's code runs.
 type Volumes struct {
 	hub    *cut.Hub
 	layer  *zones.Layer
@@ -102,6 +103,9 @@ func (p *volumePlace) in(seq uint64) (*geom.OrientedBox, bool) {
 // hold plain entries under other IDs. The set lasts as long as the index. It
 // fails with zones.ErrLayer if there is no such layer, or the layer has a set.
 func NewVolumes(index *zones.Index, layer zones.LayerID) (*Volumes, error) {
+	if index == nil {
+		return nil, fmt.Errorf("trigger: volumes: %w: the index is nil", zones.ErrLayer)
+	}
 	layers := index.Layers()
 	if int(layer) >= len(layers) {
 		return nil, fmt.Errorf("trigger: volumes: %w: the index has no layer %d", zones.ErrLayer, layer)

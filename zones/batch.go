@@ -61,7 +61,8 @@ func (b Batch) Update(id uint64, box geom.Box, categories ...uint64) error {
 	return b.add(packed.OpUpdate, id, &box, packed.Merge(categories))
 }
 
-// Put adds or updates.
+// Put is Add for an absent ID and Update for a present one. With no categories it
+// clears the entry's, which Move keeps.
 func (b Batch) Put(id uint64, box geom.Box, categories ...uint64) error {
 	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && packed.Plain(lo, hi) && c.Takes(packed.Merge(categories)) {
 		c.Push(packed.OpPut, id, lo, hi)

@@ -29,7 +29,10 @@ type edit struct {
 //
 // Call it from a job that writes [Index.Resource], as [Layer.Write] does. In a
 // [Versioned] layer the edits are a transaction, which may fail with [ErrConflict].
-func (w writer) Edit(fn func(*Editor) error) error {
+func (w *writer) Edit(fn func(*Editor) error) error {
+	if fn == nil {
+		return failed("edit", errNoFunction)
+	}
 	l := w.layer
 	e := &Editor{layer: l, edits: make(map[uint64]edit)}
 	open := l.opts.Mode == Versioned
@@ -98,7 +101,8 @@ func (e *Editor) Update(id uint64, box geom.Box, categories ...uint64) error {
 	return e.write(packed.OpUpdate, id, box, packed.Merge(categories))
 }
 
-// Put adds or updates.
+// Put is Add for an absent ID and Update for a present one. With no categories it
+// clears the entry's, which Move keeps.
 func (e *Editor) Put(id uint64, box geom.Box, categories ...uint64) error {
 	return e.write(packed.OpPut, id, box, packed.Merge(categories))
 }

@@ -5,10 +5,11 @@ import (
 	"fmt"
 
 	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/jobs"
 )
 
 // The errors of this package, for use with [errors.Is]. A bad box or shape
-// matches geom.ErrInvalid.
+// matches geom.ErrInvalid, and a job without a function jobs.ErrInvalid.
 var (
 	// ErrExists refuses adding an ID that is present. It is quadtree.ErrExists.
 	ErrExists = packed.ErrExists
@@ -27,9 +28,27 @@ var (
 	ErrClosed = errors.New("zones: index is closed")
 	// ErrTick refuses a tick earlier than the last one.
 	ErrTick = errors.New("tick goes back")
-	// ErrLayer refuses a layer's options.
+	// ErrLayer refuses a layer's options, or a layer that does not fit its use, as
+	// in a save whose layers differ from the index's.
 	ErrLayer = errors.New("zones: bad layer")
 )
+
+var errNoFunction = fmt.Errorf("%w: the function is nil", jobs.ErrInvalid)
+
+// failed says which operation err ended.
+func failed(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("zones: %s: %w", what, err)
+}
+
+// refusedJob returns a handle that has failed, in the place of a job.
+func refusedJob(what string, err error) jobs.Handle {
+	var p jobs.Promise
+	p.Complete(failed(what, err))
+	return p.Handle()
+}
 
 // WriteError says which write was refused, and why.
 type WriteError struct {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/freelist"
 	"github.com/vicinity/vicinity/internal/pin"
 	"github.com/vicinity/vicinity/internal/stage"
 	"github.com/vicinity/vicinity/jobs"
@@ -34,7 +33,7 @@ type Report struct {
 
 // fence is the state of an index's fences.
 type fence struct {
-	calls freelist.List[fenceCall]
+	calls cut.Calls[uint64]
 	pins  atomic.Int32 // held by the cut, which are not the user's snapshots
 
 	// Only writer jobs touch these.
@@ -48,14 +47,9 @@ type fence struct {
 	totals  Stats
 }
 
-// fenceCall carries a tick to its job without allocating a closure each time.
-type fenceCall struct {
-	tick uint64
-	run  func() error
-}
-
 func (f *fence) init(x *Index) {
-	f.calls.Hook, x.hub.FeederBatch = &x.hub.Hook, feederBatch
+	f.calls.Init(x.hub, x.runFence)
+	x.hub.FeederBatch = feederBatch
 	f.now = x.pins.Claim()
 	x.hub.Cut.Now = f.now.Hold(&x.root)
 	f.pins.Store(1)
@@ -69,22 +63,7 @@ func (f *fence) init(x *Index) {
 // write that proves wrong goes to the [Report] and does not fail it. Ticks may
 // repeat or skip; going back fails with [ErrTick] and leaves the writes staged.
 func (x *Index) Fence(tick uint64, after ...jobs.Handle) jobs.Handle {
-	call := x.fence.calls.Get()
-	if call == nil {
-		call = x.newFenceCall()
-	}
-	call.tick = tick
-	return x.write("zones.Fence", call.run, jobs.Combine(after...).OrderOnly())
-}
-
-func (x *Index) newFenceCall() *fenceCall {
-	call := new(fenceCall)
-	call.run = func() error {
-		tick := call.tick
-		x.fence.calls.Put(call)
-		return x.runFence(tick)
-	}
-	return call
+	return x.write("zones.Fence", x.fence.calls.Bind(tick), jobs.Combine(after...).OrderOnly())
 }
 
 func (x *Index) runFence(tick uint64) error {

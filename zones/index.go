@@ -15,8 +15,8 @@ import (
 
 type link = cut.Link
 
-// Index is a set of boxes in one or more layers. It is safe for concurrent use.
-// Its write methods go to the default layer.
+// Index is a set of boxes in one or more layers. Make one with [New]. It is safe
+// for concurrent use. Its write methods go to the default layer.
 type Index struct {
 	link
 	writer // of the default layer
@@ -42,8 +42,11 @@ type Index struct {
 
 // New returns an empty index whose jobs run on sched. It has one layer, dynamic
 // and [SingleVersion]. A layer stores two axes until it is given a box with a Z
-// other than zero.
+// other than zero. New panics if sched is nil.
 func New(sched *jobs.Scheduler, opts ...Option) *Index {
+	if sched == nil {
+		panic("zones: New needs a scheduler; make one with jobs.New")
+	}
 	c := config{stagingLimit: defaultStagingLimit}
 	for _, opt := range opts {
 		opt(&c)
@@ -96,6 +99,9 @@ func (x *Index) publish(change func(*cut.World)) *cut.World {
 // scheduled before it did, and those scheduled after it wait for it. The
 // snapshot is released when fn returns.
 func (x *Index) Read(fn func(Snapshot) error, after ...jobs.Handle) jobs.Handle {
+	if fn == nil {
+		return refusedJob("read", errNoFunction)
+	}
 	return x.read("zones.Read", fn, after)
 }
 

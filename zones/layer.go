@@ -8,7 +8,6 @@ import (
 
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/packed"
-	"github.com/vicinity/vicinity/internal/savefile"
 	"github.com/vicinity/vicinity/internal/stage"
 )
 
@@ -18,8 +17,7 @@ type LayerID uint8
 // DefaultLayer is the layer that every index has, named "default".
 const DefaultLayer LayerID = 0
 
-// maxLayers leaves a LayerSet one bit that no layer has.
-const maxLayers = savefile.MaxLayers
+const maxLayers = cut.MaxLayers
 
 // LayerSet is a set of layers, with bit n for layer n. In a [Filter], the zero
 // LayerSet stands for all of them.
@@ -86,7 +84,8 @@ func (o LayerOptions) check() error {
 	return nil
 }
 
-// Layer is one tree of an index, with its own IDs. It is safe for concurrent use.
+// Layer is one tree of an index, with its own IDs. Get one from [Index.AddLayer]
+// or [Index.Layer]. It is safe for concurrent use.
 type Layer struct {
 	writer
 

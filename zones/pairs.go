@@ -1,6 +1,8 @@
 package zones
 
 import (
+	"fmt"
+
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/jobs"
@@ -54,6 +56,9 @@ func (s Snapshot) AppendPairs(dst []Pair, f Filter) ([]Pair, error) {
 // Pairs schedules a reader job that does what [Snapshot.AppendPairs] does to
 // *dst, in parallel. The job owns *dst until it completes.
 func (x *Index) Pairs(dst *[]Pair, f Filter, after ...jobs.Handle) jobs.Handle {
+	if dst == nil {
+		return refusedJob("pairs", fmt.Errorf("%w: dst is nil", jobs.ErrInvalid))
+	}
 	return x.read("zones.Pairs", func(s Snapshot) error {
 		runner := cut.NewRunner(x.hub.Sched, "zones.pairs")
 		found := make([][]Pair, runner.Workers())

@@ -52,14 +52,6 @@ func (x *Index) startSave(what string, sections []Section, done *jobs.Promise, w
 	return h
 }
 
-// failed says which operation err ended.
-func failed(what string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("zones: %s: %w", what, err)
-}
-
 // capture is everything that a save writes. Its job fills it in.
 type capture struct {
 	job jobs.Handle

@@ -77,7 +77,7 @@ type syncState struct {
 // Bad blocks are left out and fail the job, as joined [*WriteError]s, but the
 // others are published and Synced is called. A job that is skipped, or fails in
 // any other way before publishing, changes nothing.
-func (w writer) Sync(src Source, after ...jobs.Handle) jobs.Handle {
+func (w *writer) Sync(src Source, after ...jobs.Handle) jobs.Handle {
 	l, x := w.layer, w.layer.index
 	err := src.Grid.check()
 	switch {
@@ -87,9 +87,7 @@ func (w writer) Sync(src Source, after ...jobs.Handle) jobs.Handle {
 		err = fmt.Errorf("%w: the source has no Chunks function", jobs.ErrInvalid)
 	}
 	if err != nil {
-		var p jobs.Promise
-		p.Complete(failed("sync", err))
-		return p.Handle()
+		return refusedJob("sync", err)
 	}
 	if l.inSync(&src, after) {
 		return jobs.Handle{}
@@ -160,7 +158,7 @@ func (l *Layer) rebuild(writes packed.Chunks) error {
 // Snapshots show the old entries until then, and other layers are untouched.
 //
 // Do not call it from a job that uses [Index.Resource], which it would wait for.
-func (w writer) MarkLoaded() error {
+func (w *writer) MarkLoaded() error {
 	l := w.layer
 	return l.index.write("zones.MarkLoaded", func() error {
 		if l.index.closed() {

@@ -10,7 +10,7 @@ import (
 // Index have.
 type writer struct{ layer *Layer }
 
-func (w writer) one(op packed.Op, id uint64, box *geom.Box, categories uint64) error {
+func (w *writer) one(op packed.Op, id uint64, box *geom.Box, categories uint64) error {
 	l := w.layer
 	if l.index.closed() {
 		return ErrClosed
@@ -28,48 +28,52 @@ func (w writer) one(op packed.Op, id uint64, box *geom.Box, categories uint64) e
 	return nil
 }
 
-// Add stores a new entry in the given categories; the ID must be absent.
+// Add stores a new entry; the ID must be absent. Categories are bit masks, such
+// as 1<<3, and the entry gets the bits of all that are given.
 //
 // Like the other single writes, it is a commit of its own. In a
 // [SingleVersion] layer it takes no lock, does not allocate once warm, and
 // shows at the next fence, whose [Report] lists it if the ID proves wrong. In a
 // [Versioned] layer it shows at once, or returns the error, and never conflicts.
-func (w writer) Add(id uint64, box geom.Box, categories ...uint64) error {
+func (w *writer) Add(id uint64, box geom.Box, categories ...uint64) error {
 	return w.one(packed.OpAdd, id, &box, packed.Merge(categories))
 }
 
 // Update replaces an entry's box and categories; the ID must be present.
-func (w writer) Update(id uint64, box geom.Box, categories ...uint64) error {
+func (w *writer) Update(id uint64, box geom.Box, categories ...uint64) error {
 	return w.one(packed.OpUpdate, id, &box, packed.Merge(categories))
 }
 
-// Put adds or updates.
-func (w writer) Put(id uint64, box geom.Box, categories ...uint64) error {
+// Put is Add for an absent ID and Update for a present one. With no categories it
+// clears the entry's, which Move keeps.
+func (w *writer) Put(id uint64, box geom.Box, categories ...uint64) error {
 	return w.one(packed.OpPut, id, &box, packed.Merge(categories))
 }
 
 // Move replaces an entry's box and keeps its categories; the ID must be present.
-func (w writer) Move(id uint64, box geom.Box) error { return w.one(packed.OpMove, id, &box, 0) }
+func (w *writer) Move(id uint64, box geom.Box) error { return w.one(packed.OpMove, id, &box, 0) }
 
 // Teleport is Move for a jump: swept regions on the way do not see the entry pass.
-func (w writer) Teleport(id uint64, box geom.Box) error { return w.one(packed.OpTeleport, id, &box, 0) }
+func (w *writer) Teleport(id uint64, box geom.Box) error {
+	return w.one(packed.OpTeleport, id, &box, 0)
+}
 
 // Remove deletes an entry; the ID must be present.
-func (w writer) Remove(id uint64) error { return w.one(packed.OpRemove, id, &geom.Box{}, 0) }
+func (w *writer) Remove(id uint64) error { return w.one(packed.OpRemove, id, &geom.Box{}, 0) }
 
 // TryRemove deletes an entry if it is present.
-func (w writer) TryRemove(id uint64) error { return w.one(packed.OpTryRemove, id, &geom.Box{}, 0) }
+func (w *writer) TryRemove(id uint64) error { return w.one(packed.OpTryRemove, id, &geom.Box{}, 0) }
 
 // Disable hides an entry from triggers, views and filters with SkipDisabled,
 // until it is enabled or removed. It can still be moved and updated.
-func (w writer) Disable(id uint64) error { return w.one(packed.OpDisable, id, &geom.Box{}, 0) }
+func (w *writer) Disable(id uint64) error { return w.one(packed.OpDisable, id, &geom.Box{}, 0) }
 
 // Enable undoes Disable.
-func (w writer) Enable(id uint64) error { return w.one(packed.OpEnable, id, &geom.Box{}, 0) }
+func (w *writer) Enable(id uint64) error { return w.one(packed.OpEnable, id, &geom.Box{}, 0) }
 
 // Batch begins a group of writes that become visible together. End it with
 // [Batch.Commit] or [Batch.Discard].
-func (w writer) Batch() Batch {
+func (w *writer) Batch() Batch {
 	l := w.layer
 	b := l.index.pool.Begin()
 	if l.opts.Mode == Versioned {
@@ -79,6 +83,9 @@ func (w writer) Batch() Batch {
 }
 
 // Write schedules [Layer.Edit] as a writer job.
-func (w writer) Write(fn func(*Editor) error, after ...jobs.Handle) jobs.Handle {
+func (w *writer) Write(fn func(*Editor) error, after ...jobs.Handle) jobs.Handle {
+	if fn == nil {
+		return refusedJob("write", errNoFunction)
+	}
 	return w.layer.index.write("zones.Write", func() error { return w.Edit(fn) }, after...)
 }

@@ -6,10 +6,15 @@ import (
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/savefile"
 	"github.com/vicinity/vicinity/internal/simd"
 	"github.com/vicinity/vicinity/internal/stall"
 	"github.com/vicinity/vicinity/jobs"
 )
+
+// MaxLayers is how many layers an index can have. It leaves a 64-bit set of
+// layers one bit that none has.
+const MaxLayers = savefile.MaxLayers
 
 // Layer is one layer's state in a world.
 type Layer struct {

@@ -1,0 +1,38 @@
+package cut
+
+import "github.com/vicinity/vicinity/internal/freelist"
+
+// Calls carries arguments to the jobs of one function, without a new closure for
+// each. After Init it is safe for concurrent use.
+type Calls[A any] struct {
+	fn    func(A) error
+	spare freelist.List[call[A]]
+}
+
+type call[A any] struct {
+	arg A
+	run func() error
+}
+
+// Init sets the function.
+func (c *Calls[A]) Init(h *Hub, fn func(A) error) { c.fn, c.spare.Hook = fn, &h.Hook }
+
+// Bind returns the body of a job that passes arg. It may be run at most once.
+func (c *Calls[A]) Bind(arg A) func() error {
+	b := c.spare.Get()
+	if b == nil {
+		b = c.newCall()
+	}
+	b.arg = arg
+	return b.run
+}
+
+func (c *Calls[A]) newCall() *call[A] {
+	b := new(call[A])
+	b.run = func() error {
+		arg := b.arg
+		c.spare.Put(b)
+		return c.fn(arg)
+	}
+	return b
+}
