@@ -69,9 +69,10 @@ func history(t *testing.T, seed uint64) {
 				refused = append(refused, packed.Refusal{ID: w.ID, Op: w.Op, Err: err})
 			}
 		}
-		if how == 1 {
+		switch how {
+		case 1:
 			refused = tree.Apply(runner, chunks)
-		} else if how == 2 {
+		case 2:
 			refused = tree.Commit(runner, chunks)
 		}
 		if !slices.Equal(refused, wantRefused) {
