@@ -219,6 +219,23 @@ func TestWorkDoesNotDependOnHistory(t *testing.T) {
 	}
 }
 
+func TestFlatDataStoresNoHeights(t *testing.T) {
+	const n = 20_000
+	size := func(z float64) int64 {
+		var tree quadtree.Tree
+		start := liveHeap()
+		for i := range n {
+			ok(t, tree.Add(uint64(i), cell(i).Translate(geom.Vec{Z: z})))
+		}
+		defer runtime.KeepAlive(&tree)
+		return liveHeap() - start
+	}
+	// Two float64s for each entry, apart from their float32 copies.
+	if flat, tall := size(0), size(1); tall-flat < 16*n {
+		t.Errorf("%d bytes in 2D, and %d in 3D", flat, tall)
+	}
+}
+
 func TestMemoryIsGivenBack(t *testing.T) {
 	n := 100_000
 	if testing.Short() {

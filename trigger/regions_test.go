@@ -146,8 +146,11 @@ func TestRegionOrderIsStable(t *testing.T) {
 			want = append(want, fmt.Sprint("enter ", id))
 		}
 	}
-	for _, workers := range []int{1, 2, 8} {
-		r := newRegionRig(t, jobs.WithWorkers(workers))
+	for _, workers := range []jobs.Option{
+		jobs.WithWorkers(1), jobs.WithWorkers(2), jobs.WithWorkers(8),
+		jobs.WithExecutor(jobs.Goroutines(), 3), jobs.WithExecutor(jobs.Group(nil), 2), jobs.WithExecutor(jobs.Inline(), 1),
+	} {
+		r := newRegionRig(t, workers)
 		for i := range 3 {
 			r.create(trigger.Region{Shape: geom.Circle(geom.Vec{X: float64(-i)}, 200)})
 		}

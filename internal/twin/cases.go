@@ -2,6 +2,7 @@ package twin
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
@@ -52,6 +53,13 @@ func Cases() []Case {
 		{"stale entry", append(adds(at(1, 1, 0)), Write{Op: Move, Box: at(900, 900, 0)}, Write{Op: Remove}),
 			[]Find{finds(at(1, 1, 0).Shape()), finds(at(900, 900, 0).Shape())}, 0},
 		{"Y-up world", adds(at(3, 100, 3), at(0, 0, 6)), []Find{finds(geom.Circle(geom.Vec{}, 5).On(geom.XZ), 0)}, 0},
+		{"too close to see", adds(geom.Rect(0.2, -0.5, 1.2, 0.5), geom.Rect(-0.3, -0.5, 0.7, 0.5)),
+			[]Find{finds(geom.Trapezoid(geom.Vec{}, 0, math.Pi/2, 0, 10), 0, 1), finds(geom.Sector(geom.Vec{}, 0, math.Pi/2, 10), 0, 1),
+				finds(geom.Frustum(geom.Vec{}, geom.Rotation{}, math.Pi/2, 0.1, 10, 1), 0, 1)}, 1},
+		{"wide view", adds(at(5, 0, 0), at(-1, 5, 0), at(-5, 0, 0)), []Find{finds(geom.Sector(geom.Vec{}, 0, 1.5*math.Pi, 10), 0, 1)}, 0},
+		{"any ID", []Write{{Op: Add}, {Op: Add, ID: 1 << 32}, {Op: Add, ID: 1 << 63}, {Op: Add, ID: math.MaxUint64},
+			{Op: Move, ID: math.MaxUint64, Box: at(9, 9, 0)}, {Op: Remove, ID: 1 << 32}},
+			[]Find{finds(at(0, 0, 0).Shape(), 0, 1<<63), finds(at(9, 9, 0).Shape(), math.MaxUint64)}, 1},
 	}
 }
 
