@@ -1,9 +1,11 @@
 package zones_test
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -55,7 +57,7 @@ var modelSteps = rapid.Custom(func(t *rapid.T) modelStep {
 	return modelStep{
 		Action: rapid.SampledFrom([]string{
 			"tick", "batch", "singles", "fence", "hold", "begin", "end", "edit", "release", "ticks", "batch",
-			"begin", "end", "replace", "failed edit", "add layer", "change terrain",
+			"begin", "end", "replace", "failed edit", "add layer", "change terrain", "reload", "sync", "rebuild",
 		}).Draw(t, "action"),
 		Pattern: rapid.SampledFrom([]twin.Pattern{twin.Fill, twin.Mix, twin.Drift, twin.Scatter, twin.Drain}).Draw(t, "pattern"),
 		Layer:   rapid.IntRange(0, 3).Draw(t, "layer"),
@@ -130,6 +132,10 @@ func (m *machine) play(s modelStep) {
 		m.end(g)
 	case "edit", "replace", "failed edit":
 		m.edit(l, s.Action, g, writes())
+	case "reload":
+		m.reload()
+	case "sync", "rebuild":
+		m.sync(l, s.Action == "rebuild", g, writes())
 	case "hold":
 		m.held = append(m.held, heldSnapshot{m.index.Snapshot(), m.world()})
 		return
@@ -338,6 +344,51 @@ func (m *machine) edit(l *twinLayer, action string, g twin.Gen, writes []twin.Wr
 			b.conflict = b.conflict || b.layer == l && l.versioned()
 		}
 	}
+}
+
+// replaced dooms a layer's open transactions, and drops its staged writes.
+func (m *machine) replaced(l *twinLayer) {
+	l.staged = nil
+	for _, b := range m.open {
+		b.conflict = b.conflict || b.layer == l && l.versioned()
+	}
+}
+
+func (m *machine) reload() {
+	var file bytes.Buffer
+	m.is(m.index.Save(&file), nil)
+	_, err := m.index.Load(&file)
+	m.is(err, nil)
+	for _, l := range m.layers {
+		m.replaced(l)
+	}
+}
+
+// sync puts a block in the place of each write, or deletes it.
+func (m *machine) sync(l *twinLayer, rebuild bool, g twin.Gen, writes []twin.Write) {
+	var grid zones.Grid
+	if !g.Is3D {
+		grid.Heights = zones.Between(0, 0)
+	}
+	var stored, deleted []zones.Block
+	var puts, removals []twin.Write
+	for _, w := range writes {
+		b := zones.Block{ID: w.ID, Center: w.Box.Center(), Direction: geom.Vec{X: 1, Y: g.Float64()}, Width: g.IntN(2), Categories: w.Categories}
+		if box, err := grid.Box(b); err == nil && w.Op != twin.Remove && w.Op != twin.TryRemove {
+			stored, puts = append(stored, b), append(puts, twin.Write{Op: twin.Put, ID: b.ID, Box: box, Categories: b.Categories})
+		} else {
+			deleted, removals = append(deleted, b), append(removals, twin.Write{Op: twin.TryRemove, ID: b.ID})
+		}
+	}
+	if rebuild {
+		m.is(l.MarkLoaded(), nil)
+		m.replaced(l)
+		l.now = twin.Layer{}
+	}
+	m.is(l.Sync(zones.Source{Grid: grid, Chunks: func(bool) iter.Seq[zones.Chunk] {
+		return slices.Values([]zones.Chunk{zones.ChunkOf(zones.Deleted, deleted...), zones.ChunkOf(zones.Updated, stored...)})
+	}}).Wait(), nil)
+	m.apply(l, slices.Concat(puts, removals)...)
 }
 
 func replaceContent(e *zones.Editor, model twin.Layer, g twin.Gen, n int) error {
