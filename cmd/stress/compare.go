@@ -38,7 +38,7 @@ type compareOutput struct {
 
 // Run measures each case in turn. One that fails does not stop the rest.
 func (c *compareCmd) Run(e *env) error {
-	config, err := c.Source.config()
+	config, err := c.Source.config(e)
 	if err != nil {
 		return err
 	}

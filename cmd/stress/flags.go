@@ -2,17 +2,23 @@ package main
 
 import (
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kong"
 
+	"github.com/vicinity/vicinity/internal/scenefile"
 	"github.com/vicinity/vicinity/internal/stress/scene"
 )
 
 // fileFlags belong to every command that reads a user's file.
 type fileFlags struct {
 	Columns string `placeholder:"LIST" help:"What a file's columns mean, as x=NAME,y=NAME,id=NAME or all in order, as id,x,y."`
+}
+
+func (f fileFlags) options(e *env) scenefile.Options {
+	return scenefile.Options{Columns: f.Columns, Warn: e.warn}
 }
 
 // sceneFlags belong to every command that runs a scene.
@@ -25,14 +31,31 @@ type sceneFlags struct {
 
 func sceneVars() kong.Vars { return kong.Vars{"scenes": strings.Join(scene.Names(), ", ")} }
 
-func (f *sceneFlags) config() (scene.Config, error) {
-	c := scene.Config{Name: f.Scene, Columns: f.File.Columns, Seed: f.Seed}
+func (f *sceneFlags) config(e *env) (scene.Config, error) {
+	c := scene.Config{Name: f.Scene, Columns: f.File.Columns, Seed: f.Seed, Warn: e.warn}
 	if f.Entities != nil {
 		if c.Entities = *f.Entities; c.Entities == 0 {
 			return c, fmt.Errorf("entities must be from 1 to %d, not 0", scene.MaxEntities)
 		}
 	}
 	return c, nil
+}
+
+// decimal reads whole numbers. Kong's own way would take 010 for 8.
+var decimal kong.MapperFunc = func(ctx *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := ctx.Scan.PopValueInto("number", &text); err != nil {
+		return err
+	}
+	digits, bits := strings.ReplaceAll(text, "_", ""), target.Type().Bits()
+	if n, err := strconv.ParseInt(digits, 10, bits); err == nil && target.CanInt() {
+		target.SetInt(n)
+	} else if n, err := strconv.ParseUint(digits, 10, bits); err == nil && target.CanUint() {
+		target.SetUint(n)
+	} else {
+		return fmt.Errorf("%q is not a whole number in range, written in digits", text)
+	}
+	return nil
 }
 
 // numbers reads a flag's comma-separated value. Each form, such as "x,y,r", is

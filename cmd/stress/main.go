@@ -11,9 +11,11 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"reflect"
 	"runtime"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 )
@@ -45,18 +47,23 @@ func (e checkFailed) Unwrap() error { return e.error }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
-	os.Exit(new(cli).execute(&env{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr}, os.Args[1:]))
+	e := &env{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr}
+	context.AfterFunc(ctx, func() {
+		stop() // a second Ctrl-C ends the process at once
+		time.AfterFunc(3*time.Second, func() { e.warn("still stopping; Ctrl-C again quits with no results") })
+	})
+	os.Exit(new(cli).execute(e, os.Args[1:]))
 }
 
 // execute returns the exit status: 0 for good, 1 for a failed check, 2 for bad
-// usage or input.
+// usage or input, and 130, as in a shell, for Ctrl-C before there were results.
 func (c *cli) execute(e *env, args []string) int {
 	parser := kong.Must(c,
 		kong.Name("stress"),
 		kong.Description("Measure Vicinity, check its answers and compare it with other indexes."),
 		kong.Writers(e.stdout, e.stderr),
 		kong.WithHyphenPrefixedParameters(true), // negative coordinates
+		kong.KindMapper(reflect.Int, decimal), kong.KindMapper(reflect.Int64, decimal), kong.KindMapper(reflect.Uint64, decimal),
 		kong.Vars{"version": version()},
 		sceneVars(), compareVars(),
 	)
@@ -70,8 +77,12 @@ func (c *cli) execute(e *env, args []string) int {
 	if err == nil {
 		return 0
 	}
-	e.note("stress: %v", err)
-	if errors.As(err, new(checkFailed)) {
+	failed := errors.As(err, new(checkFailed))
+	if !failed && errors.Is(err, context.Canceled) {
+		e.warn("interrupted")
+		return 130
+	}
+	if e.warn(err.Error()); failed {
 		return 1
 	}
 	return 2

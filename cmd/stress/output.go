@@ -50,6 +50,8 @@ func (e *env) print(result any, fill func(*table)) error {
 // note writes a line to standard error, where a failure has nowhere to be reported.
 func (e *env) note(format string, args ...any) { _, _ = fmt.Fprintf(e.stderr, format+"\n", args...) }
 
+func (e *env) warn(message string) { e.note("stress: %s", message) }
+
 // progress is a bar on standard error, drawn only if that is a terminal.
 type progress struct{ bar *progressbar.ProgressBar }
 

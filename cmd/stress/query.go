@@ -7,6 +7,7 @@ import (
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/scenefile"
 	"github.com/vicinity/vicinity/internal/stress/ask"
+	"github.com/vicinity/vicinity/internal/stress/parallel"
 )
 
 type queryCmd struct {
@@ -31,20 +32,9 @@ func (c *queryCmd) Run(e *env) error {
 	if err != nil {
 		return err
 	}
-	file, err := scenefile.ReadScene(c.Path, scenefile.Options{Columns: c.File.Columns})
+	out, err := parallel.Await(e.ctx, func() (*queryOutput, error) { return c.answer(e, question) })
 	if err != nil {
 		return err
-	}
-	answer, err := question(file.Boxes)
-	if err != nil {
-		return checkFailed{err}
-	}
-	out := queryOutput{Count: answer.Count, Distances: answer.Distances}
-	if !c.Pairs {
-		out.IDs = make([]string, len(answer.Rows))
-		for i, row := range answer.Rows {
-			out.IDs[i] = file.IDs[row]
-		}
 	}
 	return e.print(out, func(t *table) {
 		t.row("count: %d", out.Count)
@@ -56,6 +46,25 @@ func (c *queryCmd) Run(e *env) error {
 			}
 		}
 	})
+}
+
+func (c *queryCmd) answer(e *env, question ask.Question) (*queryOutput, error) {
+	file, err := scenefile.ReadScene(c.Path, c.File.options(e))
+	if err != nil {
+		return nil, err
+	}
+	answer, err := question(file.Boxes)
+	if err != nil {
+		return nil, checkFailed{err}
+	}
+	out := &queryOutput{Count: answer.Count, Distances: answer.Distances}
+	if !c.Pairs {
+		out.IDs = make([]string, len(answer.Rows))
+		for i, row := range answer.Rows {
+			out.IDs[i] = file.IDs[row]
+		}
+	}
+	return out, nil
 }
 
 func (c *queryCmd) question() (ask.Question, error) {

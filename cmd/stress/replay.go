@@ -13,6 +13,7 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/scenefile"
+	"github.com/vicinity/vicinity/internal/stress/parallel"
 	"github.com/vicinity/vicinity/internal/stress/replay"
 )
 
@@ -39,11 +40,11 @@ func (r *repeated) Decode(ctx *kong.DecodeContext) error {
 
 // Run checks the flags and the regions before it reads the trace, which may be large.
 func (c *replayCmd) Run(e *env) error {
-	o, err := c.options()
+	o, err := parallel.Await(e.ctx, func() (replay.Options, error) { return c.options(e) })
 	if err != nil {
 		return err
 	}
-	trace, err := scenefile.ReadTrace(c.Path, scenefile.Options{Columns: c.File.Columns})
+	trace, err := parallel.Await(e.ctx, func() (*scenefile.Trace, error) { return scenefile.ReadTrace(c.Path, c.File.options(e)) })
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (c *replayCmd) Run(e *env) error {
 	return nil
 }
 
-func (c *replayCmd) options() (o replay.Options, err error) {
+func (c *replayCmd) options(e *env) (o replay.Options, err error) {
 	o.Swept, o.ExitMargin = c.Swept, c.ExitMargin
 	switch {
 	case !(c.ExitMargin >= 0) || math.IsInf(c.ExitMargin, 1):
@@ -95,7 +96,7 @@ func (c *replayCmd) options() (o replay.Options, err error) {
 	}
 	switch {
 	case c.Regions != "":
-		o.Regions, err = scenefile.ReadRegions(c.Regions, scenefile.Options{Columns: c.RegionColumns})
+		o.Regions, err = scenefile.ReadRegions(c.Regions, fileFlags{c.RegionColumns}.options(e))
 		return o, err
 	case c.RegionColumns != "":
 		return o, errors.New("--region-columns goes with --regions")

@@ -3,15 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"runtime/pprof"
 	"strings"
 	"time"
 
 	"github.com/vicinity/vicinity/internal/stress/latency"
 	"github.com/vicinity/vicinity/internal/stress/run"
 	"github.com/vicinity/vicinity/internal/stress/world"
-	"github.com/vicinity/vicinity/jobs"
 )
 
 const defaultTicks = 120
@@ -41,8 +38,8 @@ type runOutput struct {
 	Repeat string `json:"repeat,omitempty"`
 }
 
-func (c *runCmd) options() (run.Options, error) {
-	config, err := c.Source.config()
+func (c *runCmd) options(e *env) (run.Options, error) {
+	config, err := c.Source.config(e)
 	if err != nil {
 		return run.Options{}, err
 	}
@@ -67,7 +64,7 @@ func (c *runCmd) options() (run.Options, error) {
 
 // Run ticks the scene and prints what it measured.
 func (c *runCmd) Run(e *env) (err error) {
-	o, err := c.options()
+	o, err := c.options(e)
 	if err != nil {
 		return err
 	}
@@ -87,7 +84,7 @@ func (c *runCmd) Run(e *env) (err error) {
 		}
 		bar.set("", done)
 	}
-	stop, err := c.serve(e, &o)
+	stop, err := c.serve(e, &o, bar)
 	if err != nil {
 		return err
 	}
@@ -109,60 +106,6 @@ func (c *runCmd) Run(e *env) (err error) {
 		failure = checkFailed{fmt.Errorf("%sto repeat: %s", text.String(), out.Repeat)}
 	}
 	return errors.Join(failure, e.print(out, func(t *table) { c.tabulate(t, res) }))
-}
-
-// record arranges for the profile and the trace. It opens their files at once, so
-// that a bad path does not cost a run. The function it returns completes them.
-func (c *runCmd) record(o *run.Options) (finish func() error, err error) {
-	var profile, trace *os.File
-	var recording *jobs.Recording
-	o.Started = func(w *world.World) error {
-		if trace != nil {
-			recording = w.Sched.Record(0)
-		}
-		if profile != nil {
-			return pprof.StartCPUProfile(profile)
-		}
-		return nil
-	}
-	o.Stopped = func() {
-		if profile != nil {
-			pprof.StopCPUProfile()
-		}
-		if recording != nil {
-			recording.Stop()
-		}
-	}
-	finish = func() (err error) {
-		if recording != nil {
-			err = recording.WriteTrace(trace)
-		}
-		for _, f := range []*os.File{profile, trace} {
-			if f != nil {
-				err = errors.Join(err, f.Close())
-			}
-		}
-		return err
-	}
-	if c.CPUProfile != "" {
-		profile, err = createOutput(c.CPUProfile, c.Source.Scene)
-	}
-	if c.Trace != "" && err == nil {
-		trace, err = createOutput(c.Trace, c.Source.Scene, c.CPUProfile)
-	}
-	return finish, err
-}
-
-// createOutput creates a file, unless that would overwrite one of the others.
-func createOutput(path string, others ...string) (*os.File, error) {
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		for _, other := range others {
-			if in, err := os.Stat(other); err == nil && os.SameFile(info, in) {
-				return nil, fmt.Errorf("writing %s would overwrite a file that this run uses", path)
-			}
-		}
-	}
-	return os.Create(path)
 }
 
 // repeat spells out the run, defaults too, up to the tick at which it stopped.

@@ -42,7 +42,7 @@ func listenAddress(addr string) (host, port string, err error) {
 
 // serve adds the page to the hooks in o. It listens at once, so that a port in
 // use does not cost the loading of a scene. The caller must call stop.
-func (c *runCmd) serve(e *env, o *run.Options) (stop func(), err error) {
+func (c *runCmd) serve(e *env, o *run.Options, bar progress) (stop func(), err error) {
 	switch {
 	case c.Page.Edit && c.Page.Serve == "":
 		return nil, errors.New("--edit needs --serve")
@@ -75,6 +75,7 @@ func (c *runCmd) serve(e *env, o *run.Options) (stop func(), err error) {
 	o.Show = func(w inspect.World) {
 		w.Name = filepath.Base(w.Name)
 		shutDown = startServer(e, listener, inspect.Handler(w, options))
+		bar.clear()
 		e.note("watch at http://%s/", local)
 		if !local.IP.IsLoopback() {
 			e.note("the page has no password, and other machines can reach it")

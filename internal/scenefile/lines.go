@@ -1,6 +1,7 @@
 package scenefile
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -36,6 +37,32 @@ func (l *layout) isRow(c cursor) bool {
 		return len(cells) == len(l.names) && (l.numbers(cells) > 0 || startsWithAny(cells[1], "#"))
 	}
 	return len(cells) == len(l.names) || l.numbers(cells) > 0
+}
+
+// doubts are the comments that would pass for rows. Most are rows that someone
+// has commented out, but "# 1 Pizza" can also be a name.
+type doubts struct {
+	count int
+	line  int // of the first
+	text  string
+}
+
+func (d *doubts) weigh(l *layout, comment cursor) {
+	text := comment.peekLine()
+	if rest, _ := uncomment(text); !l.fits(splitLine(rest, l.sep)) && !l.fits(splitLine(text, l.sep)) {
+		return
+	}
+	if d.count++; d.count == 1 {
+		d.line, d.text = comment.line, quote(text)
+	}
+}
+
+func (d *doubts) String() string {
+	message := fmt.Sprintf("line %d: left out %s as a comment", d.line, d.text)
+	if d.count > 1 {
+		message += fmt.Sprintf(", the first of %d such lines", d.count)
+	}
+	return message + "; if it is a row, put quotes around its first cell"
 }
 
 // isHeader recognises the header again, as left by joining files.

@@ -20,6 +20,9 @@ type Options struct {
 	//
 	// "decimal=comma" or "decimal=point" may be added to either form.
 	Columns string
+	// Warn, if set, is told of comments that would also pass for rows, once the
+	// file has been read.
+	Warn func(message string)
 }
 
 // off, in place of a column, turns a role off.

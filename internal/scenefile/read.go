@@ -34,6 +34,7 @@ type source struct {
 	text    string
 	json    bool
 	choices choices
+	doubts  doubts
 }
 
 // read opens a file and builds a result from it.
@@ -47,9 +48,13 @@ func read[T any](path string, o Options, build func(*source) (T, error)) (T, err
 	if err != nil {
 		return none, inFile(path, err)
 	}
-	result, err := build(&source{text: text, json: isJSON(path, text), choices: ch})
+	s := &source{text: text, json: isJSON(path, text), choices: ch}
+	result, err := build(s)
 	if err != nil {
 		return none, inFile(path, err)
+	}
+	if s.doubts.count > 0 && o.Warn != nil {
+		o.Warn(path + ": " + s.doubts.String())
 	}
 	return result, nil
 }
@@ -76,7 +81,7 @@ func (s *source) each(use purpose, emit func(*record) error) error {
 	if s.json {
 		return readGeoJSON(s.text, &s.choices, use, checked)
 	}
-	return readTable(s.text, &s.choices, use, checked)
+	return readTable(s.text, &s.choices, use, &s.doubts, checked)
 }
 
 // eachNamed is each for files in which every record needs an ID of its own.

@@ -8,7 +8,7 @@ import (
 )
 
 // readTable passes each row of a table to emit.
-func readTable(text string, ch *choices, use purpose, emit func(*record) error) error {
+func readTable(text string, ch *choices, use purpose, d *doubts, emit func(*record) error) error {
 	if lines := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1; lines > maxLines {
 		return pastLimit("the table has %d lines, more than the limit of %d", lines, maxLines)
 	}
@@ -19,7 +19,7 @@ func readTable(text string, ch *choices, use purpose, emit func(*record) error) 
 	numbers := l.notation(ch)
 	var rec record
 	var sums totals
-	err = l.eachRow(func(line int, cells []string) error {
+	err = l.eachRow(d, func(line int, cells []string) error {
 		rec = record{line: line}
 		if err := l.parse(cells, &numbers, &rec); err != nil {
 			return err
@@ -46,7 +46,7 @@ func (l *layout) notation(ch *choices) notation {
 		return t
 	}
 	// The pass that reads the rows meets the same error, or an earlier one.
-	_ = l.eachRow(func(_ int, cells []string) error {
+	_ = l.eachRow(new(doubts), func(_ int, cells []string) error {
 		for _, i := range l.numeric {
 			t.observe(cells[i])
 		}
@@ -57,11 +57,12 @@ func (l *layout) notation(ch *choices) notation {
 
 // eachRow visits every row, each with a cell for every role. It leaves out
 // only lines that hold no data: blanks, comments, rules, units and headers.
-func (l *layout) eachRow(visit func(line int, cells []string) error) error {
+func (l *layout) eachRow(d *doubts, visit func(line int, cells []string) error) error {
 	var cells []string
 	started := false
 	for c := l.body; c.skipBlank(); {
 		if _, comment := uncomment(c.peekLine()); comment && !l.isRow(c) {
+			d.weigh(l, c)
 			c.skipLine()
 			continue
 		}

@@ -70,10 +70,17 @@ func Pairs(boxes []geom.Box) (Answer, error) {
 	err := indexed(boxes, func(sched *jobs.Scheduler, snap zones.Snapshot) error {
 		return sched.For(len(boxes), func(r jobs.Range) error {
 			var sum int64
+			piles := map[geom.Box]int{} // counting one anew for each of its rows would be quadratic
 			for _, b := range boxes[r.Lo:r.Hi] {
-				n, err := snap.Count(b.Shape(), zones.Filter{})
-				if err != nil {
-					return err
+				n, known := piles[b]
+				if !known {
+					var err error
+					if n, err = snap.Count(b.Shape(), zones.Filter{}); err != nil {
+						return err
+					}
+					if n >= 256 {
+						piles[b] = n
+					}
 				}
 				sum += int64(n - 1) // not the box itself
 			}

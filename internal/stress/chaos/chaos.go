@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/stress/parallel"
 	"github.com/vicinity/vicinity/internal/stress/scene"
 	"github.com/vicinity/vicinity/internal/stress/world"
 	"github.com/vicinity/vicinity/zones"
@@ -159,7 +160,7 @@ type crowd struct {
 
 func (c *crowd) do(name string, fn func() error) {
 	c.running.Go(func() {
-		if err := fn(); err != nil {
+		if err := parallel.Guard(fn); err != nil {
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			c.err = errors.Join(c.err, fmt.Errorf("%s: %w", name, err))

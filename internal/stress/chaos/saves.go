@@ -14,6 +14,11 @@ import (
 
 const regionSection = "regions"
 
+// lastReload is the last tick after which the world may be replaced by its save.
+// That builds its trees anew, which would hide from a soak whatever comes with
+// age: worn pages, and memory that the index never gives back.
+const lastReload = 256
+
 type saves struct {
 	sections []zones.Section
 	slow     *slowSave
@@ -40,7 +45,7 @@ func (s *Storm) saveAndLoad() error {
 		w.job = s.world.Index.StartSave(w, s.saves.sections...)
 		s.saves.slow = w
 	}
-	if s.due(32, 7) {
+	if s.due(32, 7) && s.tick <= lastReload {
 		if err := s.reload(); err != nil {
 			return fmt.Errorf("saving and loading in place: %w", err)
 		}

@@ -2,11 +2,13 @@ package run
 
 import (
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/vicinity/vicinity/internal/stress/latency"
+	"github.com/vicinity/vicinity/internal/stress/parallel"
 	"github.com/vicinity/vicinity/internal/stress/scene"
 	"github.com/vicinity/vicinity/internal/stress/verify"
 	"github.com/vicinity/vicinity/zones"
@@ -15,10 +17,11 @@ import (
 // readers query the index without pause from goroutines of their own. They do
 // not allocate once warm, so they add nothing to a tick's allocations.
 type readers struct {
-	each   []*reader
-	probes []scene.Region
-	verify bool
-	tamper func(verify.View) verify.View
+	each    []*reader
+	probes  []scene.Region
+	verify  bool
+	crowded bool
+	tamper  func(verify.View) verify.View
 
 	witnesses [64]atomic.Pointer[verify.Witness] // by tick, round and round
 	stopping  atomic.Bool
@@ -38,7 +41,7 @@ type reader struct {
 }
 
 func newReaders(s *scene.Scene, o *Options) *readers {
-	rs := &readers{verify: o.Verify, tamper: o.Faults.View}
+	rs := &readers{verify: o.Verify, crowded: o.Readers > parallel.Workers(), tamper: o.Faults.View}
 	for range o.Readers {
 		rs.each = append(rs.each, &reader{times: latency.New()})
 	}
@@ -57,21 +60,38 @@ func (rs *readers) publish(w *verify.Witness) { rs.witness(w.Tick).Store(w) }
 func (rs *readers) start(index *zones.Index) {
 	for i, r := range rs.each {
 		rs.running.Go(func() {
-			// The last round starts after the last tick, so even a reader that
-			// was starved of CPU checks something.
-			for round, last := 0, false; !last && r.err == nil; round++ {
-				last = rs.stopping.Load()
-				for j := 0; j < 64 && r.err == nil; j++ {
-					r.err = r.query(index, &rs.probes[(i*997+round%len(rs.probes)*64+j)%len(rs.probes)])
-				}
-				if r.err == nil && rs.verify {
-					r.err = rs.check(r, index, round%64 == 63)
-				}
-			}
-			if r.err != nil {
+			if r.err = parallel.Guard(func() error { return rs.read(r, index, i*997) }); r.err != nil {
 				rs.failed.Store(true)
 			}
 		})
+	}
+}
+
+func (rs *readers) read(r *reader, index *zones.Index, firstProbe int) error {
+	// The last round starts after the last tick, so even a reader that was
+	// starved of CPU checks something.
+	for round, last := 0, false; !last; round++ {
+		last = rs.stopping.Load()
+		for j := range 64 {
+			if err := r.query(index, &rs.probes[(firstProbe+round%len(rs.probes)*64+j)%len(rs.probes)]); err != nil {
+				return err
+			}
+		}
+		if rs.verify {
+			if err := rs.check(r, index, round%64 == 63); err != nil {
+				return err
+			}
+		}
+		rs.giveWay()
+	}
+	return nil
+}
+
+// giveWay yields if readers outnumber the cores. Each would otherwise run for a
+// time slice of 10 ms, and every step of a tick would queue behind them all.
+func (rs *readers) giveWay() {
+	if rs.crowded {
+		runtime.Gosched()
 	}
 }
 
@@ -115,6 +135,7 @@ func (rs *readers) check(r *reader, index *zones.Index, hold bool) error {
 		if err != nil || last {
 			return err
 		}
+		rs.giveWay()
 	}
 }
 

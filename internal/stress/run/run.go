@@ -13,11 +13,13 @@ import (
 	"github.com/vicinity/vicinity/internal/stress/chaos"
 	"github.com/vicinity/vicinity/internal/stress/city"
 	"github.com/vicinity/vicinity/internal/stress/latency"
+	"github.com/vicinity/vicinity/internal/stress/parallel"
 	"github.com/vicinity/vicinity/internal/stress/peer"
 	"github.com/vicinity/vicinity/internal/stress/scene"
 	"github.com/vicinity/vicinity/internal/stress/verify"
 	"github.com/vicinity/vicinity/internal/stress/world"
 	"github.com/vicinity/vicinity/trigger"
+	"github.com/vicinity/vicinity/zones"
 )
 
 // warmUp is how many ticks grow the buffers before timing starts. A short run
@@ -47,7 +49,7 @@ type runner struct {
 
 // Run returns an error if the run could not start. Once it has, whatever goes
 // wrong is a mismatch, and ends the run. If ctx ends, the result is of the ticks
-// so far.
+// so far, unless a file was still being read.
 func Run(ctx context.Context, o Options) (*Result, error) {
 	if err := o.Check(); err != nil {
 		return nil, err
@@ -55,7 +57,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if o.Chaos && o.Readers == 0 {
 		o.Readers = 2
 	}
-	s, err := scene.New(o.Scene)
+	s, err := newScene(ctx, o.Scene)
 	if err != nil {
 		return nil, err
 	}
@@ -106,6 +108,13 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	}
 	r.finish()
 	return &r.result, nil
+}
+
+func newScene(ctx context.Context, c scene.Config) (*scene.Scene, error) {
+	if !c.IsFile() {
+		return scene.New(c)
+	}
+	return parallel.Await(ctx, func() (*scene.Scene, error) { return scene.New(c) })
 }
 
 func (r *runner) loop(ctx context.Context) {
@@ -168,18 +177,28 @@ func (r *runner) tick(tick uint64, changes *scene.Changes) {
 		r.storm.Begin(tick)
 	}
 	start := time.Now()
-	err := r.advance(changes)
+	err := parallel.Guard(func() error { return r.advance(changes) })
 	r.times.Add(time.Since(start))
 	if r.storm != nil {
-		err = errors.Join(err, r.storm.End())
+		err = errors.Join(err, parallel.Guard(r.storm.End))
 	}
 	runtime.ReadMemStats(&after)
 	r.mallocs += after.Mallocs - before.Mallocs
+	if err == nil {
+		err = parallel.Guard(func() error {
+			if r.count(tick); r.oracle != nil {
+				r.verify(witness)
+			}
+			return nil
+		})
+	}
 	if err != nil {
 		r.result.mismatch(tick, err)
-		return
 	}
+}
 
+// count adds the tick's events to the totals and the hash.
+func (r *runner) count(tick uint64) {
 	r.events = r.world.AppendEvents(r.events[:0])
 	if r.Faults.Events != nil {
 		r.events = r.Faults.Events(tick, r.events)
@@ -197,9 +216,6 @@ func (r *runner) tick(tick uint64, changes *scene.Changes) {
 	if r.city != nil {
 		r.hash = r.city.Hash(r.hash)
 	}
-	if r.oracle != nil {
-		r.verify(witness)
-	}
 }
 
 func (r *runner) advance(changes *scene.Changes) error {
@@ -210,6 +226,16 @@ func (r *runner) advance(changes *scene.Changes) error {
 }
 
 func (r *runner) checkEvents() error {
+	// What r.events leaves out: other regions, and each event's handle and layer.
+	for e := range r.world.Regions.Events() {
+		i, ours := r.place[e.Region]
+		if !ours && r.Chaos && e.Key >= scene.MaxRegions {
+			continue // the storm checks its own
+		}
+		if !ours || e.Key != uint64(i) || e.Kind != trigger.Enter && e.Kind != trigger.Leave || e.Layer != zones.DefaultLayer && r.city == nil {
+			return fmt.Errorf("unexpected event: %v of ID %d in layer %d, from a region with key %d", e.Kind, e.ID, e.Layer, e.Key)
+		}
+	}
 	if r.city != nil {
 		return r.cityChecker.Check(r.city.Report(r.events, r.due))
 	}
@@ -226,6 +252,9 @@ func (r *runner) verify(witness *verify.Witness) {
 	snap := r.world.Index.Snapshot()
 	defer snap.Release()
 	_, torn := r.checker.Check(&snap, witness)
+	if torn == nil {
+		torn = r.oracle.CheckEntries(&snap)
+	}
 	for _, err := range []error{r.checkEvents(), torn, r.oracle.CheckQueries(&snap)} {
 		if err != nil {
 			r.result.mismatch(witness.Tick, err)

@@ -18,6 +18,7 @@ import (
 	"github.com/vicinity/vicinity/internal/stress/scene"
 	"github.com/vicinity/vicinity/internal/stress/verify"
 	"github.com/vicinity/vicinity/internal/stress/world"
+	"github.com/vicinity/vicinity/trigger"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -155,6 +156,35 @@ func TestDuplicateHitIsCaught(t *testing.T) {
 	o.Readers = 1
 	o.Faults.View = func(v verify.View) verify.View { return stuttering{v} }
 	mustCatch(t, o, "comes twice")
+}
+
+func TestOneWrongBoxOutsideEveryRegionIsCaught(t *testing.T) {
+	o := small("swarm")
+	o.Scene.Regions, o.Scene.Moving, o.Ticks = new(0), new(0.0), 1
+	o.Started = func(w *world.World) error {
+		snap := w.Index.Snapshot()
+		defer snap.Release()
+		e, err := snap.Get(zones.Hit{ID: 1234})
+		return errors.Join(err, w.Index.Move(e.ID, e.Box.Grow(1e-9)))
+	}
+	mustCatch(t, o, "ID 1234 is at")
+}
+
+func TestEventOfAnUnknownRegionIsCaught(t *testing.T) {
+	o := small("swarm")
+	o.Started = func(w *world.World) error {
+		_, err := w.Regions.Create(trigger.Region{Key: 1 << 40, Shape: geom.Area(0, 0, 50, 50)})
+		return err
+	}
+	mustCatch(t, o, "unexpected event")
+}
+
+func TestPanicIsAMismatch(t *testing.T) {
+	o := small("swarm")
+	o.Faults.Events = func(uint64, []peer.Event) []peer.Event { panic("in a tick") }
+	mustCatch(t, o, "panic: in a tick")
+	o.Readers, o.Faults = 1, run.Faults{View: func(verify.View) verify.View { panic("in a query") }}
+	mustCatch(t, o, "reader 1: panic: in a query")
 }
 
 func TestCancellingKeepsTheTicksSoFar(t *testing.T) {

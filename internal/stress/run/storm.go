@@ -2,6 +2,7 @@ package run
 
 import (
 	"github.com/vicinity/vicinity/internal/stress/chaos"
+	"github.com/vicinity/vicinity/internal/stress/parallel"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -20,7 +21,7 @@ func (r *runner) startStorm() {
 
 func (r *runner) stormBetween() {
 	if r.storm != nil && r.result.Mismatches == 0 {
-		r.stormFound(r.storm.Between())
+		r.stormFound(parallel.Guard(r.storm.Between))
 	}
 }
 

@@ -14,8 +14,8 @@ import (
 )
 
 // read fills the scene from the file s.Name. Entities are numbered by row.
-func (s *Scene) read(rng *rand.Rand, columns string) error {
-	file, err := scenefile.ReadScene(s.Name, scenefile.Options{Columns: columns})
+func (s *Scene) read(rng *rand.Rand, c Config) error {
+	file, err := scenefile.ReadScene(s.Name, scenefile.Options{Columns: c.Columns, Warn: c.Warn})
 	if err != nil {
 		return err
 	}

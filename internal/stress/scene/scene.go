@@ -32,6 +32,7 @@ type Config struct {
 	Regions  *int     // number of trigger regions
 	Moving   *float64 // share of the entities that move in a tick
 	Seed     uint64
+	Warn     func(message string) // is told of doubts about a file, if set
 }
 
 // Scene is a world of moving boxes and fixed regions. An entity lives in a
@@ -115,7 +116,7 @@ func New(c Config) (*Scene, error) {
 	kind, builtIn := find(s.Name)
 	if builtIn {
 		kind.fill(s, rng, cmp.Or(c.Entities, kind.entities))
-	} else if err := s.read(rng, c.Columns); err != nil {
+	} else if err := s.read(rng, c); err != nil {
 		return nil, err
 	}
 	if c.Moving != nil {

@@ -25,6 +25,7 @@ type Oracle struct {
 	every  uint64
 	tick   uint64
 	last   []uint64 // by region, the tick of its last evaluation
+	slot   int      // where the next CheckEntries starts
 	want   []peer.Event
 }
 
@@ -60,8 +61,10 @@ func (o *Oracle) CheckEvents(got []peer.Event, due []bool) error {
 
 func (o *Oracle) checkSchedule(due []bool) error {
 	for r, evaluated := range due {
-		// Staggering may put off an evaluation, by less than one period.
-		waited, longest := o.tick-o.last[r], 2*o.every-1
+		waited, longest := o.tick-o.last[r], o.every
+		if o.last[r] == 0 { // staggering may put off the second turn
+			longest = 2*o.every - 1
+		}
 		switch {
 		case !evaluated && (o.tick == 0 || waited >= longest):
 			return fmt.Errorf("region %d is due and was not evaluated", r)

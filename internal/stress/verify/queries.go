@@ -47,6 +47,19 @@ func (o *Oracle) CheckQueries(v View) error {
 	return o.checkNearest(v, o.probe().Center())
 }
 
+// CheckEntries compares every entity's box with the scene's. A larger scene than
+// entriesATick takes several ticks to go round.
+func (o *Oracle) CheckEntries(v View) error {
+	const entriesATick = 1 << 16
+	for range min(len(o.scene.IDs), entriesATick) {
+		o.slot = (o.slot + 1) % len(o.scene.IDs)
+		if err := (entry{o.scene.IDs[o.slot], o.scene.Boxes[o.slot]}).check(v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (o *Oracle) probe() *scene.Region { return &o.probes[o.rng.IntN(len(o.probes))] }
 
 func (o *Oracle) search(r *scene.Region) []uint64 {

@@ -24,7 +24,7 @@ func newScene(t *testing.T) *scene.Scene {
 
 func TestWrongSchedulesAreCaught(t *testing.T) {
 	// One letter a tick, for a region with a period of 3: e if it is evaluated.
-	for ticks, want := range map[string]string{"-": "not evaluated", "e-e": "after 2 ticks", "e-----": "not evaluated"} {
+	for ticks, want := range map[string]string{"-": "not evaluated", "e-e": "after 2 ticks", "e-----": "not evaluated", "e---e---": "not evaluated"} {
 		s := newScene(t)
 		oracle := verify.NewOracle(s, 3, 1)
 		for i, letter := range ticks {

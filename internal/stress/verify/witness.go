@@ -24,6 +24,17 @@ type entry struct {
 	box geom.Box
 }
 
+func (e entry) check(v View) error {
+	got, err := v.Get(zones.Hit{ID: e.id})
+	if err != nil {
+		return fmt.Errorf("ID %d: %w", e.id, err)
+	}
+	if got.Box != e.box {
+		return fmt.Errorf("ID %d is at %v, want %v", e.id, got.Box, e.box)
+	}
+	return nil
+}
+
 type answer struct {
 	probe *scene.Region
 	ids   []uint64 // sorted
@@ -63,12 +74,8 @@ func (c *Checker) Check(v View, w *Witness) (queries int, err error) {
 		return 0, fmt.Errorf("the snapshot shows tick %d", v.Tick())
 	}
 	for _, e := range w.entries {
-		got, err := v.Get(zones.Hit{ID: e.id})
-		if err != nil {
-			return 0, fmt.Errorf("torn snapshot: ID %d: %w", e.id, err)
-		}
-		if got.Box != e.box {
-			return 0, fmt.Errorf("torn snapshot: ID %d is at %v, want %v", e.id, got.Box, e.box)
+		if err := e.check(v); err != nil {
+			return 0, fmt.Errorf("torn snapshot: %w", err)
 		}
 	}
 	for _, a := range w.answers {
