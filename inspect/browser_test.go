@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/vicinity/vicinity/geom"
 )
@@ -196,6 +198,25 @@ func TestPageInABrowser(t *testing.T) {
 	b.do(chromedp.Click("#in"), chromedp.Click("#in"), chromedp.Click("#in"))
 	b.shows("in-view", "0 entries")
 	b.do(chromedp.Click("#fit"))
+	b.shows("in-view", "5 entries")
+
+	// The wheel keeps the point under the pointer, here (70, 50), in its place.
+	eval[string](b, fmt.Sprintf("location.hash = %q", address))
+	b.painted(21, 21, true)
+	x, y := b.at(70, 50)
+	eval[bool](b, fmt.Sprintf(`document.getElementById("map").dispatchEvent(new WheelEvent("wheel", { deltaY: -300, clientX: %v, clientY: %v }))`, x, y))
+	// Keys work in either case, and wherever the focus is but in a text box.
+	b.do(chromedp.KeyEvent(kb.ArrowRight+kb.ArrowUp+"-"), chromedp.Click("#oriented"), chromedp.KeyEvent("P"+kb.Escape))
+	b.shows("status", "paused")
+	b.until("the selection go", func() bool { return eval[bool](b, `document.getElementById("details").hidden`) })
+	b.until("the view settle", func() bool {
+		var u, v, scale float64
+		_, err := fmt.Sscanf(eval[string](b, "location.hash"), "#XY,%g,%g,%g", &u, &v, &scale)
+		return err == nil && math.Abs(u-68) < 0.2 && math.Abs(v-58) < 0.2 && math.Abs(scale-0.15) < 1e-9
+	})
+	b.do(chromedp.KeyEvent("p++++++"))
+	b.shows("in-view", "1 entry")
+	b.do(chromedp.KeyEvent("F"))
 	b.shows("in-view", "5 entries")
 
 	// Without Edit there is no form, and an XZ world opens on its own plane.

@@ -69,8 +69,11 @@ export function listen(canvas, on) {
     },
   };
   document.onkeydown = (e) => {
-    if (e.ctrlKey || e.metaKey || e.altKey || ["text", "radio"].includes(e.target.type) || !keys[e.key]) return;
+    const action = keys[e.key] ?? keys[e.key?.toLowerCase()];
+    // A text box needs every key, and a switch its arrows.
+    const taken = e.target.type === "text" || (e.target.type === "radio" && e.key.startsWith("Arrow"));
+    if (e.ctrlKey || e.metaKey || e.altKey || taken || !action) return;
     e.preventDefault();
-    keys[e.key]();
+    action();
   };
 }
