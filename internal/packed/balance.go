@@ -39,6 +39,7 @@ func (t *Tree) sumUp(index int32) {
 			t.plan.add(link{index, uint8(lane)})
 		}
 	}
+	fresh := st.height == 0
 	st.stale, st.pages, st.height, st.count, n.filled = 0, 0, 1, 0, 0
 	for lane, c := range n.children[:n.n] {
 		if c.isPage() {
@@ -50,6 +51,9 @@ func (t *Tree) sumUp(index int32) {
 		if st.count += n.counts[lane]; n.counts[lane] != 0 {
 			n.filled |= 1 << lane
 		}
+	}
+	if fresh {
+		st.built = st.height
 	}
 	v.nodeGen[index] = v.gen
 }
@@ -77,5 +81,5 @@ func (t *Tree) copyUp(parent *node, lane int, c *node) {
 // in proportion to the changes that led there.
 func (t *Tree) misshapen(index int32) bool {
 	st := &t.nodeState[index]
-	return st.pages > 1 && st.count < uint32(st.pages)*pageSparse || int(st.height) > bits.Len32(uint32(st.pages))/2+2
+	return st.pages > 1 && st.count < uint32(st.pages)*pageSparse || st.height > max(st.built, int32(bits.Len32(uint32(st.pages))/2+2))
 }

@@ -44,6 +44,7 @@ type nodeState struct {
 	count   uint32
 	pages   int32
 	height  int32
+	built   int32       // its height when new, which building it again would not improve
 	stale   uint16      // child nodes to sum up again
 	planned bool        // for regrowth, which frees it
 	queued  atomic.Bool // the node is on a worker's list
