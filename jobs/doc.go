@@ -4,8 +4,8 @@
 // By task:
 //
 //   - Start and stop: [New], [WithWorkers], [Scheduler.Close].
-//   - Run something after something else: [Scheduler.Go], [Scheduler.Combine],
-//     [Handle.OrderOnly].
+//   - Run something after something else: [Scheduler.Go], [Combine],
+//     [Scheduler.Combine], [Handle.OrderOnly].
 //   - Spread a loop over the workers: [Scheduler.For], [Range], [Scheduler.Workers].
 //   - Name or cancel a job, or set its grain: [Options], [Scheduler.GoWith],
 //     [Scheduler.ForWith].
