@@ -153,12 +153,16 @@ func bestHeader(top []cursor, ch *choices, use purpose) (*layout, error) {
 			l.line, l.body = c.line, h.body
 			first, size := l.firstRow(top[i+1:])
 			work += size
-			// In order of weight: the next row fits, it is as wide, more roles
-			// are named, the line is no comment, no role is missing.
+			// A row that a separator accounts for is not to be split at spaces, where
+			// a name of two words would make up for an empty cell.
+			separated := l.sep != spaces && l.fits(first) ||
+				l.sep == '\t' && l.err == nil && len(first) == len(l.names) && countNumbers(first) > 0
+			// In order of weight: the next row fits, it is as wide, more roles are
+			// named, the line is no comment, no role is missing, it has a separator.
 			rank := []int{
-				count(l.fits(first) || l.err != nil && known > 1 && len(first) == len(l.names) && countNumbers(first) > 1),
-				count(len(first) > 1 && filled(first) == filled(l.names)),
-				known, count(!comment), count(l.err == nil),
+				count(separated || l.fits(first) || l.err != nil && known > 1 && len(first) == len(l.names) && countNumbers(first) > 1),
+				count(separated || len(first) > 1 && filled(first) == filled(l.names)),
+				known, count(!comment), count(l.err == nil), count(separated),
 			}
 			if best == nil || slices.Compare(rank, bestRank) > 0 {
 				best, bestRank = l, rank

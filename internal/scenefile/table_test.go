@@ -211,7 +211,7 @@ func TestNotAFile(t *testing.T) {
 func TestTablesRoundTrip(t *testing.T) {
 	path := save(t, "")
 	rapid.Check(t, func(t *rapid.T) {
-		ids := rapid.SliceOfNDistinct(rapid.StringMatching(`[a-z0-9é"=,;|][a-z0-9é"#,;| \t]{0,6}[a-z"]`), 1, 8, rapid.ID).Draw(t, "ids")
+		ids := rapid.SliceOfNDistinct(rapid.StringMatching(`[a-z0-9é"=,;|][a-z0-9é"#,;| \t]{0,6}[a-z0-9"]`), 1, 8, rapid.ID).Draw(t, "ids")
 		order := rapid.Permutation([]int{0, 1, 2, 3}).Draw(t, "order")
 		var text strings.Builder
 		text.WriteString(rapid.SampledFrom([]string{"", "\uFEFF", "Map of x, y\n\n", "# x y\n"}).Draw(t, "top"))
@@ -243,4 +243,19 @@ func TestTablesRoundTrip(t *testing.T) {
 			t.Fatalf("%q\ngave %v, %v", text.String(), s, err)
 		}
 	})
+}
+
+// Split at spaces, a name of two words makes up for a cell that is empty or left out.
+func TestSpacesInACellDoNotShiftTheColumns(t *testing.T) {
+	for _, header := range []string{"id\tx\ty\tnote\n", "# id x y note\n"} {
+		for _, row := range []string{"Pier 39\t3\t4\t\n", "Pier 39\t3\t4\n"} {
+			s, err := scenefile.ReadScene(save(t, header+row), scenefile.Options{})
+			if err != nil || s.IDs[0] != "Pier 39" || s.Boxes[0] != geom.Rect(3, 4, 3, 4) {
+				t.Errorf("%q gave %v, %v", header+row, s, err)
+			}
+		}
+		if s, err := scenefile.ReadScene(save(t, header+"Pier 39\t\t4\tshut\n"), scenefile.Options{}); !errors.Is(err, scenefile.ErrInvalid) {
+			t.Errorf("under %q, an empty x gave %v, %v", header, s, err)
+		}
+	}
 }
