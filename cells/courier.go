@@ -36,7 +36,8 @@ func (c *Cell) start() {
 		}
 		c.persist("read the log", func(context.Context) error {
 			c.mu.Lock()
-			after := c.cursor
+			after := max(c.cursor, 1) - 1
+			c.resuming = c.cursor > 0
 			c.mu.Unlock()
 			err := transport.Read(c.ctx, self, len(c.peers), after, c.ingest)
 			return fmt.Errorf("after record %d: %w", after, err)

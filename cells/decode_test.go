@@ -10,7 +10,7 @@ import (
 
 // FuzzDecoders reaches the decoders directly, far faster than a running world can.
 func FuzzDecoders(f *testing.F) {
-	seed := frame{tick: 9, reach: 1, lacking: []lack{{1, true}}, strays: []geom.Box{{}}, questions: [][]byte{{1}}, answers: [][]byte{{}}}
+	seed := frame{tick: 9, reach: 1, lacking: []int{1}, strays: []geom.Box{{}}, questions: [][]byte{{1}}, answers: [][]byte{{}}}
 	entry := traveller{zones.Entry{Categories: 3}, []byte{0}}
 	f.Add(seed.encode())
 	f.Add((&piece{from: 1, count: 2, data: []byte{1}}).encode(0)[sealSize:])

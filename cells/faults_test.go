@@ -158,7 +158,7 @@ func faultyRun(t *testing.T, seed uint64) {
 	bus := &rough{rng: rand.New(rand.NewPCG(seed, 2)), limit: []int{256, 1000, 1 << 20}[seed%3]}
 	t.Cleanup(bus.flights.Wait)
 	w := celltest.Start(t, celltest.Options{
-		Seed: seed, Entries: 60, Observers: 4, NX: 2 + int(seed%2), NY: 2,
+		Seed: seed, Entries: 60, Jumpers: 6, Observers: 4, NX: 2 + int(seed%2), NY: 2,
 		Deadline: 40 * time.Millisecond, Pace: 10 * time.Millisecond, Transport: always(bus),
 	})
 	n := w.NX * w.NY

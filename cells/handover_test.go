@@ -92,6 +92,11 @@ func (w world) restart(bus cells.Transport, i int, save []byte) {
 	w[i].Close()
 	w[i] = newNode(w[i].t, bus, i)
 	ok(w[i].t, w[i].load(save))
+	w.catchUp(i)
+}
+
+// catchUp ticks a cell that has just started, and then whichever is behind.
+func (w world) catchUp(i int) {
 	for behind := w[i]; ; {
 		world{behind}.run(1)
 		behind = slices.MinFunc(w, func(a, b *node) int { return cmp.Compare(a.tick, b.tick) })

@@ -2,6 +2,7 @@ package cells
 
 import (
 	"fmt"
+	"hash/crc32"
 	"slices"
 
 	"github.com/vicinity/vicinity/internal/codec"
@@ -19,15 +20,21 @@ import (
 //     what a dead run still has in flight.
 //  3. It reads the log from its save up to its markers. Its own handovers that
 //     the save does not know of take those entries away again; others' bring
-//     theirs. Handovers that the save holds and the log lacks are appended anew.
+//     theirs. Those that the save holds and the log lacks at the next marker can
+//     no longer count, so it takes their entries back. That may be the marker of
+//     a run in between, which need not have started from this save.
 //  4. Handovers on a route have serial numbers that go on from run to run, and
 //     are appended in order. One that is not above the last is a repeat.
 //  5. A cell notes to itself how far its save goes, and tells the others once it
 //     has read the note back. A record is trimmed when both ends have saved past
 //     it. A run that finds a note beyond its save refuses to start.
+//  6. Reading resumes at the last record read, which must be unchanged, or else
+//     trimmed with a note to show for it. If not, the log has lost its end and
+//     given the same places to other records, and the cell stops.
 type ledger struct {
 	tick   uint64      // the last that began
 	cursor uint64      // the last record read
+	sum    uint32      // its checksum
 	held   []*handover // yet to be applied to the index, in order
 
 	// These are not saved.
@@ -36,6 +43,8 @@ type ledger struct {
 	declared uint64 // the cursor of the last save that the user vouched for
 	noted    uint64 // the same, as read back from the log
 	captures []capture
+	resuming bool // the record at the cursor is to come again
+	unproven bool // it did not, at the start of the run, and nor has its note
 }
 
 // account is the two routes between this cell and another.
@@ -130,10 +139,13 @@ func (c *Cell) ingest(rec Record) {
 	e, err := c.decodeRecord(rec)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.resuming && rec.Seq >= c.cursor {
+		c.resume(rec)
+	}
 	if rec.Seq <= c.cursor || c.fatal != nil {
 		return
 	}
-	c.cursor = rec.Seq
+	c.cursor, c.sum = rec.Seq, checksum(rec)
 	switch {
 	case err != nil:
 		c.fault(badMessage(rec.From, fmt.Errorf("record %d: %w", rec.Seq, err)))
@@ -146,6 +158,26 @@ func (c *Cell) ingest(rec Record) {
 		}
 	}
 	signal(c.wake)
+}
+
+func checksum(rec Record) uint32 {
+	return crc32.Update(uint32(rec.From*maxCells+rec.To), crc32.IEEETable, rec.Data)
+}
+
+// resume applies rule 6 to the first record of a reading. Once a run has read a
+// record, its cursor is past all that it has let the log forget.
+func (c *Cell) resume(rec Record) {
+	c.resuming = false
+	switch {
+	case rec.Seq > c.cursor && c.cursor == c.loaded:
+		c.unproven = true
+	case rec.Seq > c.cursor || checksum(rec) != c.sum:
+		c.fail(lostRecord(c.cursor))
+	}
+}
+
+func lostRecord(seq uint64) error {
+	return fmt.Errorf("%w: the log has lost record %d", ErrStale, seq)
 }
 
 // counts applies rules 2 and 4 to the next record on a route.
@@ -171,19 +203,28 @@ func (c *Cell) ingestOwn(p *peer, seq uint64, e logged) {
 	if e.epoch > c.epoch {
 		c.fail(ErrReplaced)
 	}
-	if c.fatal != nil || !c.counts(&p.out, e) {
+	if c.fatal != nil {
+		return
+	}
+	if e.epoch > p.out.epoch {
+		c.takeBack(p)
+	}
+	if !c.counts(&p.out, e) {
 		return
 	}
 	switch h := e.handover; {
 	case e.kind == kindMarker && e.epoch == c.epoch && !p.open:
-		p.open = true
-		if c.replayed = !slices.ContainsFunc(c.peers, func(p peer) bool { return !p.open }); c.replayed {
-			c.stirAll()
+		if p.open = true; slices.ContainsFunc(c.peers, func(p peer) bool { return !p.open }) {
+			break
 		}
+		if c.replayed = !c.unproven; c.unproven {
+			c.fail(lostRecord(c.loaded))
+		}
+		c.stirAll()
 	case e.kind == kindNote && e.epoch < c.epoch && e.saved > c.loaded:
 		c.fail(fmt.Errorf("%w: it goes up to record %d, and a later one up to %d", ErrStale, c.loaded, e.saved))
 	case e.kind == kindNote:
-		c.noted = max(c.noted, e.saved)
+		c.noted, c.unproven = max(c.noted, e.saved), c.unproven && e.saved != c.loaded
 		c.stirAll()
 	case h != nil && h.serial > p.sent:
 		p.sent, c.held, c.floor = h.serial, append(c.held, h), max(c.floor, h.tick+1)
@@ -191,6 +232,16 @@ func (c *Cell) ingestOwn(p *peer, seq uint64, e logged) {
 	case h != nil:
 		p.outbox = slices.DeleteFunc(p.outbox, func(o *handover) bool { return o.serial <= h.serial })
 	}
+}
+
+// takeBack undoes the loaded handovers that the log lacks, as rule 3 says.
+func (c *Cell) takeBack(p *peer) {
+	for _, h := range p.outbox {
+		back := *h
+		back.from, back.to = h.to, h.from
+		c.held = append(c.held, &back)
+	}
+	p.outbox, p.sent = nil, p.out.serial
 }
 
 func (c *Cell) stirAll() {

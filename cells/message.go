@@ -94,18 +94,13 @@ type frame struct {
 	sent   uint64  // the serial of its last handover to the receiver
 	saved  uint64  // how far into the log its save goes
 
-	lacking   []lack     // the cells whose handovers this tick's state may lack
+	lacking   []int      // the cells whose handovers this tick's state may lack
 	strays    []geom.Box // around what it holds outside its reach
 	questions [][]byte
 	// answers are to the questions of the tick before, from the receiver's run
 	// with the epoch asker. An empty one is a refusal.
 	asker   uint64
 	answers [][]byte
-}
-
-type lack struct {
-	cell int
-	sure bool // a handover was announced; otherwise the cell was only silent
 }
 
 func (f *frame) encode() []byte {
@@ -119,8 +114,8 @@ func (f *frame) encode() []byte {
 	b := codec.Int(codec.Bool(codec.Uint(make([]byte, 0, size), f.tick), f.hello), f.layers)
 	b = codec.Float(b, f.reach)
 	b = codec.Int(codec.Uint(codec.Uint(codec.Uint(b, f.sent), f.saved), f.asker), len(f.lacking))
-	for _, l := range f.lacking {
-		b = codec.Bool(codec.Int(b, l.cell), l.sure)
+	for _, cell := range f.lacking {
+		b = codec.Int(b, cell)
 	}
 	b = codec.Int(b, len(f.strays))
 	for _, box := range f.strays {
@@ -141,7 +136,7 @@ func decodeFrame(cells int, data []byte) (*frame, error) {
 	f.sent, f.saved, f.asker = r.Uint(), r.Uint(), r.Uint()
 	r.Require(f.reach > 0, "the reach is not above 0")
 	for range r.Int(cells) {
-		f.lacking = append(f.lacking, lack{r.Int(cells - 1), r.Bool()})
+		f.lacking = append(f.lacking, r.Int(cells-1))
 	}
 	for range r.Int(maxStrays) {
 		f.strays = append(f.strays, r.Box())

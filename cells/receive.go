@@ -21,8 +21,9 @@ const helloEvery = 50 * time.Millisecond
 type ticker struct {
 	ticked   bool
 	contacts []contact // by cell
-	lacking  []lack
-	rounds   [3]round // by tick
+	lacking  []int     // the cells whose handovers it may lack
+	doubted  []int     // the cells that all its results may lack
+	rounds   [3]round  // by tick
 	applied  []*handover
 	requests []remote.Request
 
@@ -45,7 +46,7 @@ type round struct {
 	tick      uint64
 	questions []remote.Question
 	routed    bool
-	lacking   []lack // of this cell, in the tick that answered them
+	lacking   []int // of this cell, in the tick that answered them
 }
 
 func (c *Cell) prepare() {
@@ -230,7 +231,7 @@ func (c *Cell) settle(tick uint64, expired bool) bool {
 		}
 		p.silent, p.logLate = behind, owed
 		if k.heard == nil || owed {
-			c.lacking = append(c.lacking, lack{i, owed})
+			c.lacking = append(c.lacking, i)
 		}
 	}
 	return true
@@ -310,7 +311,8 @@ type Handover struct {
 }
 
 // Handovers yields the entries that left or arrived at the last Receive, in
-// order; after a restart, one entry may do both. Finish before the next Receive.
+// order. After a restart one entry may do both, or come back from a cell that it
+// never reached. Finish before the next Receive.
 func (c *Cell) Handovers() iter.Seq[Handover] {
 	return func(yield func(Handover) bool) {
 		for _, h := range c.applied {

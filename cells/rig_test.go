@@ -43,6 +43,10 @@ func ok(t *testing.T, err error) { t.Helper(); is(t, err, nil) }
 func second[T any](_ T, err error) error { return err }
 
 func newNode(t *testing.T, bus cells.Transport, number int) *node {
+	return newNodeReaching(t, bus, number, 5)
+}
+
+func newNodeReaching(t *testing.T, bus cells.Transport, number int, reach float64) *node {
 	sched := jobs.New(jobs.WithWorkers(2))
 	t.Cleanup(sched.Close)
 	n := &node{t: t, index: zones.New(sched), names: map[uint64]string{}}
@@ -56,7 +60,7 @@ func newNode(t *testing.T, bus cells.Transport, number int) *node {
 	})
 	ok(t, err)
 	n.Cell, err = cells.New(n.index, n.views, cells.Config{
-		Cell: number, Layout: strip(), Reach: 5, Transport: bus, OnError: func(err error) { n.faults = append(n.faults, err) },
+		Cell: number, Layout: strip(), Reach: reach, Transport: bus, OnError: func(err error) { n.faults = append(n.faults, err) },
 	})
 	ok(t, err)
 	t.Cleanup(n.Close)

@@ -3,6 +3,7 @@ package cells
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/vicinity/vicinity/internal/codec"
@@ -48,7 +49,7 @@ func (c *Cell) save() ([]byte, error) {
 	if c.fatal != nil && !errors.Is(c.fatal, ErrClosed) {
 		return nil, c.fatal // lest it replace the good save
 	}
-	if c.inTick {
+	if c.inTick || c.started && !c.replayed { // the log may yet refuse what was loaded
 		return nil, fmt.Errorf("%w: save between Send and Receive", ErrOrder)
 	}
 	// Of two saves of one tick, either may be the one that is kept.
@@ -56,7 +57,7 @@ func (c *Cell) save() ([]byte, error) {
 		c.captures = append(c.captures[max(0, n+1-capturesKept):], capture{c.tick, c.cursor})
 	}
 	b := codec.Uint(codec.Uint(codec.Int(envelope(c.world, 0), c.config.Cell), c.tick), c.cursor)
-	b = appendHandovers(b, c.held)
+	b = appendHandovers(codec.Uint(b, uint64(c.sum)), c.held)
 	for i := range c.peers {
 		a := &c.peers[i].account
 		for _, n := range []uint64{a.in.epoch, a.in.serial, a.out.epoch, a.out.serial, a.sent} {
@@ -90,7 +91,7 @@ func (c *Cell) load(data []byte) (install func(), err error) {
 	if cell := r.Int(maxCells); r.Err == nil && cell != c.config.Cell {
 		return nil, fmt.Errorf("%w: cell %d cannot load the save of cell %d", ErrConfig, c.config.Cell, cell)
 	}
-	l := ledger{tick: r.Upto(maxTick), cursor: r.Uint(), held: c.readHandovers(&r)}
+	l := ledger{tick: r.Upto(maxTick), cursor: r.Uint(), sum: uint32(r.Upto(math.MaxUint32)), held: c.readHandovers(&r)}
 	for _, h := range l.held {
 		if l.floor = max(l.floor, h.tick); h.from == c.config.Cell {
 			l.floor = max(l.floor, h.tick+1)

@@ -5,9 +5,16 @@ import (
 	"slices"
 
 	"github.com/vicinity/vicinity/deps"
+	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/remote"
 	"github.com/vicinity/vicinity/jobs"
 )
+
+// searchEvery is how many ticks lie between a follower's questions to every
+// cell while all results are partial. A partial result cannot tell it that its
+// entry has jumped, so it would stay behind. The number is odd to meet
+// observers that are due every other tick; rarer ones look before each turn.
+const searchEvery = 15
 
 // Send ends the tick. It waits for the handles in after, whether or not they
 // fail, and fences the tick unless the user has scheduled that already. From
@@ -63,7 +70,7 @@ func (c *Cell) end(tick uint64) {
 	r.tick, r.questions, r.routed = tick, questions, false
 
 	c.handOver(tick, c.patrol())
-	asked := c.route(questions, frames)
+	asked := c.route(tick, questions, frames)
 	r.routed = true
 
 	c.mu.Lock()
@@ -112,15 +119,16 @@ func (c *Cell) answer(frames []frame) {
 
 // route gives each question to the cells that may hold something for it in the
 // next tick, and returns how many that makes.
-func (c *Cell) route(questions []remote.Question, frames []frame) (asked uint64) {
+func (c *Cell) route(tick uint64, questions []remote.Question, frames []frame) (asked uint64) {
 	if len(questions) > 0 {
 		c.survey()
 	}
 	for i := range questions {
 		q := &questions[i]
+		search := q.Follows && len(c.doubted) > 0 && (tick+uint64(i))%searchEvery == 0
 		for to := range c.contacts {
 			switch {
-			case to == c.config.Cell || !q.Concerns(c.contacts[to].zones):
+			case to == c.config.Cell || !search && !q.Concerns(c.contacts[to].zones):
 			case q.Data == nil:
 				q.Missing = append(q.Missing, to)
 			default:
@@ -160,18 +168,21 @@ func (c *Cell) survey() {
 // cells whose part they may lack.
 func (c *Cell) collect(tick uint64) {
 	r := &c.rounds[(tick+1)%3]
-	if r.tick+2 != tick {
+	if c.doubted = c.doubted[:0]; r.tick+2 != tick {
 		return
 	}
+	c.doubt(r)
 	next := make([]int, len(c.contacts)) // each cell's next answer
 	for i := range r.questions {
 		q := &r.questions[i]
 		asked := q.Asked
-		c.blame(q, c.config.Cell, r.lacking)
+		q.Missing = append(q.Missing, c.doubted...)
 		for cell := range c.contacts {
-			f := c.contacts[cell].heard
+			k := &c.contacts[cell]
+			f := k.heard
 			if len(asked) == 0 || asked[0] != cell {
-				if cell != c.config.Cell && (!r.routed || f != nil && q.Concerns(f.strays)) {
+				// Its reach may have grown since the question was routed.
+				if f != nil && (!r.routed || q.Concerns(f.strays) || q.Concerns([]geom.Box{k.reach})) {
 					q.Missing = append(q.Missing, cell)
 				}
 				continue
@@ -183,20 +194,30 @@ func (c *Cell) collect(tick uint64) {
 				continue
 			}
 			q.Answers = append(q.Answers, remote.Answer{Cell: cell, Data: f.answers[j]})
-			c.blame(q, cell, f.lacking)
 		}
 	}
 }
 
-// blame marks q partial if entries may have been on their way to a cell that
-// answered it, and so in no index. A silent cell that q does not concern is
-// taken to have sent none.
-func (c *Cell) blame(q *remote.Question, answerer int, lacking []lack) {
-	for _, l := range lacking {
-		if l.cell == c.config.Cell {
-			q.Missing = append(q.Missing, answerer)
-		} else if l.sure || slices.Contains(q.Asked, l.cell) {
-			q.Missing = append(q.Missing, l.cell)
+// doubt finds the cells that all of a round's results may lack entries of,
+// whether or not they were asked: those that have not said where their strays
+// are, and those whose handovers may have been in no index. Either can be anywhere.
+func (c *Cell) doubt(r *round) {
+	self := c.config.Cell
+	c.doubted = append(c.doubted, r.lacking...)
+	for cell := range c.contacts {
+		switch f := c.contacts[cell].heard; {
+		case cell == self:
+		case f == nil || f.hello:
+			c.doubted = append(c.doubted, cell)
+		default:
+			for _, sender := range f.lacking {
+				if sender == self {
+					sender = cell
+				}
+				c.doubted = append(c.doubted, sender)
+			}
 		}
 	}
+	slices.Sort(c.doubted)
+	c.doubted = slices.Compact(c.doubted)
 }

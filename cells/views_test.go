@@ -180,7 +180,7 @@ func TestASilentCellCostsOneDeadlineAndCatchesUp(t *testing.T) {
 		rest.tick(func() { w[0].put(1, 102) })
 		rest.run(20)
 		w[0].saw([]uint64{1}, 1)
-		w[2].saw(nil)
+		w[2].saw(nil, 1)
 		if took := time.Since(start); took != time.Second || !slices.Equal(w[0].Stats().Silent, []int{1}) {
 			t.Errorf("it took %v; %+v", took, w[0].Stats())
 		}
@@ -211,7 +211,7 @@ func TestAHungTransportHoldsUpNoTick(t *testing.T) {
 		w[0].put(1, 99)
 		w[0].watch(100, 10)
 		w.run(30)
-		w[0].saw([]uint64{1}, 1)
+		w[0].saw([]uint64{1}, 1, 2)
 		is(t, errors.Join(w[0].faults...), cells.ErrTransport)
 	})
 }

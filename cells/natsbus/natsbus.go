@@ -107,8 +107,14 @@ func unsafeFor(c jetstream.StreamConfig, subjects string) string {
 		return "forgets messages by itself"
 	case (c.MaxMsgs > 0 || c.MaxBytes > 0) && c.Discard != jetstream.DiscardNew:
 		return "discards old messages when it is full"
-	case c.NoAck || c.DenyPurge:
+	case c.NoAck || c.DenyPurge || c.Sealed:
 		return "does not acknowledge, or cannot be purged"
+	case c.PersistMode == jetstream.AsyncPersistMode:
+		return "acknowledges messages before it has written them"
+	case c.SubjectTransform != nil:
+		return "changes the subjects of messages"
+	case c.MaxMsgSize > 0 && c.MaxMsgSize < 2*headroom:
+		return fmt.Sprintf("must take messages of %d bytes", 2*headroom)
 	}
 	return ""
 }

@@ -136,6 +136,8 @@ func TestRefusals(t *testing.T) {
 	for world, c := range map[string]jetstream.StreamConfig{
 		"memory": {Storage: jetstream.MemoryStorage}, "aging": {MaxAge: time.Hour}, "ring": {MaxMsgs: 10},
 		"queue": {Retention: jetstream.WorkQueuePolicy}, "sealed": {DenyPurge: true},
+		"hasty": {PersistMode: jetstream.AsyncPersistMode}, "narrow": {MaxMsgSize: 100},
+		"renaming": {SubjectTransform: &jetstream.SubjectTransformConfig{Source: ">", Destination: "other.>"}},
 	} {
 		c.Name, c.Subjects = "vicinity-"+world, []string{"vicinity." + world + ".log.*.*"}
 		_, err := js.CreateStream(t.Context(), c)

@@ -53,7 +53,8 @@ func (w *World) must(err error) {
 	}
 }
 
-// Revive starts a cell, unless it lives, from its last save or the first state.
+// Revive starts a cell, unless it lives, from any save that it may still use,
+// or from the first state if it has declared none.
 func (w *World) Revive(number int) {
 	if w.nodes[number] != nil {
 		return
@@ -83,7 +84,7 @@ func (w *World) Revive(number int) {
 		},
 	})
 	w.must(err)
-	if save := w.saves[number]; save != nil {
+	if save := w.saves[number][w.rng.IntN(len(w.saves[number]))]; save != nil {
 		_, err = n.index.Load(bytes.NewReader(save), n.sections()...)
 		w.must(err)
 	} else {
@@ -109,7 +110,7 @@ func (w *World) Revive(number int) {
 	w.nodes[number] = n
 }
 
-// Kill ends a cell, if it lives, and loses all but its last save.
+// Kill ends a cell, if it lives, and loses all but its saves.
 func (w *World) Kill(number int) {
 	if n := w.nodes[number]; n != nil {
 		n.stop()
@@ -136,9 +137,11 @@ func (w *World) Save(number int, declare bool) {
 	}
 	var save bytes.Buffer
 	w.must(n.index.Save(&save, n.sections()...))
-	if w.saves[number] = save.Bytes(); declare {
+	if declare {
+		w.saves[number] = nil
 		w.must(n.cell.Saved(n.cell.Stats().Tick))
 	}
+	w.saves[number] = append(w.saves[number], save.Bytes())
 }
 
 func (n *node) sections() []zones.Section {

@@ -20,7 +20,7 @@ import (
 
 // An entry's box is a function of the tick, so the truth is known whatever the
 // cells go through. It circles a home, and so stays within the reach of every
-// cell that ever owns it.
+// cell that ever owns it, unless it is one of the jumpers.
 const (
 	side   = 100
 	orbit  = 6
@@ -32,6 +32,7 @@ const (
 type Options struct {
 	Seed      uint64
 	Entries   int
+	Jumpers   int // so many of them change homes every few ticks
 	Observers int // in each cell
 	NX, NY    int
 	Deadline  time.Duration
@@ -47,7 +48,8 @@ type World struct {
 	layout cells.Layout
 	homes  []geom.Vec // by ID
 	nodes  []*node
-	saves  [][]byte
+	saves  [][][]byte // by cell: the last declared, or nil, and all since
+	rng    *rand.Rand
 
 	mu       sync.Mutex
 	owned    map[uint64][][]uint64 // by tick and cell
@@ -60,10 +62,10 @@ type World struct {
 func Start(t testing.TB, o Options) *World {
 	w := &World{Options: o, t: t, layout: cells.Grid(geom.Rect(0, 0, side, side), o.NX, o.NY, 1)}
 	w.owned, w.whole = map[uint64][][]uint64{}, map[uint64]int{}
-	w.nodes, w.saves = make([]*node, len(w.layout)), make([][]byte, len(w.layout))
-	rng := rand.New(rand.NewPCG(o.Seed, 0))
+	w.nodes, w.saves = make([]*node, len(w.layout)), slices.Repeat([][][]byte{{nil}}, len(w.layout))
+	w.rng = rand.New(rand.NewPCG(o.Seed, 0))
 	for range o.Entries {
-		w.homes = append(w.homes, geom.Vec{X: side * rng.Float64(), Y: side * rng.Float64()})
+		w.homes = append(w.homes, geom.Vec{X: side * w.rng.Float64(), Y: side * w.rng.Float64()})
 	}
 	t.Cleanup(w.Stop)
 	for i := range w.nodes {
@@ -81,7 +83,11 @@ func (w *World) Stop() {
 
 func (w *World) box(id, tick uint64) geom.Box {
 	sin, cos := math.Sincos(float64(id) + float64(tick)*(0.2+float64(id%7)/10))
-	p := w.homes[id].Add(geom.Vec{X: orbit * cos, Y: orbit * sin})
+	home := id
+	if id < uint64(w.Jumpers) {
+		home = (id + tick/(1+id%5)) % uint64(len(w.homes))
+	}
+	p := w.homes[home].Add(geom.Vec{X: orbit * cos, Y: orbit * sin})
 	return geom.Rect(p.X-1, p.Y-1, p.X+1, p.Y+1)
 }
 
