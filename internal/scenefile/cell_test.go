@@ -12,9 +12,17 @@ func TestTextCell(t *testing.T) {
 			t.Errorf("TextCell(%q) = %q, want it unchanged", s, got)
 		}
 	}
-	for _, s := range []string{"=1+1", "+1", "-1+1", "-", "-A1", "@SUM(A1)", " =1", "\t1", "\r1", "\n=1", "\u200B=1", "＝1", "'=1"} {
+	for _, s := range []string{"=1+1", "+1", "-1+1", "-", "-A1", "@SUM(A1)", " =1", "\t1", "\r1", "\n1", "\u200B=1", "＝1", "'=1"} {
 		if got := scenefile.TextCell(s); got != "'"+s {
 			t.Errorf("TextCell(%q) = %q, want an apostrophe in front", s, got)
+		}
+	}
+}
+
+func TestTextCellGuardsWhatFollowsASeparator(t *testing.T) {
+	for in, want := range map[string]string{"a;b": "a;b", "\n=1": "'\n'=1", "a;=1;": "a;'=1;", "a\n@b\t\"+c": "a\n'@b\t'\"+c", "a;'b": "a;''b"} {
+		if got := scenefile.TextCell(in); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

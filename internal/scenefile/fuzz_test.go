@@ -96,7 +96,7 @@ func FuzzTextCell(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, s string) {
 		cell := TextCell(s)
-		if strings.TrimPrefix(cell, "'") != s || startsWithAny(strings.TrimSpace(cell), "=+@") {
+		if strings.NewReplacer(";'", ";", "\t'", "\t", "\r'", "\r", "\n'", "\n").Replace(strings.TrimPrefix(cell, "'")) != s || startsWithAny(strings.TrimSpace(cell), "=+@") {
 			t.Fatalf("TextCell(%q) = %q", s, cell)
 		}
 	})

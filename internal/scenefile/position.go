@@ -66,6 +66,9 @@ func firstNumbers(top []cursor, ch *choices, use purpose) (*layout, int) {
 			if sep == ',' && slices.ContainsFunc(cells, spacedNumber) {
 				continue // "1,5 200,5" is two numbers, not three
 			}
+			if sep == spaces && hasSpacedCell(c.cells('\t'), len(cells)) {
+				continue
+			}
 			if l.err == nil && l.numbers(cells) == len(l.numeric) && (!comment || l.isRow(c)) {
 				return l, at
 			}
@@ -92,4 +95,10 @@ func (l *layout) headerAbove(lines []cursor) []string {
 		}
 	}
 	return nil
+}
+
+// hasSpacedCell reports whether tabs give a row of so many words its full width,
+// with a cell of several words that would make up for an empty one.
+func hasSpacedCell(tabbed []string, words int) bool {
+	return len(tabbed) >= words && slices.ContainsFunc(tabbed, func(cell string) bool { return strings.Contains(cell, " ") })
 }

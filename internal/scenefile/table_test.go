@@ -258,4 +258,7 @@ func TestSpacesInACellDoNotShiftTheColumns(t *testing.T) {
 			t.Errorf("under %q, an empty x gave %v, %v", header, s, err)
 		}
 	}
+	if s, err := scenefile.ReadScene(save(t, "Pier 39\t\t4\tshut\nb\t1\t2\topen\n"), scenefile.Options{Columns: "id,x,y,-"}); err == nil {
+		t.Errorf("with no header, an empty x gave %v", s)
+	}
 }
