@@ -252,3 +252,31 @@ func TestBadConfigs(t *testing.T) {
 		}
 	})
 }
+
+func TestAnEntryThatCrossesEveryTickIsAlwaysInOneCell(t *testing.T) {
+	for _, mode := range []zones.Mode{0, zones.Versioned} {
+		inWorld(t, new(cells.Memory), func(t *testing.T, w world) {
+			var layers []*zones.Layer
+			for _, n := range w {
+				l, err := n.index.AddLayer(zones.LayerOptions{Name: "carts", Mode: mode})
+				ok(t, err)
+				layers = append(layers, l)
+			}
+			ok(t, layers[0].Put(1, geom.Point(geom.Vec{X: 99})))
+			w[2].watch(100, 5)
+			for tick := range 6 {
+				owner := tick % 2
+				w.tick(func() {
+					batch := layers[owner].Batch()
+					ok(t, errors.Join(batch.Move(1, geom.Point(geom.Vec{X: float64(101 - 2*owner)})), batch.Commit()))
+				})
+				if w[owner].index.Stats().Entries != 1 || w[1-owner].index.Stats().Entries != 0 {
+					t.Fatalf("mode %v: at tick %d it is not in cell %d alone", mode, tick+1, owner)
+				}
+				if tick >= 2 {
+					w[2].saw([]uint64{1})
+				}
+			}
+		})
+	}
+}

@@ -72,6 +72,11 @@ func (c *Cell) Receive(ctx context.Context) (tick uint64, err error) {
 	if err := c.awaitLog(ctx); err != nil {
 		return 0, err
 	}
+	// A fence that is still to run must not have this tick's number, or Send would
+	// take it for this tick's and leave the arrivals unfenced.
+	if err := c.index.Resource().ReadAfter().Wait(); err != nil {
+		return 0, err
+	}
 	if tick, err = c.awaitPeers(ctx); err != nil {
 		return 0, err
 	}

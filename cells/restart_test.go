@@ -5,9 +5,11 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/vicinity/vicinity/cells"
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -115,5 +117,23 @@ func TestFormat1Loads(t *testing.T) {
 			t.Errorf("%v and %v at tick %d", w[0].names, w[1].names, w[0].tick)
 		}
 		ok(t, errors.Join(slices.Concat(w[0].faults, w[1].faults, w[2].faults)...))
+	})
+}
+
+// A fence that takes the first tick's number would leave the replay unfenced.
+func TestReceiveCountsAFenceThatIsYetToRun(t *testing.T) {
+	bus := new(cells.Memory)
+	inWorld(t, bus, func(t *testing.T, w world) {
+		w[0].put(1, 101)
+		w.run(1)
+		w[1].Close()
+		w[1] = newNode(t, bus, 1)
+		var later jobs.Promise
+		time.AfterFunc(time.Millisecond, func() { later.Complete(nil) })
+		w[1].index.Fence(2, later.Handle())
+		w[1:2].run(1)
+		if !w[1].has(1) {
+			t.Errorf("tick %d has ended without its arrival", w[1].tick)
+		}
 	})
 }

@@ -65,7 +65,16 @@ func (w *World) Revive(number int) {
 	var err error
 	n.tag, err = fov.AddComponent(n.views, accessor("tag", &n.store.Tags, true))
 	w.must(err)
-	n.secret, err = fov.AddComponent(n.views, accessor("secret", &n.store.Secrets, false))
+	// Two copies of an entry have one box, so they soon meet and become one again.
+	// Only the arrival shows that there were two.
+	secret := accessor("secret", &n.store.Secrets, false)
+	secret.Set = func(h zones.Hit, v uint64) {
+		if _, twice := n.store.Secrets[h.ID]; twice {
+			w.t.Errorf("seed %d: cell %d is handed entry %d, which it has", w.Seed, number, h.ID)
+		}
+		n.store.Secrets[h.ID] = v
+	}
+	n.secret, err = fov.AddComponent(n.views, secret)
 	w.must(err)
 	radar, err := fov.AddRule(n.views, "radar", n.tag.Select(), func(c *fov.Candidate, strength int) fov.Selection {
 		if t, _ := n.tag.Get(c.Hit); t.Level > strength {
