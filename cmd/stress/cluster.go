@@ -70,6 +70,9 @@ func (c *clusterCmd) Run(e *env) error {
 	if res.Lost+res.Duplicated > 0 {
 		fmt.Fprintf(&text, "%d entities were lost and %d duplicated\n", res.Lost, res.Duplicated)
 	}
+	if c.Verify && !res.Interrupted && res.Results > 0 && res.VerifiedTicks == 0 {
+		text.WriteString("no tick had complete, right results in every cell\n")
+	}
 	if text.Len() > 0 {
 		out.Repeat = c.repeat()
 		err = errors.Join(checkFailed{fmt.Errorf("%sto repeat: %s", text.String(), out.Repeat)}, err)

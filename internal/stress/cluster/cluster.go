@@ -160,6 +160,7 @@ func (c *coordinator) handle(e event) {
 	if p.streak++; r.Tick != p.tick+1 {
 		p.streak = 1
 	}
+	c.result.Duplicated += r.Repeats
 	for _, text := range r.Problems {
 		c.mismatch(r.Tick, fmt.Errorf("cell %d: %s", p.cell, text))
 	}

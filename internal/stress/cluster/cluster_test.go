@@ -101,8 +101,8 @@ func TestChaos(t *testing.T) {
 func TestLostAndDuplicatedAreCounted(t *testing.T) {
 	t.Parallel()
 	o := small(2)
-	o.Verify, o.Plant = false, Plant{Lose: 3, Copy: 2}
-	if res := mustRun(t.Context(), t, o); !res.Counted || res.Lost != 3 || res.Duplicated != 2 {
+	o.Verify, o.Plant = false, Plant{Lose: 3, Copy: 2, Merge: 4}
+	if res := mustRun(t.Context(), t, o); !res.Counted || res.Lost != 3 || res.Duplicated != 6 {
 		t.Errorf("got %+v", res)
 	}
 }

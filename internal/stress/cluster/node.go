@@ -177,6 +177,7 @@ func (n *node) tick(tick uint64, census bool) error {
 			n.report.Senders = append(n.report.Senders, h.From)
 		}
 	}
+	n.report.Repeats, n.repeats = n.repeats, 0
 	for r := range n.views.Results() {
 		n.look(r, tick)
 	}
@@ -274,6 +275,10 @@ func (n *node) plant(batch zones.Batch) (err error) {
 		} else if owner != n.Cell && p.Copy > 0 {
 			p.Copy--
 			err = errors.Join(err, batch.Add(id, geom.Box{}))
+		} else if owner != n.Cell && p.Merge > 0 {
+			p.Merge--
+			n.add(&n.Plan, id)
+			err = errors.Join(err, batch.Add(id, box, categories(id)))
 		}
 	}
 	return err

@@ -47,8 +47,9 @@ type Options struct {
 // Plant is damage that the first cell does to itself in its second tick, to show
 // that the checks can fail.
 type Plant struct {
-	Lose int // so many of its entries are dropped
-	Copy int // so many of other cells' are added
+	Lose  int // so many of its entries are dropped
+	Copy  int // so many of other cells' are added
+	Merge int // and so many where they really are, so that they are handed to their owner
 }
 
 // Check refuses options that are out of range, without starting anything.

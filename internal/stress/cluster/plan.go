@@ -82,6 +82,9 @@ type eyes struct {
 	stealth *fov.Component[int]
 	secret  *fov.Component[uint64]
 	radar   func(strength int) fov.Predicate
+	// repeats counts the arrivals of entities that were here already. Two copies
+	// have one box and soon merge, so a census at the end would not see them.
+	repeats int
 }
 
 func accessor[T any](name string, m *map[uint64]T, shareable bool) fov.Accessor[T] {
@@ -99,7 +102,14 @@ func newEyes(p *plan, index *zones.Index) (e *eyes, err error) {
 	if e.stealth, err = fov.AddComponent(e.views, accessor("stealth", &e.Stealth, true)); err != nil {
 		return nil, err
 	}
-	if e.secret, err = fov.AddComponent(e.views, accessor("secret", &e.Secret, false)); err != nil {
+	secret := accessor("secret", &e.Secret, false)
+	secret.Set = func(h zones.Hit, v uint64) {
+		if _, has := e.Secret[h.ID]; has {
+			e.repeats++
+		}
+		e.Secret[h.ID] = v
+	}
+	if e.secret, err = fov.AddComponent(e.views, secret); err != nil {
 		return nil, err
 	}
 	rule, err := fov.AddRule(e.views, "radar", e.stealth.Select(), func(c *fov.Candidate, strength int) fov.Selection {

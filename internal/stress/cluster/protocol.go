@@ -37,6 +37,7 @@ type report struct {
 	Took     time.Duration
 	Stats    cells.Stats
 	Senders  []int // of each entry that arrived
+	Repeats  int   // of those, how many were there already
 	Ghosts   int
 	Sights   []sight // of the tick before
 	Problems []string
