@@ -214,7 +214,7 @@ func TestPageInABrowser(t *testing.T) {
 		_, err := fmt.Sscanf(eval[string](b, "location.hash"), "#XY,%g,%g,%g", &u, &v, &scale)
 		return err == nil && math.Abs(u-68) < 0.2 && math.Abs(v-58) < 0.2 && math.Abs(scale-0.15) < 1e-9
 	})
-	b.do(chromedp.KeyEvent("p++++++"))
+	b.do(chromedp.KeyEvent("p++++"))
 	b.shows("in-view", "1 entry")
 	b.do(chromedp.KeyEvent("F"))
 	b.shows("in-view", "5 entries")
