@@ -1,14 +1,12 @@
 package fov
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/codec"
-	"github.com/vicinity/vicinity/internal/wire"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -89,11 +87,8 @@ func (o *observer) readMemory(r *codec.Reader) {
 
 func (v *Views) load(data []byte, shapes *geom.Registry) (install func(), err error) {
 	r := codec.NewReader(data)
-	switch version := r.Uint(); {
-	case version > sectionVersion:
-		return nil, fmt.Errorf("fov: load: %w: they are in format %d, and this build reads up to %d", zones.ErrVersion, version, sectionVersion)
-	case version == 0:
-		r.Failf("there is no format 0")
+	if err := r.Format(sectionVersion); err != nil {
+		return nil, fmt.Errorf("fov: load: %w", err)
 	}
 	started, tick, k := r.Bool(), r.Uint(), v.catalog.Load()
 	var all []*observer
@@ -107,22 +102,14 @@ func (v *Views) load(data []byte, shapes *geom.Registry) (install func(), err er
 			err = o.want.ready(k)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("fov: load observer %d: %w", o.id, blame(err))
+			return nil, fmt.Errorf("fov: load observer %d: %w", o.id, codec.Blame(err))
 		}
 		all = append(all, o)
 	}
 	if err := r.End(); err != nil {
-		return nil, fmt.Errorf("fov: load: %w", blame(err))
+		return nil, fmt.Errorf("fov: load: %w", codec.Blame(err))
 	}
 	return func() { v.install(all, started, tick) }, nil
-}
-
-// blame tells damage from a rule or shape that the program has not registered.
-func blame(err error) error {
-	if errors.Is(err, wire.ErrMalformed) {
-		return fmt.Errorf("%w: %w", zones.ErrCorrupt, err)
-	}
-	return err
 }
 
 func (v *Views) install(all []*observer, started bool, tick uint64) {
@@ -138,42 +125,4 @@ func (v *Views) install(all []*observer, started bool, tick uint64) {
 		v.list(o)
 		v.enqueue(o)
 	}
-}
-
-// append encodes l, for a save or for another cell.
-func (l *lens) append(b []byte) ([]byte, error) {
-	b, err := l.shape.AppendBinary(b)
-	f := l.filter
-	b = codec.Uint(codec.Uint(codec.Uint(codec.Uint(b, f.Any), f.All), f.None), uint64(f.Layers))
-	b = codec.Bytes(codec.Bytes(b, l.predicate.rule), l.predicate.state)
-	b = codec.Bool(codec.Bool(codec.Int(codec.Float(b, l.margin), l.nearest), f.SkipDisabled), l.skip)
-	if b = codec.Bool(b, l.hasEye); l.hasEye {
-		b = codec.Vec(b, l.eye)
-	}
-	if b = codec.Bool(b, l.follows); l.follows {
-		b = codec.Hit(b, l.followed)
-	}
-	return b, err
-}
-
-func readLens(r *codec.Reader, shapes *geom.Registry) (l lens) {
-	l.shape = r.Shape(shapes)
-	l.filter = zones.Filter{Any: r.Uint(), All: r.Uint(), None: r.Uint(), Layers: zones.LayerSet(r.Uint())}
-	l.predicate = Predicate{rule: string(r.Bytes()), state: string(r.Bytes())}
-	l.margin, l.nearest, l.filter.SkipDisabled, l.skip = r.Float(), r.Int(math.MaxInt32), r.Bool(), r.Bool()
-	if l.hasEye = r.Bool(); l.hasEye {
-		l.eye = r.Vec()
-	}
-	if l.follows = r.Bool(); l.follows {
-		l.followed = r.Hit()
-	}
-	return l
-}
-
-// ready checks a lens that was read, and finds its rule.
-func (l *lens) ready(k *catalog) (err error) {
-	if err = l.check(); err == nil {
-		l.test, err = k.bind(l.predicate)
-	}
-	return err
 }

@@ -5,23 +5,12 @@ import (
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/wire"
+	"github.com/vicinity/vicinity/internal/codec"
+	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/zones"
 )
 
-// lastLayer is the highest layer that a zones.LayerSet can hold.
-const lastLayer = 63
-
-func encodeHit(w *wire.Writer, h zones.Hit) {
-	w.Uint(uint64(h.Layer))
-	w.Uint(h.ID)
-}
-
-func decodeHit(r *wire.Reader) zones.Hit {
-	return zones.Hit{Layer: zones.LayerID(r.Upto(math.MaxUint8)), ID: r.Uint()}
-}
-
-func encodeDef(w *wire.Writer, d *Region) {
+func encodeDef(w *codec.Writer, d *Region) {
 	w.Shape(d.Shape)
 	for _, n := range [...]uint64{d.Key, d.Filter.Any, d.Filter.All, d.Filter.None, uint64(d.Filter.Layers), uint64(d.Target), uint64(d.Every), uint64(d.Dwell)} {
 		w.Uint(n)
@@ -31,18 +20,18 @@ func encodeDef(w *wire.Writer, d *Region) {
 		w.Bool(b)
 	}
 	if d.Follow != nil {
-		encodeHit(w, *d.Follow)
+		w.Hit(*d.Follow)
 	}
 }
 
-func decodeDef(r *wire.Reader, shapes *geom.Registry) *Region {
+func decodeDef(r *codec.Reader, shapes *geom.Registry) *Region {
 	d := &Region{Shape: r.Shape(shapes), Key: r.Uint()}
 	d.Filter = zones.Filter{Any: r.Uint(), All: r.Uint(), None: r.Uint(), Layers: zones.LayerSet(r.Uint())}
 	d.Target, d.Every, d.Dwell = Target(r.Upto(uint64(Both))), int(r.Upto(math.MaxInt32)), int(r.Upto(math.MaxInt32))
 	d.ExitMargin = r.Float()
 	d.Filter.SkipDisabled, d.PinPhase, d.Swept, d.SkipFollowed = r.Bool(), r.Bool(), r.Bool(), r.Bool()
 	if r.Bool() {
-		d.Follow = new(decodeHit(r))
+		d.Follow = new(r.Hit())
 	}
 	if err := d.check(); err != nil {
 		r.Fail(err)
@@ -50,7 +39,7 @@ func decodeDef(r *wire.Reader, shapes *geom.Registry) *Region {
 	return d
 }
 
-func (rs *Regions) encodeRegion(w *wire.Writer, i uint32) {
+func (rs *Regions) encodeRegion(w *codec.Writer, i uint32) {
 	r := &rs.regions[i]
 	encodeDef(w, &r.def)
 	var due uint64
@@ -70,23 +59,23 @@ func (rs *Regions) encodeRegion(w *wire.Writer, i uint32) {
 	if w.Bool(anchored); anchored {
 		w.Vec(r.anchor)
 	}
-	w.Len(1 + len(r.more))
+	w.Int(1 + len(r.more))
 	for k := range 1 + len(r.more) {
 		set := r.set(k)
 		w.Uint(uint64(set.layer))
-		w.Len(len(set.ids))
+		w.Int(len(set.ids))
 		for _, id := range set.ids {
 			w.Uint(id)
 		}
 	}
-	w.Len(len(r.waiting))
+	w.Int(len(r.waiting))
 	for _, s := range r.waiting {
-		encodeHit(w, s.Hit)
+		w.Hit(s.Hit)
 		w.Uint(s.since)
 	}
 }
 
-func (rs *Regions) decodeRegion(rd *wire.Reader, i, gen uint32, shapes *geom.Registry) {
+func (rs *Regions) decodeRegion(rd *codec.Reader, i, gen uint32, shapes *geom.Registry) {
 	r := &rs.regions[i]
 	r.gen, r.live, r.edited, r.def = gen, true, true, *decodeDef(rd, shapes)
 	rs.plan(i, rd.Uint())
@@ -98,7 +87,7 @@ func (rs *Regions) decodeRegion(rd *wire.Reader, i, gen uint32, shapes *geom.Reg
 		r.moveTo(rd.Vec())
 	}
 	for k := range rd.Len(2) {
-		set := occupants{layer: zones.LayerID(rd.Upto(lastLayer))}
+		set := occupants{layer: zones.LayerID(rd.Int(cut.MaxLayers - 1))}
 		set.ids = make([]uint64, rd.Len(1))
 		for j := range set.ids {
 			set.ids[j] = rd.Uint()
@@ -116,7 +105,7 @@ func (rs *Regions) decodeRegion(rd *wire.Reader, i, gen uint32, shapes *geom.Reg
 	}
 	r.waiting = make([]stay, rd.Len(3))
 	for j := range r.waiting {
-		r.waiting[j] = stay{decodeHit(rd), rd.Upto(rs.tick)}
+		r.waiting[j] = stay{rd.Hit(), rd.Upto(rs.tick)}
 		_, inside := slices.BinarySearch(r.occupantsIn(r.waiting[j].Layer), r.waiting[j].ID)
 		rd.Require(inside && r.def.Dwell > 0, "an entry waits to dwell and cannot")
 	}

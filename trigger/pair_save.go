@@ -3,7 +3,7 @@ package trigger
 import (
 	"fmt"
 
-	"github.com/vicinity/vicinity/internal/wire"
+	"github.com/vicinity/vicinity/internal/codec"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -26,7 +26,7 @@ type pairState struct {
 func (ps *Pairs) Section(name string) zones.Section {
 	return zones.Section{Name: name, Resource: &ps.resource, Save: ps.save, Load: func(data []byte) (func(), error) {
 		s := &pairState{set: newPairSet()}
-		if err := s.decode(&wire.Reader{Data: data}); err != nil {
+		if err := s.decode(&codec.Reader{Data: data}); err != nil {
 			return nil, fmt.Errorf("trigger: load pairs: %w", err)
 		}
 		return func() { ps.install(s) }, nil
@@ -34,7 +34,7 @@ func (ps *Pairs) Section(name string) zones.Section {
 }
 
 func (ps *Pairs) save() ([]byte, error) {
-	var w wire.Writer
+	var w codec.Writer
 	o, pairs, tick := ps.Options(), ps.Append(nil), ps.tick
 	if ps.loads != ps.hub.Cut.Loads { // any tick may come next
 		tick = 0
@@ -42,51 +42,41 @@ func (ps *Pairs) save() ([]byte, error) {
 	w.Uint(pairsFormat)
 	w.Uint(tick)
 	w.Bool(ps.Stats().Paused)
-	w.Len(o.Limit)
+	w.Int(o.Limit)
 	pairEncodeFilter(&w, &o.Filter)
 	if w.Bool(o.Against != nil); o.Against != nil {
 		pairEncodeFilter(&w, o.Against)
 	}
-	w.Len(len(pairs))
+	w.Int(len(pairs))
 	for _, p := range pairs {
-		encodeHit(&w, p.A)
-		encodeHit(&w, p.B)
+		w.Hit(p.A)
+		w.Hit(p.B)
 	}
 	return w.Data, w.Err
 }
 
-func pairEncodeFilter(w *wire.Writer, f *zones.Filter) {
+func pairEncodeFilter(w *codec.Writer, f *zones.Filter) {
 	for _, n := range [...]uint64{f.Any, f.All, f.None, uint64(f.Layers)} {
 		w.Uint(n)
 	}
 	w.Bool(f.SkipDisabled)
 }
 
-func pairDecodeFilter(r *wire.Reader) zones.Filter {
+func pairDecodeFilter(r *codec.Reader) zones.Filter {
 	return zones.Filter{Any: r.Uint(), All: r.Uint(), None: r.Uint(), Layers: zones.LayerSet(r.Uint()), SkipDisabled: r.Bool()}
-}
-
-// pairDecodeFormat reads a section's version, and refuses one past newest.
-func pairDecodeFormat(r *wire.Reader, newest uint64) error {
-	v := r.Uint()
-	if v > newest {
-		return fmt.Errorf("%w: they are in format %d, and this build reads up to %d", zones.ErrVersion, v, newest)
-	}
-	r.Require(v != 0, "there is no format 0")
-	return nil
 }
 
 // pairDecodeEnd ends a section of pairs or volumes. Neither depends on anything
 // that the program registers, so any fault is damage.
-func pairDecodeEnd(r *wire.Reader) error {
+func pairDecodeEnd(r *codec.Reader) error {
 	if err := r.End(); err != nil {
 		return fmt.Errorf("%w: %w", zones.ErrCorrupt, err)
 	}
 	return nil
 }
 
-func (s *pairState) decode(r *wire.Reader) error {
-	if err := pairDecodeFormat(r, pairsFormat); err != nil {
+func (s *pairState) decode(r *codec.Reader) error {
+	if err := r.Format(pairsFormat); err != nil {
 		return err
 	}
 	s.tick, s.paused = r.Uint(), r.Bool()
@@ -97,9 +87,9 @@ func (s *pairState) decode(r *wire.Reader) error {
 	s.count = r.Len(4)
 	var last pairKey // below every pair
 	for i := 0; i < s.count && r.Err == nil; i++ {
-		a, b := decodeHit(r), decodeHit(r)
+		a, b := r.Hit(), r.Hit()
 		k := pairOf(a, b)
-		r.Require(a.Compare(b) < 0 && b.Layer <= lastLayer && last.compare(k) < 0, "a pair is impossible or out of order")
+		r.Require(a.Compare(b) < 0 && last.compare(k) < 0, "a pair is impossible or out of order")
 		bucket := &s.set.buckets[s.set.bucketOf(k)]
 		bucket.keys, last = append(bucket.keys, k), k
 	}

@@ -1,14 +1,13 @@
 package trigger
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/wire"
+	"github.com/vicinity/vicinity/internal/codec"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -21,7 +20,7 @@ const regionsFormat = 1
 // replaces every region. shapes decodes custom shapes, and may be nil.
 func (rs *Regions) Section(name string, shapes *geom.Registry) zones.Section {
 	return zones.Section{Name: name, Resource: &rs.resource, Save: rs.save, Load: func(data []byte) (func(), error) {
-		loaded, err := rs.decode(&wire.Reader{Data: data}, shapes)
+		loaded, err := rs.decode(&codec.Reader{Data: data}, shapes)
 		if err != nil {
 			return nil, fmt.Errorf("trigger: load regions: %w", err)
 		}
@@ -34,17 +33,17 @@ func (rs *Regions) save() ([]byte, error) {
 	defer rs.running.RUnlock()
 	rs.mu.RLock()
 	defer rs.mu.RUnlock()
-	var w wire.Writer
+	var w codec.Writer
 	w.Uint(regionsFormat)
 	w.Uint(rs.tick)
-	w.Len(len(rs.phases))
+	w.Int(len(rs.phases))
 	for _, period := range slices.Sorted(maps.Keys(rs.phases)) {
 		w.Uint(period)
 		w.Uint(rs.phases[period])
 	}
 	// A region that still owes its Leaves is saved as one about to be destroyed.
 	ending := slices.Sorted(slices.Values(rs.ending))
-	w.Len(len(rs.slots))
+	w.Int(len(rs.slots))
 	for i, s := range rs.slots {
 		w.Uint(uint64(s.gen))
 		w.Bool(s.alive)
@@ -58,7 +57,7 @@ func (rs *Regions) save() ([]byte, error) {
 		}
 	}
 	for _, list := range [][]uint32{slices.Concat(rs.ending, rs.pending), rs.free} {
-		w.Len(len(list))
+		w.Int(len(list))
 		for _, i := range list {
 			w.Uint(uint64(i))
 		}
@@ -70,12 +69,10 @@ func (rs *Regions) save() ([]byte, error) {
 }
 
 // decode builds a set of regions that nothing else refers to yet.
-func (rs *Regions) decode(r *wire.Reader, shapes *geom.Registry) (*Regions, error) {
-	v := r.Uint()
-	if v > regionsFormat {
-		return nil, fmt.Errorf("%w: they are in format %d, and this build reads up to %d", zones.ErrVersion, v, regionsFormat)
+func (rs *Regions) decode(r *codec.Reader, shapes *geom.Registry) (*Regions, error) {
+	if err := r.Format(regionsFormat); err != nil {
+		return nil, err
 	}
-	r.Require(v != 0, "there is no format 0")
 	to := new(Regions)
 	to.tick, to.phases, to.locator.kernels = r.Uint(), make(map[uint64]uint64), rs.hub.Kernels
 	for range r.Len(2) {
@@ -101,10 +98,8 @@ func (rs *Regions) decode(r *wire.Reader, shapes *geom.Registry) (*Regions, erro
 		}
 	}
 	to.decodeLists(r)
-	if err := r.End(); errors.Is(err, wire.ErrMalformed) {
-		return nil, fmt.Errorf("%w: %w", zones.ErrCorrupt, err)
-	} else if err != nil {
-		return nil, err
+	if err := r.End(); err != nil {
+		return nil, codec.Blame(err)
 	}
 	to.locator.commit(nil)
 	return to, nil
@@ -112,7 +107,7 @@ func (rs *Regions) decode(r *wire.Reader, shapes *geom.Registry) (*Regions, erro
 
 // decodeLists reads the order of the pending and the free slots, which decides
 // the handles to come, and checks it against the slots themselves.
-func (rs *Regions) decodeLists(r *wire.Reader) {
+func (rs *Regions) decodeLists(r *codec.Reader) {
 	listed := make([]bool, len(rs.slots))
 	busy := func(i uint32) bool {
 		s := &rs.slots[i]

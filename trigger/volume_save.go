@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/wire"
+	"github.com/vicinity/vicinity/internal/codec"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -19,7 +19,7 @@ const volumesFormat = 1
 // were saved from another layer.
 func (vs *Volumes) Section(name string) zones.Section {
 	return zones.Section{Name: name, Save: vs.save, Load: func(data []byte) (func(), error) {
-		lists, err := vs.decode(&wire.Reader{Data: data})
+		lists, err := vs.decode(&codec.Reader{Data: data})
 		if err != nil {
 			return nil, fmt.Errorf("trigger: load volumes: %w", err)
 		}
@@ -28,7 +28,7 @@ func (vs *Volumes) Section(name string) zones.Section {
 }
 
 func (vs *Volumes) save() ([]byte, error) {
-	var w wire.Writer
+	var w codec.Writer
 	w.Uint(volumesFormat)
 	w.Uint(uint64(vs.Layer()))
 	var sorted []*volumeRecord
@@ -48,7 +48,7 @@ func (vs *Volumes) save() ([]byte, error) {
 }
 
 // encode writes true and the record, unless it only waits to be forgotten.
-func (r *volumeRecord) encode(w *wire.Writer, seq uint64, stale, staged bool) {
+func (r *volumeRecord) encode(w *codec.Writer, seq uint64, stale, staged bool) {
 	unseen := r.dirty || seq < r.place.from || stale
 	if r.gone && !unseen {
 		return
@@ -78,18 +78,18 @@ func (r *volumeRecord) encode(w *wire.Writer, seq uint64, stale, staged bool) {
 	}
 }
 
-func volumeEncodeRotation(w *wire.Writer, r geom.Rotation) {
+func volumeEncodeRotation(w *codec.Writer, r geom.Rotation) {
 	x, y, z, scalar := r.Quaternion()
 	w.Vec(geom.Vec{X: x, Y: y, Z: z})
 	w.Float(scalar)
 }
 
-func volumeDecodeRotation(r *wire.Reader) geom.Rotation {
+func volumeDecodeRotation(r *codec.Reader) geom.Rotation {
 	return geom.Quaternion(r.Float(), r.Float(), r.Float(), r.Float())
 }
 
-func (vs *Volumes) decode(r *wire.Reader) (*[volumeShards]volumeList, error) {
-	if err := pairDecodeFormat(r, volumesFormat); err != nil {
+func (vs *Volumes) decode(r *codec.Reader) (*[volumeShards]volumeList, error) {
+	if err := r.Format(volumesFormat); err != nil {
 		return nil, err
 	}
 	if layer := r.Uint(); r.Err == nil && layer != uint64(vs.Layer()) {
@@ -105,7 +105,7 @@ func (vs *Volumes) decode(r *wire.Reader) (*[volumeShards]volumeList, error) {
 	return lists, pairDecodeEnd(r)
 }
 
-func (l *volumeList) decode(r *wire.Reader, v *volumeRecord) {
+func (l *volumeList) decode(r *codec.Reader, v *volumeRecord) {
 	v.Shape, v.Categories, v.gone = VolumeShape(r.Upto(uint64(BoxVolume))), r.Uint(), false
 	v.Center, v.Size = r.Vec(), r.Vec()
 	v.Transform = geom.Transform{Position: r.Vec(), Scale: r.Vec(), Rotation: volumeDecodeRotation(r)}

@@ -1,19 +1,14 @@
-// Package codec adds to the package wire what views and cells need: entries,
-// boxes, and the values of users' own types. It writes by appending.
+// Package codec encodes the numbers, text, shapes and users' own values of saved
+// sections and messages, and decodes them without trusting a length.
 package codec
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/wire"
 	"github.com/vicinity/vicinity/zones"
 )
-
-// maxLayers is how many layers an index can have.
-const maxLayers = 64
 
 // BoxSize is the least that [Box] appends.
 const BoxSize = 33
@@ -26,9 +21,10 @@ func Int(b []byte, v int) []byte { return Uint(b, uint64(v)) }
 
 // Bool appends v.
 func Bool(b []byte, v bool) []byte {
-	w := wire.Writer{Data: b}
-	w.Bool(v)
-	return w.Data
+	if v {
+		return append(b, 1)
+	}
+	return append(b, 0)
 }
 
 // Float appends v bit for bit.
@@ -55,47 +51,35 @@ func Box(b []byte, v geom.Box) []byte {
 	return b
 }
 
-// Reader reads what this package appends.
-type Reader struct{ wire.Reader }
-
-// NewReader returns a reader of data.
-func NewReader(data []byte) Reader { return Reader{wire.Reader{Data: data}} }
-
-// Failf records why the data is malformed, unless a reason is known already.
-func (r *Reader) Failf(format string, args ...any) {
-	if r.Err == nil {
-		r.Fail(fmt.Errorf("%w: %w", wire.ErrMalformed, fmt.Errorf(format, args...)))
-	}
+// Writer appends to Data with the functions of the same names, for encodings
+// that are spread over several functions. Err is its first failure.
+type Writer struct {
+	Data []byte
+	Err  error
 }
 
-// Int reads what [Int] wrote, which must be at most limit.
-func (r *Reader) Int(limit int) int { return int(r.Upto(uint64(limit))) }
+// Uint writes v.
+func (w *Writer) Uint(v uint64) { w.Data = Uint(w.Data, v) }
 
-// Uint32 reads four bytes, lowest first.
-func (r *Reader) Uint32() uint32 {
-	if r.Require(len(r.Data) >= 4, "a number is cut short"); r.Err != nil {
-		return 0
-	}
-	v := binary.LittleEndian.Uint32(r.Data)
-	r.Data = r.Data[4:]
-	return v
-}
+// Int writes a count or an index.
+func (w *Writer) Int(v int) { w.Data = Int(w.Data, v) }
 
-// Hit reads what [Hit] wrote.
-func (r *Reader) Hit() zones.Hit {
-	return zones.Hit{Layer: zones.LayerID(r.Int(maxLayers - 1)), ID: r.Uint()}
-}
+// Bool writes v.
+func (w *Writer) Bool(v bool) { w.Data = Bool(w.Data, v) }
 
-// Box reads what [Box] wrote, which must be fit to store.
-func (r *Reader) Box() geom.Box {
-	tall := r.Bool()
-	b := geom.Box{Min: geom.Vec{X: r.Float(), Y: r.Float()}, Max: geom.Vec{X: r.Float(), Y: r.Float()}}
-	if tall {
-		b.Min.Z, b.Max.Z = r.Float(), r.Float()
+// Float writes v.
+func (w *Writer) Float(v float64) { w.Data = Float(w.Data, v) }
+
+// Vec writes v.
+func (w *Writer) Vec(v geom.Vec) { w.Data = Vec(w.Data, v) }
+
+// Hit writes h.
+func (w *Writer) Hit(h zones.Hit) { w.Data = Hit(w.Data, h) }
+
+// Shape writes a shape's own encoding.
+func (w *Writer) Shape(s geom.Shape) {
+	var err error
+	if w.Data, err = s.AppendBinary(w.Data); w.Err == nil {
+		w.Err = err
 	}
-	if err := b.Check(); err != nil {
-		r.Failf("%w", err)
-		return geom.Box{}
-	}
-	return b
 }

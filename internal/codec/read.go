@@ -1,6 +1,4 @@
-// Package wire encodes the numbers, text and shapes of saved sections and
-// messages, and decodes them without trusting a length.
-package wire
+package codec
 
 import (
 	"encoding/binary"
@@ -9,57 +7,12 @@ import (
 	"math"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/zones"
 )
 
 // ErrMalformed matches every error that a Reader makes itself.
 var ErrMalformed = errors.New("malformed data")
-
-// Writer appends values to Data. Err is its first failure.
-type Writer struct {
-	Data []byte
-	Err  error
-}
-
-// Uint writes a number as a varint.
-func (w *Writer) Uint(n uint64) { w.Data = binary.AppendUvarint(w.Data, n) }
-
-// Len writes a length or another number that is not negative.
-func (w *Writer) Len(n int) { w.Uint(uint64(n)) }
-
-// Bool writes one byte.
-func (w *Writer) Bool(b bool) {
-	if b {
-		w.Uint(1)
-	} else {
-		w.Uint(0)
-	}
-}
-
-// Float writes eight bytes, least significant first.
-func (w *Writer) Float(f float64) {
-	w.Data = binary.LittleEndian.AppendUint64(w.Data, math.Float64bits(f))
-}
-
-// Vec writes X, Y and Z.
-func (w *Writer) Vec(v geom.Vec) {
-	w.Float(v.X)
-	w.Float(v.Y)
-	w.Float(v.Z)
-}
-
-// Bytes writes a length and then b.
-func (w *Writer) Bytes(b []byte) {
-	w.Len(len(b))
-	w.Data = append(w.Data, b...)
-}
-
-// Shape writes a shape's own encoding.
-func (w *Writer) Shape(s geom.Shape) {
-	var err error
-	if w.Data, err = s.AppendBinary(w.Data); w.Err == nil {
-		w.Err = err
-	}
-}
 
 // Reader takes values from the front of Data. After a failure, kept in Err,
 // every value is zero.
@@ -150,4 +103,65 @@ func (r *Reader) Shape(registry *geom.Registry) geom.Shape {
 	}
 	r.Data = r.Data[n:]
 	return s
+}
+
+// NewReader returns a reader of data.
+func NewReader(data []byte) Reader { return Reader{Data: data} }
+
+// Failf records why the data is malformed, unless a reason is known already.
+func (r *Reader) Failf(format string, args ...any) {
+	if r.Err == nil {
+		r.Fail(fmt.Errorf("%w: %w", ErrMalformed, fmt.Errorf(format, args...)))
+	}
+}
+
+// Int reads what [Int] wrote, which must be at most limit.
+func (r *Reader) Int(limit int) int { return int(r.Upto(uint64(limit))) }
+
+// Uint32 reads four bytes, lowest first.
+func (r *Reader) Uint32() uint32 {
+	if r.Require(len(r.Data) >= 4, "a number is cut short"); r.Err != nil {
+		return 0
+	}
+	v := binary.LittleEndian.Uint32(r.Data)
+	r.Data = r.Data[4:]
+	return v
+}
+
+// Hit reads what [Hit] wrote.
+func (r *Reader) Hit() zones.Hit {
+	return zones.Hit{Layer: zones.LayerID(r.Int(cut.MaxLayers - 1)), ID: r.Uint()}
+}
+
+// Box reads what [Box] wrote, which must be fit to store.
+func (r *Reader) Box() geom.Box {
+	tall := r.Bool()
+	b := geom.Box{Min: geom.Vec{X: r.Float(), Y: r.Float()}, Max: geom.Vec{X: r.Float(), Y: r.Float()}}
+	if tall {
+		b.Min.Z, b.Max.Z = r.Float(), r.Float()
+	}
+	if err := b.Check(); err != nil {
+		r.Failf("%w", err)
+		return geom.Box{}
+	}
+	return b
+}
+
+// Format reads a section's version, and refuses one past newest.
+func (r *Reader) Format(newest uint64) error {
+	v := r.Uint()
+	if v > newest {
+		return fmt.Errorf("%w: they are in format %d, and this build reads up to %d", zones.ErrVersion, v, newest)
+	}
+	r.Require(v != 0, "there is no format 0")
+	return nil
+}
+
+// Blame tells damage to a section, which it marks as zones.ErrCorrupt, from a
+// rule or shape that the program has not registered.
+func Blame(err error) error {
+	if errors.Is(err, ErrMalformed) {
+		return fmt.Errorf("%w: %w", zones.ErrCorrupt, err)
+	}
+	return err
 }
