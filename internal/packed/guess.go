@@ -23,8 +23,11 @@ func (s *Search) guess(v *View, keep func(Ranked) Ranked) bool {
 	if !(radius < inf) {
 		return false
 	}
-	var scan Scan
-	scan.SetBox(geom.Point(s.point).Grow(radius*(1+1e-9)), s.Filter)
+	// The scan is exact, so the box need only be large enough after rounding.
+	p := s.point
+	reach := radius*(1+1e-9) + (math.Abs(p.X)+math.Abs(p.Y)+math.Abs(p.Z))*0x1p-51 + math.SmallestNonzeroFloat64
+	scan := Scan{Boxes: true}
+	scan.SetBox(geom.Box{Min: geom.Vec{X: p.X - reach, Y: p.Y - reach, Z: p.Z - reach}, Max: geom.Vec{X: p.X + reach, Y: p.Y + reach, Z: p.Z + reach}}, s.Filter)
 	var slots [guessRoom]uint32
 	var ids [guessRoom]uint64
 	var best shortlist
@@ -46,9 +49,16 @@ func (s *Search) guess(v *View, keep func(Ranked) Ranked) bool {
 		}
 		v.base.prefetchBoxes(slots[first:n])
 	}
+	// Squares are cheap and have no branches, so the loads overlap. They pick the
+	// few that are worth a true distance.
+	var squares [guessRoom]float64
 	for i, slot := range slots[:n] {
-		if d := v.base.box(slot).Distance(s.point); d <= radius {
-			best.add(s.k, ids[i], d)
+		squares[i] = v.base.squareTo(slot, p)
+	}
+	within := lowest(squares[:n], s.k, radius*radius)*(1+1e-9) + 1e-300
+	for i, square := range squares[:n] {
+		if square <= within {
+			best.add(s.k, ids[i], v.base.box(slots[i]).Distance(p))
 		}
 	}
 	for best.n > 0 && best.distances[best.n-1] > radius {
@@ -61,6 +71,34 @@ func (s *Search) guess(v *View, keep func(Ranked) Ranked) bool {
 		s.lower(keep(Ranked{id, s.Layer, best.distances[i]}))
 	}
 	return true
+}
+
+// squareTo returns about the square of the distance from p to a slot's box.
+func (v *Version) squareTo(slot uint32, p geom.Vec) float64 {
+	e, up := &v.boxes[slot<<(v.shift&1)], p.Z*p.Z
+	if v.shift != 0 {
+		z := &v.boxes[2*slot+1]
+		up = gap(z[0]-p.Z, z[2]+p.Z)
+	}
+	return gap(e[0]-p.X, e[2]+p.X) + gap(e[1]-p.Y, e[3]+p.Y) + up
+}
+
+// lowest returns a bound, no higher than limit, with at least k of the values
+// under it and seldom many more; or limit, if there are not that many.
+func lowest(values []float64, k int, limit float64) float64 {
+	low := 0.0
+	for range 4 {
+		middle, n := low/2+limit/2, 0
+		for _, x := range values {
+			n += less(x, middle)
+		}
+		if n >= k {
+			limit = middle
+		} else {
+			low = middle
+		}
+	}
+	return limit
 }
 
 // shortlist is the nearest few, in order.

@@ -51,6 +51,8 @@ func (q *Query) overlaps(b geom.Box) bool {
 // call Next until it reports false.
 type Scan struct {
 	Query
+	// Boxes says that the hits' boxes will be read, so their slots are loaded early.
+	Boxes bool
 
 	// After Next, the hits are these lanes of IDs.
 	Lanes simd.Mask
@@ -157,7 +159,12 @@ func (s *Scan) refill() bool {
 		v.prefetchPage(ref.index)
 	}
 	for i := range s.ahead[:s.n] {
-		v.aim(&s.ahead[i], &s.descent.query)
+		p := &s.ahead[i]
+		if v.aim(p, &s.descent.query); s.Boxes || !s.exact {
+			for leaf := range ones(p.leaves) {
+				simd.Prefetch(v.kernels, &v.pages[p.index].slots[leaf*simd.Lanes])
+			}
+		}
 	}
 	return s.n > 0
 }
