@@ -29,7 +29,8 @@ type bulk struct {
 	offsets       []int32 // by group, then part
 	starts        []int32 // by part
 	refs          []ref
-	births        []int32 // by group
+	births        []int32    // by group
+	deaths        [][]uint32 // by group: the slots freed
 	entering      []uint32
 
 	mu       sync.Mutex // guards refusals

@@ -28,8 +28,11 @@ type refusal struct {
 	err error
 }
 
-// newborn, in a chunk's slots, marks the write that carries a new entry.
-const newborn = ^uint32(0)
+// The fold leaves its outcomes in the chunks' slots, above any real one.
+const (
+	newborn = 1 << 31 // the write carries a new entry
+	buried  = 1 << 30 // added to a slot that is now free
+)
 
 func (b *bulk) part(id uint64) int { return int(Hash(id, b.seed) >> 32 * uint64(b.parts) >> 32) }
 
@@ -69,9 +72,6 @@ func (t *Tree) fold(n int) {
 			t.foldPart(w, t.bulk.refs[t.bulk.starts[part]:t.bulk.starts[part+1]])
 		}
 	})
-	before := len(t.freeSlots)
-	t.freeSlots = drain(t, t.freeSlots, func(w *worker) *[]uint32 { return &w.freed })
-	t.head.count -= len(t.freeSlots) - before
 }
 
 func (t *Tree) listRefs(lo, hi int, _ *worker) {
@@ -172,7 +172,7 @@ func (t *Tree) foldID(w *worker, refs []ref, first int32) {
 		t.rewrite(w, slot, &old, &r)
 	case slot != 0:
 		t.bury(w, slot)
-		w.freed = append(w.freed, slot)
+		b.chunks[refs[first].chunk].slots[refs[first].at] |= buried
 	case present:
 		c := b.chunks[carrier.chunk]
 		c.boxes[carrier.at] = stored(&r.Box)[0]

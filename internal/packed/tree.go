@@ -62,7 +62,6 @@ type worker struct {
 	pages    []int32
 	nodes    []int32
 	migrants []uint32
-	freed    []uint32
 	heads    []int32 // the fold's hash table
 	group    []int32
 	tally    int
