@@ -29,9 +29,6 @@ func (q *Query) Set(shape *geom.Shape, f Filter) {
 // SetBox is Set for a box, which may be infinite.
 func (q *Query) SetBox(b geom.Box, f Filter) { q.Filter, q.bounds, q.exact = f, b, true }
 
-// Bounds returns the box that holds the query's shape.
-func (q *Query) Bounds() geom.Box { return q.bounds }
-
 // fine returns the shape, if it says more than the bounds do.
 func (q *Query) fine() *geom.Shape {
 	if q.exact {
