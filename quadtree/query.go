@@ -36,7 +36,8 @@ func (t *Tree) Append(dst []uint64, shape geom.Shape, f Filter) ([]uint64, error
 	if err := prepare(&s, &shape, f); err != nil {
 		return dst, err
 	}
-	return s.AppendIDs(dst, t.view()), nil
+	s.Start(t.view())
+	return s.AppendIDs(dst), nil
 }
 
 // Search yields the entries that touch shape, in no particular order. For a

@@ -19,6 +19,7 @@ type worker struct {
 
 	queries, staticQueries int
 
+	probes  [3]probe // of the present region and the next two
 	scan    packed.Scan
 	change  packed.Change
 	near    []uint32 // the regions around that change
@@ -44,41 +45,79 @@ func (rs *Regions) worker(id int) *worker {
 
 func (w *worker) reset() {
 	const kept = 1 << 14
-	if cap(w.changes) > kept && len(w.changes) < cap(w.changes)/16 { // a burst has passed
-		w.changes = make([]change, 0, cap(w.changes)/4)
+	if cap(w.changes) > kept && len(w.changes) < cap(w.changes)/8 { // a burst has passed
+		w.changes = make([]change, 0, cap(w.changes)/2)
 	}
+	w.probes = [len(w.probes)]probe{} // they would keep old versions alive
 	w.changes, w.kinds, w.queries, w.staticQueries = w.changes[:0], [Dwell + 1]uint64{}, 0, 0
 }
 
+// probe is a region's query, begun ahead of its turn.
+type probe struct {
+	packed.Scan                // open on the lowest of the layers below
+	watched     zones.LayerSet // by the region
+	changed     zones.LayerSet // those of them that need a query
+}
+
+// visitSome keeps several regions in flight, a step apart, so that each finds in
+// the cache what its last step asked for.
 func (rs *Regions) visitSome(lo, hi, id int) {
-	w, slots, kernels := rs.worker(id), rs.list[lo:hi], rs.hub.Kernels
-	for i, slot := range slots {
-		if i+2 < len(slots) {
-			simd.Prefetch(kernels, &rs.regions[slots[i+2]])
-			simd.PrefetchSlice(kernels, rs.regions[slots[i+1]].first.ids)
+	w, slots := rs.worker(id), rs.list[lo:hi]
+	probe := func(i int) *probe { return &w.probes[i%len(w.probes)] }
+	for i := -3; i < len(slots); i++ {
+		if i+3 < len(slots) {
+			simd.Prefetch(rs.hub.Kernels, &rs.regions[slots[i+3]])
 		}
-		rs.visit(w, slot)
+		if next := i + 2; next >= 0 && next < len(slots) {
+			rs.open(probe(next), slots[next])
+		}
+		if next := i + 1; next >= 0 && next < len(slots) && probe(next).changed != 0 {
+			probe(next).Aim()
+		}
+		if i >= 0 {
+			rs.visit(w, slots[i], probe(i))
+		}
 	}
+}
+
+// open works out which layers a region must query, and begins on the first.
+func (rs *Regions) open(p *probe, slot uint32) {
+	r := &rs.regions[slot]
+	if p.watched, p.changed = 0, 0; !r.placed || r.live && !rs.stale.has(slot) {
+		return
+	}
+	p.watched = r.def.layers(rs.all, rs.static)
+	for rest := p.watched; rest != 0; rest &= rest - 1 {
+		if layer := lowest(rest); r.edited || rs.layers[layer].changed > r.serial {
+			p.changed |= 1 << layer
+		}
+	}
+	if p.changed != 0 {
+		simd.PrefetchSlice(rs.hub.Kernels, r.first.ids)
+		p.Set(&r.shape, r.def.filter())
+		p.Open(&rs.hub.Cut.Now.Layers[lowest(p.changed)].View)
+	}
+}
+
+func lowest(layers zones.LayerSet) zones.LayerID {
+	return zones.LayerID(bits.TrailingZeros64(uint64(layers)))
 }
 
 // visit evaluates one region. Everything that can call a user's shape comes
 // before the region is changed, so a panic there loses no event.
-func (rs *Regions) visit(w *worker, slot uint32) {
+func (rs *Regions) visit(w *worker, slot uint32, p *probe) {
 	r, first := &rs.regions[slot], len(w.changes)
 	w.found, w.lists = w.found[:0], w.lists[:0]
 	queried := !r.live || rs.stale.has(slot)
 	if queried {
-		rs.query(w, r)
+		rs.query(w, r, p)
 	}
 
-	r.enters, r.leaves = 0, 0
+	enters := 0
 	for _, c := range w.changes[first:] {
-		if c.kind == Enter {
-			r.enters++
-		} else {
-			r.leaves++
-		}
+		enters += bit(c.kind == Enter)
 	}
+	r.enters, r.leaves = int32(enters), int32(len(w.changes)-first-enters)
 	if queried {
 		r.keep(w)
 	}
@@ -92,30 +131,29 @@ func (rs *Regions) visit(w *worker, slot uint32) {
 }
 
 // query finds a region's occupants and appends its Enters and Leaves, in order.
-func (rs *Regions) query(w *worker, r *region) {
-	var watched, had zones.LayerSet
-	if r.placed {
-		watched = r.def.layers(rs.all, rs.static)
-		w.scan.Set(&r.shape, r.def.filter())
-	}
+func (rs *Regions) query(w *worker, r *region, p *probe) {
+	var had zones.LayerSet
 	for i := range 1 + len(r.more) {
 		if set := r.set(i); len(set.ids) > 0 {
 			had |= 1 << set.layer
 		}
 	}
-	for rest := watched | had; rest != 0; rest &= rest - 1 {
-		layer := zones.LayerID(bits.TrailingZeros64(uint64(rest)))
+	for rest := p.watched | had; rest != 0; rest &= rest - 1 {
+		layer := lowest(rest)
 		old, first := r.occupantsIn(layer), len(w.found)
 		var view *packed.View
-		if watched>>layer&1 != 0 {
-			if !r.edited && rs.layers[layer].changed <= r.serial {
+		if p.watched>>layer&1 != 0 {
+			if p.changed>>layer&1 == 0 {
 				w.lists = append(w.lists, list{layer, first, true})
 				continue
 			}
 			view = &rs.hub.Cut.Now.Layers[layer].View
 			w.queries++
 			w.staticQueries += int(rs.static >> layer & 1)
-			w.found = w.scan.AppendIDs(w.found, view)
+			if layer != lowest(p.changed) {
+				p.Start(view)
+			}
+			w.found = p.AppendIDs(w.found)
 			if f := r.def.Follow; f != nil && r.def.skips(zones.Hit{ID: f.ID, Layer: layer}) {
 				w.found = w.found[:first+len(slices.DeleteFunc(w.found[first:], func(id uint64) bool { return id == f.ID }))]
 			}
@@ -143,9 +181,27 @@ func (w *worker) holdBack(r *region, view *packed.View, layer zones.LayerID) {
 	})
 }
 
-// emit merges the sorted came and went into events.
+// Up to fewChanges, comparing each ID with every other costs less than a sort's
+// mispredicted branches.
+const fewChanges = 20
+
+// emit turns came and went into events, in the order of their IDs.
 func (w *worker) emit(layer zones.LayerID) {
 	came, went := w.came, w.went
+	if n := len(came) + len(went); n <= fewChanges {
+		first, ids := len(w.changes), append(came, went...) //nolint:gocritic // came's spare room is the scratch space
+		w.came, w.changes = ids[:0], slices.Grow(w.changes, n)[:first+n]
+		for i, id := range ids {
+			rank := first
+			for _, other := range ids {
+				rank += bit(other < id)
+			}
+			w.changes[rank] = change{id, layer, Enter + Kind(bit(i >= len(came)))}
+		}
+		return
+	}
+	slices.Sort(came)
+	slices.Sort(went)
 	for len(came)+len(went) > 0 {
 		if len(went) == 0 || len(came) > 0 && came[0] < went[0] {
 			w.changes, came = append(w.changes, change{came[0], layer, Enter}), came[1:]

@@ -1,8 +1,12 @@
 package zones
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/simd"
 	"github.com/vicinity/vicinity/internal/stage"
 )
 
@@ -18,9 +22,11 @@ type Batch struct {
 	gen   uint64
 }
 
+func (b Batch) ended() bool { return b.buf == nil || b.buf.Gen.Load() != b.gen }
+
 // filling returns the chunk that takes the next write, if the batch has one.
 func (b Batch) filling() *packed.Chunk {
-	if b.buf == nil || b.buf.Gen.Load() != b.gen {
+	if b.ended() {
 		return nil
 	}
 	return b.buf.Last
@@ -29,7 +35,7 @@ func (b Batch) filling() *packed.Chunk {
 // add makes any write. Those that a tick makes by the million first try the
 // chunk's inlined steps, each in its own body: one more call would double their cost.
 func (b Batch) add(op packed.Op, id uint64, box *geom.Box, categories uint64) error {
-	if b.buf == nil || b.buf.Gen.Load() != b.gen {
+	if b.ended() {
 		return ErrReleased
 	}
 	if !packed.Valid(box) {
@@ -54,7 +60,7 @@ func (b Batch) Add(id uint64, box geom.Box, categories ...uint64) error {
 
 // Update replaces an entry's box and categories; the ID must be present.
 func (b Batch) Update(id uint64, box geom.Box, categories ...uint64) error {
-	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && packed.Plain(lo, hi) && c.Takes(packed.Merge(categories)) {
+	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && simd.Flat(lo, hi) && c.Takes(packed.Merge(categories)) {
 		c.Push(packed.OpUpdate, id, lo, hi)
 		return nil
 	}
@@ -64,7 +70,7 @@ func (b Batch) Update(id uint64, box geom.Box, categories ...uint64) error {
 // Put is Add for an absent ID and Update for a present one. With no categories it
 // clears the entry's, which Move keeps.
 func (b Batch) Put(id uint64, box geom.Box, categories ...uint64) error {
-	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && packed.Plain(lo, hi) && c.Takes(packed.Merge(categories)) {
+	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && simd.Flat(lo, hi) && c.Takes(packed.Merge(categories)) {
 		c.Push(packed.OpPut, id, lo, hi)
 		return nil
 	}
@@ -73,11 +79,39 @@ func (b Batch) Put(id uint64, box geom.Box, categories ...uint64) error {
 
 // Move replaces an entry's box and keeps its categories; the ID must be present.
 func (b Batch) Move(id uint64, box geom.Box) error {
-	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && packed.Plain(lo, hi) && c.Takes(0) {
+	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && simd.Flat(lo, hi) && c.Takes(0) {
 		c.Push(packed.OpMove, id, lo, hi)
 		return nil
 	}
 	return b.add(packed.OpMove, id, &box, 0)
+}
+
+// MoveAll is Move for each ID and the box at the same index, in order, at under
+// half the cost. Bad boxes are left out and returned, joined, as [*WriteError]s,
+// and the others are staged. At the staging limit it stops, and its last error
+// names the first ID that it did not stage. If the lengths differ it stages
+// nothing, and the error matches geom.ErrInvalid.
+func (b Batch) MoveAll(ids []uint64, boxes []geom.Box) error {
+	if b.ended() {
+		return ErrReleased
+	}
+	if len(ids) != len(boxes) {
+		return fmt.Errorf("zones: move: %w: %d IDs and %d boxes", geom.ErrInvalid, len(ids), len(boxes))
+	}
+	var errs []error
+	for i := 0; i < len(ids); i++ {
+		if c := b.buf.Last; c != nil {
+			if i += c.PushMoves(b.layer.index.hub.Kernels, ids[i:], boxes[i:]); i == len(ids) {
+				break
+			}
+		}
+		if err := b.add(packed.OpMove, ids[i], &boxes[i], 0); err != nil {
+			if errs = append(errs, err); !errors.Is(err, geom.ErrInvalid) {
+				break
+			}
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // Teleport is Move for a jump: swept regions on the way do not see the entry pass.

@@ -2,6 +2,7 @@ package packed
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/vicinity/vicinity/internal/simd"
 )
@@ -15,40 +16,73 @@ const packArrivals = 40
 // splits alone would leave ever more half-empty pages.
 func (t *Tree) migrate(dense bool) {
 	s := &t.settling
+	s.routed, s.full = 0, s.full[:0]
+	t.deliver()
+	if dense && len(s.full) > 0 {
+		t.each(len(t.fullNodes()), 1, func(t *Tree, lo, hi int, w *worker) {
+			for _, index := range t.settling.nodes[lo:hi] {
+				t.tidyNode(w, index)
+			}
+		})
+		s.full = slices.DeleteFunc(s.full, func(index int32) bool { return t.pageState[index].arrivals.Load() == 0 })
+		s.migrants = t.drainMigrants(s.migrants)
+		t.deliver()
+		for _, index := range t.fullNodes() {
+			t.plan.add(t.nodeState[index].link)
+		}
+	}
+	for _, index := range s.full {
+		if at := t.pageState[index].link; !dense || !t.bottom(at.node) {
+			t.plan.add(at)
+		}
+	}
+	t.regrow()
+}
+
+// bottom reports whether a node has only pages below it, and a node above it.
+func (t *Tree) bottom(index int32) bool { return index != 0 && t.nodeState[index].height == 1 }
+
+// fullNodes lists the bottom nodes in which a page overflows.
+func (t *Tree) fullNodes() []int32 {
+	s := &t.settling
+	s.nodes = s.nodes[:0]
+	for _, index := range s.full {
+		if parent := t.pageState[index].node; t.bottom(parent) {
+			s.nodes = append(s.nodes, parent)
+		}
+	}
+	slices.Sort(s.nodes)
+	s.nodes = slices.Compact(s.nodes)
+	return s.nodes
+}
+
+// deliver routes the migrants that are new, and seats those that fit. The others
+// stay on their page's list of arrivals.
+func (t *Tree) deliver() {
+	s := &t.settling
 	s.next = sized(s.next, len(s.migrants))
-	t.each(len(s.migrants), 512, (*Tree).route)
+	t.each(len(s.migrants)-s.routed, 512, (*Tree).route)
+	s.routed = len(s.migrants)
 	s.pages = t.drainPages(s.pages[:0])
 	t.each(len(s.pages), 16, func(t *Tree, lo, hi int, w *worker) {
 		pages := t.settling.pages[lo:hi]
 		for i, index := range pages {
 			if i+2 < len(pages) {
-				simd.Prefetch(t.opts.Kernels, &t.pageState[pages[i+2]])
+				t.prefetchUpkeep(pages[i+2])
 			}
 			if i+1 < len(pages) {
-				t.head.prefetchPage(pages[i+1])
 				next, _ := t.arrivals(w.slots[:0:packArrivals], pages[i+1])
 				t.prefetchSlots(next)
 			}
 			t.receive(w, index)
 		}
 	})
-	s.pages = t.drainPages(s.pages[:0])
-	for _, index := range s.pages {
-		at := t.pageState[index].link
-		switch parent := &t.nodeState[at.node]; {
-		case !dense || at.node == 0 || parent.height > 1:
-			t.plan.add(at)
-		case !parent.planned:
-			parent.planned = true
-			t.plan.add(parent.link)
-		}
-	}
-	t.regrow()
+	s.full = t.drainPages(s.full)
 }
 
 func (t *Tree) route(lo, hi int, w *worker) {
 	s := &t.settling
-	for ; lo < hi; lo += lookAhead {
+	for lo, hi = s.routed+lo, s.routed+hi; lo < hi; lo += lookAhead {
 		for i, it := range t.head.itemsOf(w.items[:0], s.migrants[lo:min(lo+lookAhead, hi)]) {
 			index := t.cellOf(&it)
 			if s.next[lo+i] = t.pageState[index].arrivals.Swap(int32(lo + i + 1)); s.next[lo+i] == 0 {
@@ -62,7 +96,7 @@ func (t *Tree) route(lo, hi int, w *worker) {
 // points lie on the border of many cells, and are spread over them.
 func (t *Tree) cellOf(it *item) int32 {
 	v, c := t.head, &it.centre
-	q := box{{c[0], c[1], -c[0], -c[1]}, {c[2], 0, -c[2], 0}}
+	q := pointBox(c[0], c[1], c[2])
 	var at child
 	for !at.isPage() {
 		cells := &t.nodeState[at].cells
@@ -109,7 +143,7 @@ func (t *Tree) receive(w *worker, index int32) {
 		}
 	}
 	if len(slots) > 0 {
-		t.pack(w, index, v.itemsOf(w.items[:0], p.listSlots(w.slots[:len(slots)], &p.used)))
+		t.pack(w, index, p.listSlots(w.slots[:len(slots)], &p.used))
 		return
 	}
 	bounds := v.pageBounds(index)

@@ -25,6 +25,8 @@ func stored(b *geom.Box) box {
 	return box{{b.Min.X, b.Min.Y, -b.Max.X, -b.Max.Y}, {b.Min.Z, 0, -b.Max.Z, 0}}
 }
 
+func pointBox(x, y, z float64) box { return box{{x, y, -x, -y}, {z, 0, -z, 0}} }
+
 // probe is b as a query. The unused axis is wide, so that it never ties.
 func probe(b *geom.Box) box {
 	return box{{b.Max.X, b.Max.Y, -b.Min.X, -b.Min.Y}, {b.Max.Z, 1, -b.Min.Z, 1}}

@@ -2,6 +2,7 @@ package packed
 
 import (
 	"math"
+	"slices"
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/simd"
@@ -70,17 +71,10 @@ func (c *Chunk) Append(op Op, id uint64, b *geom.Box, categories uint64) {
 	c.kinds |= 1 << (op & 15)
 }
 
-// Plain, Takes and Push are Append in pieces small enough to inline, for the
+// simd.Flat, Takes and Push are Append in pieces small enough to inline, for the
 // writes that a tick makes by the million.
 
-// Plain reports whether a box is valid and flat. It may say no to a huge one.
-// Two vectors stay in registers, as a geom.Box does not.
-func Plain(lo, hi geom.Vec) bool {
-	dx, dy := hi.X-lo.X, hi.Y-lo.Y // their sum is finite only if all four are
-	return dx >= 0 && dy >= 0 && dx+dy <= math.MaxFloat64 && lo.Z == 0 && hi.Z == 0
-}
-
-// Takes reports whether a write with a plain box can be pushed. If it can, its
+// Takes reports whether a write with a flat box can be pushed. If it can, its
 // categories have been stored.
 func (c *Chunk) Takes(categories uint64) bool {
 	if c.n < c.tagRoom {
@@ -96,6 +90,40 @@ func (c *Chunk) Push(op Op, id uint64, lo, hi geom.Vec) {
 	e := &c.boxes[i]
 	e[0], e[1], e[2], e[3] = lo.X, lo.Y, -hi.X, -hi.Y
 	c.ids[i], c.ops[i], c.n = id, op, i+1
+}
+
+// PushMoves adds an OpMove for each ID and box, and returns how many. It stops
+// when the chunk is full, and at a box that needs Append or a refusal.
+func (c *Chunk) PushMoves(kernels simd.Set, ids []uint64, boxes []geom.Box) int {
+	boxes = boxes[:min(len(boxes), len(c.ids)-c.n)]
+	var n int
+	if c.tall {
+		n = storeTall(c.boxes[c.n:], c.heights[c.n:], boxes)
+	} else {
+		n = kernels.Flatten(c.boxes[c.n:], boxes)
+	}
+	copy(c.ids[c.n:], ids[:n])
+	copy(c.ops[c.n:], moves[:n])
+	if c.tagged {
+		clear(c.cats[c.n:][:n])
+	}
+	c.n += n
+	return n
+}
+
+var moves = [MaxChunk]Op(slices.Repeat([]Op{OpMove}, MaxChunk))
+
+func storeTall(dst []simd.Exact, heights [][2]float64, boxes []geom.Box) int {
+	dst, heights = dst[:len(boxes)], heights[:len(boxes)]
+	for i := range boxes {
+		lo, hi := boxes[i].Min, boxes[i].Max
+		if dx, dy, dz := hi.X-lo.X, hi.Y-lo.Y, hi.Z-lo.Z; !(dx >= 0 && dy >= 0 && dz >= 0 && dx+dy+dz <= math.MaxFloat64) {
+			return i
+		}
+		e, z := &dst[i], &heights[i]
+		e[0], e[1], e[2], e[3], z[0], z[1] = lo.X, lo.Y, -hi.X, -hi.Y, lo.Z, hi.Z
+	}
+	return len(boxes)
 }
 
 // setExtras stores what only some chunks have columns for.

@@ -9,7 +9,7 @@ import (
 // graft divides a lane's cell among a stretch of parts, adding lanes and nodes
 // as needed, and calls fill with each part's lane, in order.
 func (t *Tree) graft(at link, s stretch, cuts []cut, fill func(at link, part int32)) {
-	cell := getLane(&t.nodeState[at.node].cells, int(at.lane), 2)
+	cell := t.cellAt(at)
 	levels := (bits.Len32(uint32(s.pages()-1))+3)%4 + 1 // leaves four for each node below
 	if int32(t.head.nodes[at.node].n)-1+min(s.pages(), 1<<levels) > simd.Lanes {
 		at = link{t.newNode(at, &cell), 0}

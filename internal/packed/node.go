@@ -39,15 +39,14 @@ type node struct {
 
 // nodeState is what only the writer knows about a node.
 type nodeState struct {
-	cells   [2]simd.Wide // closed, and together the whole of the node's own cell
-	link                 // in the parent; unused in the root
-	count   uint32
-	pages   int32
-	height  int32
-	built   int32       // its height when new, which building it again would not improve
-	stale   uint16      // child nodes to sum up again
-	planned bool        // for regrowth, which frees it
-	queued  atomic.Bool // the node is on a worker's list
+	cells  [2]simd.Wide // closed, and together the whole of the node's own cell
+	link                // in the parent; unused in the root
+	count  uint32
+	pages  int32
+	height int32
+	built  int32       // its height when new, which building it again would not improve
+	stale  uint16      // child nodes to sum up again
+	queued atomic.Bool // the node is on a worker's list
 }
 
 func getLane(w *[2]simd.Wide, lane int, planes int) (b box) {

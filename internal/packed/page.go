@@ -2,6 +2,7 @@ package packed
 
 import (
 	"sync/atomic"
+	"unsafe" // for sizes alone
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/simd"
@@ -70,13 +71,23 @@ func (v *Version) block(index int32, plane int) *simd.Block {
 	return v.heights[index]
 }
 
+// Where the parts of a page are, for prefetching them.
+const (
+	groupSize = unsafe.Sizeof(simd.Group{})
+	leavesAt  = unsafe.Offsetof(page{}.xy) + groupSize
+	slotsAt   = unsafe.Offsetof(page{}.slots)
+)
+
+// prefetchPage starts loading a page's head and the bounds of its leaves.
 func (v *Version) prefetchPage(index int32) {
-	p := v.pages[index]
-	simd.Prefetch(v.kernels, &p.pageHead)
-	simd.Prefetch(v.kernels, &p.xy.Bounds)
+	simd.PrefetchPart(v.kernels, v.pages[index], 0, leavesAt)
 	if v.shift != 0 {
-		simd.Prefetch(v.kernels, &v.heights[index].Bounds)
+		simd.PrefetchPart(v.kernels, v.heights[index], 0, groupSize)
 	}
+}
+
+func (v *Version) prefetchPageSlots(index int32) {
+	simd.PrefetchPart(v.kernels, v.pages[index], slotsAt, unsafe.Sizeof(simd.Slots{}))
 }
 
 // leafBox returns a box that holds everything in a leaf.

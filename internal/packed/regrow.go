@@ -146,7 +146,7 @@ func (t *Tree) build(stirred bool) {
 	t.each(len(p.pages), 8, func(t *Tree, lo, hi int, w *worker) {
 		p := &t.plan
 		for i := lo; i < hi; i++ {
-			t.pack(w, p.pages[i], t.head.itemsOf(w.items[:0], p.slots[p.starts[i]:p.ends[i]]))
+			t.pack(w, p.pages[i], p.slots[p.starts[i]:p.ends[i]])
 		}
 	})
 	p.sites, p.sources, p.slots, p.spread = p.sites[:0], p.sources[:0], trimmed(p.slots, v.count), spread{}

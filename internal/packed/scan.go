@@ -59,6 +59,7 @@ type Scan struct {
 	descent descent
 	ahead   [scanAhead]pageProbe
 	at, n   int   // in ahead
+	aimed   bool  // those n are
 	page    *page // of the hits; nil in the delta
 	logged  int   // delta records passed
 }
@@ -76,9 +77,36 @@ func (s *Scan) Start(v *View) {
 	s.descent.start(v.base, &s.bounds, s.fine(), &s.Filter)
 }
 
+// Open is Start for a caller with many queries to make, who has other work to
+// do while the first pages load. It calls no user's shape.
+func (s *Scan) Open(v *View) {
+	s.view, s.logged = *v, 0
+	s.descent.start(v.base, &s.bounds, nil, &s.Filter)
+	s.load(nil)
+}
+
+// Aim starts loading the leaves that are needed from those pages. Calling it is
+// optional, and best a while after Open and a while before Next.
+func (s *Scan) Aim() {
+	if s.aimed {
+		return
+	}
+	v := s.view.base
+	s.aimed = true
+	for i := range s.ahead[:s.n] {
+		p := &s.ahead[i]
+		if v.aim(p, &s.descent.query); s.Boxes || !s.exact {
+			for leaf := range ones(p.leaves) {
+				simd.Prefetch(v.kernels, &v.pages[p.index].slots[leaf*simd.Lanes])
+			}
+		}
+	}
+}
+
 // Next moves to the next group of hits.
 func (s *Scan) Next() bool {
-	for s.at < s.n || s.refill() {
+	for s.at < s.n || s.descent.depth > 0 && s.load(s.fine()) {
+		s.Aim()
 		p := &s.ahead[s.at]
 		if s.at++; p.leaves != 0 && s.scanPage(p) {
 			return true
@@ -118,9 +146,9 @@ func (s *Scan) Prefetch() {
 	}
 }
 
-// AppendIDs appends the IDs of all the hits in v to dst.
-func (s *Scan) AppendIDs(dst []uint64, v *View) []uint64 {
-	for s.Start(v); s.Next(); {
+// AppendIDs appends the IDs of all the hits that are still to come to dst.
+func (s *Scan) AppendIDs(dst []uint64) []uint64 {
+	for s.Next() {
 		n := len(dst)
 		dst = sized(dst, n+s.Len())
 		for lane := range Lanes(&s.Lanes) {
@@ -145,23 +173,16 @@ func (s *Scan) Any(v *View) bool {
 	return s.Next()
 }
 
-func (s *Scan) refill() bool {
+// load finds the next few pages and starts loading them.
+func (s *Scan) load(shape *geom.Shape) bool {
 	v := s.view.base
-	for s.at, s.n = 0, 0; s.n < scanAhead; s.n++ {
-		ref, ok := s.descent.next(v, s.fine(), &s.Filter)
+	for s.at, s.n, s.aimed = 0, 0, false; s.n < scanAhead; s.n++ {
+		ref, ok := s.descent.next(v, shape, &s.Filter)
 		if !ok {
 			break
 		}
 		s.ahead[s.n].pageRef = ref
 		v.prefetchPage(ref.index)
-	}
-	for i := range s.ahead[:s.n] {
-		p := &s.ahead[i]
-		if v.aim(p, &s.descent.query); s.Boxes || !s.exact {
-			for leaf := range ones(p.leaves) {
-				simd.Prefetch(v.kernels, &v.pages[p.index].slots[leaf*simd.Lanes])
-			}
-		}
 	}
 	return s.n > 0
 }

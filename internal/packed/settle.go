@@ -12,6 +12,8 @@ type settling struct {
 	pages    []int32  // to refresh, then to take arrivals
 	migrants []uint32 // live slots that are in no page
 	next     []int32  // 1 + the next migrant bound for the same page
+	routed   int      // migrants so far
+	full     []int32  // pages whose arrivals do not fit
 	nodes    []int32
 }
 
@@ -21,11 +23,11 @@ func (t *Tree) settle() {
 	s.pages = t.drainPages(s.pages[:0])
 	if !t.crowded() {
 		if s.dense {
-			t.each(len(t.pageState), 16, (*Tree).refreshAll)
+			t.each(len(t.nodeState), 1, (*Tree).refreshNodes)
 		} else {
 			t.each(len(s.pages), 32, (*Tree).refreshListed)
 		}
-		s.migrants = drain(t, s.migrants, func(w *worker) *[]uint32 { return &w.migrants })
+		s.migrants = t.drainMigrants(s.migrants)
 	}
 	wasDense := s.dense
 	s.dense = false
@@ -44,21 +46,52 @@ func (t *Tree) crowded() bool {
 	return len(t.settling.migrants) > pageLanes+t.head.count/rebuildShare
 }
 
+func (t *Tree) drainMigrants(dst []uint32) []uint32 {
+	return drain(t, dst, func(w *worker) *[]uint32 { return &w.migrants })
+}
+
 func (t *Tree) drainPages(dst []int32) []int32 {
 	return drain(t, dst, func(w *worker) *[]int32 { return &w.pages })
 }
 
-func (t *Tree) refreshAll(lo, hi int, w *worker) {
+// refreshNodes refreshes every page of some nodes, and tidies the worn ones
+// while their boxes are still in the cache.
+func (t *Tree) refreshNodes(lo, hi int, w *worker) {
 	v := t.head
-	for i := int32(lo); i < int32(hi); i++ {
-		if t.pageState[i].node < 0 {
+	pages := w.listed[:0]
+	for index := lo; index < hi; index++ {
+		if n := &v.nodes[index]; t.nodeState[index].node >= 0 {
+			for _, c := range n.children[:n.n] {
+				if c.isPage() {
+					pages = append(pages, c.page())
+				}
+			}
+		}
+	}
+	w.listed = pages
+	var tally [worn + 1]int // of the present node's pages
+	var due uint16
+	for i, index := range pages {
+		if i+2 < len(pages) {
+			v.prefetchPageSlots(pages[i+2])
+			t.prefetchUpkeep(pages[i+2])
+		}
+		next, at := pages[min(i+1, len(pages)-1)], t.pageState[index].link
+		state := t.refresh(w, index, &v.pages[next].slots)
+		if tally[state]++; state == worn {
+			due |= 1 << at.lane
+		}
+		if next != index && t.pageState[next].node == at.node {
 			continue
 		}
-		if i+2 < int32(hi) {
-			simd.Prefetch(v.kernels, &v.pages[i+2].slots)
-			v.prefetchPage(i + 1)
+		n := &v.nodes[at.node]
+		together := due != 0 && tally[sound]+tally[tired]+tally[worn] == int(n.n) && 2*tally[sound] < int(n.n)
+		if !together || !t.tidyNode(w, at.node) {
+			for lane := range ones(due) {
+				t.tidy(w, n.children[lane].page())
+			}
 		}
-		t.refresh(w, i, &v.pages[min(i+1, int32(hi-1))].slots)
+		tally, due = [worn + 1]int{}, 0
 	}
 }
 
@@ -66,12 +99,21 @@ func (t *Tree) refreshListed(lo, hi int, w *worker) {
 	pages := t.settling.pages[lo:hi]
 	for i, index := range pages {
 		if i+2 < len(pages) {
-			t.head.prefetchPage(pages[i+2])
-			simd.Prefetch(t.opts.Kernels, &t.pageState[pages[i+2]])
+			t.prefetchUpkeep(pages[i+2])
 			t.prefetchMoved(pages[i+1])
 		}
-		t.refresh(w, index, nil)
+		if t.refresh(w, index, nil) == worn {
+			t.tidy(w, index)
+		}
 	}
+}
+
+// prefetchUpkeep starts loading what any change to a page touches.
+func (t *Tree) prefetchUpkeep(index int32) {
+	v := t.head
+	v.prefetchPage(index)
+	simd.Prefetch(v.kernels, &t.pageState[index])
+	simd.Prefetch(v.kernels, &v.pageLog[index])
 }
 
 func (t *Tree) prefetchMoved(index int32) {

@@ -61,11 +61,14 @@ type worker struct {
 	spans    []bool // in which marks are set
 	pages    []int32
 	nodes    []int32
+	listed   []int32 // the pages of a range of nodes
 	migrants []uint32
 	heads    []int32 // the fold's hash table
 	group    []int32
 	tally    int
 	sorting  []item // one site's
+	cards    []card // one page's, or one node's
+	dealer   dealer
 	items    [pageLanes]item
 	slots    [pageLanes]uint32
 }
@@ -158,7 +161,7 @@ func (t *Tree) width() int {
 
 func (t *Tree) worker(id int) *worker {
 	if t.workers[id] == nil {
-		t.workers[id] = new(worker)
+		t.workers[id] = &worker{dealer: dealer{kernels: t.opts.Kernels}}
 	}
 	return t.workers[id]
 }

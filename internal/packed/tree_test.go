@@ -149,7 +149,8 @@ func checkView(t *testing.T, rng *rand.Rand, s state) {
 				want = append(want, id)
 			}
 		}
-		got := scan.AppendIDs(nil, &s.view)
+		scan.Start(&s.view)
+		got := scan.AppendIDs(nil)
 		slices.Sort(got)
 		if slices.Sort(want); !slices.Equal(got, want) {
 			t.Fatalf("query finds %d, want %d or other IDs", len(got), len(want))

@@ -527,6 +527,82 @@ TEXT ·unionWideVector(SB), NOSPLIT, $0-16
 	VZEROUPPER
 	RET
 
+// func spanVector(points *byte, n uint64, least *byte, most *byte)
+// Requires: AVX
+TEXT ·spanVector(SB), NOSPLIT, $0-32
+	MOVQ    points+0(FP), AX
+	MOVQ    n+8(FP), CX
+	IMUL3Q  $0x00000018, CX, CX
+	LEAQ    -24(AX)(CX*1), CX
+	VMOVUPS (AX), X0
+	VMOVUPS (AX), X1
+	VMOVUPS (AX), X2
+	VMOVUPS (AX), X3
+
+pair:
+	VMINPS  (AX), X0, X0
+	VMAXPS  (AX), X1, X1
+	VMINPS  (CX), X2, X2
+	VMAXPS  (CX), X3, X3
+	ADDQ    $0x18, AX
+	SUBQ    $0x18, CX
+	CMPQ    AX, CX
+	JLS     pair
+	VMINPS  X2, X0, X0
+	VMAXPS  X3, X1, X1
+	MOVQ    least+16(FP), AX
+	VMOVUPS X0, (AX)
+	MOVQ    most+24(FP), AX
+	VMOVUPS X1, (AX)
+	RET
+
+DATA flatLimits<>+0(SB)/8, $0x7fefffffffffffff
+DATA flatLimits<>+8(SB)/8, $0x7fefffffffffffff
+DATA flatLimits<>+16(SB)/8, $0x0000000000000000
+DATA flatLimits<>+24(SB)/8, $0x0000000000000000
+GLOBL flatLimits<>(SB), RODATA|NOPTR, $32
+
+// func flattenVector(dst *byte, boxes *byte, n uint64) uint64
+// Requires: AVX, AVX2, MMX+
+TEXT ·flattenVector(SB), NOSPLIT, $0-32
+	MOVQ     dst+0(FP), AX
+	MOVQ     boxes+8(FP), CX
+	MOVQ     n+16(FP), DX
+	VPXOR    Y0, Y0, Y0
+	VMOVUPD  flatLimits<>+0(SB), Y1
+	VPCMPEQQ X2, X2, X2
+	VPSLLQ   $0x3f, X2, X2
+	XORQ     BX, BX
+
+box:
+	PREFETCHT0  2048(CX)
+	PREFETCHT0  2048(AX)
+	VMOVUPD     (CX), X3
+	VMOVUPD     24(CX), X4
+	VMOVSD      16(CX), X5
+	VMOVHPD     40(CX), X5, X5
+	VSUBPD      X3, X4, X6
+	VINSERTF128 $0x01, X5, Y6, Y6
+	VCMPPD      $0x0d, Y0, Y6, Y5
+	VCMPPD      $0x02, Y1, Y6, Y6
+	VANDPD      Y6, Y5, Y5
+	VMOVMSKPD   Y5, SI
+	CMPL        SI, $0x0f
+	JNE         done
+	VXORPD      X2, X4, X4
+	VMOVUPD     X3, (AX)
+	VMOVUPD     X4, 16(AX)
+	ADDQ        $0x30, CX
+	ADDQ        $0x20, AX
+	INCQ        BX
+	CMPQ        BX, DX
+	JNE         box
+
+done:
+	MOVQ BX, ret+24(FP)
+	VZEROUPPER
+	RET
+
 // func prefetchVector(p *byte, size uint64)
 // Requires: MMX+
 TEXT ·prefetchVector(SB), NOSPLIT, $0-16

@@ -8,7 +8,7 @@
 // (maxA, maxB, -minA, -minB). They overlap when stored <= query in all four
 // places, a union is a minimum, and +Inf is the empty box.
 //
-// Assembly cannot be preempted, so no call covers more than one [Block].
+// Assembly cannot be preempted, so no call runs for more than microseconds.
 package simd
 
 //go:generate go run -C gen . -out ../avx2_amd64.s

@@ -11,10 +11,12 @@
 #define FCMGE_D2(a, b, to) ENCODE(0x6E60E400, a, b, to)
 #define FCMGT_S4(a, b, to) ENCODE(0x6EA0E400, a, b, to) // all ones where a > b
 #define FMIN_S4(a, b, to)  ENCODE(0x4EA0F400, a, b, to)
+#define FMAX_S4(a, b, to)  ENCODE(0x4E20F400, a, b, to)
 #define FMIN_D2(a, b, to)  ENCODE(0x4EE0F400, a, b, to)
 #define FMINP_D2(a, b, to) ENCODE(0x6EE0F400, a, b, to) // the least of a, the least of b
 #define FSUB_D2(a, b, to)  ENCODE(0x4EE0D400, a, b, to) // a - b
 #define FNEG_S4(a, to)     ENCODE(0x6EA0F800, a, 0, to)
+#define FNEG_D2(a, to)     ENCODE(0x6EE0F800, a, 0, to)
 #define FCVTN(a, to)       ENCODE(0x0E616800, a, 0, to) // rounds D2 into the low half of S4
 #define FCVTN2(a, to)      ENCODE(0x4E616800, a, 0, to) // and into the high half
 
@@ -295,6 +297,65 @@ TEXT ·unionWideVector(SB), NOSPLIT, $0-16
 	FMINP_D2(16, 17, 0)
 	FMINP_D2(18, 19, 1)
 	VST1 [V0.D2, V1.D2], (R1)
+	RET
+
+#define POINT 24 // bytes in a Point
+
+// func spanVector(points *Point, n uint64, least, most *Quad)
+TEXT ·spanVector(SB), NOSPLIT, $0-32
+	MOVD points+0(FP), R0
+	MOVD n+8(FP), R1
+	MOVD least+16(FP), R2
+	MOVD most+24(FP), R3
+	VLD1 (R0), [V1.S4]
+	VLD1 (R0), [V2.S4]
+
+point:
+	VLD1 (R0), [V0.S4]
+	ADD  $POINT, R0
+	FMIN_S4(0, 1, 1)
+	FMAX_S4(0, 2, 2)
+	SUB  $1, R1
+	CBNZ R1, point
+	VST1 [V1.S4], (R2)
+	VST1 [V2.S4], (R3)
+	RET
+
+// func flattenVector(dst *Exact, boxes *geom.Box, n uint64) uint64
+TEXT ·flattenVector(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD boxes+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD ZR, R3
+	MOVD $0x7FEFFFFFFFFFFFFF, R4 // the largest float64
+	VDUP R4, V17.D2
+	CLEAR(V16)
+
+box:
+	// The box comes as (minX, minY), (minZ, maxX), (maxY, maxZ).
+	VLD1.P 48(R1), [V0.D2, V1.D2, V2.D2]
+	VMOV   V1.D[0], R4
+	VMOV   V2.D[1], R5
+	ORR    R5, R4
+	LSL    $1, R4                        // either zero will do
+	CBNZ   R4, done
+	VEXT   $8, V2.B16, V1.B16, V1.B16    // (maxX, maxY)
+	FSUB_D2(1, 0, 2)
+	FCMGE_D2(2, 16, 3)
+	FCMGE_D2(17, 2, 4)
+	VAND   V4.B16, V3.B16, V3.B16
+	VMOV   V3.D[0], R4
+	VMOV   V3.D[1], R5
+	AND    R5, R4
+	CBZ    R4, done
+	FNEG_D2(1, 1)
+	VST1.P [V0.D2, V1.D2], 32(R0)
+	ADD    $1, R3
+	CMP    R2, R3
+	BNE    box
+
+done:
+	MOVD R3, ret+24(FP)
 	RET
 
 // func prefetchVector(p unsafe.Pointer, size uint64)

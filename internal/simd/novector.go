@@ -2,7 +2,11 @@
 
 package simd
 
-import "unsafe" // prefetching takes addresses of any type
+import (
+	"unsafe" // prefetching takes addresses of any type
+
+	"github.com/vicinity/vicinity/geom"
+)
 
 const vectorName = "go"
 
@@ -20,5 +24,7 @@ func scanVector(*Block, *Quad, uint16, *Hits)                             { pani
 func gatherVector(*Block, *Exact, uint64, *Slots, *Slots, *Exact, uint16) { panic(noVector) }
 func unionVector(*Group, *Quad)                                           { panic(noVector) }
 func unionWideVector(*Wide, *Exact)                                       { panic(noVector) }
+func spanVector(*Point, uint64, *Quad, *Quad)                             { panic(noVector) }
+func flattenVector(*Exact, *geom.Box, uint64) uint64                      { panic(noVector) }
 func prefetchVector(unsafe.Pointer, uint64)                               { panic(noVector) }
 func prefetchAtVector(unsafe.Pointer, uint64, *uint32, uint64)            { panic(noVector) }

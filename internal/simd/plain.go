@@ -1,6 +1,10 @@
 package simd
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/vicinity/vicinity/geom"
+)
 
 // bit compiles to a flag read. Comparisons of boxes are close to coin tosses,
 // so branching on them costs more than making all four.
@@ -79,4 +83,32 @@ func unionWideGo(w *Wide, out *Exact) {
 		a, b, c, d = min(a, w[0][i]), min(b, w[1][i]), min(c, w[2][i]), min(d, w[3][i])
 	}
 	*out = Exact{a, b, c, d}
+}
+
+func spanGo(points []Point, least, most *Quad) {
+	for axis, lo := range points[0].At {
+		hi := lo
+		for i := range points {
+			at := points[i].At[axis]
+			if at < lo {
+				lo = at
+			}
+			if at > hi {
+				hi = at
+			}
+		}
+		least[axis], most[axis] = lo, hi
+	}
+}
+
+func flattenGo(dst []Exact, boxes []geom.Box) int {
+	for i := range dst {
+		lo, hi := boxes[i].Min, boxes[i].Max
+		if !Flat(lo, hi) {
+			return i
+		}
+		e := &dst[i]
+		e[0], e[1], e[2], e[3] = lo.X, lo.Y, -hi.X, -hi.Y
+	}
+	return len(dst)
 }

@@ -1,6 +1,10 @@
 package simd
 
-import "unsafe" // prefetching takes addresses of any type
+import (
+	"unsafe" // prefetching takes addresses of any type
+
+	"github.com/vicinity/vicinity/geom"
+)
 
 // Set is a choice of kernels. The zero Set is plain Go.
 type Set struct{ vector bool }
@@ -87,10 +91,37 @@ func (s Set) UnionWide(w *Wide, out *Exact) {
 	unionWideGo(w, out)
 }
 
+// Span stores the corners of the box around one point or more. The fourth
+// place of each is left undefined.
+func (s Set) Span(points []Point, least, most *Quad) {
+	if s.vector {
+		spanVector(&points[0], uint64(len(points)), least, most)
+		return
+	}
+	spanGo(points, least, most)
+}
+
+// Flatten stores the boxes, up to the first that is not [Flat], and returns how
+// many that is. There must be room for them all.
+func (s Set) Flatten(dst []Exact, boxes []geom.Box) int {
+	if dst = dst[:len(boxes)]; s.vector && len(boxes) > 0 {
+		return int(flattenVector(&dst[0], &boxes[0], uint64(len(boxes))))
+	}
+	return flattenGo(dst, boxes)
+}
+
 // Prefetch starts loading *p into the cache. It reads nothing.
 func Prefetch[T any](s Set, p *T) {
 	if s.vector {
 		prefetchVector(unsafe.Pointer(p), uint64(unsafe.Sizeof(*p)))
+	}
+}
+
+// PrefetchPart is Prefetch for some bytes of *p. Taking a field's address instead
+// makes Go check p by reading it, which waits for the very load to be hidden.
+func PrefetchPart[T any](s Set, p *T, offset, size uintptr) {
+	if s.vector {
+		prefetchVector(unsafe.Add(unsafe.Pointer(p), offset), uint64(size))
 	}
 }
 

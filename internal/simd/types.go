@@ -1,5 +1,11 @@
 package simd
 
+import (
+	"math"
+
+	"github.com/vicinity/vicinity/geom"
+)
+
 // Lanes is the number of boxes that a kernel tests at once.
 const Lanes = 16
 
@@ -27,6 +33,13 @@ type Slots [Lanes * Lanes]uint32
 // IDs is the payload of each lane of a block.
 type IDs [Lanes * Lanes]uint64
 
+// Point is an entry at a position that is not NaN.
+type Point struct {
+	At   [3]float32
+	Slot uint32
+	ID   uint64
+}
+
 // Mask has a bit for each lane of a block: sixteen to a leaf, lowest first.
 type Mask [4]uint64
 
@@ -46,4 +59,11 @@ func Narrow(e, origin *Exact) Quad {
 		float32(e[0] - origin[0]), float32(e[1] - origin[1]),
 		float32(e[2] - origin[2]), float32(e[3] - origin[3]),
 	}
+}
+
+// Flat reports whether a box is valid and lies at Z = 0. It says no to one whose
+// side overflows. Two vectors stay in registers, as a geom.Box does not.
+func Flat(lo, hi geom.Vec) bool {
+	dx, dy := hi.X-lo.X, hi.Y-lo.Y // each is finite only if both its ends are
+	return dx >= 0 && dy >= 0 && dx <= math.MaxFloat64 && dy <= math.MaxFloat64 && lo.Z == 0 && hi.Z == 0
 }

@@ -2,7 +2,11 @@
 
 package simd
 
-import "unsafe" // prefetching takes addresses of any type
+import (
+	"unsafe" // prefetching takes addresses of any type
+
+	"github.com/vicinity/vicinity/geom"
+)
 
 //go:noescape
 func matchWideVector(w *Wide, q *Exact) uint16
@@ -27,6 +31,12 @@ func unionVector(grp *Group, out *Quad)
 
 //go:noescape
 func unionWideVector(w *Wide, out *Exact)
+
+//go:noescape
+func spanVector(points *Point, n uint64, least, most *Quad)
+
+//go:noescape
+func flattenVector(dst *Exact, boxes *geom.Box, n uint64) uint64
 
 //go:noescape
 func prefetchVector(p unsafe.Pointer, size uint64)

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"math"
+
 	b "github.com/mmcloughlin/avo/build"
 	op "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -32,6 +34,8 @@ func main() {
 	gather()
 	union()
 	unionWide()
+	span()
+	flatten()
 	prefetch()
 	prefetchAt()
 	b.Generate()
@@ -236,6 +240,79 @@ func unionWide() {
 		b.VMINSD(high, acc.AsX(), high)
 		b.VMOVSD(high, out.Offset(8*p))
 	}
+	leave()
+}
+
+func span() {
+	const pointSize = 24
+	b.TEXT("spanVector", b.NOSPLIT, "func(points *byte, n uint64, least, most *byte)")
+	// It works from both ends at once, so that two chains of minima overlap.
+	front, back := ptr("points"), op.Mem{Base: arg("n")}
+	b.IMUL3Q(op.U32(pointSize), back.Base, back.Base)
+	b.LEAQ(front.Idx(back.Base, 1).Offset(-pointSize), back.Base)
+	var least, most [2]reg.VecVirtual
+	for i := range least {
+		least[i], most[i] = b.XMM(), b.XMM()
+		b.VMOVUPS(front, least[i])
+		b.VMOVUPS(front, most[i])
+	}
+	b.Label("pair")
+	for i, end := range []op.Mem{front, back} {
+		b.VMINPS(end, least[i], least[i])
+		b.VMAXPS(end, most[i], most[i])
+	}
+	b.ADDQ(op.U8(pointSize), front.Base)
+	b.SUBQ(op.U8(pointSize), back.Base)
+	b.CMPQ(front.Base, back.Base)
+	b.JLS(op.LabelRef("pair"))
+	b.VMINPS(least[1], least[0], least[0])
+	b.VMAXPS(most[1], most[0], most[0])
+	b.VMOVUPS(least[0], ptr("least"))
+	b.VMOVUPS(most[0], ptr("most"))
+	b.RET()
+}
+
+func flatten() {
+	const boxSize, maxAt, ahead = 48, 24, 2048
+	limits := b.GLOBL("flatLimits", b.RODATA|b.NOPTR)
+	for i, v := range []float64{math.MaxFloat64, math.MaxFloat64, 0, 0} {
+		b.DATA(8*i, op.U64(math.Float64bits(v)))
+	}
+	b.TEXT("flattenVector", b.NOSPLIT, "func(dst, boxes *byte, n uint64) uint64")
+	dst, box, n, done := ptr("dst"), ptr("boxes"), arg("n"), b.GP64()
+	zero, top, sign := b.YMM(), b.YMM(), b.XMM()
+	b.VPXOR(zero, zero, zero)
+	b.VMOVUPD(limits, top)
+	b.VPCMPEQQ(sign, sign, sign)
+	b.VPSLLQ(op.U8(63), sign, sign)
+	b.XORQ(done, done)
+
+	b.Label("box")
+	b.PREFETCHT0(box.Offset(ahead))
+	b.PREFETCHT0(dst.Offset(ahead))
+	lo, hi, z, sides, ok, mask := b.XMM(), b.XMM(), b.XMM(), b.YMM(), b.YMM(), b.GP32()
+	b.VMOVUPD(box, lo)
+	b.VMOVUPD(box.Offset(maxAt), hi)
+	b.VMOVSD(box.Offset(16), z)
+	b.VMOVHPD(box.Offset(maxAt+16), z, z)
+	b.VSUBPD(lo, hi, sides.AsX())
+	b.VINSERTF128(op.U8(1), z, sides, sides) // the two sides and the two heights
+	b.VCMPPD(op.U8(greaterEqual), zero, sides, ok)
+	b.VCMPPD(op.U8(lessEqual), top, sides, sides)
+	b.VANDPD(sides, ok, ok)
+	b.VMOVMSKPD(ok, mask)
+	b.CMPL(mask, op.U8(0b1111))
+	b.JNE(op.LabelRef("done"))
+	b.VXORPD(sign, hi, hi)
+	b.VMOVUPD(lo, dst)
+	b.VMOVUPD(hi, dst.Offset(16))
+	b.ADDQ(op.U8(boxSize), box.Base)
+	b.ADDQ(op.U8(32), dst.Base)
+	b.INCQ(done)
+	b.CMPQ(done, n)
+	b.JNE(op.LabelRef("box"))
+	b.Label("done")
+	b.Store(done, b.ReturnIndex(0))
 	leave()
 }
 

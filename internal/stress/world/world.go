@@ -151,11 +151,8 @@ func (w *World) batch() zones.Batch {
 func (w *World) stageMoves(r jobs.Range) error {
 	batch := w.batch()
 	defer batch.Discard()
-	ids, boxes := w.changes.Moved.IDs[r.Lo:r.Hi], w.changes.Moved.Boxes[r.Lo:r.Hi]
-	for i, id := range ids {
-		if err := batch.Move(id, boxes[i]); err != nil {
-			return err
-		}
+	if err := batch.MoveAll(w.changes.Moved.IDs[r.Lo:r.Hi], w.changes.Moved.Boxes[r.Lo:r.Hi]); err != nil {
+		return err
 	}
 	return batch.Commit()
 }

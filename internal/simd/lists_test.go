@@ -1,0 +1,70 @@
+package simd_test
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/simd"
+)
+
+func TestSpan(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		src := newSource(t)
+		// The points on either side must not count.
+		points := make([]simd.Point, 3+src.IntN(12))
+		for i := range points {
+			points[i] = simd.Point{At: [3]float32{float32(src.value()), float32(src.value()), float32(src.value())}, Slot: src.Uint32(), ID: src.Uint64()}
+		}
+		points = points[1 : len(points)-1]
+		least, most := points[0].At, points[0].At
+		for _, p := range points {
+			for axis, at := range p.At {
+				least[axis], most[axis] = min(least[axis], at), max(most[axis], at)
+			}
+		}
+		for _, s := range sets() {
+			var lo, hi simd.Quad
+			if s.Span(points, &lo, &hi); [3]float32(lo[:]) != least || [3]float32(hi[:]) != most {
+				t.Fatalf("%v: from %v to %v, want from %v to %v", s, lo, hi, least, most)
+			}
+		}
+	})
+}
+
+func TestFlattenStopsAtTheFirstOddBox(t *testing.T) {
+	good := []geom.Box{
+		geom.Rect(1, 2, 3, 4), geom.Rect(-7, 0, -7, 0), geom.Rect(0, 0, math.MaxFloat64, math.MaxFloat64),
+		{Min: geom.Vec{Z: math.Copysign(0, -1)}, Max: geom.Vec{X: math.Copysign(0, -1), Y: 5e-324}},
+	}
+	odd := []geom.Box{geom.Rect(3, 2, 1, 4), geom.Rect(1, 4, 3, 2), geom.Rect(-1e308, 0, 1e308, 1), {Max: geom.Vec{Z: 5e-324}}, {Min: geom.Vec{Z: -1}}}
+	for place := range 6 {
+		for _, bad := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
+			b := good[0]
+			*[]*float64{&b.Min.X, &b.Min.Y, &b.Min.Z, &b.Max.X, &b.Max.Y, &b.Max.Z}[place] = bad
+			odd = append(odd, b)
+		}
+	}
+	check := func(boxes []geom.Box, n int) {
+		t.Helper()
+		want := make([]simd.Exact, len(boxes)+1)
+		for i, b := range boxes[:n] {
+			want[i] = simd.Exact{b.Min.X, b.Min.Y, -b.Max.X, -b.Max.Y}
+		}
+		for _, s := range sets() {
+			got := make([]simd.Exact, len(want))
+			if stored := s.Flatten(got, boxes); stored != n || !slices.Equal(got, want) {
+				t.Errorf("%v stores %d of %v as %v, want %d", s, stored, boxes, got, n)
+			}
+		}
+	}
+	for n := range len(good) + 1 {
+		check(good[:n], n)
+		for _, b := range odd {
+			check(slices.Insert(slices.Clone(good), n, b), n)
+		}
+	}
+}
