@@ -124,31 +124,24 @@ func (t *Tree) writeDirect(total, folded int) {
 				t.writeChunk(w, c, counts)
 			}
 		}
+		t.post(w)
 	})
 }
 
 func (t *Tree) writeChunk(w *worker, c *Chunk, counts []int32) {
 	v, b := t.head, &t.bulk
 	c.slow = false
-	if c.straight && t.settling.dense && b.allDirect(c.first, c.n) {
-		if v.shift == 0 {
-			copy(v.boxes[c.first:], c.boxes[:c.n])
-			return
-		}
-		for i := range c.n {
-			v.storeBox(c.first+uint32(i), c, i)
+	inRows := len(c.rows) > 0
+	if inRows && t.settling.dense && b.allDirect(c.rows) {
+		for _, r := range c.rows {
+			v.storeRow(r, c)
 		}
 		return
 	}
-	if c.straight {
-		c.slots = sized(c.slots, len(c.ids))
-		for i := range c.n {
-			c.slots[i] = c.first + uint32(i)
-		}
-	}
+	c.spellOut()
 	for lo := 0; lo < c.n; lo += lookAhead {
 		slots := c.slots[lo:min(lo+lookAhead, c.n)]
-		if !c.straight {
+		if !inRows {
 			v.prefetchBoxes(slots)
 		}
 		if !t.settling.dense {
@@ -162,7 +155,7 @@ func (t *Tree) writeChunk(w *worker, c *Chunk, counts []int32) {
 				continue
 			}
 			if v.storeBox(slot, c, i); !t.settling.dense {
-				t.markMoved(w, slot)
+				t.tell(w, slot, laneMoved)
 			}
 		}
 	}
@@ -176,10 +169,22 @@ func (v *Version) storeBox(slot uint32, c *Chunk, i int) {
 	}
 }
 
-func (b *bulk) allDirect(first uint32, n int) bool {
-	for run, mask := range runsOf(first, n) {
-		if b.direct[run]&mask != mask {
-			return false
+func (v *Version) storeRow(r row, c *Chunk) {
+	if v.shift == 0 {
+		copy(v.boxes[r.first:], c.boxes[r.at:][:r.n])
+		return
+	}
+	for i := range r.n {
+		v.storeBox(r.first+uint32(i), c, int(r.at+i))
+	}
+}
+
+func (b *bulk) allDirect(rows []row) bool {
+	for _, r := range rows {
+		for run, mask := range runsOf(r.first, int(r.n)) {
+			if b.direct[run]&mask != mask {
+				return false
+			}
 		}
 	}
 	return true

@@ -35,10 +35,10 @@ type Chunk struct {
 	kinds   uint16 // a bit for each Op present, except perhaps those that Push takes
 
 	// Set while the chunk is applied.
-	straight bool // the slots are consecutive, from first
-	first    uint32
-	slots    []uint32 // made only once the writes need it
-	slow     bool     // some write goes through the fold
+	rows   []row    // the writes' slots, if they are mostly consecutive
+	oneRow [1]row   // room for the usual case
+	slots  []uint32 // otherwise; made only once the writes need it
+	slow   bool     // some write goes through the fold
 }
 
 // NewChunk returns an empty chunk with room for n writes, at most [MaxChunk].
@@ -126,6 +126,8 @@ func storeTall(dst []simd.Exact, heights [][2]float64, boxes []geom.Box) int {
 	return len(boxes)
 }
 
+func (c *Chunk) onlyMoves() bool { return string(c.ops[:c.n]) == string(moves[:c.n]) }
+
 // setExtras stores what only some chunks have columns for.
 func (c *Chunk) setExtras(i int, b *geom.Box, categories uint64) {
 	if c.tall || !flat(b) {
@@ -165,8 +167,9 @@ func (c *Chunk) order(i int) uint64 {
 	return c.Order
 }
 
-func (c *Chunk) write(i int) Write {
-	w := Write{ID: c.ids[i], Box: flatBox(&c.boxes[i]), Categories: c.categories(i), Op: c.ops[i]}
+// write returns a write whose ID and Op the caller has at hand.
+func (c *Chunk) write(i int, id uint64, op Op) Write {
+	w := Write{ID: id, Box: flatBox(&c.boxes[i]), Categories: c.categories(i), Op: op}
 	if c.tall {
 		w.Box.Min.Z, w.Box.Max.Z = c.heights[i][0], c.heights[i][1]
 	}

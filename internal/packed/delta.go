@@ -73,7 +73,7 @@ func (t *Tree) Commit(r Runner, chunks []*Chunk) (refusals []Refusal) {
 	t.reserveDelta(total)
 	for _, c := range chunks {
 		for i := range c.n {
-			w := c.write(i)
+			w := c.write(i, c.ids[i], c.ops[i])
 			if err := t.log(&w); err != nil {
 				refusals = append(refusals, Refusal{w.ID, w.Op, err})
 			}

@@ -87,32 +87,19 @@ func (t *Tree) rewrite(w *worker, slot uint32, old, r *Record) {
 		atomic.AndUint64(word, ^bit)
 	}
 	if old.Disabled != r.Disabled || old.Categories != r.Categories {
-		t.pageState[t.places[slot].page()].retag.Store(true)
+		t.tell(w, slot, laneRetagged)
+	} else if !t.settling.dense {
+		t.tell(w, slot, laneMoved)
 	}
-	t.markMoved(w, slot)
 }
 
 func (t *Tree) bury(w *worker, slot uint32) {
 	v := t.head
 	r, bit := &v.runs[slot/runSlots], uint64(1)<<(slot%runSlots)
 	atomic.AndUint64(&r.live, ^bit)
-	atomic.AndUint64(&r.disabled, ^bit)
+	if atomic.LoadUint64(&r.disabled)&bit != 0 {
+		atomic.AndUint64(&r.disabled, ^bit)
+	}
 	v.ids[slot] = 0
-	at := t.places[slot]
-	t.pageState[at.page()].gone[at.lane()>>6].Or(1 << (at.lane() & 63))
-	t.queuePage(w, at.page())
-}
-
-func (t *Tree) markMoved(w *worker, slot uint32) {
-	if !t.settling.dense {
-		at := t.places[slot]
-		t.pageState[at.page()].moved[at.lane()>>6].Or(1 << (at.lane() & 63))
-		t.queuePage(w, at.page())
-	}
-}
-
-func (t *Tree) queuePage(w *worker, index int32) {
-	if q := &t.pageState[index].queued; !t.settling.dense && !q.Load() && !q.Swap(true) {
-		w.pages = append(w.pages, index)
-	}
+	t.tell(w, slot, laneGone)
 }

@@ -120,9 +120,11 @@ func (t *Tree) foldPart(w *worker, refs []ref) {
 		hi := min(lo+lookAhead, len(refs))
 		slots := w.slots[:0]
 		for i := lo; i < hi; i++ {
-			if r := &refs[i]; r.slot != 0 && !r.later {
+			r, c := &refs[i], b.chunks[refs[i].chunk]
+			if simd.Prefetch(t.opts.Kernels, &c.slots[r.at]); r.slot != 0 {
 				slots = append(slots, r.slot)
-				simd.Prefetch(t.opts.Kernels, &b.chunks[r.chunk].boxes[r.at])
+				simd.Prefetch(t.opts.Kernels, &c.boxes[r.at])
+				simd.Prefetch(t.opts.Kernels, &t.head.runs[r.slot/runSlots])
 			}
 		}
 		t.prefetchSlots(slots)
@@ -136,6 +138,7 @@ func (t *Tree) foldPart(w *worker, refs []ref) {
 			}
 		}
 	}
+	t.post(w)
 	w.heads, w.group = trimmed(w.heads, 8*foldPart*4), trimmed(w.group, 0)
 }
 
@@ -158,7 +161,7 @@ func (t *Tree) foldID(w *worker, refs []ref, first int32) {
 	var carrier *ref // the last write that set the categories, so its chunk has room for them
 	for _, i := range w.group {
 		ref := &refs[i]
-		write := b.chunks[ref.chunk].write(int(ref.at))
+		write := b.chunks[ref.chunk].write(int(ref.at), ref.id, ref.op)
 		var err error
 		if present, err = r.Apply(present, &write, t.leg); err != nil {
 			b.refuse(ref, err)

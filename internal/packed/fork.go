@@ -76,7 +76,7 @@ func (t *Tree) Idle() {
 	t.spares = slices.DeleteFunc(t.spares, func(s spare) bool { return s.idle > spareIdle })
 }
 
-func (t *Tree) catchUpSlots(lo, hi int, _ *worker) {
+func (t *Tree) catchUpSlots(lo, hi int, w *worker) {
 	src, dst := t.head, t.forkTo
 	for span := lo; span < hi; span++ {
 		if src.spans[span] <= dst.gen {
@@ -84,6 +84,7 @@ func (t *Tree) catchUpSlots(lo, hi int, _ *worker) {
 		}
 		dst.spans[span] = src.spans[span]
 		first, end := src.spanOf(span)
+		slots := w.slots[:0] // lone boxes, which are loaded together
 		for i := first; i < end; i++ {
 			r := &src.runs[i]
 			changed := r.changes.since(dst.gen)
@@ -97,8 +98,20 @@ func (t *Tree) catchUpSlots(lo, hi int, _ *worker) {
 			if t.bulk.active {
 				changed &^= t.bulk.direct[i]
 			}
-			dst.copyBoxes(src, i*runSlots, changed)
+			if changed == ^uint64(0) {
+				at := i * runSlots << src.shift
+				copy(dst.boxes[at:], src.boxes[at:][:runSlots<<src.shift])
+				continue
+			}
+			for bit := range ones(changed) {
+				slots = append(slots, uint32(i*runSlots+bit))
+			}
+			if len(slots) >= lookAhead {
+				dst.copyBoxes(src, slots)
+				slots = slots[:0]
+			}
 		}
+		dst.copyBoxes(src, slots)
 	}
 }
 
@@ -112,46 +125,69 @@ func (v *Version) copyAttrs(src *Version, first int) {
 	}
 }
 
-func (v *Version) copyBoxes(src *Version, first int, slots uint64) {
-	to, from := v.boxes[first<<v.shift:], src.boxes[first<<v.shift:]
-	if slots == ^uint64(0) {
-		copy(to, from[:runSlots<<v.shift])
-		return
-	}
-	for i := range ones(slots) {
+func (v *Version) copyBoxes(src *Version, slots []uint32) {
+	src.prefetchBoxes(slots)
+	v.prefetchBoxes(slots)
+	for _, slot := range slots {
 		if v.shift == 0 {
-			to[i] = from[i]
+			v.boxes[slot] = src.boxes[slot]
 		} else {
-			to[2*i], to[2*i+1] = from[2*i], from[2*i+1]
+			*(*box)(v.boxes[2*slot:]) = box(src.boxes[2*slot:])
 		}
 	}
 }
 
+// missed is what a spare lacks of a page.
+type missed struct {
+	index          int32
+	boxes, members uint16 // leaves
+}
+
+// catchUpPages starts loading each changed page a few pages before it copies it.
 func (t *Tree) catchUpPages(lo, hi int, _ *worker) {
 	src, dst := t.head, t.forkTo
+	var ring [4]missed
+	n := 0
 	for i := int32(lo); i < int32(hi); i++ {
 		changed := src.pageLog[i].since(dst.gen)
 		if changed == 0 {
 			continue
 		}
 		dst.pageLog[i] = src.pageLog[i]
-		to, from := dst.pages[i], src.pages[i]
-		to.pageHead = from.pageHead
-		boxes := uint16(changed)
-		if t.settling.dense {
-			boxes = 0 // every leaf is about to be gathered afresh
+		m := &ring[n%len(ring)]
+		if n++; n > len(ring) {
+			dst.copyPage(src, m)
 		}
-		for plane := range src.planes() {
-			to, from := dst.block(i, plane), src.block(i, plane)
-			to.Bounds = from.Bounds
-			for leaf := range ones(boxes) {
-				to.Leaves[leaf] = from.Leaves[leaf]
+		if m.index, m.boxes, m.members = i, uint16(changed), uint16(changed>>simd.Lanes); t.settling.dense {
+			m.boxes = 0 // every leaf is about to be gathered afresh
+		}
+		for _, v := range [2]*Version{src, dst} {
+			v.prefetchPage(i)
+			v.prefetchLeaves(i, m.boxes)
+			if m.members != allLeaves { // the processor follows a whole page by itself
+				v.prefetchLeafSlots(i, m.members)
+				v.prefetchLeafIDs(i, m.members)
 			}
 		}
-		for leaf := range ones(uint16(changed >> simd.Lanes)) {
-			at := leaf * simd.Lanes
-			*(*[simd.Lanes]uint64)(to.ids[at:]) = [simd.Lanes]uint64(from.ids[at:])
-			*(*[simd.Lanes]uint32)(to.slots[at:]) = [simd.Lanes]uint32(from.slots[at:])
+	}
+	for i := range ring[:min(n, len(ring))] {
+		dst.copyPage(src, &ring[i])
+	}
+}
+
+func (v *Version) copyPage(src *Version, m *missed) {
+	to, from := v.pages[m.index], src.pages[m.index]
+	to.pageHead = from.pageHead
+	for plane := range src.planes() {
+		to, from := v.block(m.index, plane), src.block(m.index, plane)
+		to.Bounds = from.Bounds
+		for leaf := range ones(m.boxes) {
+			to.Leaves[leaf] = from.Leaves[leaf]
 		}
+	}
+	for leaf := range ones(m.members) {
+		at := leaf * simd.Lanes
+		copy(to.ids[at:], from.ids[at:][:simd.Lanes])
+		copy(to.slots[at:], from.slots[at:][:simd.Lanes])
 	}
 }

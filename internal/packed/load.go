@@ -17,7 +17,7 @@ func (t *Tree) load(chunks []*Chunk, total int, shift uint, tagged bool) bool {
 	v.need(tagged, t.leg != 0)
 	next := uint32(1)
 	for _, c := range chunks {
-		c.first, next = next, next+uint32(c.n)
+		c.oneRow[0].first, next = next, next+uint32(c.n)
 	}
 	t.each(len(chunks), 1, (*Tree).loadChunks)
 	if b.chunks = nil; t.tally() > 0 {
@@ -56,13 +56,14 @@ func (t *Tree) loadChunks(lo, hi int, w *worker) {
 		if v.shift != 0 {
 			c.raise()
 		}
+		first := c.oneRow[0].first
 		for i := range c.n {
-			t.storeNew(c.first+uint32(i), c, i)
+			t.storeNew(first+uint32(i), c, i)
 		}
 		for at := 0; at < c.n; at += pageLanes {
 			slots := w.slots[:min(pageLanes, c.n-at)]
 			for i := range slots {
-				slots[i] = c.first + uint32(at+i)
+				slots[i] = first + uint32(at+i)
 			}
 			if _, repeats := v.enter(slots); repeats {
 				w.tally++

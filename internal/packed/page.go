@@ -35,13 +35,16 @@ type page struct {
 	slots simd.Slots
 }
 
-// pageState is what only the writer knows about a page. The atomic fields
-// are set by any worker; the rest belong to whichever has the page in a phase.
+// pageState is what only the writer knows about a page. It belongs to whichever
+// worker has the page in a phase.
 type pageState struct {
-	moved, gone [4]atomic.Uint64 // lanes, since the last refresh
-	retag       atomic.Bool      // some entry's categories or state changed
-	queued      atomic.Bool      // the page is on a worker's list
-	arrivals    atomic.Int32     // 1 + the first migrant bound for it
+	_ [0]atomic.Uint64 // aligns the masks on 32-bit targets
+
+	// In phases where nobody has the page, any worker sets these atomically. Its
+	// owner does not: an atomic write waits for all the writes before it.
+	moved, gone simd.Mask // lanes, since the last refresh
+	flags       uint32
+	arrivals    int32 // 1 + the first migrant bound for it
 
 	link
 	stirred bool // entries may have left the cell since the last eviction
@@ -56,6 +59,14 @@ type pageState struct {
 	dues  float32      // the debt that packing is worth
 	home  [2]simd.Quad // the bounds then
 }
+
+const marksSize = unsafe.Offsetof(pageState{}.link) + 63 // however it lies across cache lines
+
+// A page's flags.
+const (
+	queued   = 1 << iota // on a worker's list
+	retagged             // some entry's categories or state changed
+)
 
 // place is a page and a lane.
 type place uint32
@@ -75,6 +86,7 @@ func (v *Version) block(index int32, plane int) *simd.Block {
 const (
 	groupSize = unsafe.Sizeof(simd.Group{})
 	leavesAt  = unsafe.Offsetof(page{}.xy) + groupSize
+	idsAt     = unsafe.Offsetof(page{}.ids)
 	slotsAt   = unsafe.Offsetof(page{}.slots)
 )
 
@@ -88,6 +100,30 @@ func (v *Version) prefetchPage(index int32) {
 
 func (v *Version) prefetchPageSlots(index int32) {
 	simd.PrefetchPart(v.kernels, v.pages[index], slotsAt, unsafe.Sizeof(simd.Slots{}))
+}
+
+// prefetchLeaves starts loading the boxes of some leaves.
+func (v *Version) prefetchLeaves(index int32, leaves uint16) {
+	for leaf := range ones(leaves) {
+		simd.PrefetchPart(v.kernels, v.pages[index], leavesAt+uintptr(leaf)*groupSize, groupSize)
+		if v.shift != 0 {
+			simd.PrefetchPart(v.kernels, v.heights[index], uintptr(1+leaf)*groupSize, groupSize)
+		}
+	}
+}
+
+// prefetchLeafSlots starts loading the slots of some leaves.
+func (v *Version) prefetchLeafSlots(index int32, leaves uint16) {
+	for leaf := range ones(leaves) {
+		simd.PrefetchPart(v.kernels, v.pages[index], slotsAt+uintptr(leaf)*simd.Lanes*4, simd.Lanes*4)
+	}
+}
+
+// prefetchLeafIDs starts loading the IDs of some leaves.
+func (v *Version) prefetchLeafIDs(index int32, leaves uint16) {
+	for leaf := range ones(leaves) {
+		simd.PrefetchPart(v.kernels, v.pages[index], idsAt+uintptr(leaf)*simd.Lanes*8, simd.Lanes*8)
+	}
 }
 
 // leafBox returns a box that holds everything in a leaf.

@@ -1,27 +1,20 @@
 package packed
 
 import (
-	"sync/atomic"
-
 	"github.com/vicinity/vicinity/internal/simd"
 )
 
-func takeLanes(marks *[4]atomic.Uint64) (m simd.Mask) {
-	for i := range marks {
-		if m[i] = marks[i].Load(); m[i] != 0 {
-			marks[i].Store(0)
-		}
-	}
+func takeLanes(marks *simd.Mask) (m simd.Mask) {
+	m, *marks = *marks, m
 	return m
 }
-
-func takeFlag(f *atomic.Bool) bool { return f.Load() && f.Swap(false) }
 
 // refresh brings one page up to date with its slots. Entries that went far
 // become migrants. In a dense pass, next is what the following page will read.
 func (t *Tree) refresh(w *worker, index int32, next *simd.Slots) condition {
 	v, p, st := t.head, t.head.pages[index], &t.pageState[index]
-	takeFlag(&st.queued)
+	flags := st.flags
+	st.flags = 0
 	var before [2]simd.Group
 	for plane := range v.planes() {
 		before[plane] = v.block(index, plane).Bounds
@@ -47,7 +40,7 @@ func (t *Tree) refresh(w *worker, index int32, next *simd.Slots) condition {
 
 	members |= t.evictFar(w, index, moved, &before)
 	v.notePage(index, moved, members)
-	if takeFlag(&st.retag) {
+	if flags&retagged != 0 {
 		t.retag(w, index)
 	}
 	bounds := v.pageBounds(index)

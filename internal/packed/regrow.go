@@ -61,7 +61,7 @@ func (t *Tree) uproot(c child, first int32) int32 {
 		index := c.page()
 		t.plan.sources = append(t.plan.sources, source{index, first})
 		t.freePages, t.pageState[index].node = append(t.freePages, index), -1
-		for i := t.pageState[index].arrivals.Load(); i != 0; i = t.settling.next[i-1] {
+		for i := t.pageState[index].arrivals; i != 0; i = t.settling.next[i-1] {
 			first++
 		}
 		return first + int32(countLanes(&t.head.pages[index].used))
@@ -76,14 +76,11 @@ func (t *Tree) uproot(c child, first int32) int32 {
 }
 
 func (t *Tree) collectPages(lo, hi int, _ *worker) {
-	s := &t.settling
 	for _, src := range t.plan.sources[lo:hi] {
 		p := t.head.pages[src.index]
 		slots := p.listSlots(t.plan.slots[src.first:src.first], &p.used)
-		for i := t.pageState[src.index].arrivals.Swap(0); i != 0; i = s.next[i-1] {
-			t.plan.slots[int(src.first)+len(slots)] = s.migrants[i-1]
-			slots = slots[:len(slots)+1]
-		}
+		t.arrivals(slots, src.index)
+		t.pageState[src.index].arrivals = 0
 	}
 }
 

@@ -96,9 +96,7 @@ func (s *Scan) Aim() {
 	for i := range s.ahead[:s.n] {
 		p := &s.ahead[i]
 		if v.aim(p, &s.descent.query); s.Boxes || !s.exact {
-			for leaf := range ones(p.leaves) {
-				simd.Prefetch(v.kernels, &v.pages[p.index].slots[leaf*simd.Lanes])
-			}
+			v.prefetchLeafSlots(p.index, p.leaves)
 		}
 	}
 }
@@ -198,11 +196,8 @@ func (v *Version) aim(p *pageProbe, query *box) {
 	z := v.heights[p.index]
 	p.query[1] = simd.Narrow(&query[1], &page.origin[1])
 	p.leaves = v.kernels.Match(&page.xy.Bounds, &p.query[0]) & v.kernels.Match(&z.Bounds, &p.query[1])
-	for leaf := range ones(p.leaves) {
-		simd.Prefetch(v.kernels, &page.xy.Leaves[leaf])
-		simd.Prefetch(v.kernels, &z.Leaves[leaf])
-		simd.Prefetch(v.kernels, (*[simd.Lanes]uint64)(page.ids[leaf*simd.Lanes:]))
-	}
+	v.prefetchLeaves(p.index, p.leaves)
+	v.prefetchLeafIDs(p.index, p.leaves)
 }
 
 // strike tests the leaves of an aimed probe.

@@ -10,6 +10,7 @@ const rebuildShare = 3
 type settling struct {
 	dense    bool     // every page is refreshed, and moves are not marked
 	pages    []int32  // to refresh, then to take arrivals
+	listed   []uint64 // a bit for each of those
 	migrants []uint32 // live slots that are in no page
 	next     []int32  // 1 + the next migrant bound for the same page
 	routed   int      // migrants so far
@@ -20,7 +21,8 @@ type settling struct {
 // settle makes the tree agree with the slots.
 func (t *Tree) settle() {
 	s := &t.settling
-	s.pages = t.drainPages(s.pages[:0])
+	t.post(t.worker(0)) // from lone writes
+	t.drainPages()
 	if !t.crowded() {
 		if s.dense {
 			t.each(len(t.nodeState), 1, (*Tree).refreshNodes)
@@ -50,8 +52,25 @@ func (t *Tree) drainMigrants(dst []uint32) []uint32 {
 	return drain(t, dst, func(w *worker) *[]uint32 { return &w.migrants })
 }
 
-func (t *Tree) drainPages(dst []int32) []int32 {
-	return drain(t, dst, func(w *worker) *[]int32 { return &w.pages })
+// drainPages collects the workers' pages. If they are many it puts them in order,
+// which mostly brings a node's pages together, on one worker.
+func (t *Tree) drainPages() []int32 {
+	s := &t.settling
+	s.pages = drain(t, s.pages[:0], func(w *worker) *[]int32 { return &w.pages })
+	if words := (len(t.pageState) + 63) / 64; len(s.pages) > max(words, 16) {
+		s.listed = sized(s.listed, words)
+		clear(s.listed)
+		for _, index := range s.pages {
+			s.listed[index/64] |= 1 << (index % 64)
+		}
+		s.pages = s.pages[:0]
+		for i, word := range s.listed {
+			for bit := range ones(word) {
+				s.pages = append(s.pages, int32(64*i+bit))
+			}
+		}
+	}
+	return s.pages
 }
 
 // refreshNodes refreshes every page of some nodes, and tidies the worn ones
@@ -95,16 +114,37 @@ func (t *Tree) refreshNodes(lo, hi int, w *worker) {
 	}
 }
 
+// refreshListed takes each page through three steps of loading, a few pages
+// apart, since each step needs what the last one brought.
 func (t *Tree) refreshListed(lo, hi int, w *worker) {
-	pages := t.settling.pages[lo:hi]
-	for i, index := range pages {
-		if i+2 < len(pages) {
-			t.prefetchUpkeep(pages[i+2])
-			t.prefetchMoved(pages[i+1])
+	const step = 3
+	v, pages := t.head, t.settling.pages[lo:hi]
+	if len(pages) == 1 { // a lone write has nothing to overlap
+		t.refreshAlone(w, pages[0])
+		return
+	}
+	for i := -3 * step; i < len(pages); i++ {
+		if next := i + 3*step; next < len(pages) {
+			t.prefetchUpkeep(pages[next])
 		}
-		if t.refresh(w, index, nil) == worn {
-			t.tidy(w, index)
+		if next := i + 2*step; next >= 0 && next < len(pages) {
+			st := &t.pageState[pages[next]]
+			leaves := leavesOf(&st.moved) | leavesOf(&st.gone)
+			v.prefetchLeaves(pages[next], leaves)
+			v.prefetchLeafSlots(pages[next], leaves)
 		}
+		if next := i + step; next >= 0 && next < len(pages) {
+			v.prefetchBoxes(v.pages[pages[next]].listSlots(w.slots[:0], &t.pageState[pages[next]].moved))
+		}
+		if i >= 0 {
+			t.refreshAlone(w, pages[i])
+		}
+	}
+}
+
+func (t *Tree) refreshAlone(w *worker, index int32) {
+	if t.refresh(w, index, nil) == worn {
+		t.tidy(w, index)
 	}
 }
 
@@ -114,17 +154,6 @@ func (t *Tree) prefetchUpkeep(index int32) {
 	v.prefetchPage(index)
 	simd.Prefetch(v.kernels, &t.pageState[index])
 	simd.Prefetch(v.kernels, &v.pageLog[index])
-}
-
-func (t *Tree) prefetchMoved(index int32) {
-	p, st := t.head.pages[index], &t.pageState[index]
-	for i := range st.moved {
-		for bit := range ones(st.moved[i].Load()) {
-			lane := i<<6 | bit
-			simd.Prefetch(t.opts.Kernels, &p.slots[lane])
-			simd.Prefetch(t.opts.Kernels, &p.xy.Leaves[lane>>4])
-		}
-	}
 }
 
 // report copies a page's bounds and count to its lane of the parent. Pages of

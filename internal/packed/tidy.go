@@ -69,7 +69,7 @@ func (t *Tree) tidyNode(w *worker, index int32) bool {
 	}
 	for hand, c := range children {
 		t.pageState[c.page()].stirred = false
-		t.pageState[c.page()].arrivals.Store(0)
+		t.pageState[c.page()].arrivals = 0
 		t.fill(w, c.page(), cards[handStart(hand, k, len(cards)):handStart(hand+1, k, len(cards))])
 	}
 	return true

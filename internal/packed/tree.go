@@ -63,6 +63,8 @@ type worker struct {
 	nodes    []int32
 	listed   []int32 // the pages of a range of nodes
 	migrants []uint32
+	notices  []notice
+	seatings []seating
 	heads    []int32 // the fold's hash table
 	group    []int32
 	tally    int

@@ -295,7 +295,7 @@ leaf:
 	ADDQ       AX, R11
 	MOVL       (R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       (R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y1
@@ -305,7 +305,7 @@ leaf:
 	VMOVAPS    X1, X1
 	MOVL       4(R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       4(R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y2
@@ -315,7 +315,7 @@ leaf:
 	VMOVAPS    X2, X2
 	MOVL       8(R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       8(R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y3
@@ -325,7 +325,7 @@ leaf:
 	VMINPS     X3, X1, X1
 	MOVL       12(R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       12(R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y3
@@ -335,7 +335,7 @@ leaf:
 	VMINPS     X3, X2, X2
 	MOVL       16(R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       16(R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y3
@@ -345,7 +345,7 @@ leaf:
 	VMINPS     X3, X1, X1
 	MOVL       20(R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       20(R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y3
@@ -355,7 +355,7 @@ leaf:
 	VMINPS     X3, X2, X2
 	MOVL       24(R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       24(R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y3
@@ -365,7 +365,7 @@ leaf:
 	VMINPS     X3, X1, X1
 	MOVL       28(R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       28(R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y3
@@ -375,7 +375,7 @@ leaf:
 	VMINPS     X3, X2, X2
 	MOVL       32(R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       32(R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y3
@@ -385,7 +385,7 @@ leaf:
 	VMINPS     X3, X1, X1
 	MOVL       36(R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       36(R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y3
@@ -395,7 +395,7 @@ leaf:
 	VMINPS     X3, X2, X2
 	MOVL       40(R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       40(R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y3
@@ -405,7 +405,7 @@ leaf:
 	VMINPS     X3, X1, X1
 	MOVL       44(R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       44(R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y3
@@ -415,7 +415,7 @@ leaf:
 	VMINPS     X3, X2, X2
 	MOVL       48(R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       48(R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y3
@@ -425,7 +425,7 @@ leaf:
 	VMINPS     X3, X1, X1
 	MOVL       52(R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       52(R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y3
@@ -435,7 +435,7 @@ leaf:
 	VMINPS     X3, X2, X2
 	MOVL       56(R10), R12
 	SHLXQ      SI, R12, R12
-	PREFETCHT1 (CX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	MOVL       56(R9), R12
 	SHLXQ      SI, R12, R12
 	VMOVUPD    (CX)(R12*1), Y3
@@ -445,7 +445,7 @@ leaf:
 	VMINPS     X3, X1, X1
 	MOVL       60(R10), R10
 	SHLXQ      SI, R10, R10
-	PREFETCHT1 (CX)(R10*1)
+	PREFETCHT0 (CX)(R10*1)
 	MOVL       60(R9), R9
 	SHLXQ      SI, R9, R9
 	VMOVUPD    (CX)(R9*1), Y3

@@ -194,7 +194,7 @@ func gather() {
 		to := element(block.Offset(groupSize), leaf, 8)
 		bounds := [2]reg.VecVirtual{b.YMM(), b.YMM()}
 		for i := range 16 {
-			b.PREFETCHT1(box(ahead.Offset(4 * i)))
+			b.PREFETCHT0(box(ahead.Offset(4 * i))) // a busy processor drops hints for outer caches
 			v := b.YMM()
 			b.VMOVUPD(box(from.Offset(4*i)), v)
 			b.VSUBPD(origin, v, v)
