@@ -2,6 +2,7 @@ package quadtree
 
 import (
 	"iter"
+	"slices"
 	"math"
 
 	"github.com/vicinity/vicinity/geom"
@@ -36,8 +37,15 @@ func (t *Tree) Append(dst []uint64, shape geom.Shape, f Filter) ([]uint64, error
 	if err := prepare(&s, &shape, f); err != nil {
 		return dst, err
 	}
-	s.Start(t.view())
-	return s.AppendIDs(dst), nil
+	for s.Start(t.view()); s.Next(); {
+		n, more, ids := len(dst), s.Len(), s.IDs
+		dst = slices.Grow(dst, more)[:n+more]
+		for lane := range packed.Lanes(&s.Lanes) {
+			dst[n] = ids[lane]
+			n++
+		}
+	}
+	return dst, nil
 }
 
 // Search yields the entries that touch shape, in no particular order. For a

@@ -98,10 +98,6 @@ func leafMask(leaf int, lanes uint16) (m simd.Mask) {
 	return m
 }
 
-func countLanes(m *simd.Mask) int {
-	return bits.OnesCount64(m[0]) + bits.OnesCount64(m[1]) + bits.OnesCount64(m[2]) + bits.OnesCount64(m[3])
-}
-
 func noLanes(m *simd.Mask) bool { return m[0]|m[1]|m[2]|m[3] == 0 }
 
 // leavesOf returns the leaves in which m has a lane.

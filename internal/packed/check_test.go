@@ -75,7 +75,7 @@ func (t *Tree) checkPage(index int32, at link) (int, error) {
 			}
 		}
 	}
-	return countLanes(&p.used), nil
+	return p.used.Count(), nil
 }
 
 // LeavesRead returns how many leaves a query for q scans.

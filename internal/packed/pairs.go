@@ -60,7 +60,7 @@ func (j *Join) pages(n *node, lanes uint16, yield func(a, b uint64) bool) bool {
 			b.aim(&p, &d.query)
 			b.strike(&p, &hits)
 			j.other().admit(other, &hits.Maybe, &j.Filter)
-			if s.n+countLanes(&hits.Maybe) > sweepRoom && !s.run(yield) {
+			if s.n+hits.Maybe.Count() > sweepRoom && !s.run(yield) {
 				return false
 			}
 			s.invite(other.index, &hits.Maybe)

@@ -64,7 +64,7 @@ func (t *Tree) uproot(c child, first int32) int32 {
 		for i := t.pageState[index].arrivals; i != 0; i = t.settling.next[i-1] {
 			first++
 		}
-		return first + int32(countLanes(&t.head.pages[index].used))
+		return first + int32(t.head.pages[index].used.Count())
 	}
 	n := &t.head.nodes[c]
 	for _, below := range n.children[:n.n] {

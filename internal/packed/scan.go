@@ -119,7 +119,7 @@ func (s *Scan) Next() bool {
 }
 
 // Len returns the number of hits in the present group.
-func (s *Scan) Len() int { return countLanes(&s.Lanes) }
+func (s *Scan) Len() int { return s.Lanes.Count() }
 
 // Record returns a hit of the present group.
 func (s *Scan) Record(lane uint8) Record {
@@ -144,15 +144,14 @@ func (s *Scan) Prefetch() {
 	}
 }
 
-// AppendIDs appends the IDs of all the hits that are still to come to dst.
+// AppendIDs appends the IDs of all the hits that are still to come to dst. It may
+// overwrite more of the spare capacity, so dst must not be a user's.
 func (s *Scan) AppendIDs(dst []uint64) []uint64 {
 	for s.Next() {
-		n := len(dst)
-		dst = sized(dst, n+s.Len())
-		for lane := range Lanes(&s.Lanes) {
-			dst[n] = s.IDs[lane]
-			n++
-		}
+		first, end := len(dst), len(dst)+s.Len()
+		dst = sized(dst, end+simd.PickSpill)
+		s.view.base.kernels.Pick(dst[first:], s.IDs, &s.Lanes)
+		dst = dst[:end]
 	}
 	return dst
 }

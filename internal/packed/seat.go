@@ -19,7 +19,7 @@ type seating struct {
 // receive takes a page's arrivals, or lists the page as overflowing.
 func (t *Tree) receive(w *worker, index int32) {
 	v, p := t.head, t.head.pages[index]
-	count := countLanes(&p.used)
+	count := p.used.Count()
 	slots, fits := t.arrivals(w.slots[:0:pageLanes-count], index)
 	if !fits {
 		w.pages = append(w.pages, index)

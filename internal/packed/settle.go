@@ -161,7 +161,7 @@ func (t *Tree) prefetchUpkeep(index int32) {
 func (t *Tree) report(w *worker, index int32, bounds *[2]simd.Quad) {
 	v, at := t.head, t.pageState[index].link
 	p, n := v.pages[index], &v.nodes[at.node]
-	count, b := uint32(countLanes(&p.used)), box{emptyExact, emptyExact}
+	count, b := uint32(p.used.Count()), box{emptyExact, emptyExact}
 	for plane := range v.planes() {
 		if count != 0 {
 			b[plane] = widen(&bounds[plane], &p.origin[plane])

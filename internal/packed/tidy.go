@@ -20,7 +20,7 @@ func (t *Tree) cellAt(at link) box { return getLane(&t.nodeState[at.node].cells,
 func (t *Tree) sift(w *worker, cards []card, p *page, cell, origin *box) []card {
 	v, n := t.head, len(cards)
 	v.prefetchBoxes(p.slots[:])
-	cards = sized(cards, n+countLanes(&p.used))
+	cards = sized(cards, n+p.used.Count())
 	for lane := range Lanes(&p.used) {
 		slot := p.slots[lane]
 		x, y, z := v.centre(slot)

@@ -68,3 +68,26 @@ func TestFlattenStopsAtTheFirstOddBox(t *testing.T) {
 		}
 	}
 }
+
+func TestPick(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		src := newSource(t)
+		var ids simd.IDs
+		var lanes simd.Mask
+		var want []uint64
+		share := rapid.SampledFrom([]float64{0, 0.01, 0.3, 0.9, 1}).Draw(t, "share")
+		for lane := range ids {
+			if ids[lane] = src.Uint64(); src.Float64() < share {
+				lanes[lane/64] |= 1 << (lane % 64)
+				want = append(want, ids[lane])
+			}
+		}
+		for _, s := range sets() {
+			room := len(want) + simd.PickSpill
+			got := make([]uint64, room+8)
+			if s.Pick(got[:room], &ids, &lanes); !slices.Equal(got[:len(want)], want) || slices.Max(got[room:]) != 0 {
+				t.Fatalf("%v picks %v, want %v", s, got, want)
+			}
+		}
+	})
+}

@@ -358,6 +358,30 @@ done:
 	MOVD R3, ret+24(FP)
 	RET
 
+// func pickVector(dst *uint64, ids *IDs, lanes *Mask)
+TEXT ·pickVector(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD ids+8(FP), R1
+	MOVD lanes+16(FP), R2
+	MOVD $4, R3
+
+	// A vector holds only two IDs, which is no better than one at a time.
+word:
+	MOVD.P 8(R2), R4
+	CBZ    R4, next
+
+lane:
+	TAKE_LEAF(R4, R5)
+	MOVD   (R1)(R5<<3), R6
+	MOVD.P R6, 8(R0)
+	CBNZ   R4, lane
+
+next:
+	ADD  $512, R1
+	SUB  $1, R3
+	CBNZ R3, word
+	RET
+
 // func prefetchVector(p unsafe.Pointer, size uint64)
 TEXT ·prefetchVector(SB), NOSPLIT, $0-16
 	MOVD p+0(FP), R0

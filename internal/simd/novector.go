@@ -26,5 +26,6 @@ func unionVector(*Group, *Quad)                                           { pani
 func unionWideVector(*Wide, *Exact)                                       { panic(noVector) }
 func spanVector(*Point, uint64, *Quad, *Quad)                             { panic(noVector) }
 func flattenVector(*Exact, *geom.Box, uint64) uint64                      { panic(noVector) }
+func pickVector(*uint64, *IDs, *Mask)                                     { panic(noVector) }
 func prefetchVector(unsafe.Pointer, uint64)                               { panic(noVector) }
 func prefetchAtVector(unsafe.Pointer, uint64, *uint32, uint64)            { panic(noVector) }

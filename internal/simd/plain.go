@@ -112,3 +112,13 @@ func flattenGo(dst []Exact, boxes []geom.Box) int {
 	}
 	return len(dst)
 }
+
+func pickGo(dst []uint64, ids *IDs, lanes *Mask) {
+	n := 0
+	for i, word := range lanes {
+		for ; word != 0; word &= word - 1 {
+			dst[n] = ids[uint8(i<<6|bits.TrailingZeros64(word))]
+			n++
+		}
+	}
+}

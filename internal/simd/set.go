@@ -6,6 +6,9 @@ import (
 	"github.com/vicinity/vicinity/geom"
 )
 
+// PickSpill is how far [Set.Pick] may write past its result.
+const PickSpill = 4
+
 // Set is a choice of kernels. The zero Set is plain Go.
 type Set struct{ vector bool }
 
@@ -108,6 +111,16 @@ func (s Set) Flatten(dst []Exact, boxes []geom.Box) int {
 		return int(flattenVector(&dst[0], &boxes[0], uint64(len(boxes))))
 	}
 	return flattenGo(dst, boxes)
+}
+
+// Pick stores the IDs of some lanes, lowest first. Beyond them dst must have
+// room for [PickSpill] more, which may be overwritten.
+func (s Set) Pick(dst []uint64, ids *IDs, lanes *Mask) {
+	if _ = dst[lanes.Count()+PickSpill-1]; s.vector {
+		pickVector(&dst[0], ids, lanes)
+		return
+	}
+	pickGo(dst, ids, lanes)
 }
 
 // Prefetch starts loading *p into the cache. It reads nothing.

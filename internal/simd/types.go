@@ -2,6 +2,7 @@ package simd
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/vicinity/vicinity/geom"
 )
@@ -45,6 +46,11 @@ type Mask [4]uint64
 
 // Leaf returns the bits of one leaf.
 func (m *Mask) Leaf(leaf int) uint16 { return uint16(m[leaf>>2&3] >> (leaf & 3 * Lanes)) }
+
+// Count returns the number of lanes.
+func (m *Mask) Count() int {
+	return bits.OnesCount64(m[0]) + bits.OnesCount64(m[1]) + bits.OnesCount64(m[2]) + bits.OnesCount64(m[3])
+}
 
 // Hits is the result of [Set.Scan].
 type Hits struct {

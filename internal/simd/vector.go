@@ -39,6 +39,9 @@ func spanVector(points *Point, n uint64, least, most *Quad)
 func flattenVector(dst *Exact, boxes *geom.Box, n uint64) uint64
 
 //go:noescape
+func pickVector(dst *uint64, ids *IDs, lanes *Mask)
+
+//go:noescape
 func prefetchVector(p unsafe.Pointer, size uint64)
 
 //go:noescape

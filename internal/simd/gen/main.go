@@ -4,6 +4,7 @@ package main
 
 import (
 	"math"
+	"math/bits"
 
 	b "github.com/mmcloughlin/avo/build"
 	op "github.com/mmcloughlin/avo/operand"
@@ -36,6 +37,7 @@ func main() {
 	unionWide()
 	span()
 	flatten()
+	pick()
 	prefetch()
 	prefetchAt()
 	b.Generate()
@@ -313,6 +315,51 @@ func flatten() {
 	b.JNE(op.LabelRef("box"))
 	b.Label("done")
 	b.Store(done, b.ReturnIndex(0))
+	leave()
+}
+
+func pick() {
+	// For each choice among four IDs, the permutation that brings them to the front.
+	choices := b.GLOBL("choices", b.RODATA|b.NOPTR)
+	for choice := range uint8(16) {
+		for i, rest := 0, choice; i < 4; i, rest = i+1, rest&(rest-1) {
+			low := uint64(2 * (bits.TrailingZeros8(rest) % 4))
+			b.DATA(32*int(choice)+8*i, op.U64(low|(low+1)<<32))
+		}
+	}
+	b.TEXT("pickVector", b.NOSPLIT, "func(dst, ids, lanes *byte)")
+	dst, ids, lanes, table := ptr("dst"), ptr("ids"), ptr("lanes"), op.Mem{Base: b.GP64()}
+	b.LEAQ(choices, table.Base)
+
+	// The mask was just written a word at a time, and a wider load would stall.
+	var halves [2]reg.VecVirtual
+	zero, leaves := b.XMM(), b.GP64()
+	b.VPXOR(zero, zero, zero)
+	for h := range halves {
+		halves[h] = b.XMM()
+		b.VMOVQ(lanes.Offset(16*h), halves[h])
+		b.VPINSRQ(op.U8(1), lanes.Offset(16*h+8), halves[h], halves[h])
+		b.VPCMPEQW(zero, halves[h], halves[h])
+	}
+	b.VPACKSSWB(halves[1], halves[0], halves[0])
+	b.VPMOVMSKB(halves[0], leaves.As32())
+	b.XORQ(op.U32(0xffff), leaves)
+
+	eachLeaf(leaves, func(leaf reg.GPVirtual) {
+		from, mask := element(ids, leaf, 7), b.GP64()
+		b.MOVWQZX(lanes.Idx(leaf, 2), mask)
+		b.SHLQ(op.U8(5), mask)
+		for quarter := range 4 {
+			choice, v := b.GP64(), b.YMM()
+			b.RORXQ(op.U8(4*quarter), mask, choice)
+			b.ANDQ(op.U32(15<<5), choice)
+			b.VMOVDQU(table.Idx(choice, 1), v)
+			b.VPERMD(from.Offset(32*quarter), v, v)
+			b.VMOVDQU(v, dst)
+			b.POPCNTQ(choice, choice)
+			b.LEAQ(dst.Idx(choice, 8), dst.Base)
+		}
+	})
 	leave()
 }
 
