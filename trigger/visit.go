@@ -45,7 +45,7 @@ func (rs *Regions) worker(id int) *worker {
 
 func (w *worker) reset() {
 	const kept = 1 << 14
-	if cap(w.changes) > kept && len(w.changes) < cap(w.changes)/8 { // a burst has passed
+	if cap(w.changes) > kept && len(w.changes) < cap(w.changes)/4 { // a burst has passed
 		w.changes = make([]change, 0, cap(w.changes)/2)
 	}
 	w.probes = [len(w.probes)]probe{} // they would keep old versions alive

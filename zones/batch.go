@@ -42,14 +42,22 @@ func (b Batch) add(op packed.Op, id uint64, box *geom.Box, categories uint64) er
 		return b.layer.refuse(op, id, box.Check())
 	}
 	if c := b.buf.Last; c == nil || c.Full() {
-		if b.layer.index.closed() {
-			return ErrClosed
-		}
-		if !b.layer.queue.Extend(b.buf) {
-			return b.layer.refuse(op, id, ErrBacklog)
+		if err := b.extend(op, id, 1); err != nil {
+			return err
 		}
 	}
 	b.buf.Last.Append(op, id, box, categories)
+	return nil
+}
+
+// extend makes room for a write, which is the first of so many.
+func (b Batch) extend(op packed.Op, id uint64, coming int) error {
+	if b.layer.index.closed() {
+		return ErrClosed
+	}
+	if !b.layer.queue.Extend(b.buf, coming) {
+		return b.layer.refuse(op, id, ErrBacklog)
+	}
 	return nil
 }
 
@@ -99,17 +107,19 @@ func (b Batch) MoveAll(ids []uint64, boxes []geom.Box) error {
 		return fmt.Errorf("zones: move: %w: %d IDs and %d boxes", geom.ErrInvalid, len(ids), len(boxes))
 	}
 	var errs []error
-	for i := 0; i < len(ids); i++ {
-		if c := b.buf.Last; c != nil {
-			if i += c.PushMoves(b.layer.index.hub.Kernels, ids[i:], boxes[i:]); i == len(ids) {
-				break
+	for i := 0; i < len(ids); {
+		if c := b.buf.Last; c == nil || c.Full() {
+			if err := b.extend(packed.OpMove, ids[i], len(ids)-i); err != nil {
+				return errors.Join(append(errs, err)...)
 			}
 		}
-		if err := b.add(packed.OpMove, ids[i], &boxes[i], 0); err != nil {
-			if errs = append(errs, err); !errors.Is(err, geom.ErrInvalid) {
-				break
+		n := b.buf.Last.PushMoves(b.layer.index.hub.Kernels, ids[i:], boxes[i:])
+		if n == 0 {
+			if err := b.add(packed.OpMove, ids[i], &boxes[i], 0); err != nil {
+				errs = append(errs, err)
 			}
 		}
+		i += max(n, 1)
 	}
 	return errors.Join(errs...)
 }

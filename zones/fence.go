@@ -136,7 +136,7 @@ func (l *Layer) applyStaged(limit uint64, report *Report) {
 	for _, c := range chunks {
 		report.Writes += c.Len()
 	}
-	for _, r := range l.tree.Apply(l.runner, chunks) {
+	for _, r := range l.tree.Step(l.runner, chunks) {
 		report.Rejected = append(report.Rejected, l.refuse(r.Op, r.ID, r.Err))
 	}
 }

@@ -14,7 +14,9 @@ const denseShare = 20
 // bulk is the state of one call to Apply.
 type bulk struct {
 	active bool
+	flips  bool // legs are flipped, not stamped
 	chunks []*Chunk
+	slots  arena // for theirs
 
 	// By run. A write is direct if it is the only one to its slot and changes
 	// only the box. The others, and writes to unknown IDs, are folded by ID.
@@ -39,7 +41,13 @@ type bulk struct {
 
 // Apply makes the chunks' writes, leaving out and returning those that prove
 // wrong. It spoils the chunks' contents.
-func (t *Tree) Apply(r Runner, chunks []*Chunk) []Refusal {
+func (t *Tree) Apply(r Runner, chunks []*Chunk) []Refusal { return t.apply(r, chunks, false) }
+
+// Step is Apply for a caller that calls it at most once between any two views
+// whose legs are compared. Teleports and removals then take no memory.
+func (t *Tree) Step(r Runner, chunks []*Chunk) []Refusal { return t.apply(r, chunks, true) }
+
+func (t *Tree) apply(r Runner, chunks []*Chunk, flips bool) []Refusal {
 	t.flush()
 	t.use(r)
 	defer t.use(nil)
@@ -63,18 +71,18 @@ func (t *Tree) Apply(r Runner, chunks []*Chunk) []Refusal {
 	if shift != t.head.shift {
 		t.reshape(shift)
 	}
-	if kinds&(1<<OpTeleport|1<<OpRemove|1<<OpTryRemove) != 0 {
-		t.leg++
+	if !flips && kinds&(1<<OpTeleport|1<<OpRemove|1<<OpTryRemove) != 0 {
+		t.leg += legStep
 	}
 
 	t.disables = t.disables || kinds&(1<<OpDisable) != 0
 
 	b := &t.bulk
-	b.active, b.chunks, b.seed = true, chunks, t.head.table.seed+1
+	b.active, b.flips, b.chunks, b.seed = true, flips, chunks, t.head.table.seed+1
 	direct := t.resolve(total)
 	t.settling.dense = total > t.head.count/denseShare
 	t.thaw()
-	t.head.need(tagged, t.leg != 0)
+	t.head.need(tagged, t.head.stamped(t.leg))
 	t.each(len(b.touched), 8, (*Tree).noteWritten)
 	t.writeDirect(total, total-direct)
 	if direct < total {
@@ -138,7 +146,10 @@ func (t *Tree) writeChunk(w *worker, c *Chunk, counts []int32) {
 		}
 		return
 	}
-	c.spellOut()
+	if inRows {
+		c.slots = b.slots.take(c.n)
+		c.spellOut()
+	}
 	for lo := 0; lo < c.n; lo += lookAhead {
 		slots := c.slots[lo:min(lo+lookAhead, c.n)]
 		if !inRows {
@@ -198,6 +209,10 @@ func (b *bulk) finish(count int) []Refusal {
 	for _, r := range b.refusals {
 		list = append(list, Refusal{r.id, r.op, r.err})
 	}
+	for _, c := range b.chunks {
+		c.slots = nil
+	}
+	b.slots.reset()
 	b.active, b.chunks, b.refusals, b.refs = false, nil, nil, trimmed(b.refs, count)
 	return list
 }

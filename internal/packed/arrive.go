@@ -23,7 +23,7 @@ func (t *Tree) migrate(dense bool) {
 			}
 		})
 		s.full = slices.DeleteFunc(s.full, func(index int32) bool { return t.pageState[index].arrivals == 0 })
-		s.migrants = t.drainMigrants(s.migrants)
+		t.drainLeavings()
 		t.deliver()
 		for _, index := range t.fullNodes() {
 			t.plan.add(t.nodeState[index].link)

@@ -90,6 +90,6 @@ func (t *Tree) storeNew(slot uint32, c *Chunk, i int) {
 		v.cats[slot] = c.categories(i)
 	}
 	if v.legs != nil {
-		v.legs[slot] = t.leg
+		v.legs[slot] = t.leg - v.firstLeg
 	}
 }

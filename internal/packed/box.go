@@ -17,6 +17,7 @@ var (
 	inf        = math.Inf(1)
 	nan32      = float32(math.NaN())
 	emptyExact = simd.Exact{inf, inf, inf, inf}
+	emptyBox   = box{emptyExact, emptyExact}
 	emptyQuad  = simd.Quad{float32(inf), float32(inf), float32(inf), float32(inf)}
 	everywhere = box{{-inf, -inf, -inf, -inf}, {-inf, -inf, -inf, -inf}}
 )

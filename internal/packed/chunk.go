@@ -37,7 +37,7 @@ type Chunk struct {
 	// Set while the chunk is applied.
 	rows   []row    // the writes' slots, if they are mostly consecutive
 	oneRow [1]row   // room for the usual case
-	slots  []uint32 // otherwise; made only once the writes need it
+	slots  []uint32 // otherwise; lent by the tree
 	slow   bool     // some write goes through the fold
 }
 

@@ -31,7 +31,7 @@ func (t *Tree) step(r *Record, present bool, w *Write, count int) (bool, error) 
 		return false, ErrFull
 	}
 	if w.Op.breaksLeg() {
-		t.leg++
+		t.leg += legStep
 	}
 	return r.Apply(present, w, t.leg)
 }
@@ -40,7 +40,7 @@ func (t *Tree) step(r *Record, present bool, w *Write, count int) (bool, error) 
 // catch up in settle, before which an ID is set at most once.
 func (t *Tree) set(slot uint32, r *Record, present bool) {
 	v, w := t.head, t.worker(0)
-	v.need(r.Categories != 0, r.Leg != 0)
+	v.need(r.Categories != 0, v.stamped(r.Leg))
 	t.disables = t.disables || r.Disabled
 	if slot == 0 {
 		first := len(t.settling.migrants)

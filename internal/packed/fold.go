@@ -154,8 +154,11 @@ func (t *Tree) foldID(w *worker, refs []ref, first int32) {
 	}
 
 	var old Record
+	leg := t.leg
 	if slot != 0 {
-		old = t.head.sharedRecord(slot)
+		if old = t.head.sharedRecord(slot); b.flips {
+			leg = old.Leg ^ 1
+		}
 	}
 	r, present := old, slot != 0
 	var carrier *ref // the last write that set the categories, so its chunk has room for them
@@ -163,7 +166,7 @@ func (t *Tree) foldID(w *worker, refs []ref, first int32) {
 		ref := &refs[i]
 		write := b.chunks[ref.chunk].write(int(ref.at), ref.id, ref.op)
 		var err error
-		if present, err = r.Apply(present, &write, t.leg); err != nil {
+		if present, err = r.Apply(present, &write, leg); err != nil {
 			b.refuse(ref, err)
 		} else if ref.op.creates() || ref.op == OpUpdate {
 			carrier = ref

@@ -117,6 +117,7 @@ func (t *Tree) catchUpSlots(lo, hi int, w *worker) {
 
 func (v *Version) copyAttrs(src *Version, first int) {
 	copy(v.ids[first:], src.ids[first:first+runSlots])
+	v.flips[first/runSlots] = src.flips[first/runSlots]
 	if src.cats != nil {
 		copy(v.cats[first:], src.cats[first:first+runSlots])
 	}

@@ -66,7 +66,7 @@ func (t *Tree) newNode(at link, cell *box) (index int32) {
 	v.nodes[index], t.nodeState[index] = node{n: 1}, nodeState{link: at}
 	n, st := &v.nodes[index], &t.nodeState[index]
 	for lane := range simd.Lanes {
-		putLane(&n.bounds, lane, 2, &box{emptyExact, emptyExact})
+		putLane(&n.bounds, lane, 2, &emptyBox)
 	}
 	st.cells = n.bounds
 	putLane(&st.cells, 0, 2, cell)

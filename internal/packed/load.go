@@ -14,7 +14,7 @@ func (t *Tree) load(chunks []*Chunk, total int, shift uint, tagged bool) bool {
 	v, b := t.head, &t.bulk
 	b.chunks, v.top, v.count, t.wear = chunks, uint32(total)+1, total, total
 	t.each(2, 1, (*Tree).allocateAll)
-	v.need(tagged, t.leg != 0)
+	v.need(tagged, false)
 	next := uint32(1)
 	for _, c := range chunks {
 		c.oneRow[0].first, next = next, next+uint32(c.n)

@@ -79,7 +79,6 @@ func (v *Version) allLive(first uint32, n int) bool {
 
 // spellOut turns a chunk's rows into slots.
 func (c *Chunk) spellOut() {
-	c.slots = sized(c.slots, len(c.ids))
 	for _, r := range c.rows {
 		for i := range r.n {
 			c.slots[r.at+i] = r.first + uint32(i)
@@ -90,7 +89,6 @@ func (c *Chunk) spellOut() {
 // findSlots is for a chunk that is less orderly. It still tries the slot after
 // the previous one first. Misses are looked up together.
 func (v *Version) findSlots(c *Chunk) {
-	c.slots = sized(c.slots, len(c.ids))
 	ids, slots, known := c.ids[:c.n], c.slots[:c.n], v.ids[:v.top]
 	var missed [lookAhead]uint16
 	var guess uint32

@@ -12,12 +12,12 @@ const (
 	pageLanes = simd.Lanes * simd.Lanes
 	allLeaves = 1<<simd.Lanes - 1
 
-	// Counts in evenly filled cells wander by about √200 = 14, so a page
-	// built with pageFill entries is four such steps from overflowing.
-	pageFill = 200
+	// Counts in evenly filled cells wander by about √208 = 14, so a page
+	// built with pageFill entries is over three such steps from overflowing.
+	pageFill = 208
 	// A set up to pageSingle is not cut, since its halves would be so close to
 	// pageSparse, the mean fill below which pages are merged.
-	pageSingle = 224
+	pageSingle = 228
 	pageSparse = 104
 	leafFill   = 14
 )

@@ -26,6 +26,7 @@ func (t *Tree) resolve(total int) int {
 				c.raise()
 			}
 			if !v.findRows(c) {
+				c.slots = t.bulk.slots.take(c.n)
 				v.findSlots(c)
 			}
 			w.markChunk(v, c)

@@ -29,7 +29,7 @@ func (t *Tree) settle() {
 		} else {
 			t.each(len(s.pages), 32, (*Tree).refreshListed)
 		}
-		s.migrants = t.drainMigrants(s.migrants)
+		t.drainLeavings()
 	}
 	wasDense := s.dense
 	s.dense = false
@@ -48,8 +48,10 @@ func (t *Tree) crowded() bool {
 	return len(t.settling.migrants) > pageLanes+t.head.count/rebuildShare
 }
 
-func (t *Tree) drainMigrants(dst []uint32) []uint32 {
-	return drain(t, dst, func(w *worker) *[]uint32 { return &w.migrants })
+// drainLeavings collects what refreshing and tidying set loose.
+func (t *Tree) drainLeavings() {
+	t.settling.migrants = drain(t, t.settling.migrants, func(w *worker) *[]uint32 { return &w.migrants })
+	t.freePages = drain(t, t.freePages, func(w *worker) *[]int32 { return &w.freed })
 }
 
 // drainPages collects the workers' pages. If they are many it puts them in order,
@@ -161,7 +163,7 @@ func (t *Tree) prefetchUpkeep(index int32) {
 func (t *Tree) report(w *worker, index int32, bounds *[2]simd.Quad) {
 	v, at := t.head, t.pageState[index].link
 	p, n := v.pages[index], &v.nodes[at.node]
-	count, b := uint32(p.used.Count()), box{emptyExact, emptyExact}
+	count, b := uint32(p.used.Count()), emptyBox
 	for plane := range v.planes() {
 		if count != 0 {
 			b[plane] = widen(&bounds[plane], &p.origin[plane])

@@ -35,9 +35,9 @@ func (t *Tree) sift(w *worker, cards []card, p *page, cell, origin *box) []card 
 }
 
 // tidyNode is tidy for all the children of a node, which are pages, at once. It
-// cuts their cells afresh at equal counts, so only those who left the node's
-// own cell migrate, and no page creeps toward overflowing. It takes in their
-// arrivals. If the entries are too few, too many or too clumped for that, it
+// takes in their arrivals and cuts their cells afresh at equal counts, so only
+// those who left the node's own cell migrate, and no page creeps toward full or
+// empty. If the entries are too few, too many or too clumped for that, it
 // changes nothing and reports false.
 func (t *Tree) tidyNode(w *worker, index int32) bool {
 	v, n, st := t.head, &t.head.nodes[index], &t.nodeState[index]
@@ -55,7 +55,8 @@ func (t *Tree) tidyNode(w *worker, index int32) bool {
 	}
 	w.cards = cards
 
-	d, k := &w.dealer, len(children)
+	// About as many will come as have left, and the pages must hold them too.
+	d, k := &w.dealer, min(len(children), (len(cards)+len(w.migrants)-migrants)/pageFill+1)
 	if fits = fits && len(cards) >= k*pageSparse && len(cards) <= k*pageSingle; fits {
 		d.deal(cards, k)
 	}
@@ -63,14 +64,20 @@ func (t *Tree) tidyNode(w *worker, index int32) bool {
 		w.migrants = w.migrants[:migrants]
 		return false
 	}
-	for hand := range children { // before fill deals again
+	for hand := range k { // before fill deals again
 		part := d.cellOf(hand, &cell, &origin)
 		putLane(&st.cells, hand, 2, &part)
 	}
 	for hand, c := range children {
-		t.pageState[c.page()].stirred = false
-		t.pageState[c.page()].arrivals = 0
-		t.fill(w, c.page(), cards[handStart(hand, k, len(cards)):handStart(hand+1, k, len(cards))])
+		page := &t.pageState[c.page()]
+		if page.stirred, page.arrivals = false, 0; hand < k {
+			t.fill(w, c.page(), cards[handStart(hand, k, len(cards)):handStart(hand+1, k, len(cards))])
+			continue
+		}
+		putLane(&st.cells, hand, 2, &emptyBox)
+		putLane(&n.bounds, hand, 2, &emptyBox)
+		n.counts[hand], page.node, w.freed = 0, -1, append(w.freed, c.page())
 	}
+	n.n = uint8(k)
 	return true
 }

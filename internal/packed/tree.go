@@ -30,7 +30,7 @@ type Tree struct {
 	frozen bool    // head has been published
 	spares []spare // earlier versions, oldest first
 	delta  *delta  // commits that are not in head yet
-	leg    uint32  // no entry has a later one
+	leg    uint32  // the latest stamp
 	// disables is set before any entry is disabled, and spares other trees the lookups.
 	disables bool
 
@@ -61,6 +61,7 @@ type worker struct {
 	spans    []bool // in which marks are set
 	pages    []int32
 	nodes    []int32
+	freed    []int32 // pages
 	listed   []int32 // the pages of a range of nodes
 	migrants []uint32
 	notices  []notice
@@ -79,8 +80,10 @@ type worker struct {
 type phase func(t *Tree, lo, hi int, w *worker)
 
 // New returns an empty tree.
-func New(opts Options) *Tree {
-	t := &Tree{opts: opts, workers: make([]*worker, 1)}
+func New(opts Options) *Tree { return newTree(opts, 0) }
+
+func newTree(opts Options, leg uint32) *Tree {
+	t := &Tree{opts: opts, leg: leg, workers: make([]*worker, 1)}
 	t.body = func(lo, hi, id int) { t.phase(t, lo, hi, t.worker(id)) }
 	t.restart(0, 0)
 	t.regrowAll()
@@ -89,11 +92,7 @@ func New(opts Options) *Tree {
 
 // Successor returns an empty tree with the same options, in which every entry
 // counts as having teleported from where it is in t.
-func (t *Tree) Successor() *Tree {
-	next := New(t.opts)
-	next.leg = t.leg + 1
-	return next
-}
+func (t *Tree) Successor() *Tree { return newTree(t.opts, t.leg+legStep) }
 
 // View returns the present state, good until the next write.
 func (t *Tree) View() View {
@@ -111,7 +110,7 @@ func (t *Tree) Publish() View {
 
 // restart begins a lineage with a version that has room for n entries.
 func (t *Tree) restart(shift uint, n int) {
-	v := &Version{lineage: &lineage{t.opts.Kernels, shift}, gen: 1, top: 1, table: newTable(1)}
+	v := &Version{lineage: &lineage{t.opts.Kernels, shift, t.leg}, gen: 1, top: 1, table: newTable(1)}
 	v.reserveSlots(n + 1)
 	t.head, t.frozen, t.spares = v, false, nil
 	t.places, t.freeSlots, t.wear = allocate[place](len(v.ids)), nil, 0
@@ -126,6 +125,7 @@ func (t *Tree) reshape(shift uint) {
 	old := t.head
 	t.restart(shift, old.count)
 	v := t.head
+	v.firstLeg = old.firstLeg
 	v.need(old.cats != nil, old.legs != nil)
 	for i := range old.runs {
 		for bit := range ones(old.runs[i].live) {

@@ -19,8 +19,9 @@ type run struct {
 
 // lineage is shared by versions whose slots and pages are numbered alike.
 type lineage struct {
-	kernels simd.Set
-	shift   uint // 0 in 2D, 1 in 3D: log2 of the planes in a box
+	kernels  simd.Set
+	shift    uint   // 0 in 2D, 1 in 3D: log2 of the planes in a box
+	firstLeg uint32 // the stamp that a zero in legs stands for
 }
 
 // Version is one state of a tree. The writer owns it until it is published,
@@ -37,6 +38,7 @@ type Version struct {
 	ids   []uint64
 	cats  []uint64 // nil while all are zero
 	legs  []uint32 // nil while all are zero
+	flips []uint64 // by run: the lowest bit of each leg
 	runs  []run
 	spans []uint64 // generation of each span's last change
 	table *table
@@ -78,13 +80,11 @@ func (v *Version) record(slot uint32) Record {
 
 func (v *Version) recordWith(slot uint32, disabled uint64) Record {
 	r := Record{ID: v.ids[slot], Box: v.box(slot), Categories: v.categories(slot), Disabled: disabled>>(slot%runSlots)&1 != 0}
-	if v.legs != nil {
-		r.Leg = v.legs[slot]
-	}
+	r.Leg = v.legOf(slot)
 	return r
 }
 
-// store writes what belongs to the slot alone; the bitmaps are the caller's.
+// store writes a record, but for the bitmaps of its run.
 func (v *Version) store(slot uint32, r *Record) {
 	b := stored(&r.Box)
 	v.boxes[slot<<v.shift] = b[0]
@@ -95,9 +95,7 @@ func (v *Version) store(slot uint32, r *Record) {
 	if v.cats != nil {
 		v.cats[slot] = r.Categories
 	}
-	if v.legs != nil {
-		v.legs[slot] = r.Leg
-	}
+	v.setLeg(slot, r.Leg)
 }
 
 // noteSlots records a change to some slots of a run.
@@ -137,7 +135,7 @@ func (v *Version) reserveSlots(n int) {
 	if n <= have {
 		return
 	}
-	n = max(n+n/64, have+max(have/8, min(have, 1<<15)))
+	n = max(n+n/512, have+max(have/8, min(have, 1<<15)))
 	v.resizeSlots((n + runSlots - 1) / runSlots * runSlots)
 }
 
@@ -150,7 +148,7 @@ func (v *Version) resizeSlots(n int) {
 	if v.legs != nil {
 		v.legs = regrown(v.legs, n)
 	}
-	v.runs = regrown(v.runs, n/runSlots)
+	v.runs, v.flips = regrown(v.runs, n/runSlots), regrown(v.flips, n/runSlots)
 	v.spans = regrown(v.spans, (len(v.runs)+spanRuns-1)/spanRuns)
 	for plane := range v.planes() {
 		v.boxes[plane] = emptyExact

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"math/bits"
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/internal/packed"
@@ -42,8 +43,11 @@ func (b *Batch) End(gen uint64) bool { return b.Gen.CompareAndSwap(gen, gen+1) }
 func (b *Batch) Chunks() []*packed.Chunk { return b.chunks }
 
 // weight is what the batch counts against the limit: its writes, and no fewer
-// than the smallest chunk holds, since the limit is there to bound memory.
-func (b *Batch) weight() int64 { return max(b.filled+int64(b.Last.Len()), minChunk) }
+// than the smallest chunk or half of its last one holds, since the limit is
+// there to bound memory.
+func (b *Batch) weight() int64 {
+	return max(b.filled+int64(b.Last.Len()), minChunk, int64(b.Last.Cap()/2))
+}
 
 // Drop takes back an ended batch and its chunks.
 func (p *Pool) Drop(b *Batch) {
@@ -57,16 +61,19 @@ func (p *Pool) putBatch(b *Batch) {
 	p.batches.put(b)
 }
 
-// Extend gives b a fresh Last, unless the queue is at its limit.
-func (q *Queue) Extend(b *Batch) bool {
+// Extend gives b a fresh Last, unless the queue is at its limit. At least coming
+// writes are about to follow.
+func (q *Queue) Extend(b *Batch, coming int) bool {
 	filled := b.filled
 	if b.Last != nil {
 		filled += int64(b.Last.Len())
 	}
-	if q.batched.Load()+filled >= q.pool.limit && !b.Unlimited {
+	room := q.pool.limit - q.batched.Load() - filled
+	if room <= 0 && !b.Unlimited {
 		return false
 	}
-	b.Last, b.filled = q.pool.chunk(len(b.chunks)), filled
+	fills := bits.Len64(uint64(min(int64(coming), max(room, 0))/minChunk)) - 1 // the largest class that they do
+	b.Last, b.filled = q.pool.chunk(max(len(b.chunks), fills)), filled
 	b.chunks = append(b.chunks, b.Last)
 	return true
 }

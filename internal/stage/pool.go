@@ -71,9 +71,9 @@ func (p *Pool) Cut() uint64 {
 	return cut
 }
 
-// chunk returns an empty chunk, to be the nth of a list.
-func (p *Pool) chunk(n int) *packed.Chunk {
-	class := min(n, classes-1)
+// chunk returns an empty chunk of a class, or of the largest.
+func (p *Pool) chunk(class int) *packed.Chunk {
+	class = min(class, classes-1)
 	if c := p.chunks[class].list.Get(); c != nil {
 		return c
 	}

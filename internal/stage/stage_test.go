@@ -36,7 +36,7 @@ func (f *fixture) singles(id uint64, n int) {
 
 func (f *fixture) batch(id uint64) {
 	b := f.pool.Begin()
-	if !f.Extend(b) {
+	if !f.Extend(b, 1) {
 		f.t.Fatal("refused")
 	}
 	b.Last.Append(packed.OpPut, id, &geom.Box{}, 0)
