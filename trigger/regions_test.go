@@ -111,6 +111,10 @@ func TestRegionTunnelling(t *testing.T) {
 	r.step("")
 	r.ok(r.Remove(1), r.Add(1, dot(20, 5)))
 	r.step("")
+	r.ok(r.Teleport(1, dot(30, 5)), r.Teleport(1, dot(0, 5))) // two jumps do not cancel
+	r.step("")
+	r.ok(r.Move(1, dot(20, 5)))
+	r.step("enter 1, leave 1")
 }
 
 func TestRegionFlicker(t *testing.T) {

@@ -43,8 +43,9 @@ type bulk struct {
 // wrong. It spoils the chunks' contents.
 func (t *Tree) Apply(r Runner, chunks []*Chunk) []Refusal { return t.apply(r, chunks, false) }
 
-// Step is Apply for a caller that calls it at most once between any two views
-// whose legs are compared. Teleports and removals then take no memory.
+// Step is Apply for a fence, whose teleports and removals take no memory. Legs can
+// be compared across it only if it is the one Step, and the last write, between
+// the two views.
 func (t *Tree) Step(r Runner, chunks []*Chunk) []Refusal { return t.apply(r, chunks, true) }
 
 func (t *Tree) apply(r Runner, chunks []*Chunk, flips bool) []Refusal {

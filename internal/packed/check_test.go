@@ -2,7 +2,9 @@ package packed
 
 import (
 	"fmt"
+	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/vicinity/vicinity/internal/simd"
 )
@@ -30,6 +32,9 @@ func (t *Tree) checkNode(index int32) (count, pages int, err error) {
 	if t.misshapen(index) {
 		return 0, 0, fmt.Errorf("node %d is too sparse or too deep", index)
 	}
+	if err := t.checkCells(index); err != nil {
+		return 0, 0, err
+	}
 	for lane, c := range n.children[:n.n] {
 		at, entries, below := link{index, uint8(lane)}, 0, 1
 		if c.isPage() {
@@ -48,10 +53,46 @@ func (t *Tree) checkNode(index int32) (count, pages int, err error) {
 	return count, pages, nil
 }
 
+// checkCells looks for a gap between a node's cells just outside each of their
+// corners. A migrant in one would have nowhere to go.
+func (t *Tree) checkCells(index int32) error {
+	st, whole := &t.nodeState[index], everywhere
+	if index != 0 {
+		whole = t.cellAt(st.link)
+	}
+	lanes := int(t.head.nodes[index].n)
+	holds := func(cell, p *box) bool {
+		return cell[0][0] <= p[0][0] && cell[0][1] <= p[0][1] && cell[0][2] <= p[0][2] && cell[0][3] <= p[0][3] && cell[1][0] <= p[1][0] && cell[1][2] <= p[1][2]
+	}
+	var cells [simd.Lanes]box
+	for lane := range cells {
+		if cells[lane] = getLane(&st.cells, lane, 2); lane >= lanes && cells[lane] != emptyBox {
+			return fmt.Errorf("node %d has a cell for its unused lane %d", index, lane)
+		}
+	}
+	for _, cell := range cells[:lanes] {
+		near := func(axis int) (at [4]float64) {
+			lo, hi := cell[axis/2][axis%2], -cell[axis/2][axis%2+2]
+			return [4]float64{math.Nextafter(lo, -inf), math.Nextafter(lo, inf), math.Nextafter(hi, -inf), math.Nextafter(hi, inf)}
+		}
+		xs, ys, zs := near(0), near(1), near(2)
+		for i := range 64 {
+			p := pointBox(xs[i&3], ys[i>>2&3], zs[i>>4])
+			if holds(&whole, &p) && !slices.ContainsFunc(cells[:lanes], func(c box) bool { return holds(&c, &p) }) {
+				return fmt.Errorf("no cell of node %d holds %v", index, p)
+			}
+		}
+	}
+	return nil
+}
+
 func (t *Tree) checkPage(index int32, at link) (int, error) {
 	v, p := t.head, t.head.pages[index]
 	if t.pageState[index].link != at {
 		return 0, fmt.Errorf("page %d does not know its parent", index)
+	}
+	if st := &t.pageState[index]; st.flags != 0 || st.arrivals != 0 || !noLanes(&st.moved) || !noLanes(&st.gone) {
+		return 0, fmt.Errorf("page %d has work left over", index)
 	}
 	for i, slot := range p.slots {
 		lane, want := uint8(i), v.narrowed(p, slot)

@@ -1,0 +1,98 @@
+package zones_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/zones"
+)
+
+// TestMoveAllIsMoveForEach gives two indexes the same lists, good and bad, among
+// other writes.
+func TestMoveAllIsMoveForEach(t *testing.T) {
+	const n = 5000
+	odd := []geom.Box{
+		geom.Rect(math.NaN(), 0, 1, 1), geom.Rect(2, 0, 1, 1), geom.Rect(0, 0, 1, math.Inf(1)), {Min: geom.Vec{Z: 1}},
+		{Max: geom.Vec{Z: math.Inf(1)}}, geom.Rect(-1e308, 0, 1e308, 1), {Max: geom.Vec{X: 1, Y: 1, Z: 2}},
+	}
+	rapid.Check(t, func(rt *rapid.T) {
+		mode, plain := zones.Mode(rapid.IntRange(0, 1).Draw(rt, "mode")), rapid.Bool().Draw(rt, "plain")
+		oddShare := rapid.SampledFrom([]float64{0, 0.001, 0.3, 1}).Draw(rt, "odd")
+		odd := odd[:rapid.IntRange(1, len(odd)).Draw(rt, "kinds")]
+		counts := rapid.SliceOfN(rapid.SampledFrom([]int{0, 1, 7, 8, 9, 300, 2048, n + 10}), 1, 3).Draw(rt, "counts")
+		seed := rapid.Uint64().Draw(rt, "seed")
+
+		play := func(moveAll func(b zones.Batch, ids []uint64, boxes []geom.Box) error) (log []string, entries []zones.Entry) {
+			var opts []zones.Option
+			if plain {
+				opts = append(opts, zones.WithoutSIMD())
+			}
+			r, rng := newRig(t, opts...), rand.New(rand.NewPCG(seed, 0))
+			defer r.Close()
+			layer := r.layer("moved", mode)
+			r.fill(layer, n, 0)
+			r.step()
+			b := layer.Batch()
+			for _, count := range counts {
+				ids, boxes := make([]uint64, count), make([]geom.Box, count)
+				for i, first := 0, rng.IntN(5); i < count; i++ {
+					if ids[i], boxes[i] = uint64(first+i), gridBox(first+i, rng.Float64()); rng.Float64() < oddShare {
+						boxes[i] = odd[rng.IntN(len(odd))]
+					}
+				}
+				if log = append(log, fmt.Sprint(moveAll(b, ids, boxes))); rng.IntN(2) == 0 {
+					r.ok(b.Put(rng.Uint64N(10), dotAt(1), 4))
+				}
+			}
+			log = append(log, fmt.Sprint(b.Commit(), r.step().Rejected))
+			snap := r.Snapshot()
+			defer snap.Release()
+			for id := range uint64(n) {
+				entries = append(entries, sure(snap.Get(zones.Hit{ID: id, Layer: layer.ID()})))
+			}
+			return log, entries
+		}
+		gotLog, got := play(zones.Batch.MoveAll)
+		wantLog, want := play(func(b zones.Batch, ids []uint64, boxes []geom.Box) error {
+			var errs []error
+			for i, id := range ids {
+				errs = append(errs, b.Move(id, boxes[i]))
+			}
+			return errors.Join(errs...)
+		})
+		if !slices.Equal(gotLog, wantLog) || !slices.Equal(got, want) {
+			rt.Fatalf("the errors agree: %v; the entries agree: %v", slices.Equal(gotLog, wantLog), slices.Equal(got, want))
+		}
+	})
+}
+
+func TestMoveAllRefusals(t *testing.T) {
+	const limit = 100
+	r := newRig(t, zones.WithStagingLimit(limit))
+	ids, boxes := make([]uint64, 3000), make([]geom.Box, 3000)
+	for i := range ids {
+		ids[i] = uint64(i)
+	}
+	b := r.Batch()
+	r.is(b.MoveAll(ids[:2], boxes[:3]), geom.ErrInvalid)
+	err := b.MoveAll(ids, boxes)
+	r.is(err, zones.ErrBacklog)
+	r.ok(b.Commit())
+	refused, _ := errors.AsType[*zones.WriteError](err)
+	if taken := r.step().Writes; taken != int(refused.ID) || taken < limit || taken > 2*limit {
+		t.Errorf("%d writes were staged under a limit of %d, and ID %d was refused first", taken, limit, refused.ID)
+	}
+	r.is(b.MoveAll(nil, nil), zones.ErrReleased)
+	r.is(zones.Batch{}.MoveAll(ids, boxes), zones.ErrReleased)
+
+	b = r.Batch()
+	r.Close()
+	r.is(b.MoveAll(ids, boxes), zones.ErrClosed)
+}
