@@ -114,8 +114,8 @@ func (rs *Regions) visit(w *worker, slot uint32, p *probe) {
 	}
 
 	enters := 0
-	for _, c := range w.changes[first:] {
-		enters += bit(c.kind == Enter)
+	for i := first; i < len(w.changes); i++ { // copying an event that was just written would stall
+		enters += bit(w.changes[i].kind == Enter)
 	}
 	r.enters, r.leaves = int32(enters), int32(len(w.changes)-first-enters)
 	if queried {
