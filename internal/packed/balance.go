@@ -1,6 +1,11 @@
 package packed
 
-import "math/bits"
+import (
+	"math/bits"
+	"unsafe" // for sizes alone
+
+	"github.com/vicinity/vicinity/internal/simd"
+)
 
 // balance sums up the nodes above every changed page, and regrows the lowest
 // subtrees that have become too sparse or too deep, until none has.
@@ -31,6 +36,11 @@ func (t *Tree) balance() {
 // regrowth of those that need it.
 func (t *Tree) sumUp(index int32) {
 	v, n, st := t.head, &t.head.nodes[index], &t.nodeState[index]
+	for lane := range ones(st.stale) { // other cores wrote them last
+		below := &v.nodes[n.children[lane]]
+		simd.Prefetch(v.kernels, &below.bounds[0])
+		simd.PrefetchPart(v.kernels, below, unsafe.Offsetof(below.children), unsafe.Offsetof(below.some)-unsafe.Offsetof(below.children))
+	}
 	for lane := range ones(st.stale) {
 		c, planned := int32(n.children[lane]), len(t.plan.sites)
 		t.sumUp(c)

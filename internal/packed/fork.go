@@ -37,12 +37,8 @@ func (t *Tree) thaw() {
 	t.forkTo = dst
 	t.each(len(src.spans), 8, (*Tree).catchUpSlots)
 	t.each(len(src.pageLog), 64, (*Tree).catchUpPages)
+	t.each(len(src.nodes), 64, (*Tree).catchUpNodes)
 	t.forkTo = nil
-	for i, gen := range src.nodeGen {
-		if gen > dst.gen {
-			dst.nodes[i], dst.nodeGen[i] = src.nodes[i], gen
-		}
-	}
 	dst.gen, dst.count, dst.top, dst.table = src.gen+1, src.count, src.top, src.table
 
 	if len(t.spares) == maxSpares {
@@ -134,6 +130,16 @@ func (v *Version) copyBoxes(src *Version, slots []uint32) {
 			v.boxes[slot] = src.boxes[slot]
 		} else {
 			*(*box)(v.boxes[2*slot:]) = box(src.boxes[2*slot:])
+		}
+	}
+}
+
+func (t *Tree) catchUpNodes(lo, hi int, _ *worker) {
+	src, dst := t.head, t.forkTo
+	for i := lo; i < hi; i++ {
+		if gen := src.nodeGen[i]; gen > dst.gen {
+			dst.nodes[i] = src.nodes[i]
+			dst.nodeGen[i] = gen
 		}
 	}
 }

@@ -75,6 +75,7 @@ func (p *Pool) Cut() uint64 {
 func (p *Pool) chunk(class int) *packed.Chunk {
 	class = min(class, classes-1)
 	if c := p.chunks[class].list.Get(); c != nil {
+		c.Reset() // here, since the fence takes them back on one core
 		return c
 	}
 	return packed.NewChunk(minChunk << class)
@@ -86,7 +87,6 @@ func (p *Pool) shelfOf(c *packed.Chunk) *shelf[packed.Chunk] {
 
 func (p *Pool) putChunks(chunks []*packed.Chunk) {
 	for _, c := range chunks {
-		c.Reset()
 		p.shelfOf(c).put(c)
 	}
 	clear(chunks)
