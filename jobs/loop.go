@@ -4,7 +4,7 @@ import "sync/atomic"
 
 // rangesPerWorker sets the default grain. More ranges shorten the wait for the
 // last one; fewer save the cost of starting each.
-const rangesPerWorker = 8
+const rangesPerWorker = 16
 
 // Range is a part of a For: the indices from Lo up to but not including Hi.
 type Range struct {

@@ -152,6 +152,15 @@ func (rs *Regions) visitDue(withEnding bool) error {
 			rs.visited.add(slot)
 		}
 	}
+	rs.listVisited()
+	return rs.runner.Try(len(rs.list), max(8, len(rs.list)/(48*len(rs.workers))), rs.visitRange)
+}
+
+func (rs *Regions) listVisited() {
+	if rs.visited.count() == len(rs.locator.order) {
+		rs.list = append(rs.list[:0], rs.locator.order...)
+		return
+	}
 	clear(rs.ranked)
 	for slot := range rs.visited.all() {
 		rs.ranked.add(rs.locator.rank[slot])
@@ -160,7 +169,6 @@ func (rs *Regions) visitDue(withEnding bool) error {
 	for rank := range rs.ranked.all() {
 		rs.list = append(rs.list, rs.locator.order[rank])
 	}
-	return rs.runner.Try(len(rs.list), max(8, len(rs.list)/(32*len(rs.workers))), rs.visitRange)
 }
 
 // finish plans the next turn of every region that has had this one. After a

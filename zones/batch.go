@@ -107,13 +107,14 @@ func (b Batch) MoveAll(ids []uint64, boxes []geom.Box) error {
 		return fmt.Errorf("zones: move: %w: %d IDs and %d boxes", geom.ErrInvalid, len(ids), len(boxes))
 	}
 	var errs []error
+	kernels := b.layer.index.hub.Kernels.Streaming(b.layer.busy.Load())
 	for i := 0; i < len(ids); {
 		if c := b.buf.Last; c == nil || c.Full() {
 			if err := b.extend(packed.OpMove, ids[i], len(ids)-i); err != nil {
 				return errors.Join(append(errs, err)...)
 			}
 		}
-		n := b.buf.Last.PushMoves(b.layer.index.hub.Kernels, ids[i:], boxes[i:])
+		n := b.buf.Last.PushMoves(kernels, ids[i:], boxes[i:])
 		if n == 0 {
 			if err := b.add(packed.OpMove, ids[i], &boxes[i], 0); err != nil {
 				errs = append(errs, err)

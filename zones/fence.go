@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/pin"
 	"github.com/vicinity/vicinity/internal/stage"
 	"github.com/vicinity/vicinity/jobs"
@@ -133,9 +134,12 @@ func (l *Layer) applyStaged(limit uint64, report *Report) {
 		l.tree.Idle()
 		return
 	}
+	var writes int
 	for _, c := range chunks {
-		report.Writes += c.Len()
+		writes += c.Len()
 	}
+	report.Writes += writes
+	l.busy.Store(writes >= packed.StreamLeast)
 	for _, r := range l.tree.Step(l.runner, chunks) {
 		report.Rejected = append(report.Rejected, l.refuse(r.Op, r.ID, r.Err))
 	}

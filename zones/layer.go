@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/packed"
@@ -92,6 +93,7 @@ type Layer struct {
 	index *Index
 	id    LayerID
 	opts  LayerOptions
+	busy  atomic.Bool // the last fence with any writes took more than the cache holds
 	queue *stage.Queue
 	open  openCount
 	sync  syncState

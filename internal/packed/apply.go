@@ -11,12 +11,17 @@ import (
 // is cheaper than finding the lanes of the changed ones.
 const denseShare = 20
 
+// StreamLeast is the number of boxes that, with their copies, outgrow a server's
+// share of the last cache.
+const StreamLeast = 300_000
+
 // bulk is the state of one call to Apply.
 type bulk struct {
-	active bool
-	flips  bool // legs are flipped, not stamped
-	chunks []*Chunk
-	slots  arena // for theirs
+	active  bool
+	streams bool // the writes are too many for the cache
+	flips   bool // legs are flipped, not stamped
+	chunks  []*Chunk
+	slots   arena // for theirs
 
 	// By run. A write is direct if it is the only one to its slot and changes
 	// only the box. The others, and writes to unknown IDs, are folded by ID.
@@ -80,6 +85,7 @@ func (t *Tree) apply(r Runner, chunks []*Chunk, flips bool) []Refusal {
 
 	b := &t.bulk
 	b.active, b.flips, b.chunks, b.seed = true, flips, chunks, t.head.table.seed+1
+	b.streams = total >= StreamLeast
 	direct := t.resolve(total)
 	t.settling.dense = total > t.head.count/denseShare
 	t.thaw()
@@ -143,7 +149,7 @@ func (t *Tree) writeChunk(w *worker, c *Chunk, counts []int32) {
 	inRows := len(c.rows) > 0
 	if inRows && t.settling.dense && b.allDirect(c.rows) {
 		for _, r := range c.rows {
-			v.storeRow(r, c)
+			v.storeRow(r, c, b.streams)
 		}
 		return
 	}
@@ -181,9 +187,9 @@ func (v *Version) storeBox(slot uint32, c *Chunk, i int) {
 	}
 }
 
-func (v *Version) storeRow(r row, c *Chunk) {
+func (v *Version) storeRow(r row, c *Chunk, stream bool) {
 	if v.shift == 0 {
-		copy(v.boxes[r.first:], c.boxes[r.at:][:r.n])
+		simd.Copy(v.kernels.Streaming(stream), v.boxes[r.first:], c.boxes[r.at:][:r.n])
 		return
 	}
 	for i := range r.n {
@@ -211,7 +217,9 @@ func (b *bulk) finish(count int) []Refusal {
 		list = append(list, Refusal{r.id, r.op, r.err})
 	}
 	for _, c := range b.chunks {
-		c.slots = nil
+		if c.slots != nil { // reading is cheaper, since other cores hold the line
+			c.slots = nil
+		}
 	}
 	b.slots.reset()
 	b.active, b.chunks, b.refusals, b.refs = false, nil, nil, trimmed(b.refs, count)

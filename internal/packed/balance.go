@@ -2,9 +2,7 @@ package packed
 
 import (
 	"math/bits"
-	"unsafe" // for sizes alone
-
-	"github.com/vicinity/vicinity/internal/simd"
+	"slices"
 )
 
 // balance sums up the nodes above every changed page, and regrows the lowest
@@ -12,9 +10,12 @@ import (
 func (t *Tree) balance() {
 	s := &t.settling
 	for {
-		s.nodes = drain(t, s.nodes[:0], func(w *worker) *[]int32 { return &w.nodes })
-		if len(s.nodes) == 0 {
+		if s.nodes = t.drainNodes(s.nodes[:0]); len(s.nodes) == 0 {
 			return
+		}
+		if len(s.nodes) > 64 && t.width() > 1 {
+			t.each(len(s.nodes), 32, (*Tree).sumBottoms)
+			s.nodes = t.drainNodes(slices.DeleteFunc(s.nodes, func(index int32) bool { return index < 0 }))
 		}
 		for _, index := range s.nodes {
 			st := &t.nodeState[index]
@@ -32,15 +33,33 @@ func (t *Tree) balance() {
 	}
 }
 
+func (t *Tree) drainNodes(dst []int32) []int32 {
+	return drain(t, dst, func(w *worker) *[]int32 { return &w.nodes })
+}
+
+// sumBottoms does the bulk of sumUp in parallel: the listed nodes that have only
+// pages and are in good shape. Each writes its own lane of its parent, which it
+// lists in its place.
+func (t *Tree) sumBottoms(lo, hi int, w *worker) {
+	v, nodes := t.head, t.settling.nodes[lo:hi]
+	for i, index := range nodes {
+		n, st := &v.nodes[index], &t.nodeState[index]
+		if index == 0 || st.node < 0 || slices.ContainsFunc(n.children[:n.n], func(c child) bool { return !c.isPage() }) {
+			continue
+		}
+		if t.sum(index); !t.misshapen(index) {
+			t.copyUp(&v.nodes[st.node], int(st.lane), n)
+			t.queueNode(w, st.node)
+			st.queued.Store(false)
+			nodes[i] = -1
+		}
+	}
+}
+
 // sumUp brings a node and its stale descendants up to date, and plans the
 // regrowth of those that need it.
 func (t *Tree) sumUp(index int32) {
 	v, n, st := t.head, &t.head.nodes[index], &t.nodeState[index]
-	for lane := range ones(st.stale) { // other cores wrote them last
-		below := &v.nodes[n.children[lane]]
-		simd.Prefetch(v.kernels, &below.bounds[0])
-		simd.PrefetchPart(v.kernels, below, unsafe.Offsetof(below.children), unsafe.Offsetof(below.some)-unsafe.Offsetof(below.children))
-	}
 	for lane := range ones(st.stale) {
 		c, planned := int32(n.children[lane]), len(t.plan.sites)
 		t.sumUp(c)
@@ -49,6 +68,12 @@ func (t *Tree) sumUp(index int32) {
 			t.plan.add(link{index, uint8(lane)})
 		}
 	}
+	t.sum(index)
+}
+
+// sum brings a node up to date with its lanes.
+func (t *Tree) sum(index int32) {
+	v, n, st := t.head, &t.head.nodes[index], &t.nodeState[index]
 	fresh := st.height == 0
 	st.stale, st.pages, st.height, st.count, n.filled = 0, 0, 1, 0, 0
 	for lane, c := range n.children[:n.n] {

@@ -102,7 +102,7 @@ func (c *Chunk) PushMoves(kernels simd.Set, ids []uint64, boxes []geom.Box) int 
 	} else {
 		n = kernels.Flatten(c.boxes[c.n:], boxes)
 	}
-	copy(c.ids[c.n:], ids[:n])
+	simd.Copy(kernels, c.ids[c.n:], ids[:n])
 	copy(c.ops[c.n:], moves[:n])
 	if c.tagged {
 		clear(c.cats[c.n:][:n])

@@ -56,7 +56,7 @@ func (t *Tree) fill(w *worker, index int32, cards []card) {
 		p.used[leaf>>2] |= (1<<len(hand) - 1) << (leaf & 3 * simd.Lanes)
 	}
 	simd.PrefetchAt(v.kernels, t.places, p.slots[:leaves*simd.Lanes])
-	v.gather(index, &p.slots)
+	v.gather(index, &p.slots, false)
 	v.notePage(index, allLeaves, allLeaves)
 	t.retag(w, index)
 	bounds := v.pageBounds(index)

@@ -175,10 +175,10 @@ func (v *Version) refitLeaves(index int32, leaves uint16) {
 }
 
 // gather reads all of a page's boxes from their slots.
-func (v *Version) gather(index int32, next *simd.Slots) {
-	p := v.pages[index]
+func (v *Version) gather(index int32, next *simd.Slots, stream bool) {
+	p, kernels := v.pages[index], v.kernels.Streaming(stream)
 	for plane := range v.planes() {
-		v.kernels.Gather(v.block(index, plane), v.boxes[plane:], v.shift, &p.slots, next, &p.origin[plane], allLeaves)
+		kernels.Gather(v.block(index, plane), v.boxes[plane:], v.shift, &p.slots, next, &p.origin[plane], allLeaves)
 		next = &p.slots // a box's planes share a cache line
 	}
 }

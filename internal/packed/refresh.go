@@ -26,7 +26,7 @@ func (t *Tree) refresh(w *worker, index int32, next *simd.Slots) condition {
 	}
 	members, moved := leavesOf(&gone), uint16(allLeaves)
 	if t.settling.dense {
-		v.gather(index, next)
+		v.gather(index, next, t.settling.streams)
 	} else {
 		lanes := takeLanes(&st.moved)
 		for lane := range Lanes(&lanes) {

@@ -106,7 +106,7 @@ func (t *Tree) regrowAll() {
 		}
 	})
 
-	t.settling.nodes = drain(t, t.settling.nodes[:0], func(w *worker) *[]int32 { return &w.nodes })
+	t.settling.nodes = t.drainNodes(t.settling.nodes[:0])
 	v.nodes, v.nodeGen, v.pageLog = v.nodes[:0], v.nodeGen[:0], v.pageLog[:0]
 	t.nodeState, t.pageState, t.freeNodes, t.freePages = t.nodeState[:0], t.pageState[:0], t.freeNodes[:0], t.freePages[:0]
 	t.newNode(link{}, &everywhere)

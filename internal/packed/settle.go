@@ -9,6 +9,7 @@ const rebuildShare = 3
 // settling is the state of bringing pages and nodes in line with the slots.
 type settling struct {
 	dense    bool     // every page is refreshed, and moves are not marked
+	streams  bool     // few leaves will be read again before they leave the cache
 	pages    []int32  // to refresh, then to take arrivals
 	listed   []uint64 // a bit for each of those
 	migrants []uint32 // live slots that are in no page
@@ -31,6 +32,7 @@ func (t *Tree) settle() {
 		}
 		t.drainLeavings()
 	}
+	s.streams = t.head.count >= StreamLeast && len(s.migrants) < t.head.count/64 // for next time
 	wasDense := s.dense
 	s.dense = false
 	if t.crowded() {

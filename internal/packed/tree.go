@@ -177,7 +177,7 @@ func (t *Tree) each(n, least int, p phase) {
 		p(t, 0, n, t.worker(0))
 	default:
 		t.phase = p
-		t.runner.Run(n, max(least, n/(16*t.width())), t.body)
+		t.runner.Run(n, max(least, n/(32*t.width())), t.body)
 	}
 }
 

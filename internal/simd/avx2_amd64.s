@@ -14,6 +14,12 @@ DATA laneOrder<>+24(SB)/4, $0x00000003
 DATA laneOrder<>+28(SB)/4, $0x00000007
 GLOBL laneOrder<>(SB), RODATA|NOPTR, $32
 
+DATA flatLimits<>+0(SB)/8, $0x7fefffffffffffff
+DATA flatLimits<>+8(SB)/8, $0x7fefffffffffffff
+DATA flatLimits<>+16(SB)/8, $0x0000000000000000
+DATA flatLimits<>+24(SB)/8, $0x0000000000000000
+GLOBL flatLimits<>(SB), RODATA|NOPTR, $32
+
 // func matchWideVector(w *byte, q *byte) uint16
 // Requires: AVX
 TEXT ·matchWideVector(SB), NOSPLIT, $0-18
@@ -464,6 +470,204 @@ done:
 	VZEROUPPER
 	RET
 
+// func gatherStream(b *byte, boxes *byte, shift uint64, slots *byte, next *byte, origin *byte, leaves uint16)
+// Requires: AVX, BMI, BMI2, MMX+
+TEXT ·gatherStream(SB), NOSPLIT, $0-50
+	MOVQ    b+0(FP), AX
+	MOVQ    boxes+8(FP), CX
+	MOVQ    slots+24(FP), DX
+	MOVQ    next+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	ADDQ    $0x05, SI
+	MOVQ    origin+40(FP), DI
+	VMOVUPD (DI), Y0
+	MOVWQZX leaves+48(FP), DI
+	TESTQ   DI, DI
+	JZ      done
+
+leaf:
+	TZCNTQ     DI, R8
+	MOVQ       R8, R9
+	SHLQ       $0x06, R9
+	ADDQ       DX, R9
+	MOVQ       R8, R10
+	SHLQ       $0x06, R10
+	ADDQ       BX, R10
+	MOVQ       R8, R11
+	SHLQ       $0x08, R11
+	ADDQ       AX, R11
+	MOVL       (R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       (R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y1
+	VSUBPD     Y0, Y1, Y1
+	VCVTPD2PSY Y1, X1
+	VMOVNTPS   X1, 256(R11)
+	VMOVAPS    X1, X1
+	MOVL       4(R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       4(R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y2
+	VSUBPD     Y0, Y2, Y2
+	VCVTPD2PSY Y2, X2
+	VMOVNTPS   X2, 272(R11)
+	VMOVAPS    X2, X2
+	MOVL       8(R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       8(R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y3
+	VSUBPD     Y0, Y3, Y3
+	VCVTPD2PSY Y3, X3
+	VMOVNTPS   X3, 288(R11)
+	VMINPS     X3, X1, X1
+	MOVL       12(R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       12(R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y3
+	VSUBPD     Y0, Y3, Y3
+	VCVTPD2PSY Y3, X3
+	VMOVNTPS   X3, 304(R11)
+	VMINPS     X3, X2, X2
+	MOVL       16(R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       16(R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y3
+	VSUBPD     Y0, Y3, Y3
+	VCVTPD2PSY Y3, X3
+	VMOVNTPS   X3, 320(R11)
+	VMINPS     X3, X1, X1
+	MOVL       20(R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       20(R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y3
+	VSUBPD     Y0, Y3, Y3
+	VCVTPD2PSY Y3, X3
+	VMOVNTPS   X3, 336(R11)
+	VMINPS     X3, X2, X2
+	MOVL       24(R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       24(R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y3
+	VSUBPD     Y0, Y3, Y3
+	VCVTPD2PSY Y3, X3
+	VMOVNTPS   X3, 352(R11)
+	VMINPS     X3, X1, X1
+	MOVL       28(R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       28(R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y3
+	VSUBPD     Y0, Y3, Y3
+	VCVTPD2PSY Y3, X3
+	VMOVNTPS   X3, 368(R11)
+	VMINPS     X3, X2, X2
+	MOVL       32(R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       32(R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y3
+	VSUBPD     Y0, Y3, Y3
+	VCVTPD2PSY Y3, X3
+	VMOVNTPS   X3, 384(R11)
+	VMINPS     X3, X1, X1
+	MOVL       36(R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       36(R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y3
+	VSUBPD     Y0, Y3, Y3
+	VCVTPD2PSY Y3, X3
+	VMOVNTPS   X3, 400(R11)
+	VMINPS     X3, X2, X2
+	MOVL       40(R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       40(R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y3
+	VSUBPD     Y0, Y3, Y3
+	VCVTPD2PSY Y3, X3
+	VMOVNTPS   X3, 416(R11)
+	VMINPS     X3, X1, X1
+	MOVL       44(R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       44(R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y3
+	VSUBPD     Y0, Y3, Y3
+	VCVTPD2PSY Y3, X3
+	VMOVNTPS   X3, 432(R11)
+	VMINPS     X3, X2, X2
+	MOVL       48(R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       48(R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y3
+	VSUBPD     Y0, Y3, Y3
+	VCVTPD2PSY Y3, X3
+	VMOVNTPS   X3, 448(R11)
+	VMINPS     X3, X1, X1
+	MOVL       52(R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       52(R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y3
+	VSUBPD     Y0, Y3, Y3
+	VCVTPD2PSY Y3, X3
+	VMOVNTPS   X3, 464(R11)
+	VMINPS     X3, X2, X2
+	MOVL       56(R10), R12
+	SHLXQ      SI, R12, R12
+	PREFETCHT0 (CX)(R12*1)
+	MOVL       56(R9), R12
+	SHLXQ      SI, R12, R12
+	VMOVUPD    (CX)(R12*1), Y3
+	VSUBPD     Y0, Y3, Y3
+	VCVTPD2PSY Y3, X3
+	VMOVNTPS   X3, 480(R11)
+	VMINPS     X3, X1, X1
+	MOVL       60(R10), R10
+	SHLXQ      SI, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	MOVL       60(R9), R9
+	SHLXQ      SI, R9, R9
+	VMOVUPD    (CX)(R9*1), Y3
+	VSUBPD     Y0, Y3, Y3
+	VCVTPD2PSY Y3, X3
+	VMOVNTPS   X3, 496(R11)
+	VMINPS     X3, X2, X2
+	VMINPS     X2, X1, X1
+	SHLQ       $0x04, R8
+	ADDQ       AX, R8
+	VMOVUPS    X1, (R8)
+	BLSRQ      DI, DI
+	JNZ        leaf
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
 // func unionVector(grp *byte, out *byte)
 // Requires: AVX
 TEXT ·unionVector(SB), NOSPLIT, $0-16
@@ -556,12 +760,6 @@ pair:
 	VMOVUPS X1, (AX)
 	RET
 
-DATA flatLimits<>+0(SB)/8, $0x7fefffffffffffff
-DATA flatLimits<>+8(SB)/8, $0x7fefffffffffffff
-DATA flatLimits<>+16(SB)/8, $0x0000000000000000
-DATA flatLimits<>+24(SB)/8, $0x0000000000000000
-GLOBL flatLimits<>(SB), RODATA|NOPTR, $32
-
 // func flattenVector(dst *byte, boxes *byte, n uint64) uint64
 // Requires: AVX, AVX2, MMX+
 TEXT ·flattenVector(SB), NOSPLIT, $0-32
@@ -590,8 +788,8 @@ box:
 	CMPL        SI, $0x0f
 	JNE         done
 	VXORPD      X2, X4, X4
-	VMOVUPD     X3, (AX)
-	VMOVUPD     X4, 16(AX)
+	VMOVUPS     X3, (AX)
+	VMOVUPS     X4, 16(AX)
 	ADDQ        $0x30, CX
 	ADDQ        $0x20, AX
 	INCQ        BX
@@ -600,6 +798,68 @@ box:
 
 done:
 	MOVQ BX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func flattenStream(dst *byte, boxes *byte, n uint64) uint64
+// Requires: AVX, AVX2, MMX+
+TEXT ·flattenStream(SB), NOSPLIT, $0-32
+	MOVQ     dst+0(FP), AX
+	MOVQ     boxes+8(FP), CX
+	MOVQ     n+16(FP), DX
+	VPXOR    Y0, Y0, Y0
+	VMOVUPD  flatLimits<>+0(SB), Y1
+	VPCMPEQQ X2, X2, X2
+	VPSLLQ   $0x3f, X2, X2
+	XORQ     BX, BX
+
+box:
+	PREFETCHT0  2048(CX)
+	VMOVUPD     (CX), X3
+	VMOVUPD     24(CX), X4
+	VMOVSD      16(CX), X5
+	VMOVHPD     40(CX), X5, X5
+	VSUBPD      X3, X4, X6
+	VINSERTF128 $0x01, X5, Y6, Y6
+	VCMPPD      $0x0d, Y0, Y6, Y5
+	VCMPPD      $0x02, Y1, Y6, Y6
+	VANDPD      Y6, Y5, Y5
+	VMOVMSKPD   Y5, SI
+	CMPL        SI, $0x0f
+	JNE         done
+	VXORPD      X2, X4, X4
+	VMOVNTPS    X3, (AX)
+	VMOVNTPS    X4, 16(AX)
+	ADDQ        $0x30, CX
+	ADDQ        $0x20, AX
+	INCQ        BX
+	CMPQ        BX, DX
+	JNE         box
+
+done:
+	SFENCE
+	MOVQ BX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func copyStream(dst *byte, src *byte, lines uint64)
+// Requires: AVX, MMX+
+TEXT ·copyStream(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ lines+16(FP), DX
+
+line:
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x40, CX
+	ADDQ       $0x40, AX
+	DECQ       DX
+	JNZ        line
+	SFENCE
 	VZEROUPPER
 	RET
 

@@ -10,7 +10,7 @@ import (
 const PickSpill = 4
 
 // Set is a choice of kernels. The zero Set is plain Go.
-type Set struct{ vector bool }
+type Set struct{ vector, stream bool }
 
 // Best returns the fastest set that this processor runs.
 func Best() Set { return Set{vector: supported()} }
@@ -69,11 +69,14 @@ func (s Set) Scan(b *Block, q *Quad, leaves uint16, out *Hits) {
 // their bounds. It may start loading the boxes named by next. The caller
 // guarantees that every slot of those leaves is in range.
 func (s Set) Gather(b *Block, boxes []Exact, shift uint, slots, next *Slots, origin *Exact, leaves uint16) {
-	if s.vector {
+	switch {
+	case streamsTo(s, b):
+		gatherStream(b, &boxes[0], uint64(shift), slots, next, origin, leaves)
+	case s.vector:
 		gatherVector(b, &boxes[0], uint64(shift), slots, next, origin, leaves)
-		return
+	default:
+		gatherGo(b, boxes, shift, slots, origin, leaves)
 	}
-	gatherGo(b, boxes, shift, slots, origin, leaves)
 }
 
 // Union stores the box around g in out.
@@ -107,10 +110,13 @@ func (s Set) Span(points []Point, least, most *Quad) {
 // Flatten stores the boxes, up to the first that is not [Flat], and returns how
 // many that is. There must be room for them all.
 func (s Set) Flatten(dst []Exact, boxes []geom.Box) int {
-	if dst = dst[:len(boxes)]; s.vector && len(boxes) > 0 {
-		return int(flattenVector(&dst[0], &boxes[0], uint64(len(boxes))))
+	switch dst = dst[:len(boxes)]; {
+	case !s.vector || len(boxes) == 0:
+		return flattenGo(dst, boxes)
+	case len(boxes) >= 2*leastLines && streamsTo(s, &dst[0]):
+		return int(flattenStream(&dst[0], &boxes[0], uint64(len(boxes))))
 	}
-	return flattenGo(dst, boxes)
+	return int(flattenVector(&dst[0], &boxes[0], uint64(len(boxes))))
 }
 
 // Pick stores the IDs of some lanes, lowest first. Beyond them dst must have

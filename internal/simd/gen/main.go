@@ -4,7 +4,6 @@ package main
 
 import (
 	"math"
-	"math/bits"
 
 	b "github.com/mmcloughlin/avo/build"
 	op "github.com/mmcloughlin/avo/operand"
@@ -12,8 +11,9 @@ import (
 )
 
 const (
-	line      = 64  // bytes in a cache line
-	groupSize = 256 // bytes in a Group; also the offset of Block.Leaves
+	line      = 64   // bytes in a cache line
+	ahead     = 2048 // bytes from a read of a long list to its prefetch
+	groupSize = 256  // bytes in a Group; also the offset of Block.Leaves
 
 	// VCMPPS predicates.
 	less         = 1
@@ -27,20 +27,50 @@ func main() {
 	for i, lane := range []uint32{0, 4, 1, 5, 2, 6, 3, 7} {
 		b.DATA(4*i, op.U32(lane))
 	}
+	limits := b.GLOBL("flatLimits", b.RODATA|b.NOPTR)
+	for i, v := range []float64{math.MaxFloat64, math.MaxFloat64, 0, 0} {
+		b.DATA(8*i, op.U64(math.Float64bits(v)))
+	}
 	matchWide()
 	match(order)
 	meet(order)
 	selectLeaves(order)
 	scan(order)
-	gather()
+	gather(cached)
+	gather(streamed)
 	union()
 	unionWide()
 	span()
-	flatten()
+	flatten(cached, limits)
+	flatten(streamed, limits)
+	stream()
 	pick()
 	prefetch()
 	prefetchAt()
 	b.Generate()
+}
+
+// route is the way that a kernel's bulk output takes to memory.
+type route string
+
+const (
+	cached   route = "Vector"
+	streamed route = "Stream" // past the cache, so no line is read only to be overwritten
+)
+
+func (r route) store(v reg.Register, to op.Mem) {
+	if r == streamed {
+		b.VMOVNTPS(v, to)
+	} else {
+		b.VMOVUPS(v, to)
+	}
+}
+
+// finish orders streamed stores before whatever publishes them.
+func (r route) finish() {
+	if r == streamed {
+		b.SFENCE()
+	}
 }
 
 func arg(name string) reg.Register { return b.Load(b.Param(name), b.GP64()) }
@@ -179,8 +209,8 @@ func scan(order op.Mem) {
 	leave()
 }
 
-func gather() {
-	b.TEXT("gatherVector", b.NOSPLIT, "func(b, boxes *byte, shift uint64, slots, next, origin *byte, leaves uint16)")
+func gather(out route) {
+	b.TEXT("gather"+string(out), b.NOSPLIT, "func(b, boxes *byte, shift uint64, slots, next, origin *byte, leaves uint16)")
 	block, boxes, slots, next := ptr("b"), ptr("boxes"), ptr("slots"), ptr("next")
 	shift, origin := arg("shift"), b.YMM()
 	b.ADDQ(op.U8(5), shift) // an Exact is 32 bytes
@@ -192,16 +222,16 @@ func gather() {
 		return boxes.Idx(r, 1)
 	}
 	eachLeaf(arg("leaves"), func(leaf reg.GPVirtual) {
-		from, ahead := element(slots, leaf, 6), element(next, leaf, 6)
+		from, coming := element(slots, leaf, 6), element(next, leaf, 6)
 		to := element(block.Offset(groupSize), leaf, 8)
 		bounds := [2]reg.VecVirtual{b.YMM(), b.YMM()}
 		for i := range 16 {
-			b.PREFETCHT0(box(ahead.Offset(4 * i))) // a busy processor drops hints for outer caches
+			b.PREFETCHT0(box(coming.Offset(4 * i))) // a busy processor drops hints for outer caches
 			v := b.YMM()
 			b.VMOVUPD(box(from.Offset(4*i)), v)
 			b.VSUBPD(origin, v, v)
 			b.VCVTPD2PSY(v, v.AsX())
-			b.VMOVUPS(v.AsX(), to.Offset(16*i))
+			out.store(v.AsX(), to.Offset(16*i))
 			if acc := bounds[i&1].AsX(); i < 2 {
 				b.VMOVAPS(v.AsX(), acc)
 			} else {
@@ -211,6 +241,7 @@ func gather() {
 		b.VMINPS(bounds[1].AsX(), bounds[0].AsX(), bounds[0].AsX())
 		b.VMOVUPS(bounds[0].AsX(), element(block, leaf, 4))
 	})
+	out.finish()
 	leave()
 }
 
@@ -242,124 +273,6 @@ func unionWide() {
 		b.VMINSD(high, acc.AsX(), high)
 		b.VMOVSD(high, out.Offset(8*p))
 	}
-	leave()
-}
-
-func span() {
-	const pointSize = 24
-	b.TEXT("spanVector", b.NOSPLIT, "func(points *byte, n uint64, least, most *byte)")
-	// It works from both ends at once, so that two chains of minima overlap.
-	front, back := ptr("points"), op.Mem{Base: arg("n")}
-	b.IMUL3Q(op.U32(pointSize), back.Base, back.Base)
-	b.LEAQ(front.Idx(back.Base, 1).Offset(-pointSize), back.Base)
-	var least, most [2]reg.VecVirtual
-	for i := range least {
-		least[i], most[i] = b.XMM(), b.XMM()
-		b.VMOVUPS(front, least[i])
-		b.VMOVUPS(front, most[i])
-	}
-	b.Label("pair")
-	for i, end := range []op.Mem{front, back} {
-		b.VMINPS(end, least[i], least[i])
-		b.VMAXPS(end, most[i], most[i])
-	}
-	b.ADDQ(op.U8(pointSize), front.Base)
-	b.SUBQ(op.U8(pointSize), back.Base)
-	b.CMPQ(front.Base, back.Base)
-	b.JLS(op.LabelRef("pair"))
-	b.VMINPS(least[1], least[0], least[0])
-	b.VMAXPS(most[1], most[0], most[0])
-	b.VMOVUPS(least[0], ptr("least"))
-	b.VMOVUPS(most[0], ptr("most"))
-	b.RET()
-}
-
-func flatten() {
-	const boxSize, maxAt, ahead = 48, 24, 2048
-	limits := b.GLOBL("flatLimits", b.RODATA|b.NOPTR)
-	for i, v := range []float64{math.MaxFloat64, math.MaxFloat64, 0, 0} {
-		b.DATA(8*i, op.U64(math.Float64bits(v)))
-	}
-	b.TEXT("flattenVector", b.NOSPLIT, "func(dst, boxes *byte, n uint64) uint64")
-	dst, box, n, done := ptr("dst"), ptr("boxes"), arg("n"), b.GP64()
-	zero, top, sign := b.YMM(), b.YMM(), b.XMM()
-	b.VPXOR(zero, zero, zero)
-	b.VMOVUPD(limits, top)
-	b.VPCMPEQQ(sign, sign, sign)
-	b.VPSLLQ(op.U8(63), sign, sign)
-	b.XORQ(done, done)
-
-	b.Label("box")
-	b.PREFETCHT0(box.Offset(ahead))
-	b.PREFETCHT0(dst.Offset(ahead))
-	lo, hi, z, sides, ok, mask := b.XMM(), b.XMM(), b.XMM(), b.YMM(), b.YMM(), b.GP32()
-	b.VMOVUPD(box, lo)
-	b.VMOVUPD(box.Offset(maxAt), hi)
-	b.VMOVSD(box.Offset(16), z)
-	b.VMOVHPD(box.Offset(maxAt+16), z, z)
-	b.VSUBPD(lo, hi, sides.AsX())
-	b.VINSERTF128(op.U8(1), z, sides, sides) // the two sides and the two heights
-	b.VCMPPD(op.U8(greaterEqual), zero, sides, ok)
-	b.VCMPPD(op.U8(lessEqual), top, sides, sides)
-	b.VANDPD(sides, ok, ok)
-	b.VMOVMSKPD(ok, mask)
-	b.CMPL(mask, op.U8(0b1111))
-	b.JNE(op.LabelRef("done"))
-	b.VXORPD(sign, hi, hi)
-	b.VMOVUPD(lo, dst)
-	b.VMOVUPD(hi, dst.Offset(16))
-	b.ADDQ(op.U8(boxSize), box.Base)
-	b.ADDQ(op.U8(32), dst.Base)
-	b.INCQ(done)
-	b.CMPQ(done, n)
-	b.JNE(op.LabelRef("box"))
-	b.Label("done")
-	b.Store(done, b.ReturnIndex(0))
-	leave()
-}
-
-func pick() {
-	// For each choice among four IDs, the permutation that brings them to the front.
-	choices := b.GLOBL("choices", b.RODATA|b.NOPTR)
-	for choice := range uint8(16) {
-		for i, rest := 0, choice; i < 4; i, rest = i+1, rest&(rest-1) {
-			low := uint64(2 * (bits.TrailingZeros8(rest) % 4))
-			b.DATA(32*int(choice)+8*i, op.U64(low|(low+1)<<32))
-		}
-	}
-	b.TEXT("pickVector", b.NOSPLIT, "func(dst, ids, lanes *byte)")
-	dst, ids, lanes, table := ptr("dst"), ptr("ids"), ptr("lanes"), op.Mem{Base: b.GP64()}
-	b.LEAQ(choices, table.Base)
-
-	// The mask was just written a word at a time, and a wider load would stall.
-	var halves [2]reg.VecVirtual
-	zero, leaves := b.XMM(), b.GP64()
-	b.VPXOR(zero, zero, zero)
-	for h := range halves {
-		halves[h] = b.XMM()
-		b.VMOVQ(lanes.Offset(16*h), halves[h])
-		b.VPINSRQ(op.U8(1), lanes.Offset(16*h+8), halves[h], halves[h])
-		b.VPCMPEQW(zero, halves[h], halves[h])
-	}
-	b.VPACKSSWB(halves[1], halves[0], halves[0])
-	b.VPMOVMSKB(halves[0], leaves.As32())
-	b.XORQ(op.U32(0xffff), leaves)
-
-	eachLeaf(leaves, func(leaf reg.GPVirtual) {
-		from, mask := element(ids, leaf, 7), b.GP64()
-		b.MOVWQZX(lanes.Idx(leaf, 2), mask)
-		b.SHLQ(op.U8(5), mask)
-		for quarter := range 4 {
-			choice, v := b.GP64(), b.YMM()
-			b.RORXQ(op.U8(4*quarter), mask, choice)
-			b.ANDQ(op.U32(15<<5), choice)
-			b.VMOVDQU(table.Idx(choice, 1), v)
-			b.VPERMD(from.Offset(32*quarter), v, v)
-			b.VMOVDQU(v, dst)
-			b.POPCNTQ(choice, choice)
-			b.LEAQ(dst.Idx(choice, 8), dst.Base)
-		}
-	})
 	leave()
 }
 

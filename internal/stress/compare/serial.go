@@ -1,41 +1,38 @@
 package compare
 
 import (
+	"slices"
 	"time"
 
 	"github.com/vicinity/vicinity/jobs"
 )
 
-// serialTicks is how many ticks are recorded to find the serial share.
-const serialTicks = 20
+const (
+	serialTicks = 20   // recorded to find the serial share
+	spansKept   = 2048 // for each worker: several ticks' worth
+)
 
 // serialShare returns the part of a side's work that more cores cannot speed
 // up: the time in its steps when no range of a parallel loop is running, over
 // that time plus the time of all the ranges.
 func serialShare(sched *jobs.Scheduler, side *Side) (float64, error) {
-	// One recording for all, or growing its lists would count as serial work.
-	recording := sched.Record(1 << 20)
+	// Growing the recording would count as serial work, so the first ticks fill it.
+	recording := sched.Record(spansKept * sched.Workers())
 	defer recording.Stop()
-	var steps [serialTicks]struct{ start, end time.Time }
-	for i := range steps {
+	var serial, parallel time.Duration
+	for tick := range 2 * serialTicks {
 		if err := side.prepare(); err != nil {
 			return 0, err
 		}
-		steps[i].start = time.Now()
+		start := time.Now()
 		if _, err := side.work(); err != nil {
 			return 0, err
 		}
-		steps[i].end = time.Now()
-	}
-	var serial, parallel time.Duration
-	spans := recording.Spans()
-	for _, step := range steps {
-		n := 0
-		for n < len(spans) && spans[n].Start.Before(step.end) {
-			n++
+		if end := time.Now(); tick >= serialTicks {
+			spans := slices.DeleteFunc(recording.Spans(), func(s jobs.Span) bool { return s.Start.Before(start) })
+			idle, busy := uncovered(spans, start, end)
+			serial, parallel = serial+idle, parallel+busy
 		}
-		idle, busy := uncovered(spans[:n], step.start, step.end)
-		serial, parallel, spans = serial+idle, parallel+busy, spans[n:]
 	}
 	return float64(serial) / float64(max(1, serial+parallel)), nil
 }

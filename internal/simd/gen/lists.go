@@ -1,0 +1,146 @@
+package main
+
+import (
+	"math/bits"
+
+	b "github.com/mmcloughlin/avo/build"
+	op "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// The kernels that run down a list, or make one.
+
+func span() {
+	const pointSize = 24
+	b.TEXT("spanVector", b.NOSPLIT, "func(points *byte, n uint64, least, most *byte)")
+	// It works from both ends at once, so that two chains of minima overlap.
+	front, back := ptr("points"), op.Mem{Base: arg("n")}
+	b.IMUL3Q(op.U32(pointSize), back.Base, back.Base)
+	b.LEAQ(front.Idx(back.Base, 1).Offset(-pointSize), back.Base)
+	var least, most [2]reg.VecVirtual
+	for i := range least {
+		least[i], most[i] = b.XMM(), b.XMM()
+		b.VMOVUPS(front, least[i])
+		b.VMOVUPS(front, most[i])
+	}
+	b.Label("pair")
+	for i, end := range []op.Mem{front, back} {
+		b.VMINPS(end, least[i], least[i])
+		b.VMAXPS(end, most[i], most[i])
+	}
+	b.ADDQ(op.U8(pointSize), front.Base)
+	b.SUBQ(op.U8(pointSize), back.Base)
+	b.CMPQ(front.Base, back.Base)
+	b.JLS(op.LabelRef("pair"))
+	b.VMINPS(least[1], least[0], least[0])
+	b.VMAXPS(most[1], most[0], most[0])
+	b.VMOVUPS(least[0], ptr("least"))
+	b.VMOVUPS(most[0], ptr("most"))
+	b.RET()
+}
+
+func flatten(out route, limits op.Mem) {
+	const boxSize, maxAt = 48, 24
+	b.TEXT("flatten"+string(out), b.NOSPLIT, "func(dst, boxes *byte, n uint64) uint64")
+	dst, box, n, done := ptr("dst"), ptr("boxes"), arg("n"), b.GP64()
+	zero, top, sign := b.YMM(), b.YMM(), b.XMM()
+	b.VPXOR(zero, zero, zero)
+	b.VMOVUPD(limits, top)
+	b.VPCMPEQQ(sign, sign, sign)
+	b.VPSLLQ(op.U8(63), sign, sign)
+	b.XORQ(done, done)
+
+	b.Label("box")
+	b.PREFETCHT0(box.Offset(ahead))
+	if out == cached {
+		b.PREFETCHT0(dst.Offset(ahead))
+	}
+	lo, hi, z, sides, ok, mask := b.XMM(), b.XMM(), b.XMM(), b.YMM(), b.YMM(), b.GP32()
+	b.VMOVUPD(box, lo)
+	b.VMOVUPD(box.Offset(maxAt), hi)
+	b.VMOVSD(box.Offset(16), z)
+	b.VMOVHPD(box.Offset(maxAt+16), z, z)
+	b.VSUBPD(lo, hi, sides.AsX())
+	b.VINSERTF128(op.U8(1), z, sides, sides) // the two sides and the two heights
+	b.VCMPPD(op.U8(greaterEqual), zero, sides, ok)
+	b.VCMPPD(op.U8(lessEqual), top, sides, sides)
+	b.VANDPD(sides, ok, ok)
+	b.VMOVMSKPD(ok, mask)
+	b.CMPL(mask, op.U8(0b1111))
+	b.JNE(op.LabelRef("done"))
+	b.VXORPD(sign, hi, hi)
+	out.store(lo, dst)
+	out.store(hi, dst.Offset(16))
+	b.ADDQ(op.U8(boxSize), box.Base)
+	b.ADDQ(op.U8(32), dst.Base)
+	b.INCQ(done)
+	b.CMPQ(done, n)
+	b.JNE(op.LabelRef("box"))
+	b.Label("done")
+	out.finish()
+	b.Store(done, b.ReturnIndex(0))
+	leave()
+}
+
+func stream() {
+	b.TEXT("copyStream", b.NOSPLIT, "func(dst, src *byte, lines uint64)")
+	dst, src, lines := ptr("dst"), ptr("src"), arg("lines")
+	b.Label("line")
+	b.PREFETCHT0(src.Offset(ahead))
+	for at := 0; at < line; at += 32 {
+		v := b.YMM()
+		b.VMOVUPS(src.Offset(at), v)
+		streamed.store(v, dst.Offset(at))
+	}
+	b.ADDQ(op.U8(line), src.Base)
+	b.ADDQ(op.U8(line), dst.Base)
+	b.DECQ(lines)
+	b.JNZ(op.LabelRef("line"))
+	streamed.finish()
+	leave()
+}
+
+func pick() {
+	// For each choice among four IDs, the permutation that brings them to the front.
+	choices := b.GLOBL("choices", b.RODATA|b.NOPTR)
+	for choice := range uint8(16) {
+		for i, rest := 0, choice; i < 4; i, rest = i+1, rest&(rest-1) {
+			low := uint64(2 * (bits.TrailingZeros8(rest) % 4))
+			b.DATA(32*int(choice)+8*i, op.U64(low|(low+1)<<32))
+		}
+	}
+	b.TEXT("pickVector", b.NOSPLIT, "func(dst, ids, lanes *byte)")
+	dst, ids, lanes, table := ptr("dst"), ptr("ids"), ptr("lanes"), op.Mem{Base: b.GP64()}
+	b.LEAQ(choices, table.Base)
+
+	// The mask was just written a word at a time, and a wider load would stall.
+	var halves [2]reg.VecVirtual
+	zero, leaves := b.XMM(), b.GP64()
+	b.VPXOR(zero, zero, zero)
+	for h := range halves {
+		halves[h] = b.XMM()
+		b.VMOVQ(lanes.Offset(16*h), halves[h])
+		b.VPINSRQ(op.U8(1), lanes.Offset(16*h+8), halves[h], halves[h])
+		b.VPCMPEQW(zero, halves[h], halves[h])
+	}
+	b.VPACKSSWB(halves[1], halves[0], halves[0])
+	b.VPMOVMSKB(halves[0], leaves.As32())
+	b.XORQ(op.U32(0xffff), leaves)
+
+	eachLeaf(leaves, func(leaf reg.GPVirtual) {
+		from, mask := element(ids, leaf, 7), b.GP64()
+		b.MOVWQZX(lanes.Idx(leaf, 2), mask)
+		b.SHLQ(op.U8(5), mask)
+		for quarter := range 4 {
+			choice, v := b.GP64(), b.YMM()
+			b.RORXQ(op.U8(4*quarter), mask, choice)
+			b.ANDQ(op.U32(15<<5), choice)
+			b.VMOVDQU(table.Idx(choice, 1), v)
+			b.VPERMD(from.Offset(32*quarter), v, v)
+			b.VMOVDQU(v, dst)
+			b.POPCNTQ(choice, choice)
+			b.LEAQ(dst.Idx(choice, 8), dst.Base)
+		}
+	})
+	leave()
+}
