@@ -70,6 +70,7 @@ func Cases() []Case {
 		{Name: "tick", Unit: "tick", build: tickPlain},
 		{Name: "tick-margin", Unit: "tick", build: tickMargin},
 		{Name: "tick-grid", Unit: "tick", build: tickGrid},
+		{Name: "tick-calls", Unit: "tick", build: tickCalls},
 		{Name: "tick-sparse", Unit: "tick", build: tickSparse, scene: "geofence"},
 		{Name: "single-writes", Unit: "move", build: singleWrites},
 		{Name: "fence-sparse", Unit: "fence", build: fenceSparse},

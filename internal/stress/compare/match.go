@@ -136,37 +136,51 @@ func (m *Match) Close() error {
 	return err
 }
 
-// rounds is how often the sides take turns, so that a slow spell of the machine
-// falls on both. It is also the fewest steps that a slow peer is timed for.
-const rounds = 5
+// The sides take turns, so that a slow spell of the machine falls on both: as
+// many as leave the slower side about turnSteps steps to a turn.
+const (
+	leastRounds = 5 // and so the fewest steps that a slow peer is timed for
+	mostRounds  = 20
+	turnSteps   = 4
+)
 
 // play gives each side about the budget, in alternating turns. If ctx ends, it
 // stops after the current step.
 func (m *Match) play(ctx context.Context, budget time.Duration) error {
-	for round := range 1 + rounds {
-		for _, side := range []*Side{m.Ours, m.Peer} {
-			turn := budget / rounds
-			if round == 0 {
-				turn /= 4 // warms up, and is not counted
-			}
-			var deadline time.Time
-			err := side.Turn(func() bool {
-				if ctx.Err() != nil {
-					return false
-				}
-				if deadline.IsZero() {
-					deadline = time.Now().Add(turn)
-					return true
-				}
-				return time.Now().Before(deadline)
-			})
-			if err != nil {
-				return err
-			}
-			if round == 0 {
-				side.Reset()
-			}
+	if err := m.round(ctx, budget/leastRounds/4); err != nil { // warms up, and is not counted
+		return err
+	}
+	var step time.Duration
+	for _, side := range []*Side{m.Ours, m.Peer} {
+		step = max(step, side.total/time.Duration(max(1, len(side.perOp))))
+		side.Reset()
+	}
+	rounds := min(max(budget/(turnSteps*step+1), leastRounds), mostRounds)
+	for range rounds {
+		if err := m.round(ctx, budget/rounds); err != nil {
+			return err
 		}
 	}
 	return m.Verify()
+}
+
+// round gives each side a turn, of one step or more.
+func (m *Match) round(ctx context.Context, turn time.Duration) error {
+	for _, side := range []*Side{m.Ours, m.Peer} {
+		var deadline time.Time
+		err := side.Turn(func() bool {
+			if ctx.Err() != nil {
+				return false
+			}
+			if deadline.IsZero() {
+				deadline = time.Now().Add(turn)
+				return true
+			}
+			return time.Now().Before(deadline)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -69,6 +69,20 @@ func tickGrid(b *setup) error {
 	})
 }
 
+// tickCalls shows what it costs not to have IDs and boxes in slices.
+func tickCalls(b *setup) error {
+	each, err := b.aged(b.start.Clone(), world.Options{OneByOne: true})
+	if err != nil {
+		return err
+	}
+	all, err := b.aged(b.start, world.Options{})
+	if err != nil {
+		return err
+	}
+	b.Ours, b.Peer = all.ticking(ourName), each.ticking("one Move for each entity")
+	return nil
+}
+
 func tickSparse(b *setup) error {
 	b.start.Moving = sparse
 	return b.tickAgainst(func(s *scene.Scene) (string, peer.Ticker) {

@@ -88,16 +88,14 @@ func descend(ctx context.Context, x float64, cost func(float64) time.Duration) (
 		x, least = x*factor, c
 		return true
 	}
-	walk := func(factor float64) bool {
-		steps := 0
-		for steps < 8 && try(factor) {
+	// Looking one step further keeps a slow spell of the machine from ending the walk.
+	walk := func(factor float64) {
+		for steps := 0; steps < 8 && (try(factor) || try(factor*factor)); {
 			steps++
 		}
-		return steps > 0
 	}
-	if !walk(2) {
-		walk(0.5)
-	}
+	walk(2)
+	walk(0.5) // also after going up, in case the way back was misjudged
 	if !try(math.Sqrt2) {
 		try(1 / math.Sqrt2)
 	}

@@ -14,3 +14,20 @@ func TestDescendFindsTheMinimum(t *testing.T) {
 		}
 	}
 }
+
+func TestDescendOutlastsOneSlowTrial(t *testing.T) {
+	const best = 130
+	for slow := range 8 {
+		trials := 0
+		got, _ := descend(t.Context(), 16, func(x float64) time.Duration {
+			cost := time.Duration(1e6 * (x/best + best/x))
+			if trials++; trials == slow+1 {
+				cost *= 10
+			}
+			return cost
+		})
+		if off := math.Abs(math.Log2(got / best)); off > 0.6 {
+			t.Errorf("with trial %d slow it found %v, want about %v", slow, got, best)
+		}
+	}
+}

@@ -24,6 +24,7 @@ type Options struct {
 	NoSIMD    bool
 	Every     int  // ticks between evaluations of a region
 	NoRegions bool // leave out the scene's regions
+	OneByOne  bool // stage each move with a call of its own
 	Versioned bool // keep the entities in a Versioned layer
 }
 
@@ -48,6 +49,9 @@ type World struct {
 func New(s *scene.Scene, o Options) (*World, error) {
 	w := &World{Workers: cmp.Or(o.Workers, parallel.Workers())}
 	w.moves, w.respawns = w.stageMoves, w.stageRespawns
+	if o.OneByOne {
+		w.moves = w.stageEachMove
+	}
 	var option jobs.Option
 	switch o.Executor {
 	case "", "pool":
@@ -153,6 +157,18 @@ func (w *World) stageMoves(r jobs.Range) error {
 	defer batch.Discard()
 	if err := batch.MoveAll(w.changes.Moved.IDs[r.Lo:r.Hi], w.changes.Moved.Boxes[r.Lo:r.Hi]); err != nil {
 		return err
+	}
+	return batch.Commit()
+}
+
+func (w *World) stageEachMove(r jobs.Range) error {
+	batch := w.batch()
+	defer batch.Discard()
+	ids, boxes := w.changes.Moved.IDs[r.Lo:r.Hi], w.changes.Moved.Boxes[r.Lo:r.Hi]
+	for i, id := range ids {
+		if err := batch.Move(id, boxes[i]); err != nil {
+			return err
+		}
 	}
 	return batch.Commit()
 }
