@@ -94,11 +94,11 @@ func (b Batch) Move(id uint64, box geom.Box) error {
 	return b.add(packed.OpMove, id, &box, 0)
 }
 
-// MoveAll is Move for each ID and the box at the same index, in order, at under
-// half the cost. Bad boxes are left out and returned, joined, as [*WriteError]s,
-// and the others are staged. At the staging limit it stops, and its last error
-// names the first ID that it did not stage. If the lengths differ it stages
-// nothing, and the error matches geom.ErrInvalid.
+// MoveAll is Move for each ID and the box at the same index, in order, and is the
+// fastest way to write. It keeps neither slice. Bad boxes are left out and
+// returned, joined, as [*WriteError]s, and the others are staged. At the staging
+// limit it stops, and its last error names the first ID that it did not reach.
+// If the lengths differ it stages nothing, and the error matches geom.ErrInvalid.
 func (b Batch) MoveAll(ids []uint64, boxes []geom.Box) error {
 	if b.ended() {
 		return ErrReleased

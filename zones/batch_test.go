@@ -11,6 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -95,4 +97,37 @@ func TestMoveAllRefusals(t *testing.T) {
 	b = r.Batch()
 	r.Close()
 	r.is(b.MoveAll(ids, boxes), zones.ErrClosed)
+}
+
+// TestTicksLargerThanTheCache passes the size from which writes take another way to memory.
+func TestTicksLargerThanTheCache(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs a third of a million entries")
+	}
+	const n = packed.StreamLeast + 9999
+	r := newRig(t)
+	r.fill(r, n, 0)
+	ids, boxes := make([]uint64, n), make([]geom.Box, n)
+	for range 5 {
+		r.step()
+		for i := range ids {
+			ids[i], boxes[i] = uint64(i), gridBox(i, float64(r.tick*uint64(i%3))/4)
+		}
+		r.ok(r.sched.ForWith(jobs.Options{Grain: 7777}, n, func(part jobs.Range) error {
+			b := r.Batch()
+			return errors.Join(b.MoveAll(ids[part.Lo:part.Hi], boxes[part.Lo:part.Hi]), b.Commit())
+		}).Wait())
+	}
+	r.step()
+	snap := r.Snapshot()
+	defer snap.Release()
+	var hits []zones.Hit
+	for id, box := range boxes {
+		if e := sure(snap.Get(zones.Hit{ID: uint64(id)})); e.Box != box {
+			t.Fatalf("entry %d is at %v, want %v", id, e.Box, box)
+		}
+		if hits = sure(snap.Append(hits[:0], geom.Point(box.Center()).Shape(), zones.Filter{})); !slices.Equal(hits, []zones.Hit{{ID: uint64(id)}}) {
+			t.Fatalf("the centre of entry %d finds %v", id, hits)
+		}
+	}
 }

@@ -6,8 +6,8 @@
 // By task:
 //
 //   - Start and stop: [New], [Index.Close].
-//   - Write many: [Index.Batch], [Batch.Commit]. Write one: [Index.Put],
-//     [Index.Move] and the like.
+//   - Write many: [Index.Batch], [Batch.MoveAll], [Batch.Commit]. Write one:
+//     [Index.Put], [Index.Move] and the like.
 //   - End a tick: [Index.Fence], [Index.Report].
 //   - Query: [Index.Snapshot], [Snapshot.Append], [Snapshot.Search],
 //     [Snapshot.Nearest], [Snapshot.Cast], [Snapshot.AppendPairs],

@@ -285,8 +285,17 @@ func TestQueriesDoNotAllocate(t *testing.T) {
 
 func TestSteadyTicksHardlyAllocate(t *testing.T) {
 	const n = 5000
+	ids, boxes := make([]uint64, n), make([]geom.Box, n)
 	for name, stage := range map[string]func(r *rig, shift float64){
 		"batch": func(r *rig, shift float64) { r.fill(r, n, shift) },
+		"slices out of order": func(r *rig, shift float64) {
+			for i := range n {
+				ids[i], boxes[i] = uint64(i*37%n), gridBox(i*37%n, shift)
+			}
+			b := r.Batch()
+			r.ok(b.MoveAll(ids, boxes))
+			r.ok(b.Commit())
+		},
 		"small batches": func(r *rig, shift float64) {
 			for id := range n {
 				b := r.Batch()

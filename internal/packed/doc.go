@@ -13,10 +13,11 @@
 // A [Tree] has one writer. It publishes immutable [View]s, and makes the next
 // version by bringing an unpinned old one up to date with what it missed.
 //
-//	writing one entry   edit.go
-//	writing in bulk     chunk.go, resolve.go, apply.go, fold.go, birth.go, load.go
+//	writing one entry   edit.go, leg.go
+//	writing in bulk     chunk.go, lookup.go, resolve.go, apply.go, fold.go, birth.go, load.go
 //	small commits       delta.go
-//	keeping pages tight settle.go, refresh.go, arrive.go, pack.go, long.go
+//	updating pages      notice.go, settle.go, pass.go, refresh.go, arrive.go, seat.go
+//	keeping pages tight wear.go, long.go, tidy.go, deal.go, pack.go
 //	keeping the shape   balance.go, regrow.go, spread.go, partition.go, graft.go
 //	versions            version.go, history.go, fork.go, table.go, diff.go
 //	queries             view.go, scan.go, rank.go, guess.go, pairs.go, sweep.go, visit.go

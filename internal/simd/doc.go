@@ -8,6 +8,8 @@
 // (maxA, maxB, -minA, -minB). They overlap when stored <= query in all four
 // places, a union is a minimum, and +Inf is the empty box.
 //
+// Only the AVX2 set can write past the cache: see [Set.Streaming].
+//
 // Assembly cannot be preempted, so no call runs for more than microseconds.
 package simd
 

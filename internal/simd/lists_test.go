@@ -2,6 +2,7 @@ package simd_test
 
 import (
 	"math"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -88,6 +89,44 @@ func TestPick(t *testing.T) {
 			if s.Pick(got[:room], &ids, &lanes); !slices.Equal(got[:len(want)], want) || slices.Max(got[room:]) != 0 {
 				t.Fatalf("%v picks %v, want %v", s, got, want)
 			}
+		}
+	})
+}
+
+// TestStreamingChangesNoResult tries lengths around the least that streams, at
+// every alignment.
+func TestStreamingChangesNoResult(t *testing.T) {
+	streaming := simd.Best().Streaming(true)
+	rapid.Check(t, func(t *rapid.T) {
+		src := newSource(t)
+		n, skip := rapid.SampledFrom([]int{0, 1, 127, 128, 129, 511, 512, 1031}).Draw(t, "n"), src.IntN(9)
+		ids, boxes := make([]uint64, n), make([]geom.Box, n)
+		for i := range n {
+			ids[i], boxes[i] = src.Uint64(), geom.Rect(-src.Float64(), -src.Float64(), src.Float64(), src.Float64())
+		}
+		if n > 0 && src.IntN(2) == 0 {
+			boxes[src.IntN(n)].Max.Z = 1
+		}
+		var slots simd.Slots
+		for i := range slots {
+			slots[i] = src.Uint32N(uint32(n + 20))
+		}
+		type result struct {
+			Stored       int
+			IDs          []uint64
+			Flat, Copied []simd.Exact
+			Block        *simd.Block
+		}
+		run := func(s simd.Set) result {
+			r := result{IDs: make([]uint64, n+20), Flat: make([]simd.Exact, n+20), Copied: make([]simd.Exact, n+20), Block: new(simd.Block)}
+			simd.Copy(s, r.IDs[skip:], ids)
+			r.Stored = s.Flatten(r.Flat[skip:], boxes)
+			simd.Copy(s, r.Copied[skip:], r.Flat[:n])
+			s.Gather(r.Block, r.Copied, 0, &slots, &slots, &simd.Exact{1, 2, -1, -2}, 0xfff7)
+			return r
+		}
+		if !reflect.DeepEqual(run(streaming), run(simd.Set{})) {
+			t.Fatal("the results differ")
 		}
 	})
 }
