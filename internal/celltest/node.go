@@ -13,6 +13,7 @@ import (
 
 	"github.com/vicinity/vicinity/cells"
 	"github.com/vicinity/vicinity/fov"
+	"github.com/vicinity/vicinity/internal/mapstore"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -36,16 +37,6 @@ type node struct {
 	stop    func()
 }
 
-func accessor[T any](name string, m *map[uint64]T, shareable bool) fov.Accessor[T] {
-	*m = map[uint64]T{}
-	return fov.Accessor[T]{
-		Name: name, Shareable: shareable,
-		Get:    func(h zones.Hit) (T, bool) { v, ok := (*m)[h.ID]; return v, ok },
-		Set:    func(h zones.Hit, v T) { (*m)[h.ID] = v },
-		Delete: func(h zones.Hit) { delete(*m, h.ID) },
-	}
-}
-
 func (w *World) must(err error) {
 	if err != nil {
 		w.t.Helper()
@@ -63,18 +54,11 @@ func (w *World) Revive(number int) {
 	n := &node{World: w, number: number, index: zones.New(sched), last: map[uint64][]uint64{}}
 	n.views, n.between = fov.New(n.index), make(chan struct{}, 1)
 	var err error
-	n.tag, err = fov.AddComponent(n.views, accessor("tag", &n.store.Tags, true))
+	n.tag, err = fov.AddComponent(n.views, mapstore.Shared("tag", &n.store.Tags))
 	w.must(err)
-	// Two copies of an entry have one box, so they soon meet and become one again.
-	// Only the arrival shows that there were two.
-	secret := accessor("secret", &n.store.Secrets, false)
-	secret.Set = func(h zones.Hit, v uint64) {
-		if _, twice := n.store.Secrets[h.ID]; twice {
-			w.t.Errorf("seed %d: cell %d is handed entry %d, which it has", w.Seed, number, h.ID)
-		}
-		n.store.Secrets[h.ID] = v
-	}
-	n.secret, err = fov.AddComponent(n.views, secret)
+	n.secret, err = fov.AddComponent(n.views, mapstore.Private("secret", &n.store.Secrets, func(id uint64) {
+		w.t.Errorf("seed %d: cell %d is handed entry %d, which it has", w.Seed, number, id)
+	}))
 	w.must(err)
 	radar, err := fov.AddRule(n.views, "radar", n.tag.Select(), func(c *fov.Candidate, strength int) fov.Selection {
 		if t, _ := n.tag.Get(c.Hit); t.Level > strength {

@@ -7,6 +7,7 @@ import (
 	"github.com/vicinity/vicinity/cells"
 	"github.com/vicinity/vicinity/fov"
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/mapstore"
 	"github.com/vicinity/vicinity/internal/stress/scene"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -82,33 +83,15 @@ type eyes struct {
 	stealth *fov.Component[int]
 	secret  *fov.Component[uint64]
 	radar   func(strength int) fov.Predicate
-	// repeats counts the arrivals of entities that were here already. Two copies
-	// have one box and soon merge, so a census at the end would not see them.
-	repeats int
-}
-
-func accessor[T any](name string, m *map[uint64]T, shareable bool) fov.Accessor[T] {
-	*m = make(map[uint64]T)
-	return fov.Accessor[T]{
-		Name: name, Shareable: shareable,
-		Get:    func(h zones.Hit) (T, bool) { v, ok := (*m)[h.ID]; return v, ok },
-		Set:    func(h zones.Hit, v T) { (*m)[h.ID] = v },
-		Delete: func(h zones.Hit) { delete(*m, h.ID) },
-	}
+	repeats int // arrivals of entities that were here already
 }
 
 func newEyes(p *plan, index *zones.Index) (e *eyes, err error) {
 	e = &eyes{plan: p, views: fov.New(index)}
-	if e.stealth, err = fov.AddComponent(e.views, accessor("stealth", &e.Stealth, true)); err != nil {
+	if e.stealth, err = fov.AddComponent(e.views, mapstore.Shared("stealth", &e.Stealth)); err != nil {
 		return nil, err
 	}
-	secret := accessor("secret", &e.Secret, false)
-	secret.Set = func(h zones.Hit, v uint64) {
-		if _, has := e.Secret[h.ID]; has {
-			e.repeats++
-		}
-		e.Secret[h.ID] = v
-	}
+	secret := mapstore.Private("secret", &e.Secret, func(uint64) { e.repeats++ })
 	if e.secret, err = fov.AddComponent(e.views, secret); err != nil {
 		return nil, err
 	}
