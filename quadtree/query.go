@@ -2,8 +2,8 @@ package quadtree
 
 import (
 	"iter"
-	"slices"
 	"math"
+	"slices"
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/packed"
