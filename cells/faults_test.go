@@ -56,7 +56,7 @@ func (r *rough) later(do func()) {
 
 func (r *rough) MaxMessage() int { return r.limit }
 
-func (r *rough) Send(to int, message []byte) error {
+func (r *rough) Send(ctx context.Context, to int, message []byte) error {
 	if len(message) > r.limit {
 		panic("a message is over the limit")
 	}
@@ -66,14 +66,14 @@ func (r *rough) Send(to int, message []byte) error {
 	case 1:
 		return errRough
 	case 2:
-		r.later(func() { _ = r.Memory.Send(to, message) })
+		r.later(func() { _ = r.Memory.Send(ctx, to, message) })
 		return nil
 	case 3, 4:
-		r.later(func() { _ = r.Memory.Send(to, message) })
+		r.later(func() { _ = r.Memory.Send(ctx, to, message) })
 	case 5, 6:
-		_ = r.Memory.Send(to, message)
+		_ = r.Memory.Send(ctx, to, message)
 	}
-	return r.Memory.Send(to, message)
+	return r.Memory.Send(ctx, to, message)
 }
 
 func (r *rough) Append(ctx context.Context, from, to int, data []byte) (uint64, error) {

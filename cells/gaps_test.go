@@ -1,6 +1,7 @@
 package cells_test
 
 import (
+	"context"
 	"math"
 	"slices"
 	"sync/atomic"
@@ -18,11 +19,11 @@ type muted struct {
 	on atomic.Bool
 }
 
-func (m *muted) Send(to int, message []byte) error {
+func (m *muted) Send(ctx context.Context, to int, message []byte) error {
 	if m.on.Load() {
 		return nil
 	}
-	return m.Transport.Send(to, message)
+	return m.Transport.Send(ctx, to, message)
 }
 
 func TestASilentCellIsNamedThoughItWasNotAsked(t *testing.T) {

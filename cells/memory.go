@@ -47,7 +47,7 @@ func (m *Memory) Listen(ctx context.Context, cell int, deliver func(message []by
 }
 
 // Send implements [Transport]. It delivers the message before it returns.
-func (m *Memory) Send(to int, message []byte) error {
+func (m *Memory) Send(_ context.Context, to int, message []byte) error {
 	m.mu.Lock()
 	l := m.listeners[to]
 	m.mu.Unlock()

@@ -39,8 +39,8 @@ func (g *garbler) garble(to int, data []byte, record bool) []byte {
 	return g.change(slices.Clone(data), record)
 }
 
-func (g *garbler) Send(to int, data []byte) error {
-	return g.Memory.Send(to, g.garble(to, data, false))
+func (g *garbler) Send(ctx context.Context, to int, data []byte) error {
+	return g.Memory.Send(ctx, to, g.garble(to, data, false))
 }
 
 func (g *garbler) Append(ctx context.Context, from, to int, data []byte) (uint64, error) {
@@ -65,7 +65,7 @@ func TestBadMessagesAreCountedAndHarmNothing(t *testing.T) {
 			flipped := slices.Clone(message)
 			flipped[i] ^= 2
 			for _, bad := range [][]byte{flipped, message[:i]} {
-				ok(t, bus.Send(0, bad))
+				ok(t, bus.Send(t.Context(), 0, bad))
 				ok(t, second(bus.Append(t.Context(), 1, 0, bad)))
 			}
 		}

@@ -184,7 +184,7 @@ func (c *Cell) sendParts(l letter, p piece) (err error) {
 	p.count = (len(l.data) + limit - 1) / limit
 	for p.data = range slices.Chunk(l.data, limit) {
 		message := p.encode(c.world)
-		if err = c.config.Transport.Send(l.to, message); err != nil {
+		if err = c.config.Transport.Send(c.ctx, l.to, message); err != nil {
 			break
 		}
 		p.index, messages, bytes = p.index+1, messages+1, bytes+uint64(len(message))

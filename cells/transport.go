@@ -4,8 +4,9 @@ import "context"
 
 // Transport connects the cells of one world. It carries messages, which may be
 // lost, repeated or late, and keeps a log, which must lose nothing. Its methods
-// are called from many goroutines, but never from a tick, so they may block.
-// Nobody changes bytes once they have been passed in or out.
+// are called from many goroutines, but never from a tick, so they may block
+// until their context ends. Nobody changes bytes once they have been passed in
+// or out.
 type Transport interface {
 	// MaxMessage returns the size of the largest message or record, 256 or more.
 	MaxMessage() int
@@ -14,7 +15,7 @@ type Transport interface {
 	// until ctx ends. deliver is safe for concurrent use.
 	Listen(ctx context.Context, cell int, deliver func(message []byte)) error
 	// Send tries once to deliver a message.
-	Send(to int, message []byte) error
+	Send(ctx context.Context, to int, message []byte) error
 
 	// Append adds a record to the log, and returns its Seq once it is stored. After
 	// an error it may still be added, at any later time, and it may be added twice.

@@ -1,6 +1,7 @@
 package cells_test
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"testing"
@@ -193,21 +194,16 @@ func TestASilentCellCostsOneDeadlineAndCatchesUp(t *testing.T) {
 	})
 }
 
-// hung is a transport whose Send blocks until the test ends.
-type hung struct {
-	cells.Memory
-	done <-chan struct{}
-}
+// hung is a transport whose Send blocks until the cell closes.
+type hung struct{ cells.Memory }
 
-func (h *hung) Send(int, []byte) error {
-	<-h.done
-	return errors.New("hung up")
+func (*hung) Send(ctx context.Context, _ int, _ []byte) error {
+	<-ctx.Done()
+	return ctx.Err()
 }
 
 func TestAHungTransportHoldsUpNoTick(t *testing.T) {
-	bus := new(hung)
-	inWorld(t, bus, func(t *testing.T, w world) {
-		bus.done = t.Context().Done()
+	inWorld(t, new(hung), func(t *testing.T, w world) {
 		w[0].put(1, 99)
 		w[0].watch(100, 10)
 		w.run(30)

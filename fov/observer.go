@@ -30,7 +30,7 @@ type Frequency struct {
 }
 
 // Every returns the frequency of one refresh in n ticks. Every(0) turns an
-// observer off.
+// observer off, unlike a trigger region's Every of 0.
 func Every(n int) Frequency { return Frequency{max(n, math.MinInt+1) - 1} }
 
 // Ticks returns what was given to [Every].

@@ -177,8 +177,8 @@ func (v *Views) Remove(id uint64) error {
 	return nil
 }
 
-// Info is an observer's description and where it stands.
-type Info struct {
+// ObserverInfo is an observer's description and where it stands.
+type ObserverInfo struct {
 	Observer
 	// Placed is Shape where the observer last was, which differs only if it follows
 	// an entry. It is the zero Shape while that entry has not been found.
@@ -188,15 +188,15 @@ type Info struct {
 }
 
 // Get describes an observer. It does not wait for an evaluation to finish.
-func (v *Views) Get(id uint64) (Info, error) {
+func (v *Views) Get(id uint64) (ObserverInfo, error) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	o := v.byID[id]
 	if o == nil {
-		return Info{}, noObserver(id)
+		return ObserverInfo{}, noObserver(id)
 	}
 	s := o.readStatus()
-	info := Info{Observer: o.want.observer(), Seen: s.seen}
+	info := ObserverInfo{Observer: o.want.observer(), Seen: s.seen}
 	if !o.want.follows {
 		info.Placed = info.Shape
 	} else if s.anchored && s.followed == o.want.followed {
@@ -214,8 +214,8 @@ func (o *observer) readStatus() status {
 // All yields every observer in the order of their IDs, on any goroutine at any
 // time. It holds no lock between two of them, so it may or may not see changes
 // made meanwhile.
-func (v *Views) All() iter.Seq2[uint64, Info] {
-	return func(yield func(uint64, Info) bool) {
+func (v *Views) All() iter.Seq2[uint64, ObserverInfo] {
+	return func(yield func(uint64, ObserverInfo) bool) {
 		v.mu.RLock()
 		all := slices.Clone(v.listed)
 		v.mu.RUnlock()

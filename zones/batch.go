@@ -12,7 +12,7 @@ import (
 
 // Batch is a group of writes to one layer, applied in order and seen all at
 // once. One goroutine uses it at a time; filling it takes no lock, and does not
-// allocate once warm. A write that fails leaves the batch as it was.
+// allocate once warm. A write that fails leaves the others as they were.
 //
 // Copies of a Batch are the same batch. After it ends, and for the zero Batch,
 // calls fail with [ErrReleased].
@@ -38,25 +38,25 @@ func (b Batch) add(op packed.Op, id uint64, box *geom.Box, categories uint64) er
 	if b.ended() {
 		return ErrReleased
 	}
-	if !packed.Valid(box) {
-		return b.layer.refuse(op, id, box.Check())
-	}
-	if c := b.buf.Last; c == nil || c.Full() {
-		if err := b.extend(op, id, 1); err != nil {
-			return err
-		}
+	if err := b.admit(op, id, box, 1); err != nil {
+		return err
 	}
 	b.buf.Last.Append(op, id, box, categories)
 	return nil
 }
 
-// extend makes room for a write, which is the first of so many.
-func (b Batch) extend(op packed.Op, id uint64, coming int) error {
-	if b.layer.index.closed() {
-		return ErrClosed
+// admit checks a write, which is the first of so many, and makes room for it.
+func (b Batch) admit(op packed.Op, id uint64, box *geom.Box, coming int) error {
+	if !packed.Valid(box) {
+		return b.layer.refuse(op, id, box.Check())
 	}
-	if !b.layer.queue.Extend(b.buf, coming) {
-		return b.layer.refuse(op, id, ErrBacklog)
+	if c := b.buf.Last; c == nil || c.Full() {
+		if b.layer.index.closed() {
+			return ErrClosed
+		}
+		if !b.layer.queue.Extend(b.buf, coming) {
+			return b.layer.refuse(op, id, ErrBacklog)
+		}
 	}
 	return nil
 }
@@ -95,34 +95,38 @@ func (b Batch) Move(id uint64, box geom.Box) error {
 }
 
 // MoveAll is Move for each ID and the box at the same index, in order, and is the
-// fastest way to write. It keeps neither slice. Bad boxes are left out and
-// returned, joined, as [*WriteError]s, and the others are staged. At the staging
-// limit it stops, and its last error names the first ID that it did not reach.
-// If the lengths differ it stages nothing, and the error matches geom.ErrInvalid.
-func (b Batch) MoveAll(ids []uint64, boxes []geom.Box) error {
+// fastest way to write. It keeps neither slice.
+//
+// Bad boxes are left out and returned, joined, as [*WriteError]s, and the others
+// are staged. It reports how many IDs it got through, bad ones included: all of
+// them, unless it stopped with [ErrBacklog], [ErrClosed] or [ErrReleased]. If the
+// lengths differ it stages nothing, and the error matches geom.ErrInvalid.
+func (b Batch) MoveAll(ids []uint64, boxes []geom.Box) (n int, err error) {
 	if b.ended() {
-		return ErrReleased
+		return 0, ErrReleased
 	}
 	if len(ids) != len(boxes) {
-		return fmt.Errorf("zones: move: %w: %d IDs and %d boxes", geom.ErrInvalid, len(ids), len(boxes))
+		return 0, fmt.Errorf("zones: move: %w: %d IDs and %d boxes", geom.ErrInvalid, len(ids), len(boxes))
 	}
 	var errs []error
 	kernels := b.layer.index.hub.Kernels.Streaming(b.layer.busy.Load())
-	for i := 0; i < len(ids); {
-		if c := b.buf.Last; c == nil || c.Full() {
-			if err := b.extend(packed.OpMove, ids[i], len(ids)-i); err != nil {
-				return errors.Join(append(errs, err)...)
+	for n < len(ids) {
+		// Each stretch begins as a lone write does, so a bad box takes no chunk.
+		if err := b.admit(packed.OpMove, ids[n], &boxes[n], len(ids)-n); err != nil {
+			if errs = append(errs, err); !errors.Is(err, geom.ErrInvalid) {
+				break
 			}
+			n++
+			continue
 		}
-		n := b.buf.Last.PushMoves(kernels, ids[i:], boxes[i:])
-		if n == 0 {
-			if err := b.add(packed.OpMove, ids[i], &boxes[i], 0); err != nil {
-				errs = append(errs, err)
-			}
+		c := b.buf.Last
+		pushed := c.PushMoves(kernels, ids[n:], boxes[n:])
+		if pushed == 0 {
+			c.Append(packed.OpMove, ids[n], &boxes[n], 0)
 		}
-		i += max(n, 1)
+		n += max(pushed, 1)
 	}
-	return errors.Join(errs...)
+	return n, errors.Join(errs...)
 }
 
 // Teleport is Move for a jump: swept regions on the way do not see the entry pass.

@@ -61,7 +61,13 @@ func TestMoveAllIsMoveForEach(t *testing.T) {
 			}
 			return log, entries
 		}
-		gotLog, got := play(zones.Batch.MoveAll)
+		gotLog, got := play(func(b zones.Batch, ids []uint64, boxes []geom.Box) error {
+			n, err := b.MoveAll(ids, boxes)
+			if n != len(ids) {
+				rt.Fatalf("it got through %d of %d", n, len(ids))
+			}
+			return err
+		})
 		wantLog, want := play(func(b zones.Batch, ids []uint64, boxes []geom.Box) error {
 			var errs []error
 			for i, id := range ids {
@@ -82,21 +88,34 @@ func TestMoveAllRefusals(t *testing.T) {
 	for i := range ids {
 		ids[i] = uint64(i)
 	}
-	b := r.Batch()
-	r.is(b.MoveAll(ids[:2], boxes[:3]), geom.ErrInvalid)
-	err := b.MoveAll(ids, boxes)
-	r.is(err, zones.ErrBacklog)
-	r.ok(b.Commit())
-	refused, _ := errors.AsType[*zones.WriteError](err)
-	if taken := r.step().Writes; taken != int(refused.ID) || taken < limit || taken > 2*limit {
-		t.Errorf("%d writes were staged under a limit of %d, and ID %d was refused first", taken, limit, refused.ID)
+	refused := func(b zones.Batch, ids []uint64, boxes []geom.Box, through int, want error) {
+		t.Helper()
+		if n, err := b.MoveAll(ids, boxes); n != through || !errors.Is(err, want) {
+			t.Fatalf("it got through %d with %v, want %d with %v", n, err, through, want)
+		}
 	}
-	r.is(b.MoveAll(nil, nil), zones.ErrReleased)
-	r.is(zones.Batch{}.MoveAll(ids, boxes), zones.ErrReleased)
+	boxes[3].Min.X = math.NaN()
+	for range limit { // batches of nothing but bad boxes use none of the limit
+		b := r.Batch()
+		refused(b, ids[:2], boxes[:3], 0, geom.ErrInvalid)
+		refused(b, ids[3:4], boxes[3:4], 1, geom.ErrInvalid)
+		r.ok(b.Commit())
+	}
+
+	b := r.Batch()
+	n, err := b.MoveAll(ids, boxes)
+	r.is(err, zones.ErrBacklog)
+	r.is(err, geom.ErrInvalid)
+	r.ok(b.Commit())
+	if taken := r.step().Writes; taken != n-1 || taken < limit || taken > 2*limit {
+		t.Errorf("it got through %d, one of them bad, and staged %d under a limit of %d", n, taken, limit)
+	}
+	refused(b, nil, nil, 0, zones.ErrReleased)
+	refused(zones.Batch{}, ids, boxes, 0, zones.ErrReleased)
 
 	b = r.Batch()
 	r.Close()
-	r.is(b.MoveAll(ids, boxes), zones.ErrClosed)
+	refused(b, ids, boxes, 0, zones.ErrClosed)
 }
 
 // TestTicksLargerThanTheCache passes the size from which writes take another way to memory.
@@ -115,7 +134,8 @@ func TestTicksLargerThanTheCache(t *testing.T) {
 		}
 		r.ok(r.sched.ForWith(jobs.Options{Grain: 7777}, n, func(part jobs.Range) error {
 			b := r.Batch()
-			return errors.Join(b.MoveAll(ids[part.Lo:part.Hi], boxes[part.Lo:part.Hi]), b.Commit())
+			_, err := b.MoveAll(ids[part.Lo:part.Hi], boxes[part.Lo:part.Hi])
+			return errors.Join(err, b.Commit())
 		}).Wait())
 	}
 	r.step()

@@ -54,7 +54,7 @@ func TestPairsInRealFiles(t *testing.T) {
 		}
 		r.step()
 		var pairs []zones.Pair
-		r.ok(r.Pairs(&pairs, zones.Filter{}).Wait())
+		r.ok(r.FindPairs(&pairs, zones.Filter{}).Wait())
 		if s := r.Stats(); s.Entries != want[0] || want[1] >= 0 && len(pairs) != want[1] || s.Layers[0].Is3D != scene.Is3D {
 			t.Errorf("%s: %d pairs in %+v, want %v", file, len(pairs), s, want)
 		}

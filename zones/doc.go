@@ -11,7 +11,7 @@
 //   - End a tick: [Index.Fence], [Index.Report].
 //   - Query: [Index.Snapshot], [Snapshot.Append], [Snapshot.Search],
 //     [Snapshot.Nearest], [Snapshot.Cast], [Snapshot.AppendPairs],
-//     [Index.Pairs], [Filter].
+//     [Index.FindPairs], [Filter].
 //   - Keep kinds of entry apart, or commit without a fence: [Index.AddLayer],
 //     [Versioned].
 //   - Read or write from a job of your own: [Index.Read], [Index.Write],

@@ -114,7 +114,8 @@ func everyLockFreeCall(x *zones.Index) (err error) {
 		dropped.Discard()
 	}
 	b := x.Batch()
-	err = errors.Join(err, b.Move(crowd, dotAt(0)), b.Add(crowd+1, dotAt(7)), b.Commit())
+	_, movedAll := b.MoveAll([]uint64{crowd, crowd}, []geom.Box{dotAt(9), dotAt(8)})
+	err = errors.Join(err, movedAll, b.Move(crowd, dotAt(0)), b.Add(crowd+1, dotAt(7)), b.Commit())
 	for i := range victimSingles {
 		err = errors.Join(err, x.Move(crowd, dotAt(float64(i+1))))
 	}
@@ -158,7 +159,7 @@ func TestFrozenGoroutineStopsNobody(t *testing.T) {
 				r.step()
 				r.wantX(zones.Hit{ID: crowd}, victimSingles)
 				r.wantX(zones.Hit{ID: crowd + 1}, 7)
-				want := uint64(crowd + 1 + ticks*(sharing+2*crowd) + 2 + victimSingles)
+				want := uint64(crowd + 1 + ticks*(sharing+2*crowd) + 4 + victimSingles)
 				if s := r.Stats(); s.Writes != want || s.Rejected != 0 || s.Staged != 0 || s.Snapshots != 0 {
 					t.Fatalf("%+v, want %d writes and nothing left over", s, want)
 				}

@@ -293,7 +293,7 @@ func TestSteadyTicksHardlyAllocate(t *testing.T) {
 				ids[i], boxes[i] = uint64(i*37%n), gridBox(i*37%n, shift)
 			}
 			b := r.Batch()
-			r.ok(b.MoveAll(ids, boxes))
+			sure(b.MoveAll(ids, boxes))
 			r.ok(b.Commit())
 		},
 		"small batches": func(r *rig, shift float64) {

@@ -14,7 +14,7 @@ func TestNilArgumentsOfJobsAreRefused(t *testing.T) {
 	r.is(r.Read(nil).Wait(), jobs.ErrInvalid)
 	r.is(r.Write(nil).Wait(), jobs.ErrInvalid)
 	r.is(r.Edit(nil), jobs.ErrInvalid)
-	r.is(r.Pairs(nil, zones.Filter{}).Wait(), jobs.ErrInvalid)
+	r.is(r.FindPairs(nil, zones.Filter{}).Wait(), jobs.ErrInvalid)
 	r.step()
 }
 

@@ -17,7 +17,8 @@ func WithoutSIMD() Option { return func(c *config) { c.noSIMD = true } }
 // WithStagingLimit sets how many writes may wait for a fence before more are
 // refused with [ErrBacklog]; the default, also for n < 1, is 2^25. Each layer
 // counts its batched and its single writes apart, and a batch as at least
-// eight. Room that is already set aside may still be filled past the limit.
+// eight, or half the room that it last took. Room that is already set aside may
+// still be filled past the limit.
 func WithStagingLimit(n int) Option {
 	return func(c *config) {
 		if n > 0 {

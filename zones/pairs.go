@@ -43,7 +43,7 @@ func (j *layerJoin) appendParts(dst []Pair, lo, hi int) []Pair {
 
 // AppendPairs appends to dst each two entries that overlap and both match f,
 // within and across layers: once, and in no particular order. It runs on the
-// caller's goroutine; [Index.Pairs] uses every worker.
+// caller's goroutine; [Index.FindPairs] uses every worker.
 func (s Snapshot) AppendPairs(dst []Pair, f Filter) ([]Pair, error) {
 	if err := s.enter(); err != nil {
 		return dst, err
@@ -53,13 +53,13 @@ func (s Snapshot) AppendPairs(dst []Pair, f Filter) ([]Pair, error) {
 	return dst, nil
 }
 
-// Pairs schedules a reader job that does what [Snapshot.AppendPairs] does to
+// FindPairs schedules a reader job that does what [Snapshot.AppendPairs] does to
 // *dst, in parallel. The job owns *dst until it completes.
-func (x *Index) Pairs(dst *[]Pair, f Filter, after ...jobs.Handle) jobs.Handle {
+func (x *Index) FindPairs(dst *[]Pair, f Filter, after ...jobs.Handle) jobs.Handle {
 	if dst == nil {
 		return refusedJob("pairs", fmt.Errorf("%w: dst is nil", jobs.ErrInvalid))
 	}
-	return x.read("zones.Pairs", func(s Snapshot) error {
+	return x.read("zones.FindPairs", func(s Snapshot) error {
 		runner := cut.NewRunner(x.hub.Sched, "zones.pairs")
 		found := make([][]Pair, runner.Workers())
 		found[0] = *dst

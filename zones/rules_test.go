@@ -105,7 +105,7 @@ func TestCloseEndsTheIndex(t *testing.T) {
 		r.everyWriteGives(to, zones.ErrClosed)
 	}
 	_, err := r.AddLayer(zones.LayerOptions{Name: "late"})
-	for _, err := range []error{err, open.Commit(), waiting.Wait(), r.Fence(6).Wait(), r.Pairs(new([]zones.Pair), zones.Filter{}).Wait(),
+	for _, err := range []error{err, open.Commit(), waiting.Wait(), r.Fence(6).Wait(), r.FindPairs(new([]zones.Pair), zones.Filter{}).Wait(),
 		r.Read(func(zones.Snapshot) error { return nil }).Wait(), r.Write(func(*zones.Editor) error { return nil }).Wait()} {
 		r.is(err, zones.ErrClosed)
 	}
@@ -340,7 +340,7 @@ func TestIndexWorksOnAnyExecutor(t *testing.T) {
 				r.step()
 			}
 			var pairs []zones.Pair
-			if r.ok(r.Pairs(&pairs, zones.Filter{}).Wait()); len(pairs) != 20_000 {
+			if r.ok(r.FindPairs(&pairs, zones.Filter{}).Wait()); len(pairs) != 20_000 {
 				t.Errorf("%d pairs", len(pairs))
 			}
 			sched.Close() // a commit is no job, and needs no scheduler

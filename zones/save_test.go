@@ -243,7 +243,7 @@ func TestFailedSaveWritesAndHoldsNothing(t *testing.T) {
 	} {
 		var buf bytes.Buffer
 		for _, err := range []error{x.Save(&buf, sections...), x.StartSave(&buf, sections...).Wait()} {
-			if _, ok := errors.AsType[*zones.SectionError](err); !ok || buf.Len() != 0 || errors.Is(err, broken) != (name == "failing") {
+			if _, ok := errors.AsType[*zones.SectionError](err); !ok || buf.Len() != 0 || errors.Is(err, broken) != (name == "failing") || errors.Is(err, zones.ErrSection) == (name == "failing") {
 				t.Errorf("%s: wrote %d bytes, error %v", name, buf.Len(), err)
 			}
 		}

@@ -25,8 +25,12 @@ type Section struct {
 	Load func(data []byte) (install func(), err error)
 }
 
-// ErrNoSection refuses a load that names a section which the save lacks.
-var ErrNoSection = errors.New("not in the save")
+var (
+	// ErrSection refuses a section whose name is bad or repeated, or whose function is nil.
+	ErrSection = errors.New("malformed")
+	// ErrNoSection refuses a load that names a section which the save lacks.
+	ErrNoSection = errors.New("not in the save")
+)
 
 // SectionError says which section failed a save or a load, and why.
 type SectionError struct {
@@ -60,7 +64,7 @@ func (x *Index) guards(sections []Section, saving bool) ([]*deps.Resource, error
 			err = errors.New("it has no Load function")
 		}
 		if err != nil {
-			return nil, &SectionError{s.Name, err}
+			return nil, &SectionError{s.Name, fmt.Errorf("%w: %w", ErrSection, err)}
 		}
 		if seen[s.Name] = true; s.Resource != nil {
 			resources = append(resources, s.Resource)

@@ -235,7 +235,7 @@ func (s snapSubject) FirstHit(ray geom.Ray, f twin.Filter) (twin.Neighbor, bool)
 func (s snapSubject) Pairs(f twin.Filter) (out []twin.Pair) {
 	pairs := make([]zones.Pair, 1)
 	if s.parallel != nil {
-		err := s.parallel.Pairs(&pairs, zonesFilter(f)).Wait()
+		err := s.parallel.FindPairs(&pairs, zonesFilter(f)).Wait()
 		pairs = sure(pairs, err)
 	} else {
 		pairs = sure(s.AppendPairs(pairs, zonesFilter(f)))

@@ -158,7 +158,7 @@ func (b *bus) online() error {
 	return nats.ErrDisconnected
 }
 
-func (b *bus) Send(to int, message []byte) error {
+func (b *bus) Send(_ context.Context, to int, message []byte) error {
 	if err := b.online(); err != nil {
 		return err
 	}

@@ -75,11 +75,11 @@ func TestTheLargestMessageAndRecordFit(t *testing.T) {
 	bus := startBroker(t, func(o *server.Options) { o.MaxPayload = 4096 }).bus("w")
 	got := make(chan int, 1)
 	must(t, bus.Listen(t.Context(), 1, func(m []byte) { got <- len(m) }))
-	if err := bus.Send(1, make([]byte, 4097)); !errors.Is(err, nats.ErrMaxPayload) {
+	if err := bus.Send(t.Context(), 1, make([]byte, 4097)); !errors.Is(err, nats.ErrMaxPayload) {
 		t.Errorf("past the limit: %v", err)
 	}
 	largest := make([]byte, bus.MaxMessage())
-	must(t, bus.Send(1, largest))
+	must(t, bus.Send(t.Context(), 1, largest))
 	if n := <-got; n != len(largest) || len(read(t, bus, 1, 0, add(t, bus, 0, 1, largest))) != 1 {
 		t.Errorf("%d of %d bytes", n, len(largest))
 	}
@@ -107,11 +107,11 @@ func TestNothingIsBufferedOrAwaitedWhileTheServerIsDown(t *testing.T) {
 	b.stop()
 	celltest.Await(t, "the connection to drop", conn.IsReconnecting)
 	_, appended := bus.Append(t.Context(), 0, 1, nil)
-	if sent := bus.Send(1, []byte("stale")); !errors.Is(sent, nats.ErrDisconnected) || !errors.Is(appended, nats.ErrDisconnected) || <-ended == nil {
+	if sent := bus.Send(t.Context(), 1, []byte("stale")); !errors.Is(sent, nats.ErrDisconnected) || !errors.Is(appended, nats.ErrDisconnected) || <-ended == nil {
 		t.Errorf("Send: %v; Append: %v", sent, appended)
 	}
 	b.start()
-	celltest.Await(t, "a send", func() bool { return bus.Send(1, []byte("new")) == nil })
+	celltest.Await(t, "a send", func() bool { return bus.Send(t.Context(), 1, []byte("new")) == nil })
 	if first := <-got; first != "new" || add(t, bus, 0, 1, nil) != 1 {
 		t.Errorf("got %q, or a record from the outage", first)
 	}

@@ -59,7 +59,7 @@ func (t *Tree) fullNodes() []int32 {
 func (t *Tree) deliver() {
 	s := &t.settling
 	s.next = sized(s.next, len(s.migrants))
-	t.each(len(s.migrants)-s.routed, 512, (*Tree).route)
+	t.each(len(s.migrants)-s.routed, 128, (*Tree).route)
 	s.routed = len(s.migrants)
 	t.each(len(t.drainPages()), 16, func(t *Tree, lo, hi int, w *worker) {
 		pages := t.settling.pages[lo:hi]

@@ -137,7 +137,7 @@ func pairs(b *setup) error {
 		Name: ourName,
 		work: func() (int, error) {
 			found = found[:0]
-			return 1, v.Index.Pairs(&found, zones.Filter{}).Wait()
+			return 1, v.Index.FindPairs(&found, zones.Filter{}).Wait()
 		},
 		digest: func() (sum uint64, _ error) {
 			for _, p := range found {

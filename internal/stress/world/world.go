@@ -155,7 +155,7 @@ func (w *World) batch() zones.Batch {
 func (w *World) stageMoves(r jobs.Range) error {
 	batch := w.batch()
 	defer batch.Discard()
-	if err := batch.MoveAll(w.changes.Moved.IDs[r.Lo:r.Hi], w.changes.Moved.Boxes[r.Lo:r.Hi]); err != nil {
+	if _, err := batch.MoveAll(w.changes.Moved.IDs[r.Lo:r.Hi], w.changes.Moved.Boxes[r.Lo:r.Hi]); err != nil {
 		return err
 	}
 	return batch.Commit()
