@@ -11,7 +11,8 @@ import (
 // migrate puts every migrant in the page of the cell that holds its centre.
 // A page that overflows is split. If much is moving, it more likely holds its
 // neighbours' share than new entries, so its whole node is cut afresh instead:
-// splits alone would leave ever more half-empty pages.
+// splits alone would leave ever more half-empty pages. Tidying the node does that
+// in place, and sends its strays on a second round. What still overflows is regrown.
 func (t *Tree) migrate(dense bool) {
 	s := &t.settling
 	s.routed, s.full = 0, s.full[:0]
@@ -99,7 +100,7 @@ func (t *Tree) cellsOf(items []item, pages []int32) {
 	v := t.head
 	var points [lookAhead]box
 	var reached [lookAhead]child
-	for i := range items {
+	for i := range items { // pointBox in place, since copying its result would stall
 		c, p := &items[i].centre, &points[i]
 		p[0][0], p[0][1], p[0][2], p[0][3], p[1][0], p[1][2] = c[0], c[1], -c[0], -c[1], c[2], -c[2]
 	}

@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// sumGrain is the fewest nodes that are worth summing up on another worker.
+const sumGrain = 16
+
 // balance sums up the nodes above every changed page, and regrows the lowest
 // subtrees that have become too sparse or too deep, until none has.
 func (t *Tree) balance() {
@@ -13,8 +16,12 @@ func (t *Tree) balance() {
 		if s.nodes = t.drainNodes(s.nodes[:0]); len(s.nodes) == 0 {
 			return
 		}
-		if len(s.nodes) > 64 && t.width() > 1 {
-			t.each(len(s.nodes), 32, (*Tree).sumBottoms)
+		if len(s.nodes) > sumGrain && t.width() > 1 {
+			// A node that was freed and made again is listed twice, and must not
+			// go to two workers.
+			slices.Sort(s.nodes)
+			s.nodes = slices.Compact(s.nodes)
+			t.each(len(s.nodes), sumGrain, (*Tree).sumBottoms)
 			s.nodes = t.drainNodes(slices.DeleteFunc(s.nodes, func(index int32) bool { return index < 0 }))
 		}
 		for _, index := range s.nodes {

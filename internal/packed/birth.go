@@ -89,7 +89,7 @@ func (t *Tree) storeNew(slot uint32, c *Chunk, i int) {
 	if v.ids[slot] = c.ids[i]; v.cats != nil {
 		v.cats[slot] = c.categories(i)
 	}
-	if v.legs != nil {
+	if v.legs != nil { // the flip stays as it was: only the stamp tells a new entry from an old one
 		v.legs[slot] = t.leg - v.firstLeg
 	}
 }

@@ -36,7 +36,7 @@ type Chunk struct {
 
 	// Set while the chunk is applied.
 	rows   []row    // the writes' slots, if they are mostly consecutive
-	oneRow [1]row   // room for the usual case
+	oneRow [1]row   // room for the usual case, and for a load
 	slots  []uint32 // otherwise; lent by the tree
 	slow   bool     // some write goes through the fold
 }
@@ -113,6 +113,7 @@ func (c *Chunk) PushMoves(kernels simd.Set, ids []uint64, boxes []geom.Box) int 
 
 var moves = [MaxChunk]Op(slices.Repeat([]Op{OpMove}, MaxChunk))
 
+// storeTall is Flatten for 3D. Its test is a quicker Valid that refuses huge boxes too.
 func storeTall(dst []simd.Exact, heights [][2]float64, boxes []geom.Box) int {
 	dst, heights = dst[:len(boxes)], heights[:len(boxes)]
 	for i := range boxes {

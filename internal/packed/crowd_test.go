@@ -33,7 +33,8 @@ func TestCrowdsStayExactAndCompact(t *testing.T) {
 		"scales": func(rng *rand.Rand, i int) geom.Vec {
 			return circle(rng, geom.Vec{X: []float64{500, 1e12, -1e300}[i%3]}, 20)
 		},
-		"pile": func(rng *rand.Rand, i int) geom.Vec { return circle(rng, geom.Vec{X: 500, Y: 500}, float64(i%10/5*30)) },
+		"lanes": func(rng *rand.Rand, i int) geom.Vec { return geom.Vec{X: rng.Float64() * 600, Y: float64(i%20) * 30.1} },
+		"pile":  func(rng *rand.Rand, i int) geom.Vec { return circle(rng, geom.Vec{X: 500, Y: 500}, float64(i%10/5*30)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			rng, runner := rand.New(rand.NewPCG(3, 4)), newRunner(t)
@@ -43,6 +44,9 @@ func TestCrowdsStayExactAndCompact(t *testing.T) {
 			for i := range at {
 				if at[i] = start(rng, i); name != "pile" || i%10 >= 5 {
 					speed[i] = geom.Vec{X: rng.Float64()*2 - 1, Y: rng.Float64()*2 - 1}
+				}
+				if name == "lanes" {
+					speed[i].Y = 0
 				}
 			}
 			for tick := range ticks {

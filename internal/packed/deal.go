@@ -2,6 +2,7 @@ package packed
 
 import (
 	"math"
+	"slices"
 
 	"github.com/vicinity/vicinity/internal/simd"
 )
@@ -24,10 +25,11 @@ type dealer struct {
 	kernels simd.Set
 	spare   []card
 	keys    []uint8
-	// After a deal: the plane between each hand and the one before it, and
-	// whether any cut went through a crowd of cards that it could not tell apart.
-	cuts  [simd.Lanes]handCut
-	blind bool
+	// After a deal: the plane between each hand and the one before it, and how far
+	// from the origin a cut went through a crowd that it could not tell apart.
+	// Near it they truly tie. Far away, rounding may have made them.
+	cuts [simd.Lanes]handCut
+	tied float32
 
 	cards []card
 	hands int
@@ -43,7 +45,7 @@ type handCut struct {
 // deal orders cards into k hands, for k up to 16.
 func (d *dealer) deal(cards []card, k int) {
 	d.spare, d.keys = sized(d.spare, len(cards)), sized(d.keys, len(cards))
-	d.cards, d.hands, d.crowd, d.blind = cards, k, 5+len(cards)/k/8, false
+	d.cards, d.hands, d.crowd, d.tied = cards, k, 5+len(cards)/k/8, 0
 	d.divide(0, k)
 }
 
@@ -58,8 +60,7 @@ func (d *dealer) divide(lo, hi int) {
 	first := d.start(lo)
 	cards := d.cards[first:d.start(hi)]
 	var least, most simd.Quad
-	d.kernels.Span(cards, &least, &most)
-	side := [3]float64{float64(most[0] - least[0]), float64(most[1] - least[1]), float64(most[2] - least[2])}
+	side := d.measure(cards, &least, &most)
 	axis, strips := widest(&side), 1
 	for made := 1; made < hi-lo; made *= 2 {
 		next := widest(&side)
@@ -84,14 +85,49 @@ func (d *dealer) divide(lo, hi int) {
 	}
 }
 
+// measure finds the box around some cards, and returns its sides as they would be
+// without an outlier.
+func (d *dealer) measure(cards []card, least, most *simd.Quad) (side [3]float64) {
+	const far = 1e37 // twice this does not overflow
+	d.kernels.Span(cards, least, most)
+	for axis := range side {
+		if least[axis] < -far || most[axis] > far {
+			for i := range cards {
+				cards[i].At[axis] = min(max(cards[i].At[axis], -far), far)
+			}
+			d.kernels.Span(cards, least, most)
+		}
+		side[axis] = float64(most[axis] - least[axis])
+	}
+	if longest := side[widest(&side)]; longest <= 16*(side[0]+side[1]+side[2]-longest) {
+		return side
+	}
+	// So thin a box may be one outlier's doing. A sample without its ends can tell.
+	var sample [9]float32
+	var trimmed [3]float64
+	for axis := range side {
+		for i := range sample {
+			sample[i] = cards[i*len(cards)/len(sample)].At[axis]
+		}
+		slices.Sort(sample[:])
+		trimmed[axis] = float64(sample[len(sample)-2] - sample[1])
+	}
+	if trimmed == [3]float64{} {
+		return side
+	}
+	return trimmed
+}
+
 // sort orders a range of the cards along an axis, by counting, well enough to
 // be cut at some ranks.
 func (d *dealer) sort(first, end, axis int, least, most float32, ranks []int) {
 	cards := d.cards[first:end]
 	steps := min(len(cards)/2+2, 256)
 	scale := (float32(steps) - 0.5) / (most - least)
-	if !(scale > 0 && scale <= math.MaxFloat32) { // a pile, or an overflow
-		d.blind = true
+	if !(scale > 0 && scale <= math.MaxFloat32) {
+		if d.tied = max(d.tied, least, -least); least != most { // not a pile, but too close to scale
+			d.tied = float32(inf)
+		}
 		return
 	}
 	var next [256]uint16

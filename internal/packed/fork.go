@@ -50,7 +50,7 @@ func (t *Tree) thaw() {
 
 // takeSpare returns the newest version that nobody pins, or an empty one.
 func (t *Tree) takeSpare() *Version {
-	defer t.Idle()
+	defer t.ageSpares()
 	for i, s := range slices.Backward(t.spares) {
 		if t.free(s.v) {
 			t.spares = slices.Delete(t.spares, i, i+1)
@@ -62,8 +62,13 @@ func (t *Tree) takeSpare() *Version {
 
 func (t *Tree) free(v *Version) bool { return t.opts.Pinned != nil && !t.opts.Pinned(v) }
 
-// Idle ages the spare versions. Call it when a tick passes without a write.
+// Idle ages what is kept for the next write. Call it when a tick passes without one.
 func (t *Tree) Idle() {
+	t.ageSpares()
+	t.bulk.slots.reset()
+}
+
+func (t *Tree) ageSpares() {
 	for i := range t.spares {
 		if s := &t.spares[i]; t.free(s.v) {
 			s.idle++

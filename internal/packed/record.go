@@ -24,7 +24,8 @@ type Record struct {
 	Box        geom.Box
 	Categories uint64
 	// Leg changes when the entry teleports or is added again, so equal legs in
-	// two versions mean that it travelled from one box to the other.
+	// two versions mean that it travelled from one box to the other, within the
+	// limits that [Tree.Step] states.
 	Leg      uint32
 	Disabled bool
 }

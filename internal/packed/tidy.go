@@ -34,10 +34,13 @@ func (t *Tree) sift(w *worker, cards []card, p *page, cell, origin *box) []card 
 	return cards[:n]
 }
 
+// Up to tieReach times a page's side away, float32 resolves a thousandth of it.
+const tieReach = 1 << 13
+
 // tidyNode is tidy for all the children of a node, which are pages, at once. It
 // takes in their arrivals and cuts their cells afresh at equal counts, so only
 // those who left the node's own cell migrate, and no page creeps toward full or
-// empty. If the entries are too few, too many or too clumped for that, it
+// empty. If the entries are too few, too many or too far apart for that, it
 // changes nothing and reports false.
 func (t *Tree) tidyNode(w *worker, index int32) bool {
 	v, n, st := t.head, &t.head.nodes[index], &t.nodeState[index]
@@ -60,7 +63,8 @@ func (t *Tree) tidyNode(w *worker, index int32) bool {
 	if fits = fits && len(cards) >= k*pageSparse && len(cards) <= k*pageSingle; fits {
 		d.deal(cards, k)
 	}
-	if !fits || d.blind {
+	home := &t.pageState[children[fullest].page()].home
+	if side := max(sideOf(&home[0], 0), sideOf(&home[0], 1), sideOf(&home[1], 2)); !fits || !(d.tied/tieReach <= side) {
 		w.migrants = w.migrants[:migrants]
 		return false
 	}

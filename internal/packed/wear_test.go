@@ -38,6 +38,11 @@ func TestHistoryLeavesNoMark(t *testing.T) {
 				m.at = m.at.Add(m.speed.Scale(5))
 			}
 		},
+		"strays past float32": func(_ *rand.Rand, _, i int, m *mover) {
+			if drift(m); i%100 == 99 {
+				m.at.Z = 1e60
+			}
+		},
 		"outlier and offset": func(_ *rand.Rand, tick, i int, m *mover) {
 			if drift(m); tick == 0 {
 				m.at.X += 1e12
