@@ -1,8 +1,6 @@
 package packed
 
-import (
-	"slices"
-)
+import "slices"
 
 // tidy sends away the entries that have left the page's cell and packs the rest.
 func (t *Tree) tidy(w *worker, index int32) {
