@@ -15,18 +15,21 @@ const (
 	minChunk = 8
 	classes  = 9
 
-	alwaysKept = 32 // spare items of each kind
+	// The spare items of each kind that are kept even if no fence has taken any.
+	alwaysKept = 32
+	largeKept  = 8 // instead, for chunks of 256 writes or more
 )
 
 // shelf keeps about as many spare items as recent ticks have used.
 type shelf[T any] struct {
 	list     freelist.List[T]
-	keep     atomic.Int64 // beyond alwaysKept; written by the fence
+	least    int
+	keep     atomic.Int64 // beyond least; written by the fence
 	returned int          // by this fence; the fence's own
 }
 
 func (s *shelf[T]) put(item *T) {
-	if s.list.Len() < alwaysKept+int(s.keep.Load()) {
+	if s.list.Len() < s.least+int(s.keep.Load()) {
 		s.list.Put(item)
 	}
 }
@@ -37,7 +40,7 @@ func (s *shelf[T]) adapt() {
 	keep = max(int64(s.returned+s.returned/4), keep-(keep+15)/16)
 	s.keep.Store(keep)
 	s.returned = 0
-	for extra := s.list.Len() - alwaysKept - int(keep); extra > 0; extra-- {
+	for extra := s.list.Len() - s.least - int(keep); extra > 0; extra-- {
 		s.list.Get()
 	}
 }
@@ -57,9 +60,12 @@ type Pool struct {
 // NewPool returns a pool whose queues refuse writes past limit.
 func NewPool(hook *stall.Hook, limit int) *Pool {
 	p := &Pool{hook: hook, limit: int64(limit)}
-	p.batches.list.Hook = hook
+	p.batches.list.Hook, p.batches.least = hook, alwaysKept
 	for i := range p.chunks {
-		p.chunks[i].list.Hook = hook
+		p.chunks[i].list.Hook, p.chunks[i].least = hook, alwaysKept
+		if minChunk<<i >= 256 {
+			p.chunks[i].least = largeKept
+		}
 	}
 	return p
 }
