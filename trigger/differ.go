@@ -31,7 +31,7 @@ func (d *differ) compare(old, now []uint64) {
 	if d.seed == 0 {
 		d.seed = rand.Uint64() | 1
 	}
-	same := sharedPrefix(old, now)
+	same := packed.SharedPrefix(old, now)
 	old, now = old[same:], now[same:]
 	same = sharedSuffix(old, now)
 	old, now = old[:len(old)-same], now[:len(now)-same]
@@ -95,7 +95,7 @@ func (d *differ) walk(old, now []uint64) {
 	came, went := d.came[:0], d.went[:0]
 	i, j := 0, 0
 	for i < len(old) && j < len(now) {
-		same := sharedPrefix(old[i:], now[j:])
+		same := packed.SharedPrefix(old[i:], now[j:])
 		if i, j = i+same, j+same; i == len(old) || j == len(now) {
 			break
 		}
@@ -112,20 +112,6 @@ func (d *differ) walk(old, now []uint64) {
 	if len(d.came) > 0 && len(d.went) > 0 {
 		d.cancel()
 	}
-}
-
-func sharedPrefix(a, b []uint64) (n int) {
-	a = a[:min(len(a), len(b))]
-	for ; n+4 <= len(a); n += 4 {
-		x, y := (*[4]uint64)(a[n:]), (*[4]uint64)(b[n:])
-		if (x[0]^y[0])|(x[1]^y[1])|(x[2]^y[2])|(x[3]^y[3]) != 0 {
-			break
-		}
-	}
-	for n < len(a) && a[n] == b[n] {
-		n++
-	}
-	return n
 }
 
 func sharedSuffix(a, b []uint64) (n int) {

@@ -30,7 +30,7 @@ func (v *Version) findRows(c *Chunk) bool {
 	for at, first := 0, v.find(ids[0]); first != 0 && len(c.rows) <= rowsFor(at); {
 		n := len(ids) - at
 		if at != 0 || n > len(known[first:]) || !sameWords(ids, known[first:][:n]) {
-			n = sharedPrefix(ids[at:], known[first:])
+			n = SharedPrefix(ids[at:], known[first:])
 		}
 		if !v.allLive(first, n) { // ID 0 also matches a dead slot
 			break
@@ -51,8 +51,16 @@ func (v *Version) findRows(c *Chunk) bool {
 // rowsFor returns how many rows are few for n writes.
 func rowsFor(n int) int { return 8 + n/16 }
 
-func sharedPrefix(a, b []uint64) (n int) {
-	for a = a[:min(len(a), len(b))]; n < len(a) && a[n] == b[n]; {
+// SharedPrefix returns how many IDs two lists have in common at their start.
+func SharedPrefix(a, b []uint64) (n int) {
+	a = a[:min(len(a), len(b))]
+	for ; n+4 <= len(a); n += 4 {
+		x, y := (*[4]uint64)(a[n:]), (*[4]uint64)(b[n:])
+		if (x[0]^y[0])|(x[1]^y[1])|(x[2]^y[2])|(x[3]^y[3]) != 0 {
+			break
+		}
+	}
+	for n < len(a) && a[n] == b[n] {
 		n++
 	}
 	return n
