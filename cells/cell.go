@@ -90,7 +90,7 @@ type Cell struct {
 	world  uint32 // a checksum of what all cells must agree on
 	index  *zones.Index
 	hub    *cut.Hub
-	views  remote.Views
+	views  remote.Views[fov.Seen]
 	// resource orders saves among the jobs of Receive and Send.
 	resource      deps.Resource
 	viewsResource *deps.Resource
@@ -173,7 +173,7 @@ func (c *Cell) Ghost(h zones.Hit) (fov.Seen, bool) {
 	if !c.haunted {
 		return fov.Seen{}, false
 	}
-	return c.views.(remote.Ghosts[fov.Seen]).Ghost(h)
+	return c.views.Ghost(h)
 }
 
 func (c *Cell) setHaunted(on bool) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/vicinity/vicinity/deps"
-	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -27,7 +27,7 @@ type evaluation struct {
 	readTick uint64      // of their results
 	due      []*observer // they are among these
 
-	runner  *cut.Runner
+	runner  *jobrun.Runner
 	workers []*worker
 	using   *catalog
 	// The loop in progress. some is made once, to spare allocations.
@@ -38,7 +38,7 @@ type evaluation struct {
 }
 
 func (v *Views) prepare() {
-	v.runner = cut.NewRunner(v.hub.Sched, "fov.views")
+	v.runner = jobrun.NewRunner(v.hub.Sched, "fov.views")
 	v.workers = make([]*worker, v.runner.Workers())
 	v.serial, v.some = 1, v.runSome
 	v.refreshOne = func(w *worker, i int) { w.refresh(v.due[i], v.serial) }

@@ -12,12 +12,13 @@ import (
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/internal/remote"
 	"github.com/vicinity/vicinity/zones"
 )
 
 // link gives the package cells its way in, without adding to the exported names.
-type link = remote.Link
+type link = remote.Link[Seen]
 
 // Views is a set of observers over one index. Make one with [New]. It is safe
 // for concurrent use, within the limits that [Views.Results] states.
@@ -26,7 +27,7 @@ type Views struct {
 	hub      *cut.Hub
 	resource deps.Resource
 	catalog  atomic.Pointer[catalog]
-	calls    cut.Calls[call]
+	calls    jobrun.Calls[call]
 	inCell   atomic.Bool
 
 	// mu guards the observers as the user last described them. An evaluation holds
@@ -91,7 +92,7 @@ func New(index *zones.Index) *Views {
 	v := &Views{hub: cut.Of(index), byID: map[uint64]*observer{}}
 	v.link = remote.NewLink(&bridge{Views: v})
 	v.resource.Name = "fov.Views"
-	v.calls.Init(v.hub, v.runCall)
+	v.calls.Init(&v.hub.Hook, v.runCall)
 	k := &catalog{rules: map[string]func([]byte) (test, error){}}
 	k.access = deps.Access{Reads: []*deps.Resource{index.Resource()}, Writes: []*deps.Resource{&v.resource}}
 	k.access.Name = "fov.Views.Evaluate"

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/vicinity/vicinity/deps"
-	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
@@ -15,7 +15,7 @@ import (
 
 // evaluation is the working state of the evaluation in progress, and then its results.
 type evaluation struct {
-	runner  *cut.Runner
+	runner  *jobrun.Runner
 	workers []*worker
 	serial  uint64 // counts evaluations
 
@@ -37,7 +37,7 @@ type evaluation struct {
 }
 
 func (rs *Regions) prepare() {
-	rs.runner = cut.NewRunner(rs.hub.Sched, "trigger.regions")
+	rs.runner = jobrun.NewRunner(rs.hub.Sched, "trigger.regions")
 	rs.workers = make([]*worker, rs.runner.Workers())
 	rs.followRange, rs.diffRange, rs.visitRange = rs.followSome, rs.diffSome, rs.visitSome
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/vicinity/vicinity/deps"
-	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
@@ -40,13 +40,13 @@ type pairEvaluation struct {
 	starts         [pairBuckets + 1]int // of each bucket's events
 	width          int                  // buckets in each run that is being merged
 
-	runner *cut.Runner
+	runner *jobrun.Runner
 	// The loops' bodies, made once to spare allocations.
 	joinRange, probeRange, compareRange, mergeRange func(lo, hi, worker int)
 }
 
 func (ps *Pairs) prepare() {
-	ps.runner = cut.NewRunner(ps.hub.Sched, "trigger.pairs")
+	ps.runner = jobrun.NewRunner(ps.hub.Sched, "trigger.pairs")
 	ps.workers, ps.scratch = make([]*pairWorker, ps.runner.Workers()), make([][]bool, ps.runner.Workers())
 	ps.joinRange, ps.probeRange, ps.compareRange, ps.mergeRange = ps.joinSome, ps.probeSome, ps.compareSome, ps.mergeSome
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -77,7 +78,7 @@ type Pairs struct {
 	hub      *cut.Hub
 	resource deps.Resource
 	access   deps.Access
-	calls    cut.Calls[uint64]
+	calls    jobrun.Calls[uint64]
 
 	// mu guards these, and is held only to copy or swap them.
 	mu      sync.Mutex
@@ -99,7 +100,7 @@ func NewPairs(index *zones.Index, o PairOptions) (*Pairs, error) {
 		return nil, err
 	}
 	ps.resource.Name = "trigger.Pairs"
-	ps.calls.Init(ps.hub, ps.evaluate)
+	ps.calls.Init(&ps.hub.Hook, ps.evaluate)
 	ps.access = deps.Access{Reads: []*deps.Resource{index.Resource()}, Writes: []*deps.Resource{&ps.resource}}
 	ps.access.Name = "trigger.Pairs.Evaluate"
 	ps.prepare()

@@ -9,6 +9,7 @@ import (
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -21,7 +22,7 @@ type Regions struct {
 	hub      *cut.Hub
 	resource deps.Resource
 	access   deps.Access
-	calls    cut.Calls[uint64]
+	calls    jobrun.Calls[uint64]
 
 	// running is held by an evaluation throughout, and guards the state below.
 	running sync.RWMutex
@@ -111,7 +112,7 @@ type stay struct {
 func NewRegions(index *zones.Index) *Regions {
 	rs := &Regions{hub: cut.Of(index)}
 	rs.resource.Name = "trigger.Regions"
-	rs.calls.Init(rs.hub, func(tick uint64) error { return rs.evaluate(tick, nil) })
+	rs.calls.Init(&rs.hub.Hook, func(tick uint64) error { return rs.evaluate(tick, nil) })
 	rs.access = deps.Access{Reads: []*deps.Resource{index.Resource()}, Writes: []*deps.Resource{&rs.resource}}
 	rs.access.Name = "trigger.Regions.Evaluate"
 	rs.locator.kernels = rs.hub.Kernels

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -22,7 +23,12 @@ func (vs *Volumes) Sync(after ...jobs.Handle) jobs.Handle {
 	return deps.Go(vs.hub.Sched, vs.access, vs.syncJob, jobs.Combine(after...).OrderOnly())
 }
 
-func (vs *Volumes) sync(begin func(*zones.Layer) zones.Batch) error {
+// feeder is the volumes as a fence sees them.
+type feeder struct{ *Volumes }
+
+func (f feeder) Feed(layer cut.Batcher[zones.Batch]) error { return f.sync(layer) }
+
+func (vs *Volumes) sync(batcher cut.Batcher[zones.Batch]) error {
 	if vs.hub.Closed.Load() {
 		return zones.ErrClosed
 	}
@@ -38,7 +44,7 @@ func (vs *Volumes) sync(begin func(*zones.Layer) zones.Batch) error {
 		changes += len(s.dirty) + len(s.leaving)
 		s.mu.Unlock()
 	}
-	if vs.loads, vs.begin = c.Loads, begin; changes == 0 {
+	if vs.loads, vs.batcher = c.Loads, batcher; changes == 0 {
 		return nil
 	}
 	grain := 2
@@ -93,7 +99,7 @@ func (s *volumeShard) sync(vs *Volumes, seq uint64) error {
 }
 
 func (s *volumeShard) commit(vs *Volumes) error {
-	s.batch = vs.begin(vs.layer)
+	s.batch = vs.batcher.Batch()
 	defer s.batch.Discard()
 	err := s.writeAll(&s.batch)
 	if err == nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -31,15 +32,14 @@ type Volumes struct {
 
 	access    deps.Access
 	syncJob   func() error
-	feedJob   func() error // what each fence calls
 	syncRange func(lo, hi, worker int)
-	runner    *cut.Runner
+	runner    *jobrun.Runner
 
 	// The index's resource guards these.
 	loads uint64 // of the index, at the last sync
 	shown uint64 // the first cut that has every change synced so far
 
-	begin func(*zones.Layer) zones.Batch // for the running sync
+	batcher cut.Batcher[zones.Batch] // for the running sync
 }
 
 type volumeShard struct {
@@ -112,11 +112,9 @@ func NewVolumes(index *zones.Index, layer zones.LayerID) (*Volumes, error) {
 	}
 	vs := &Volumes{hub: cut.Of(index), layer: layers[layer]}
 	vs.access.Writes, vs.access.Name = []*deps.Resource{index.Resource()}, "trigger.Volumes.Sync"
-	vs.syncRange, vs.runner = vs.syncSome, cut.NewRunner(vs.hub.Sched, "trigger.volumes")
-	unlimited, _ := vs.hub.FeederBatch.(func(*zones.Layer) zones.Batch)
-	vs.syncJob = func() error { return vs.sync((*zones.Layer).Batch) }
-	vs.feedJob = func() error { return vs.sync(unlimited) }
-	if !vs.hub.Feeders[layer].CompareAndSwap(nil, &vs.feedJob) {
+	vs.syncRange, vs.runner = vs.syncSome, jobrun.NewRunner(vs.hub.Sched, "trigger.volumes")
+	vs.syncJob = func() error { return vs.sync(vs.layer) }
+	if !cut.Attach(vs.layer, feeder{vs}) {
 		return nil, fmt.Errorf("trigger: volumes: %w: layer %d already has a set of volumes", zones.ErrLayer, layer)
 	}
 	return vs, nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/pin"
 	"github.com/vicinity/vicinity/internal/stage"
@@ -34,7 +35,7 @@ type Report struct {
 
 // fence is the state of an index's fences.
 type fence struct {
-	calls cut.Calls[uint64]
+	calls jobrun.Calls[uint64]
 	pins  atomic.Int32 // held by the cut, which are not the user's snapshots
 
 	// Only writer jobs touch these.
@@ -49,8 +50,7 @@ type fence struct {
 }
 
 func (f *fence) init(x *Index) {
-	f.calls.Init(x.hub, x.runFence)
-	x.hub.FeederBatch = feederBatch
+	f.calls.Init(&x.hub.Hook, x.runFence)
 	f.now = x.pins.Claim()
 	x.hub.Cut.Now = f.now.Hold(&x.root)
 	f.pins.Store(1)
@@ -112,18 +112,19 @@ func (x *Index) runFence(tick uint64) error {
 
 // feed has the layers' volumes commit their changes, for this fence to take.
 func (x *Index) feed() error {
-	for i := range *x.layers.Load() {
-		if feeder := x.hub.Feeders[i].Load(); feeder != nil {
-			if err := (*feeder)(); err != nil {
-				return err
-			}
+	for _, l := range *x.layers.Load() {
+		if err := cut.Feed(&l.feederSlot, unlimited{l}); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func feederBatch(l *Layer) Batch {
-	b := l.Batch()
+// unlimited begins batches that the staging limit does not refuse.
+type unlimited struct{ layer *Layer }
+
+func (u unlimited) Batch() Batch {
+	b := u.layer.Batch()
 	b.buf.Unlimited = true
 	return b
 }

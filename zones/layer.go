@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/stage"
 )
@@ -85,10 +86,13 @@ func (o LayerOptions) check() error {
 	return nil
 }
 
+type feederSlot = cut.FeederSlot[Batch]
+
 // Layer is one tree of an index, with its own IDs. Get one from [Index.AddLayer]
 // or [Index.Layer]. It is safe for concurrent use.
 type Layer struct {
 	writer
+	feederSlot
 
 	index *Index
 	id    LayerID
@@ -103,7 +107,7 @@ type Layer struct {
 	// jobs do, so it is uncontended. With Versioned commits do, and no fence.
 	mu      sync.Mutex
 	tree    *packed.Tree
-	runner  *cut.Runner
+	runner  *jobrun.Runner
 	history history
 }
 
@@ -126,7 +130,7 @@ func (x *Index) AddLayer(o LayerOptions) (*Layer, error) {
 
 func (x *Index) addLayer(o LayerOptions) *Layer {
 	layers := *x.layers.Load()
-	l := &Layer{index: x, id: LayerID(len(layers)), opts: o, queue: x.pool.NewQueue(), runner: cut.NewRunner(x.hub.Sched, "zones.apply")}
+	l := &Layer{index: x, id: LayerID(len(layers)), opts: o, queue: x.pool.NewQueue(), runner: jobrun.NewRunner(x.hub.Sched, "zones.apply")}
 	l.writer = writer{l}
 	l.tree = x.newTree(l.id, o)
 	if o.Static {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/savefile"
 	"github.com/vicinity/vicinity/jobs"
@@ -123,7 +124,7 @@ func (x *Index) buildLayers(save *savefile.Save) ([]loadedLayer, error) {
 	if err := matchLayers(running, layers); err != nil {
 		return nil, err
 	}
-	runner := cut.NewRunner(x.hub.Sched, "zones.load")
+	runner := jobrun.NewRunner(x.hub.Sched, "zones.load")
 	for i := range layers {
 		l, saved := &layers[i], &save.Layers[i]
 		if i < len(running) {

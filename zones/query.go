@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/packed"
 )
 
@@ -19,9 +20,7 @@ type Filter struct {
 	SkipDisabled bool
 }
 
-func (f Filter) packed() packed.Filter {
-	return packed.Filter{Any: f.Any, All: f.All, None: f.None, SkipDisabled: f.SkipDisabled}
-}
+func (f Filter) packed() packed.Filter { return cut.Filter(f) }
 
 // enterScan is enter for a query by shape.
 func (s Snapshot) enterScan(scan *packed.Scan, shape *geom.Shape, f Filter) error {

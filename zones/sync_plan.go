@@ -7,7 +7,7 @@ import (
 	"sort"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/jobs"
 )
@@ -75,7 +75,7 @@ type badBlocks struct {
 func (p *syncPlan) writes(l *Layer, grid *Grid) (writes packed.Chunks, refused, err error) {
 	writes = make(packed.Chunks, (p.blocks+packed.MaxChunk-1)/packed.MaxChunk)
 	bad := make([]badBlocks, len(writes))
-	err = cut.NewRunner(l.index.hub.Sched, "zones.blocks").Try(len(writes), 1, func(lo, hi, _ int) {
+	err = jobrun.NewRunner(l.index.hub.Sched, "zones.blocks").Try(len(writes), 1, func(lo, hi, _ int) {
 		for i := lo; i < hi; i++ {
 			writes[i] = p.convert(l, grid, i*packed.MaxChunk, min((i+1)*packed.MaxChunk, p.blocks), &bad[i])
 		}

@@ -1,15 +1,10 @@
-// Package cut is what an index shows to the packages that evaluate it.
+// Package cut is how the packages above an index reach its cut: the state of all
+// layers that a fence fixes for the tick's regions, pairs, views and saves.
 package cut
 
 import (
-	"sync/atomic"
-
-	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/savefile"
-	"github.com/vicinity/vicinity/internal/simd"
-	"github.com/vicinity/vicinity/internal/stall"
-	"github.com/vicinity/vicinity/jobs"
 )
 
 // MaxLayers is how many layers an index can have. It leaves a 64-bit set of
@@ -51,34 +46,12 @@ type Cut struct {
 	Before *World
 }
 
-// Hub is an index's side of the bargain.
-type Hub struct {
-	Sched   *jobs.Scheduler
-	Kernels simd.Set
-	Hook    stall.Hook
-	Closed  atomic.Bool
-	Static  atomic.Uint64 // a bit for each static layer
-
-	// Feeders has, by layer, what a fence calls first, to commit writes that are
-	// kept outside the index. Each is set at most once.
-	Feeders [64]atomic.Pointer[func() error]
-	// FeederBatch is a func(*zones.Layer) zones.Batch, whose types this package
-	// cannot name. It begins a batch that the staging limit does not refuse.
-	FeederBatch any
-
-	// Resource guards Cut: writer jobs replace it, and reader jobs may read it.
-	Resource deps.Resource
-	Cut      Cut
+// Filter converts a zones.Filter, whose type lies above this package, to the
+// tree's. Choosing the layers is left to the caller.
+func Filter[LayerSet ~uint64](f struct {
+	Any, All, None uint64
+	Layers         LayerSet
+	SkipDisabled   bool
+}) packed.Filter {
+	return packed.Filter{Any: f.Any, All: f.All, None: f.None, SkipDisabled: f.SkipDisabled}
 }
-
-// Link is embedded in an index, to give this module's packages its hub without
-// adding to the index's exported names.
-type Link struct{ h *Hub }
-
-// NewLink returns the link to h.
-func NewLink(h *Hub) Link { return Link{h} }
-
-func (l Link) hub() *Hub { return l.h }
-
-// Of returns the hub of a *zones.Index.
-func Of(index interface{ hub() *Hub }) *Hub { return index.hub() }

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/simd"
 	"github.com/vicinity/vicinity/jobs"
@@ -18,7 +18,7 @@ import (
 func newRunner(t testing.TB) packed.Runner {
 	sched := jobs.New(jobs.WithWorkers(3))
 	t.Cleanup(func() { sched.Close() })
-	return cut.NewRunner(sched, "")
+	return jobrun.NewRunner(sched, "")
 }
 
 // state is a published view and what it should hold, legs aside.

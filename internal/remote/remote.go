@@ -49,9 +49,9 @@ type Request struct {
 	Err      error  // why the question was refused
 }
 
-// Views is a *fov.Views. After Begin, its methods must be called from a job
-// that writes Resource and reads the index and the stores.
-type Views interface {
+// Views is a *fov.Views, and Seen is fov.Seen. After Begin, its methods must be
+// called from a job that writes Resource and reads the index and the stores.
+type Views[Seen any] interface {
 	// Join claims the views for one of n cells, and reports whether they were
 	// free and are over that index. Leave frees them.
 	Join(hub *cut.Hub, self, n int) bool
@@ -74,22 +74,19 @@ type Views interface {
 	Pack(b []byte, h zones.Hit) ([]byte, error)
 	Unpack(h zones.Hit, data []byte) error
 	Forget(h zones.Hit)
-}
 
-// Ghosts is the part of [Views] whose type, fov.Seen, this package cannot name.
-type Ghosts[Seen any] interface {
-	// Ghost finds an entry in the fresh results. It is safe for concurrent use
-	// while they are valid.
+	// Ghost finds an entry in the fresh results. It needs no job, and is safe for
+	// concurrent use while they are valid.
 	Ghost(h zones.Hit) (Seen, bool)
 }
 
 // Link is embedded in a set of views, to give this module's packages its [Views].
-type Link struct{ v Views }
+type Link[Seen any] struct{ v Views[Seen] }
 
 // NewLink returns the link to v.
-func NewLink(v Views) Link { return Link{v} }
+func NewLink[Seen any](v Views[Seen]) Link[Seen] { return Link[Seen]{v} }
 
-func (l Link) remote() Views { return l.v }
+func (l Link[Seen]) remote() Views[Seen] { return l.v }
 
 // Of returns the cell's side of a *fov.Views.
-func Of(views interface{ remote() Views }) Views { return views.remote() }
+func Of[Seen any](views interface{ remote() Views[Seen] }) Views[Seen] { return views.remote() }

@@ -1,4 +1,6 @@
-package cut
+// Package jobrun schedules the library's own jobs and parallel loops without
+// allocating for each.
+package jobrun
 
 import (
 	"errors"

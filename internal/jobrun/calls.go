@@ -1,6 +1,9 @@
-package cut
+package jobrun
 
-import "github.com/vicinity/vicinity/internal/freelist"
+import (
+	"github.com/vicinity/vicinity/internal/freelist"
+	"github.com/vicinity/vicinity/internal/stall"
+)
 
 // Calls carries arguments to the jobs of one function, without a new closure for
 // each. After Init it is safe for concurrent use.
@@ -15,7 +18,7 @@ type call[A any] struct {
 }
 
 // Init sets the function.
-func (c *Calls[A]) Init(h *Hub, fn func(A) error) { c.fn, c.spare.Hook = fn, &h.Hook }
+func (c *Calls[A]) Init(hook *stall.Hook, fn func(A) error) { c.fn, c.spare.Hook = fn, hook }
 
 // Bind returns the body of a job that passes arg. It may be run at most once.
 func (c *Calls[A]) Bind(arg A) func() error {
