@@ -79,12 +79,11 @@ type traveller struct {
 }
 
 func (t *traveller) append(b []byte) []byte {
-	b = codec.Uint(codec.Box(codec.Hit(b, t.Hit), t.Box), t.Categories)
-	return codec.Bytes(codec.Bool(b, t.Disabled), t.components)
+	return codec.NewWriter(b).Hit(t.Hit).Box(t.Box).Uint(t.Categories).Bool(t.Disabled).Bytes(t.components).Data
 }
 
 func (h *handover) append(b []byte) []byte {
-	return codec.Bytes(codec.Uint(codec.Uint(b, h.serial), h.tick), h.data)
+	return codec.NewWriter(b).Uint(h.serial).Uint(h.tick).Bytes(h.data).Data
 }
 
 func readHandover(r *codec.Reader, from, to int) *handover {
@@ -110,10 +109,10 @@ type logged struct {
 }
 
 func (e logged) encode(world uint32) []byte {
-	b := codec.Uint(codec.Int(envelope(world, 0), e.kind), e.epoch)
+	b := codec.NewWriter(envelope(world, 0)).Int(e.kind).Uint(e.epoch).Data
 	switch e.kind {
 	case kindNote:
-		b = codec.Uint(b, e.saved)
+		b = codec.NewWriter(b).Uint(e.saved).Data
 	case kindHandover:
 		b = e.handover.append(b)
 	}

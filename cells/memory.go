@@ -112,11 +112,11 @@ func (m *Memory) Section(name string) zones.Section {
 func (m *Memory) save() ([]byte, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	b := codec.Uint(envelope(0, 0), m.seq)
+	w := codec.NewWriter(envelope(0, 0)).Uint(m.seq)
 	for _, r := range m.log {
-		b = codec.Bytes(codec.Int(codec.Int(codec.Uint(b, r.Seq), r.From), r.To), r.Data)
+		w.Uint(r.Seq).Int(r.From).Int(r.To).Bytes(r.Data)
 	}
-	return seal(b), nil
+	return seal(w.Data), nil
 }
 
 func (m *Memory) load(data []byte) (install func(), err error) {

@@ -31,7 +31,7 @@ var errOtherWorld = errors.New("it is from a world with another Layout")
 func fingerprint(l Layout) uint32 {
 	var b []byte
 	for _, area := range l {
-		b = codec.Box(b, area)
+		b = codec.NewWriter(b).Box(area).Data
 	}
 	return crc32.ChecksumIEEE(b)
 }
@@ -72,8 +72,8 @@ type piece struct {
 }
 
 func (p *piece) encode(world uint32) []byte {
-	b := codec.Uint(codec.Uint(codec.Int(envelope(world, len(p.data)), p.from), p.epoch), p.number)
-	return seal(append(codec.Int(codec.Int(b, p.index), p.count), p.data...))
+	b := codec.NewWriter(envelope(world, len(p.data))).Int(p.from).Uint(p.epoch).Uint(p.number).Data
+	return seal(append(codec.NewWriter(b).Int(p.index).Int(p.count).Data, p.data...))
 }
 
 func decodePiece(world uint32, cells int, message []byte) (piece, error) {
@@ -111,23 +111,23 @@ func (f *frame) encode() []byte {
 			size += len(item) + 3
 		}
 	}
-	b := codec.Int(codec.Bool(codec.Uint(make([]byte, 0, size), f.tick), f.hello), f.layers)
-	b = codec.Float(b, f.reach)
-	b = codec.Int(codec.Uint(codec.Uint(codec.Uint(b, f.sent), f.saved), f.asker), len(f.lacking))
+	w := codec.NewWriter(make([]byte, 0, size)).Uint(f.tick).Bool(f.hello).Int(f.layers)
+	w.Float(f.reach)
+	w.Uint(f.sent).Uint(f.saved).Uint(f.asker).Int(len(f.lacking))
 	for _, cell := range f.lacking {
-		b = codec.Int(b, cell)
+		w.Int(cell)
 	}
-	b = codec.Int(b, len(f.strays))
+	w.Int(len(f.strays))
 	for _, box := range f.strays {
-		b = codec.Box(b, box)
+		w.Box(box)
 	}
 	for _, list := range lists {
-		b = codec.Int(b, len(list))
+		w.Int(len(list))
 		for _, item := range list {
-			b = codec.Bytes(b, item)
+			w.Bytes(item)
 		}
 	}
-	return b
+	return w.Data
 }
 
 func decodeFrame(cells int, data []byte) (*frame, error) {

@@ -56,12 +56,12 @@ func (c *Cell) save() ([]byte, error) {
 	if n := len(c.captures); n == 0 || c.captures[n-1].tick != c.tick {
 		c.captures = append(c.captures[max(0, n+1-capturesKept):], capture{c.tick, c.cursor})
 	}
-	b := codec.Uint(codec.Uint(codec.Int(envelope(c.world, 0), c.config.Cell), c.tick), c.cursor)
-	b = appendHandovers(codec.Uint(b, uint64(c.sum)), c.held)
+	b := codec.NewWriter(envelope(c.world, 0)).Int(c.config.Cell).Uint(c.tick).Uint(c.cursor).Data
+	b = appendHandovers(codec.NewWriter(b).Uint(uint64(c.sum)).Data, c.held)
 	for i := range c.peers {
 		a := &c.peers[i].account
 		for _, n := range []uint64{a.in.epoch, a.in.serial, a.out.epoch, a.out.serial, a.sent} {
-			b = codec.Uint(b, n)
+			b = codec.NewWriter(b).Uint(n).Data
 		}
 		b = appendHandovers(b, a.outbox)
 	}
@@ -69,9 +69,9 @@ func (c *Cell) save() ([]byte, error) {
 }
 
 func appendHandovers(b []byte, list []*handover) []byte {
-	b = codec.Int(b, len(list))
+	b = codec.NewWriter(b).Int(len(list)).Data
 	for _, h := range list {
-		b = h.append(codec.Int(codec.Int(b, h.from), h.to))
+		b = h.append(codec.NewWriter(b).Int(h.from).Int(h.to).Data)
 	}
 	return b
 }

@@ -20,7 +20,7 @@ type bridge struct {
 
 	// For handovers, one entry at a time.
 	luggage table
-	encoded []byte
+	encoded codec.Writer
 
 	ghostMu     sync.Mutex
 	ghostSerial uint64 // of the results that ghosts was made from
@@ -46,7 +46,9 @@ func (b *bridge) Begin() []*deps.Resource {
 func (b *bridge) Pack(dst []byte, h zones.Hit) ([]byte, error) {
 	s := Seen{Hit: h, selected: b.fixed.portable}
 	b.luggage.fetch(b.fixed, &s, 0)
-	return b.fixed.appendValues(dst, &s, &b.encoded)
+	w := codec.NewWriter(dst)
+	err := b.fixed.writeValues(w, &s, &b.encoded)
+	return w.Data, err
 }
 
 func (b *bridge) Unpack(h zones.Hit, data []byte) error {

@@ -1,7 +1,6 @@
 package fov
 
 import (
-	"encoding/binary"
 	"fmt"
 	"hash/crc32"
 	"iter"
@@ -173,16 +172,16 @@ func (t *table) adopt(s *Seen, row int) {
 	s.table, s.row = t, int32(row)
 }
 
-// appendValues encodes the values of s. scratch is for one value at a time.
-func (k *catalog) appendValues(b []byte, s *Seen, scratch *[]byte) (_ []byte, err error) {
-	b = codec.Int(b, bits.OnesCount64(uint64(s.selected)))
+// writeValues encodes the values of s. scratch is for one value at a time.
+func (k *catalog) writeValues(w *codec.Writer, s *Seen, scratch *codec.Writer) error {
+	w.Int(bits.OnesCount64(uint64(s.selected)))
 	for i := range s.selected.each(maxComponents) {
-		if *scratch, err = s.table.columns[i].append((*scratch)[:0], int(s.row)); err != nil {
-			return b, fmt.Errorf("fov: component %q of entry %d: %w", k.components[i].name, s.ID, err)
+		if s.table.columns[i].encode(scratch.Reset(), int(s.row)); scratch.Err != nil {
+			return fmt.Errorf("fov: component %q of entry %d: %w", k.components[i].name, s.ID, scratch.Err)
 		}
-		b = codec.Bytes(binary.LittleEndian.AppendUint32(b, k.components[i].tag), *scratch)
+		w.Uint32(k.components[i].tag).Bytes(scratch.Data)
 	}
-	return b, nil
+	return nil
 }
 
 // readValues decodes into a row those values that are accepted here. It goes on
@@ -209,7 +208,7 @@ type column interface {
 	fetch(row int, h zones.Hit) bool
 	store(row int, h zones.Hit)
 	copy(row int, from column, fromRow int)
-	append(b []byte, row int) ([]byte, error)
+	encode(w *codec.Writer, row int)
 	decode(row int, data []byte) error
 }
 
@@ -242,8 +241,6 @@ func (c *columnOf[T]) copy(row int, from column, fromRow int) {
 	*c.at(row) = from.(*columnOf[T]).rows[fromRow]
 }
 
-func (c *columnOf[T]) append(b []byte, row int) ([]byte, error) {
-	return c.codec.Append(b, &c.rows[row])
-}
+func (c *columnOf[T]) encode(w *codec.Writer, row int) { c.codec.Encode(w, &c.rows[row]) }
 
 func (c *columnOf[T]) decode(row int, data []byte) error { return c.codec.Decode(data, c.at(row)) }

@@ -5,28 +5,23 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/codec"
-	"github.com/vicinity/vicinity/zones"
 )
 
-// append encodes l, for a save or for another cell.
-func (l *lens) append(b []byte) ([]byte, error) {
-	b, err := l.shape.AppendBinary(b)
-	f := l.filter
-	b = codec.Uint(codec.Uint(codec.Uint(codec.Uint(b, f.Any), f.All), f.None), uint64(f.Layers))
-	b = codec.Bytes(codec.Bytes(b, l.predicate.rule), l.predicate.state)
-	b = codec.Bool(codec.Bool(codec.Int(codec.Float(b, l.margin), l.nearest), f.SkipDisabled), l.skip)
-	if b = codec.Bool(b, l.hasEye); l.hasEye {
-		b = codec.Vec(b, l.eye)
+// write encodes l, for a save or for another cell.
+func (l *lens) write(w *codec.Writer) *codec.Writer {
+	w.Shape(l.shape).Filter(l.filter).Text(l.predicate.rule).Text(l.predicate.state)
+	w.Float(l.margin).Int(l.nearest).Bool(l.filter.SkipDisabled).Bool(l.skip)
+	if w.Bool(l.hasEye); l.hasEye {
+		w.Vec(l.eye)
 	}
-	if b = codec.Bool(b, l.follows); l.follows {
-		b = codec.Hit(b, l.followed)
+	if w.Bool(l.follows); l.follows {
+		w.Hit(l.followed)
 	}
-	return b, err
+	return w
 }
 
 func readLens(r *codec.Reader, shapes *geom.Registry) (l lens) {
-	l.shape = r.Shape(shapes)
-	l.filter = zones.Filter{Any: r.Uint(), All: r.Uint(), None: r.Uint(), Layers: zones.LayerSet(r.Uint())}
+	l.shape, l.filter = r.Shape(shapes), r.Filter()
 	l.predicate = Predicate{rule: string(r.Bytes()), state: string(r.Bytes())}
 	l.margin, l.nearest, l.filter.SkipDisabled, l.skip = r.Float(), r.Int(math.MaxInt32), r.Bool(), r.Bool()
 	if l.hasEye = r.Bool(); l.hasEye {

@@ -104,12 +104,12 @@ func (w *worker) pose(o *observer, a *ask, q *remote.Question) {
 	a.seeking = a.scouting || l.follows && (!at.anchored || at.followed != l.followed) || !l.place(at.anchor)
 	q.Shape, q.Margin, q.Follows, q.Anchor, q.Anywhere = l.shape, l.margin, l.follows, at.anchor, a.seeking
 	q.Bounds = l.shape.Bounds().Grow(l.margin)
-	if data = codec.Bool(codec.Uint(data, o.id), a.seeking); a.seeking {
-		q.Data = codec.Hit(data, l.followed)
-	} else if data, err := l.append(data); err != nil {
-		a.err = fmt.Errorf("fov: observer %d cannot ask other cells: %w", o.id, err)
+	if out := codec.NewWriter(data).Uint(o.id).Bool(a.seeking); a.seeking {
+		q.Data = out.Hit(l.followed).Data
+	} else if l.write(out); out.Err != nil {
+		a.err = fmt.Errorf("fov: observer %d cannot ask other cells: %w", o.id, out.Err)
 	} else {
-		q.Data = data
+		q.Data = out.Data
 	}
 }
 
@@ -166,18 +166,18 @@ func (w *worker) answer(b, question []byte, shapes *geom.Registry) (_ []byte, er
 		l.place(geom.Vec{}) // finds the default eye
 	}
 	anchor, holds := w.look(l, seeking, w.catalog.shareable)
-	if b = codec.Bool(b, holds); holds {
-		b = codec.Box(b, geom.Point(anchor))
+	out := codec.NewWriter(b)
+	if out.Bool(holds); holds {
+		out.Box(geom.Point(anchor))
 	}
-	b = codec.Int(b, len(w.picks))
+	out.Int(len(w.picks))
 	for _, i := range w.picks {
 		s := &w.found[i]
-		b = codec.Bool(codec.Uint(codec.Box(codec.Hit(b, s.Hit), s.Box), s.Categories), s.fringe)
-		if b, err = w.catalog.appendValues(b, s, &w.encoded); err != nil {
+		if err := w.catalog.writeValues(out.Hit(s.Hit).Box(s.Box).Uint(s.Categories).Bool(s.fringe), s, &w.encoded); err != nil {
 			return nil, err
 		}
 	}
-	return b, nil
+	return out.Data, nil
 }
 
 // readAnswer appends another cell's entries to w.found, or none if any is bad.

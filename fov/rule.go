@@ -72,11 +72,11 @@ func (r *Rule[S]) bind(data []byte, needs []func(zones.Hit) bool, decide func(*C
 
 // With returns the predicate that applies r with a deep copy of state.
 func (r *Rule[S]) With(state S) Predicate {
-	data, err := r.codec.Append(nil, &state)
-	if err != nil {
-		err = fmt.Errorf("the state for rule %q: %w", r.name, err)
+	var w codec.Writer
+	if r.codec.Encode(&w, &state); w.Err != nil {
+		w.Err = fmt.Errorf("the state for rule %q: %w", r.name, w.Err)
 	}
-	return Predicate{r.name, string(data), err}
+	return Predicate{r.name, string(w.Data), w.Err}
 }
 
 // Predicate is a rule's name and an observer's state, from [Rule.With]. It is

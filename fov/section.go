@@ -40,22 +40,20 @@ func (v *Views) save() (b []byte, err error) {
 	}
 	slices.SortFunc(order, func(a, b *described) int { return byID(a.observer, b.observer) })
 
-	b = codec.Int(make([]byte, 0, size), sectionVersion)
-	b = codec.Int(codec.Uint(codec.Bool(b, v.started), v.tick), len(all))
+	w := codec.NewWriter(make([]byte, 0, size)).Int(sectionVersion).Bool(v.started).Uint(v.tick).Int(len(all))
 	for _, o := range order {
-		if b, err = o.latest.append(codec.Uint(b, o.id)); err != nil {
-			return nil, fmt.Errorf("fov: save observer %d: %w", o.id, err)
+		if o.latest.write(w.Uint(o.id)); w.Err != nil {
+			return nil, fmt.Errorf("fov: save observer %d: %w", o.id, w.Err)
 		}
-		b = codec.Uint(codec.Int(b, o.latest.frequency.Ticks()), o.latest.start)
-		b = o.appendMemory(b)
+		o.writeMemory(w.Int(o.latest.frequency.Ticks()).Uint(o.latest.start))
 	}
-	return b, nil
+	return w.Data, nil
 }
 
-// appendMemory appends what o compares its next result with, without the ghosts.
-func (o *observer) appendMemory(b []byte) []byte {
-	if b = codec.Bool(b, o.status.anchored); o.status.anchored {
-		b = codec.Vec(codec.Hit(b, o.status.followed), o.status.anchor)
+// writeMemory writes what o compares its next result with, without the ghosts.
+func (o *observer) writeMemory(w *codec.Writer) {
+	if w.Bool(o.status.anchored); o.status.anchored {
+		w.Hit(o.status.followed).Vec(o.status.anchor)
 	}
 	n := 0
 	for i := range o.seen {
@@ -63,13 +61,12 @@ func (o *observer) appendMemory(b []byte) []byte {
 			n++
 		}
 	}
-	b = codec.Int(b, n)
+	w.Int(n)
 	for i := range o.seen {
 		if s := &o.seen[i]; !s.Ghost {
-			b = codec.Box(codec.Hit(b, s.Hit), s.Box)
+			w.Hit(s.Hit).Box(s.Box)
 		}
 	}
-	return b
 }
 
 func (o *observer) readMemory(r *codec.Reader) {

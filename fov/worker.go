@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/codec"
 	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -24,7 +25,7 @@ type worker struct {
 
 	// Values are put together here, and reach the observer once none can fail.
 	values  table
-	encoded []byte
+	encoded codec.Writer
 
 	counts   Stats
 	failure  error

@@ -45,7 +45,7 @@ func (r *Reader) End() error {
 // Uint reads a varint.
 func (r *Reader) Uint() uint64 {
 	n, size := binary.Uvarint(r.Data)
-	if r.Require(size > 0, "a number is cut short or too long"); size <= 0 {
+	if r.Require(size > 0, "a number is incomplete or too long"); size <= 0 {
 		return 0
 	}
 	r.Data = r.Data[size:]
@@ -75,7 +75,7 @@ func (r *Reader) Bool() bool { return r.Upto(1) == 1 }
 
 // Float reads eight bytes.
 func (r *Reader) Float() float64 {
-	if r.Require(len(r.Data) >= 8, "a number is cut short"); r.Err != nil {
+	if r.Require(len(r.Data) >= 8, "a number is incomplete"); r.Err != nil {
 		return 0
 	}
 	f := math.Float64frombits(binary.LittleEndian.Uint64(r.Data))
@@ -115,12 +115,12 @@ func (r *Reader) Failf(format string, args ...any) {
 	}
 }
 
-// Int reads what [Int] wrote, which must be at most limit.
+// Int reads what [Writer.Int] wrote, which must be at most limit.
 func (r *Reader) Int(limit int) int { return int(r.Upto(uint64(limit))) }
 
 // Uint32 reads four bytes, lowest first.
 func (r *Reader) Uint32() uint32 {
-	if r.Require(len(r.Data) >= 4, "a number is cut short"); r.Err != nil {
+	if r.Require(len(r.Data) >= 4, "a number is incomplete"); r.Err != nil {
 		return 0
 	}
 	v := binary.LittleEndian.Uint32(r.Data)
@@ -128,12 +128,17 @@ func (r *Reader) Uint32() uint32 {
 	return v
 }
 
-// Hit reads what [Hit] wrote.
+// Hit reads what [Writer.Hit] wrote.
 func (r *Reader) Hit() zones.Hit {
 	return zones.Hit{Layer: zones.LayerID(r.Int(cut.MaxLayers - 1)), ID: r.Uint()}
 }
 
-// Box reads what [Box] wrote, which must be fit to store.
+// Filter reads what [Writer.Filter] wrote.
+func (r *Reader) Filter() zones.Filter {
+	return zones.Filter{Any: r.Uint(), All: r.Uint(), None: r.Uint(), Layers: zones.LayerSet(r.Uint())}
+}
+
+// Box reads what [Writer.Box] wrote, which must be fit to store.
 func (r *Reader) Box() geom.Box {
 	tall := r.Bool()
 	b := geom.Box{Min: geom.Vec{X: r.Float(), Y: r.Float()}, Max: geom.Vec{X: r.Float(), Y: r.Float()}}

@@ -22,8 +22,8 @@ func For[T any]() (*Value[T], error) {
 	return &Value[T]{c}, nil
 }
 
-// Append appends *v to b.
-func (c *Value[T]) Append(b []byte, v *T) ([]byte, error) { return c.put(b, reflect.ValueOf(v).Elem()) }
+// Encode writes *v.
+func (c *Value[T]) Encode(w *Writer, v *T) { c.put(w, reflect.ValueOf(v).Elem()) }
 
 // Decode replaces *v with the value that data holds, and keeps none of data.
 func (c *Value[T]) Decode(data []byte, v *T) error {
@@ -36,13 +36,13 @@ func (c *Value[T]) Decode(data []byte, v *T) error {
 
 // coder handles addressable values of one type.
 type coder struct {
-	put  func([]byte, reflect.Value) ([]byte, error)
+	put  func(*Writer, reflect.Value)
 	get  func(*Reader, reflect.Value)
-	size int // the least that put appends
+	size int // the least that put writes
 }
 
-func plain(put func([]byte, reflect.Value) []byte, get func(*Reader, reflect.Value)) (coder, error) {
-	return coder{func(b []byte, v reflect.Value) ([]byte, error) { return put(b, v), nil }, get, 1}, nil
+func plain(put func(*Writer, reflect.Value), get func(*Reader, reflect.Value)) (coder, error) {
+	return coder{put, get, 1}, nil
 }
 
 type marshaler interface {
@@ -59,24 +59,23 @@ func coderOf(t reflect.Type, within []reflect.Type) (coder, error) {
 	}
 	switch zero := reflect.Zero(t); {
 	case t.Kind() == reflect.Bool:
-		return plain(func(b []byte, v reflect.Value) []byte { return Bool(b, v.Bool()) },
+		return plain(func(w *Writer, v reflect.Value) { w.Bool(v.Bool()) },
 			func(r *Reader, v reflect.Value) { v.SetBool(r.Bool()) })
 	case zero.CanInt():
-		return plain(func(b []byte, v reflect.Value) []byte { return binary.AppendVarint(b, v.Int()) }, getInt)
+		return plain(func(w *Writer, v reflect.Value) { w.Data = binary.AppendVarint(w.Data, v.Int()) }, getInt)
 	case zero.CanUint():
-		return plain(func(b []byte, v reflect.Value) []byte { return Uint(b, v.Uint()) }, getUint)
+		return plain(func(w *Writer, v reflect.Value) { w.Uint(v.Uint()) }, getUint)
 	case t.Kind() == reflect.Float32:
-		return plain(func(b []byte, v reflect.Value) []byte {
-			return binary.LittleEndian.AppendUint32(b, math.Float32bits(float32(v.Float())))
-		}, func(r *Reader, v reflect.Value) { v.SetFloat(float64(math.Float32frombits(r.Uint32()))) })
+		return plain(func(w *Writer, v reflect.Value) { w.Uint32(math.Float32bits(float32(v.Float()))) },
+			func(r *Reader, v reflect.Value) { v.SetFloat(float64(math.Float32frombits(r.Uint32()))) })
 	case t.Kind() == reflect.Float64:
-		return plain(func(b []byte, v reflect.Value) []byte { return Float(b, v.Float()) },
+		return plain(func(w *Writer, v reflect.Value) { w.Float(v.Float()) },
 			func(r *Reader, v reflect.Value) { v.SetFloat(r.Float()) })
 	case t.Kind() == reflect.String:
-		return plain(func(b []byte, v reflect.Value) []byte { return Bytes(b, v.String()) },
+		return plain(func(w *Writer, v reflect.Value) { w.Text(v.String()) },
 			func(r *Reader, v reflect.Value) { v.SetString(string(r.Bytes())) })
 	case t.Kind() == reflect.Slice && t.Elem() == reflect.TypeFor[byte]():
-		return plain(func(b []byte, v reflect.Value) []byte { return Bytes(b, v.Bytes()) },
+		return plain(func(w *Writer, v reflect.Value) { w.Bytes(v.Bytes()) },
 			func(r *Reader, v reflect.Value) { v.SetBytes(append([]byte(nil), r.Bytes()...)) })
 	case t.Kind() == reflect.Slice || t.Kind() == reflect.Array:
 		return listCoder(t, append(within, t))
@@ -107,9 +106,9 @@ func getUint(r *Reader, v reflect.Value) {
 	v.SetUint(n)
 }
 
-func putMarshaled(b []byte, v reflect.Value) ([]byte, error) {
+func putMarshaled(w *Writer, v reflect.Value) {
 	data, err := v.Addr().Interface().(marshaler).MarshalBinary()
-	return Bytes(b, data), err
+	w.set(w.Bytes(data).Data, err)
 }
 
 func getMarshaled(r *Reader, v reflect.Value) {
@@ -136,14 +135,13 @@ func listCoder(t reflect.Type, within []reflect.Type) (coder, error) {
 	} else if item.size == 0 {
 		return coder{}, unfit(t, "has items of no size")
 	}
-	c.put = func(b []byte, v reflect.Value) (_ []byte, err error) {
+	c.put = func(w *Writer, v reflect.Value) {
 		if slice {
-			b = Int(b, v.Len())
+			w.Int(v.Len())
 		}
-		for i := 0; i < v.Len() && err == nil; i++ {
-			b, err = item.put(b, v.Index(i))
+		for i := range v.Len() {
+			item.put(w, v.Index(i))
 		}
-		return b, err
 	}
 	c.get = func(r *Reader, v reflect.Value) {
 		if slice {
@@ -168,11 +166,10 @@ func structCoder(t reflect.Type, within []reflect.Type) (c coder, err error) {
 		}
 		c.size += fields[i].size
 	}
-	c.put = func(b []byte, v reflect.Value) (_ []byte, err error) {
-		for i := 0; i < len(fields) && err == nil; i++ {
-			b, err = fields[i].put(b, v.Field(i))
+	c.put = func(w *Writer, v reflect.Value) {
+		for i := range fields {
+			fields[i].put(w, v.Field(i))
 		}
-		return b, err
 	}
 	c.get = func(r *Reader, v reflect.Value) {
 		for i := range fields {

@@ -38,11 +38,11 @@ func encoded(t testing.TB) (*codec.Value[everything], []byte) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	data, err := c.Append(nil, &sample)
-	if err != nil {
-		t.Fatal(err)
+	var w codec.Writer
+	if c.Encode(&w, &sample); w.Err != nil {
+		t.Fatal(w.Err)
 	}
-	return c, data
+	return c, w.Data
 }
 
 func TestRoundTrip(t *testing.T) {
@@ -84,7 +84,8 @@ func FuzzDecode(f *testing.F) {
 		if c.Decode(data, &v) != nil {
 			return
 		}
-		if data, err := c.Append(nil, &v); err == nil && (c.Decode(data, &again) != nil || !reflect.DeepEqual(v.Items, again.Items)) {
+		var w codec.Writer
+		if c.Encode(&w, &v); w.Err == nil && (c.Decode(w.Data, &again) != nil || !reflect.DeepEqual(v.Items, again.Items)) {
 			t.Errorf("%+v came back as %+v", v, again)
 		}
 	})
