@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/query"
+	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -22,7 +23,7 @@ type leaver struct {
 // patrol looks at what touches the border or lies beyond it. It notes the
 // strays, and returns the entries that belong elsewhere, by cell and entry.
 func (c *Cell) patrol() (leavers []leaver) {
-	var scan packed.Scan
+	var scan query.Scan
 	c.strays = c.strays[:0]
 	for i := range c.hub.Cut.Now.Layers {
 		layer := &c.hub.Cut.Now.Layers[i]
@@ -33,9 +34,9 @@ func (c *Cell) patrol() (leavers []leaver) {
 			continue
 		}
 		for side, box := range c.sides {
-			scan.SetBox(box, packed.Filter{})
+			scan.SetBox(box, store.Filter{})
 			for scan.Start(&layer.View); scan.Next(); {
-				for lane := range packed.Lanes(&scan.Lanes) {
+				for lane := range store.Lanes(&scan.Lanes) {
 					r := scan.Record(lane)
 					if slices.ContainsFunc(c.sides[:side], r.Box.Overlaps) {
 						continue

@@ -8,7 +8,9 @@ import (
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/codec"
 	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/query"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -101,7 +103,7 @@ type Candidate struct {
 	world *cut.World
 }
 
-func entryOf(layer int, r packed.Record) zones.Entry {
+func entryOf(layer int, r write.Record) zones.Entry {
 	return zones.Entry{Hit: zones.Hit{ID: r.ID, Layer: zones.LayerID(layer)}, Box: r.Box, Categories: r.Categories}
 }
 
@@ -114,13 +116,13 @@ func lookUp(w *cut.World, h zones.Hit) (zones.Entry, bool) {
 	return zones.Entry{}, false
 }
 
-func enabled(f zones.Filter) packed.Filter {
-	return packed.Filter{Any: f.Any, All: f.All, None: f.None, SkipDisabled: true}
+func enabled(f zones.Filter) store.Filter {
+	return store.Filter{Any: f.Any, All: f.All, None: f.None, SkipDisabled: true}
 }
 
 // layers yields the layers that f covers and that hold anything.
-func layers(w *cut.World, f zones.Filter) iter.Seq2[int, *packed.View] {
-	return func(yield func(int, *packed.View) bool) {
+func layers(w *cut.World, f zones.Filter) iter.Seq2[int, *store.View] {
+	return func(yield func(int, *store.View) bool) {
 		for i := range w.Layers {
 			if v := &w.Layers[i].View; (f.Layers == 0 || f.Layers>>i&1 != 0) && v.Len() > 0 && !yield(i, v) {
 				return
@@ -142,11 +144,11 @@ func (c *Candidate) search(shape *geom.Shape, f zones.Filter, yield func(zones.E
 	if shape.Err() != nil {
 		return
 	}
-	var scan packed.Scan
+	var scan query.Scan
 	scan.Set(shape, enabled(f))
 	for layer, view := range layers(c.world, f) {
 		for scan.Start(view); scan.Next(); {
-			for lane := range packed.Lanes(&scan.Lanes) {
+			for lane := range store.Lanes(&scan.Lanes) {
 				if !yield(entryOf(layer, scan.Record(lane))) {
 					return
 				}
@@ -158,8 +160,8 @@ func (c *Candidate) search(shape *geom.Shape, f zones.Filter, yield func(zones.E
 // FirstHit returns the first entry that a ray or segment touches, as for a line
 // of sight. An invalid ray touches none.
 func (c *Candidate) FirstHit(ray geom.Ray, f zones.Filter) (zones.Neighbor, bool) {
-	var first packed.First
-	search := packed.Search{Filter: enabled(f)}
+	var first query.First
+	search := query.Search{Filter: enabled(f)}
 	if search.Along(ray) != nil {
 		return zones.Neighbor{}, false
 	}

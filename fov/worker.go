@@ -7,7 +7,8 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/codec"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/query"
+	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -15,7 +16,7 @@ import (
 type worker struct {
 	catalog   *catalog
 	candidate Candidate
-	scan      packed.Scan
+	scan      query.Scan
 	placed    lens
 
 	found []Seen
@@ -83,7 +84,7 @@ func (w *worker) gather(l *lens) {
 		for scan.Start(view); scan.Next(); {
 			scan.Prefetch()
 			w.found = slices.Grow(w.found, scan.Len())
-			for lane := range packed.Lanes(&scan.Lanes) {
+			for lane := range store.Lanes(&scan.Lanes) {
 				r := scan.Record(lane)
 				hit := zones.Hit{ID: r.ID, Layer: zones.LayerID(layer)}
 				fringe := l.margin > 0 && !l.shape.Overlaps(r.Box)

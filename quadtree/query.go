@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/query"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 // Filter selects entries by their categories, and lets a query skip whole
@@ -17,7 +19,7 @@ type Filter struct {
 	None uint64 // and none of these
 }
 
-func (f Filter) packed() packed.Filter { return packed.Filter{Any: f.Any, All: f.All, None: f.None} }
+func (f Filter) forTree() store.Filter { return store.Filter{Any: f.Any, All: f.All, None: f.None} }
 
 // Neighbor is an entry and its distance from a point, or along a ray.
 type Neighbor struct {
@@ -25,22 +27,22 @@ type Neighbor struct {
 	Distance float64
 }
 
-func prepare(s *packed.Scan, shape *geom.Shape, f Filter) error {
-	s.Set(shape, f.packed())
+func prepare(s *query.Scan, shape *geom.Shape, f Filter) error {
+	s.Set(shape, f.forTree())
 	return shape.Err()
 }
 
 // Append appends to dst the IDs of the entries that touch shape, in no
 // particular order.
 func (t *Tree) Append(dst []uint64, shape geom.Shape, f Filter) ([]uint64, error) {
-	var s packed.Scan
+	var s query.Scan
 	if err := prepare(&s, &shape, f); err != nil {
 		return dst, err
 	}
 	for s.Start(t.view()); s.Next(); {
 		n, more, ids := len(dst), s.Len(), s.IDs
 		dst = slices.Grow(dst, more)[:n+more]
-		for lane := range packed.Lanes(&s.Lanes) {
+		for lane := range store.Lanes(&s.Lanes) {
 			dst[n] = ids[lane]
 			n++
 		}
@@ -55,7 +57,7 @@ func (t *Tree) Search(shape geom.Shape, f Filter) iter.Seq2[Entry, error] {
 }
 
 func (t *Tree) search(shape *geom.Shape, f Filter, yield func(Entry, error) bool) {
-	var s packed.Scan
+	var s query.Scan
 	if err := prepare(&s, shape, f); err != nil {
 		yield(Entry{}, err)
 		return
@@ -63,7 +65,7 @@ func (t *Tree) search(shape *geom.Shape, f Filter, yield func(Entry, error) bool
 	v, writes := t.view(), t.writes
 	for s.Start(v); s.Next(); {
 		s.Prefetch()
-		for lane := range packed.Lanes(&s.Lanes) {
+		for lane := range store.Lanes(&s.Lanes) {
 			if !t.undisturbed(writes, yield(entryOf(s.Record(lane)), nil)) {
 				return
 			}
@@ -73,7 +75,7 @@ func (t *Tree) search(shape *geom.Shape, f Filter, yield func(Entry, error) bool
 
 // Count returns the number of entries that touch shape.
 func (t *Tree) Count(shape geom.Shape, f Filter) (int, error) {
-	var s packed.Scan
+	var s query.Scan
 	if err := prepare(&s, &shape, f); err != nil {
 		return 0, err
 	}
@@ -82,7 +84,7 @@ func (t *Tree) Count(shape geom.Shape, f Filter) (int, error) {
 
 // Any reports whether an entry touches shape.
 func (t *Tree) Any(shape geom.Shape, f Filter) (bool, error) {
-	var s packed.Scan
+	var s query.Scan
 	if err := prepare(&s, &shape, f); err != nil {
 		return false, err
 	}
@@ -93,7 +95,7 @@ func (t *Tree) Any(shape geom.Shape, f Filter) (bool, error) {
 // farther than maxDistance, which may be +Inf. They come nearest first, and by
 // ID at equal distances.
 func (t *Tree) Nearest(dst []Neighbor, p geom.Vec, k int, maxDistance float64, f Filter) ([]Neighbor, error) {
-	s := packed.Search{Filter: f.packed()}
+	s := query.Search{Filter: f.forTree()}
 	if err := s.Near(p, k, maxDistance); err != nil || k == 0 {
 		return dst, err
 	}
@@ -103,7 +105,7 @@ func (t *Tree) Nearest(dst []Neighbor, p geom.Vec, k int, maxDistance float64, f
 // Cast appends to dst every entry that a ray or segment touches, in the order
 // that it meets them, and by ID at equal distances.
 func (t *Tree) Cast(dst []Neighbor, ray geom.Ray, f Filter) ([]Neighbor, error) {
-	s := packed.Search{Filter: f.packed()}
+	s := query.Search{Filter: f.forTree()}
 	if err := s.Along(ray); err != nil {
 		return dst, err
 	}
@@ -112,20 +114,20 @@ func (t *Tree) Cast(dst []Neighbor, ray geom.Ray, f Filter) ([]Neighbor, error) 
 
 // FirstHit returns the first entry that [Tree.Cast] would, if there is one.
 func (t *Tree) FirstHit(ray geom.Ray, f Filter) (Neighbor, bool, error) {
-	s := packed.Search{Filter: f.packed()}
+	s := query.Search{Filter: f.forTree()}
 	if err := s.Along(ray); err != nil {
 		return Neighbor{}, false, err
 	}
-	var first packed.First
+	var first query.First
 	s.Run(t.view(), first.Keep)
 	return neighborOf(first.Ranked), first.Found, nil
 }
 
-func neighborOf(r packed.Ranked) Neighbor { return Neighbor{r.ID, r.Distance} }
-func rankOf(n Neighbor) packed.Ranked     { return packed.Ranked{ID: n.ID, Distance: n.Distance} }
+func neighborOf(r query.Ranked) Neighbor { return Neighbor{r.ID, r.Distance} }
+func rankOf(n Neighbor) query.Ranked     { return query.Ranked{ID: n.ID, Distance: n.Distance} }
 
-func (t *Tree) rank(dst []Neighbor, s *packed.Search, k int) []Neighbor {
-	v, best := t.view(), packed.Best[Neighbor]{List: dst, K: k, Wrap: neighborOf, Peek: rankOf}
+func (t *Tree) rank(dst []Neighbor, s *query.Search, k int) []Neighbor {
+	v, best := t.view(), query.Best[Neighbor]{List: dst, K: k, Wrap: neighborOf, Peek: rankOf}
 	s.Run(v, best.Keep)
 	return best.Sorted()
 }
@@ -138,7 +140,7 @@ func (t *Tree) Pairs(f Filter) iter.Seq2[uint64, uint64] {
 
 func (t *Tree) pairs(f Filter, yield func(a, b uint64) bool) {
 	v, writes := t.view(), t.writes
-	join := packed.Join{A: *v, Self: true, Filter: f.packed()}
+	join := query.Join{A: *v, Self: true, Filter: f.forTree()}
 	for part := range join.Parts() {
 		if !join.Each(part, func(a, b uint64) bool { return t.undisturbed(writes, yield(min(a, b), max(a, b))) }) {
 			return
@@ -152,8 +154,8 @@ func (t *Tree) pairs(f Filter, yield func(a, b uint64) bool) {
 // visit for each entry that matches f, and stops when that returns false.
 func (t *Tree) Visit(f Filter, enter func(bounds geom.Box, depth int) bool, visit func(Entry) bool) {
 	v, writes := t.view(), t.writes
-	v.Visit(f.packed(), func(b geom.Box, depth int) bool {
+	query.Visit(v, f.forTree(), func(b geom.Box, depth int) bool {
 		in := enter(b, depth)
 		return t.undisturbed(writes, true) && in
-	}, func(r packed.Record) bool { return t.undisturbed(writes, visit(entryOf(r))) })
+	}, func(r write.Record) bool { return t.undisturbed(writes, visit(entryOf(r))) })
 }

@@ -5,16 +5,18 @@ import (
 	"iter"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
-	"github.com/vicinity/vicinity/internal/simd"
+	"github.com/vicinity/vicinity/internal/tree"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
+	"github.com/vicinity/vicinity/internal/kernel"
 )
 
 // The errors of a write that does not fit the tree. A bad box or shape matches
 // [geom.ErrInvalid]. A write that fails changes nothing.
 var (
-	ErrExists   = packed.ErrExists
-	ErrNotFound = packed.ErrNotFound
-	ErrFull     = packed.ErrFull // a tree holds up to 2^28 entries
+	ErrExists   = write.ErrExists
+	ErrNotFound = write.ErrNotFound
+	ErrFull     = write.ErrFull // a tree holds up to 2^28 entries
 )
 
 // Entry is a box stored under the user's ID, with 64 category bits.
@@ -24,7 +26,7 @@ type Entry struct {
 	Categories uint64
 }
 
-func entryOf(r packed.Record) Entry { return Entry{r.ID, r.Box, r.Categories} }
+func entryOf(r write.Record) Entry { return Entry{r.ID, r.Box, r.Categories} }
 
 // Tree is a set of entries. The zero Tree is empty and ready to use. It stores
 // two axes until it is given a box with a Z other than zero.
@@ -36,15 +38,15 @@ type Tree struct {
 	// NoSIMD selects the plain Go kernels. Set it before the first write.
 	NoSIMD bool
 
-	tree   *packed.Tree
-	state  packed.View // the tree's; a copy on the stack would escape in All
+	tree   *tree.Tree
+	state  store.View // the tree's; a copy on the stack would escape in All
 	writes uint64      // lets an iterator notice a write under its feet
 }
 
 // nothing stands for a tree that was never written. Nobody changes it.
-var nothing = packed.New(packed.Options{}).Publish()
+var nothing = tree.New(tree.Options{}).Publish()
 
-func (t *Tree) view() *packed.View {
+func (t *Tree) view() *store.View {
 	if t.tree == nil {
 		return &nothing
 	}
@@ -52,16 +54,16 @@ func (t *Tree) view() *packed.View {
 }
 
 // use makes tree, as it is now, the one that queries read.
-func (t *Tree) use(tree *packed.Tree) {
+func (t *Tree) use(tree *tree.Tree) {
 	t.tree, t.state = tree, tree.View()
 	t.writes++
 }
 
-func (t *Tree) fresh() *packed.Tree {
+func (t *Tree) fresh() *tree.Tree {
 	if t.NoSIMD {
-		return packed.New(packed.Options{})
+		return tree.New(tree.Options{})
 	}
-	return packed.New(packed.Options{Kernels: simd.Best()})
+	return tree.New(tree.Options{Kernels: kernel.Best()})
 }
 
 // undisturbed passes on an iterator's decision, unless its body wrote to t.
@@ -72,19 +74,19 @@ func (t *Tree) undisturbed(writes uint64, more bool) bool {
 	return more
 }
 
-func refused(op packed.Op, id uint64, err error) error {
-	return fmt.Errorf("quadtree: %w", packed.Describe(op, id, err))
+func refused(op write.Op, id uint64, err error) error {
+	return fmt.Errorf("quadtree: %w", write.Describe(op, id, err))
 }
 
-func (t *Tree) write(op packed.Op, id uint64, box geom.Box, categories []uint64) error {
-	if !packed.Valid(&box) {
+func (t *Tree) write(op write.Op, id uint64, box geom.Box, categories []uint64) error {
+	if !write.Valid(&box) {
 		return refused(op, id, box.Check())
 	}
 	tree := t.tree
 	if tree == nil {
 		tree = t.fresh()
 	}
-	if err := tree.Edit(&packed.Write{ID: id, Box: box, Categories: packed.Merge(categories), Op: op}); err != nil {
+	if err := tree.Edit(&write.Write{ID: id, Box: box, Categories: write.Merge(categories), Op: op}); err != nil {
 		return refused(op, id, err)
 	}
 	t.use(tree)
@@ -94,27 +96,27 @@ func (t *Tree) write(op packed.Op, id uint64, box geom.Box, categories []uint64)
 // Add stores a new entry, or fails with [ErrExists]. Categories are bit masks, such
 // as 1<<3, and the entry gets the bits of all that are given.
 func (t *Tree) Add(id uint64, box geom.Box, categories ...uint64) error {
-	return t.write(packed.OpAdd, id, box, categories)
+	return t.write(write.OpAdd, id, box, categories)
 }
 
 // Update replaces an entry's box and categories. It fails with [ErrNotFound]
 // if the ID is absent.
 func (t *Tree) Update(id uint64, box geom.Box, categories ...uint64) error {
-	return t.write(packed.OpUpdate, id, box, categories)
+	return t.write(write.OpUpdate, id, box, categories)
 }
 
 // Put is Add for an absent ID and Update for a present one. With no categories it
 // clears the entry's, which Move keeps.
 func (t *Tree) Put(id uint64, box geom.Box, categories ...uint64) error {
-	return t.write(packed.OpPut, id, box, categories)
+	return t.write(write.OpPut, id, box, categories)
 }
 
 // Move replaces an entry's box and keeps its categories. It fails with
 // [ErrNotFound] if the ID is absent.
-func (t *Tree) Move(id uint64, box geom.Box) error { return t.write(packed.OpMove, id, box, nil) }
+func (t *Tree) Move(id uint64, box geom.Box) error { return t.write(write.OpMove, id, box, nil) }
 
 // Remove deletes an entry. It fails with [ErrNotFound] if the ID is absent.
-func (t *Tree) Remove(id uint64) error { return t.write(packed.OpRemove, id, geom.Box{}, nil) }
+func (t *Tree) Remove(id uint64) error { return t.write(write.OpRemove, id, geom.Box{}, nil) }
 
 // TryRemove deletes an entry, and reports whether it was present.
 func (t *Tree) TryRemove(id uint64) bool {
@@ -124,19 +126,19 @@ func (t *Tree) TryRemove(id uint64) bool {
 
 // Clear deletes every entry and gives their memory back.
 func (t *Tree) Clear() {
-	t.tree, t.state = nil, packed.View{}
+	t.tree, t.state = nil, store.View{}
 	t.writes++
 }
 
 // Rebuild replaces the tree's content, much faster than adding entries one by
 // one. A bad box or a repeated ID fails it and leaves the tree as it was.
 func (t *Tree) Rebuild(entries iter.Seq[Entry]) error {
-	var chunks packed.Chunks
+	var chunks write.Chunks
 	for e := range entries {
-		if !packed.Valid(&e.Box) {
-			return refused(packed.OpAdd, e.ID, e.Box.Check())
+		if !write.Valid(&e.Box) {
+			return refused(write.OpAdd, e.ID, e.Box.Check())
 		}
-		chunks.Append(packed.OpAdd, e.ID, &e.Box, e.Categories)
+		chunks.Append(write.OpAdd, e.ID, &e.Box, e.Categories)
 	}
 	tree := t.fresh()
 	if bad := tree.Apply(nil, chunks); len(bad) > 0 {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 // grow makes room for n slots.
@@ -135,7 +135,7 @@ func (rs *Regions) followSome(lo, hi, _ int) {
 	layers := rs.hub.Cut.Now.Layers
 	for _, slot := range rs.list[lo:hi] {
 		r := &rs.regions[slot]
-		var e packed.Record
+		var e write.Record
 		var found bool
 		if target := r.def.Follow; int(target.Layer) < len(layers) {
 			e, found = layers[target.Layer].View.Get(target.ID)

@@ -7,7 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 // differ compares two lists of distinct IDs, in any order.
@@ -31,7 +32,7 @@ func (d *differ) compare(old, now []uint64) {
 	if d.seed == 0 {
 		d.seed = rand.Uint64() | 1
 	}
-	same := packed.SharedPrefix(old, now)
+	same := store.SharedPrefix(old, now)
 	old, now = old[same:], now[same:]
 	same = sharedSuffix(old, now)
 	old, now = old[:len(old)-same], now[:len(now)-same]
@@ -95,7 +96,7 @@ func (d *differ) walk(old, now []uint64) {
 	came, went := d.came[:0], d.went[:0]
 	i, j := 0, 0
 	for i < len(old) && j < len(now) {
-		same := packed.SharedPrefix(old[i:], now[j:])
+		same := store.SharedPrefix(old[i:], now[j:])
 		if i, j = i+same, j+same; i == len(old) || j == len(now) {
 			break
 		}
@@ -131,14 +132,14 @@ func (d *differ) cancel() {
 	clear(d.table)
 	table, met := d.table[:1<<width], d.table[1<<width:]
 	for i, id := range went {
-		at := int(packed.Hash(id, d.seed) >> (64 - width))
+		at := int(write.Hash(id, d.seed) >> (64 - width))
 		for table[at] != 0 {
 			at = (at + 1) & mask
 		}
 		table[at] = int32(i + 1)
 	}
 	for _, id := range d.came {
-		at := int(packed.Hash(id, d.seed) >> (64 - width))
+		at := int(write.Hash(id, d.seed) >> (64 - width))
 		for table[at] != 0 && went[table[at]-1] != id {
 			at = (at + 1) & mask
 		}

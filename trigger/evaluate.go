@@ -8,7 +8,7 @@ import (
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/jobrun"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -27,7 +27,7 @@ type evaluation struct {
 	ending  []uint32 // destroyed, with their Leaves still to give
 	ended   []uint32 // destroyed, and kept for Events
 
-	diff      packed.Diff
+	diff      query.Diff
 	diffLayer zones.LayerID
 	marking   bool
 	patience  atomic.Int64 // how many more regions to test in crowded places

@@ -5,8 +5,12 @@ import (
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
-	"github.com/vicinity/vicinity/internal/simd"
+	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/parallel"
+	"github.com/vicinity/vicinity/internal/tree"
+	"github.com/vicinity/vicinity/internal/tree/query"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -55,9 +59,9 @@ const reorderAfter = 32
 
 // locator is an index of the regions, by slot, with their exit margins.
 type locator struct {
-	kernels simd.Set
-	trees   [projections]*packed.Tree
-	views   [projections]packed.View
+	kernels kernel.Set
+	trees   [projections]*tree.Tree
+	views   [projections]store.View
 	staged  [projections]chunkList
 	where   []projection // by slot: 1 + its tree, or 0
 
@@ -71,14 +75,14 @@ type locator struct {
 
 // chunkList is a list of writes whose buffers are used again.
 type chunkList struct {
-	chunks packed.Chunks
+	chunks write.Chunks
 	used   int
 }
 
-func (c *chunkList) add(op packed.Op, slot uint32, b *geom.Box, categories uint64) {
+func (c *chunkList) add(op write.Op, slot uint32, b *geom.Box, categories uint64) {
 	if c.used == 0 || c.chunks[c.used-1].Full() {
 		if c.used++; c.used > len(c.chunks) {
-			c.chunks = append(c.chunks, packed.NewChunk(min(packed.MaxChunk, 16<<min(c.used, 7))))
+			c.chunks = append(c.chunks, write.NewChunk(min(write.MaxChunk, 16<<min(c.used, 7))))
 		}
 		c.chunks[c.used-1].Reset()
 	}
@@ -105,10 +109,10 @@ func (l *locator) stage(slot uint32, r *region) {
 		if r.def.Swept {
 			categories = sweptCategory
 		}
-		l.staged[p].add(packed.OpPut, slot, &b, categories)
+		l.staged[p].add(write.OpPut, slot, &b, categories)
 	}
 	if old := l.where[slot]; old != 0 && old != where {
-		l.staged[old-1].add(packed.OpRemove, slot, &geom.Box{}, 0)
+		l.staged[old-1].add(write.OpRemove, slot, &geom.Box{}, 0)
 	}
 	if l.changes++; l.where[slot] != where {
 		l.changes += 8 * reorderAfter // a newcomer is last in the order, far from its neighbours
@@ -116,14 +120,14 @@ func (l *locator) stage(slot uint32, r *region) {
 	l.where[slot] = where
 }
 
-func (l *locator) commit(runner packed.Runner) {
+func (l *locator) commit(runner parallel.Runner) {
 	for p := range l.staged {
 		s := &l.staged[p]
 		if s.used == 0 {
 			continue
 		}
 		if l.trees[p] == nil {
-			l.trees[p] = packed.New(packed.Options{Kernels: l.kernels})
+			l.trees[p] = tree.New(tree.Options{Kernels: l.kernels})
 		}
 		l.trees[p].Apply(runner, s.chunks[:s.used])
 		l.views[p] = l.trees[p].View()
@@ -135,14 +139,14 @@ func (l *locator) commit(runner packed.Runner) {
 }
 
 // near calls visit with the slots of the regions whose bounds touch b.
-func (l *locator) near(scan *packed.Scan, b geom.Box, f packed.Filter, visit func(slot uint32)) {
+func (l *locator) near(scan *query.Scan, b geom.Box, f store.Filter, visit func(slot uint32)) {
 	for p := range projections {
 		if l.views[p].Len() == 0 {
 			continue
 		}
 		scan.SetBox(p.apply(b), f)
 		for scan.Start(&l.views[p]); scan.Next(); {
-			for lane := range packed.Lanes(&scan.Lanes) {
+			for lane := range store.Lanes(&scan.Lanes) {
 				visit(uint32(scan.IDs[lane]))
 			}
 		}
@@ -152,8 +156,8 @@ func (l *locator) near(scan *packed.Scan, b geom.Box, f packed.Filter, visit fun
 func (l *locator) reorder() {
 	l.order, l.changes = l.order[:0], 0
 	far := geom.Vec{X: math.Inf(1), Y: math.Inf(1), Z: math.Inf(1)}
-	var scan packed.Scan
-	l.near(&scan, geom.Box{Min: far.Scale(-1), Max: far}, packed.Filter{}, func(slot uint32) { l.order = append(l.order, slot) })
+	var scan query.Scan
+	l.near(&scan, geom.Box{Min: far.Scale(-1), Max: far}, store.Filter{}, func(slot uint32) { l.order = append(l.order, slot) })
 
 	var buf [31]float64
 	sides := buf[:min(len(buf), len(l.order))]
@@ -189,7 +193,7 @@ func (rs *Regions) At(dst []Handle, box geom.Box) ([]Handle, error) {
 func (rs *Regions) Containing(dst []Handle, e zones.Entry) ([]Handle, error) {
 	layer := zones.Only(e.Layer)
 	static := zones.LayerSet(rs.hub.Static.Load())
-	record := packed.Record{Categories: e.Categories, Disabled: e.Disabled}
+	record := write.Record{Categories: e.Categories, Disabled: e.Disabled}
 	return rs.locate(dst, e.Box, func(def *Region) bool {
 		f := def.filter()
 		return def.layers(layer, static) != 0 && f.Admits(&record) && !def.skips(e.Hit)
@@ -210,8 +214,8 @@ func (rs *Regions) locate(dst []Handle, box geom.Box, counts func(*Region) bool)
 			}
 		}
 	}
-	var scan packed.Scan
-	rs.locator.near(&scan, box, packed.Filter{}, func(i uint32) {
+	var scan query.Scan
+	rs.locator.near(&scan, box, store.Filter{}, func(i uint32) {
 		if !rs.slots[i].pending {
 			try(i)
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/jobrun"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -28,7 +28,7 @@ type pairEvaluation struct {
 	// What the current pairs were found in. With no options, nothing is known.
 	foundWith *PairOptions
 	foundAt   uint64 // the cut
-	stamps    []packed.Stamp
+	stamps    []store.StateID
 
 	pairSearch
 	changed zones.LayerSet // pairs with no member in one of these carry over
@@ -107,9 +107,9 @@ func (ps *Pairs) noteChanges(o *PairOptions) bool {
 	ps.changed = 0
 	for i := range c.Now.Layers {
 		if i == len(ps.stamps) {
-			ps.stamps = append(ps.stamps, packed.Stamp{})
+			ps.stamps = append(ps.stamps, store.StateID{})
 		}
-		if stamp := c.Now.Layers[i].View.Stamp(); stamp != ps.stamps[i] {
+		if stamp := c.Now.Layers[i].View.StateID(); stamp != ps.stamps[i] {
 			ps.stamps[i] = stamp
 			ps.changed |= 1 << i
 		}

@@ -2,7 +2,7 @@ package trigger
 
 import (
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -58,7 +58,7 @@ func (w *pairWorker) settle() bool {
 // lists the place for the next fetch, unless it is listed already.
 func (w *pairWorker) want(s *pairSide, id uint64) *pairBody {
 	hit := zones.Hit{ID: id, Layer: s.layer}
-	b := &w.bodies[packed.Hash(id, uint64(s.layer))>>(64-pairBodyBits)]
+	b := &w.bodies[write.Hash(id, uint64(s.layer))>>(64-pairBodyBits)]
 	if !b.listed && (!b.known || b.hit != hit) {
 		b.hit, b.listed, w.missing = hit, true, append(w.missing, b)
 	}

@@ -6,7 +6,9 @@ import (
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/query"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -21,7 +23,7 @@ type pairSearch struct {
 	tallied  atomic.Int64 // pairs found by all workers, short by up to pairTally each
 
 	sides [2]pairSide
-	join  packed.Join
+	join  query.Join
 	// mirrored says that an entry of each side's layer may also play the other
 	// side's part, so that a pair could be found twice.
 	mirrored bool
@@ -30,8 +32,8 @@ type pairSearch struct {
 
 type pairSide struct {
 	layer   zones.LayerID
-	view    *packed.View
-	filter  packed.Filter
+	view    *store.View
+	filter  store.Filter
 	volumes *Volumes // nil unless they count by their oriented boxes
 }
 
@@ -39,7 +41,7 @@ type pairWorker struct {
 	ps           *Pairs
 	found        [pairBuckets][]pairKey
 	count        int
-	outer, inner packed.Scan
+	outer, inner query.Scan
 	pairRefiner
 }
 
@@ -69,11 +71,11 @@ func (ps *Pairs) search(o *PairOptions, before int) (found int) {
 			ps.searchSides()
 		}
 	}
-	ps.sides, ps.join = [2]pairSide{}, packed.Join{} // they would keep old versions alive
+	ps.sides, ps.join = [2]pairSide{}, query.Join{} // they would keep old versions alive
 	for _, w := range ps.workers {
 		if w != nil {
 			found += w.count
-			w.outer, w.inner = packed.Scan{}, packed.Scan{}
+			w.outer, w.inner = query.Scan{}, query.Scan{}
 			clear(w.bodies)
 		}
 	}
@@ -82,7 +84,7 @@ func (ps *Pairs) search(o *PairOptions, before int) (found int) {
 
 func (ps *Pairs) side(o *PairOptions, layer int, f *zones.Filter) pairSide {
 	s := pairSide{layer: zones.LayerID(layer), view: &ps.hub.Cut.Now.Layers[layer].View}
-	s.filter = packed.Filter{Any: f.Any, All: f.All, None: f.None, SkipDisabled: true}
+	s.filter = store.Filter{Any: f.Any, All: f.All, None: f.None, SkipDisabled: true}
 	for _, vs := range o.Oriented {
 		if vs.Layer() == s.layer {
 			s.volumes = vs
@@ -107,7 +109,7 @@ func (ps *Pairs) searchSides() {
 	case ps.mirrored && a.layer > b.layer:
 		return
 	default:
-		ps.join = packed.Join{A: *a.view, B: *b.view, Self: a.layer == b.layer, Filter: a.filter}
+		ps.join = query.Join{A: *a.view, B: *b.view, Self: a.layer == b.layer, Filter: a.filter}
 		if small {
 			ps.joinSome(0, ps.join.Parts(), 0)
 		} else {
@@ -148,7 +150,7 @@ func (ps *Pairs) probeSome(_, _, worker int) {
 			continue
 		}
 		w.outer.Prefetch()
-		for lane := range packed.Lanes(&w.outer.Lanes) {
+		for lane := range store.Lanes(&w.outer.Lanes) {
 			if r := w.outer.Record(lane); ps.overflowed() || !w.probe(&r) {
 				return
 			}
@@ -158,12 +160,12 @@ func (ps *Pairs) probeSome(_, _, worker int) {
 }
 
 // probe pairs an entry of the first side with those of the second.
-func (w *pairWorker) probe(r *packed.Record) bool {
+func (w *pairWorker) probe(r *write.Record) bool {
 	a, b, s := &w.ps.sides[0], &w.ps.sides[1], &w.inner
 	self, both := zones.Hit{ID: r.ID, Layer: a.layer}, w.ps.mirrored && b.filter.Admits(r)
 	s.SetBox(r.Box, b.filter)
 	for s.Start(b.view); s.Next(); {
-		for lane := range packed.Lanes(&s.Lanes) {
+		for lane := range store.Lanes(&s.Lanes) {
 			// Where each member finds the other the lower one reports, which also
 			// keeps an entry from pairing with itself.
 			if both && self.Compare(zones.Hit{ID: s.IDs[lane], Layer: b.layer}) >= 0 {

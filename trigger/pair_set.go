@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -50,7 +50,7 @@ func (k pairKey) compare(o pairKey) int {
 
 // hash gives the bucket in its top bits, and the place in it in the next ones.
 func (k pairKey) hash(seed uint64) uint64 {
-	return packed.Hash(packed.Hash(k.a, seed)+k.b+(uint64(k.layerA)<<56|uint64(k.layerB)<<48), seed)
+	return write.Hash(write.Hash(k.a, seed)+k.b+(uint64(k.layerA)<<56|uint64(k.layerB)<<48), seed)
 }
 
 // pairSet is the pairs of one evaluation. Nothing changes it while it is

@@ -3,16 +3,16 @@ package trigger
 import (
 	"math/bits"
 
-	"github.com/vicinity/vicinity/internal/packed"
-	"github.com/vicinity/vicinity/internal/simd"
+	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/zones"
 )
 
 // probe is a region's query, begun ahead of its turn.
 type probe struct {
-	packed.Scan                // open on the lowest of the layers below
-	watched     zones.LayerSet // by the region
-	changed     zones.LayerSet // those of them that need a query
+	query.Scan                // open on the lowest of the layers below
+	watched    zones.LayerSet // by the region
+	changed    zones.LayerSet // those of them that need a query
 }
 
 // visitSome keeps several regions in flight, a step apart, so that each finds in
@@ -22,13 +22,13 @@ func (rs *Regions) visitSome(lo, hi, id int) {
 	probe := func(i int) *probe { return &w.probes[i%len(w.probes)] }
 	for i := -3; i < len(slots); i++ {
 		if i+3 < len(slots) {
-			simd.Prefetch(rs.hub.Kernels, &rs.regions[slots[i+3]])
+			kernel.Prefetch(rs.hub.Kernels, &rs.regions[slots[i+3]])
 		}
 		if next := i + 2; next >= 0 && next < len(slots) {
 			rs.open(probe(next), slots[next])
 		}
 		if next := i + 1; next >= 0 && next < len(slots) && probe(next).changed != 0 {
-			probe(next).Aim()
+			probe(next).SelectLeaves()
 		}
 		if i >= 0 {
 			rs.visit(w, slots[i], probe(i))
@@ -49,7 +49,7 @@ func (rs *Regions) open(p *probe, slot uint32) {
 		}
 	}
 	if p.changed != 0 {
-		simd.PrefetchSlice(rs.hub.Kernels, r.first.ids)
+		kernel.PrefetchSlice(rs.hub.Kernels, r.first.ids)
 		p.Set(&r.shape, r.def.filter())
 		p.Open(&rs.hub.Cut.Now.Layers[lowest(p.changed)].View)
 	}

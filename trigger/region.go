@@ -7,7 +7,7 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -112,8 +112,8 @@ func (d Region) detached() Region {
 
 func (d *Region) period() uint64 { return uint64(max(d.Every, 1)) }
 
-func (d *Region) filter() packed.Filter {
-	return packed.Filter{Any: d.Filter.Any, All: d.Filter.All, None: d.Filter.None, SkipDisabled: true}
+func (d *Region) filter() store.Filter {
+	return store.Filter{Any: d.Filter.Any, All: d.Filter.All, None: d.Filter.None, SkipDisabled: true}
 }
 
 // layers returns the layers that d watches, out of all and the static ones.

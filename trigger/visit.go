@@ -3,7 +3,8 @@ package trigger
 import (
 	"slices"
 
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/query"
+	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -17,8 +18,8 @@ type worker struct {
 	queries, staticQueries int
 
 	probes  [3]probe // of the present region and the next two
-	scan    packed.Scan
-	change  packed.Change
+	scan    query.Scan
+	change  query.Change
 	near    []uint32 // the regions around that change
 	found   []uint64 // the present region's new occupants, layer after layer
 	lists   []list
@@ -87,7 +88,7 @@ func (rs *Regions) query(w *worker, r *region, p *probe) {
 	for rest := p.watched | had; rest != 0; rest &= rest - 1 {
 		layer := lowest(rest)
 		old, first := r.occupantsIn(layer), len(w.found)
-		var view *packed.View
+		var view *store.View
 		if p.watched>>layer&1 != 0 {
 			if p.changed>>layer&1 == 0 {
 				w.lists = append(w.lists, list{layer, first, true})
@@ -116,7 +117,7 @@ func (rs *Regions) query(w *worker, r *region, p *probe) {
 }
 
 // holdBack keeps the leavers that are still within the exit margin.
-func (w *worker) holdBack(r *region, view *packed.View, layer zones.LayerID) {
+func (w *worker) holdBack(r *region, view *store.View, layer zones.LayerID) {
 	w.went = slices.DeleteFunc(w.went, func(id uint64) bool {
 		e, present := view.Get(id)
 		stays := !r.def.skips(zones.Hit{ID: id, Layer: layer}) && r.standing(&e, present) != outside

@@ -10,7 +10,7 @@ import (
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/jobrun"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -125,7 +125,7 @@ func (vs *Volumes) Layer() zones.LayerID { return vs.layer.ID() }
 
 // volumeShardOf keeps runs of 64 IDs together: a loop over them stays in one
 // shard for a while, and the layer gets them in their order.
-func volumeShardOf(id uint64) uint64 { return packed.Hash(id>>6, 0x9e3779b97f4a7c15) >> 58 }
+func volumeShardOf(id uint64) uint64 { return write.Hash(id>>6, 0x9e3779b97f4a7c15) >> 58 }
 
 // Put adds a volume, or replaces the one with its ID.
 func (vs *Volumes) Put(v Volume) error {

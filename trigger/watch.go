@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
-	"github.com/vicinity/vicinity/internal/simd"
+	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/tree/query"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -31,7 +33,7 @@ type watch struct {
 }
 
 type layerWatch struct {
-	stamp   packed.Stamp
+	stamp   store.StateID
 	changed uint64 // the serial of the last evaluation to find it changed
 }
 
@@ -84,10 +86,10 @@ func (rs *Regions) observe() (sparse bool, err error) {
 			rs.static, watchers = rs.static|1<<i, rs.interest.static
 		}
 		w := &rs.layers[i]
-		if w.stamp == layer.View.Stamp() {
+		if w.stamp == layer.View.StateID() {
 			continue
 		}
-		w.stamp, w.changed = layer.View.Stamp(), rs.serial
+		w.stamp, w.changed = layer.View.StateID(), rs.serial
 		if watchers == 0 {
 			continue
 		}
@@ -95,7 +97,7 @@ func (rs *Regions) observe() (sparse bool, err error) {
 			sparse = false
 			continue
 		}
-		rs.diff, rs.diffLayer = packed.Diff{From: &c.Before.Layers[i].View, To: &layer.View}, zones.LayerID(i)
+		rs.diff, rs.diffLayer = query.Diff{From: &c.Before.Layers[i].View, To: &layer.View}, zones.LayerID(i)
 		size := rs.diff.Size(budget)
 		budget -= size
 		sparse = sparse && consecutive && budget >= 0
@@ -105,7 +107,7 @@ func (rs *Regions) observe() (sparse bool, err error) {
 			sparse = sparse && rs.patience.Load() >= 0
 		}
 	}
-	if rs.diff = (packed.Diff{}); !sparse || err != nil {
+	if rs.diff = (query.Diff{}); !sparse || err != nil {
 		copy(rs.stale, rs.alive)
 	}
 	rs.collectPasses()
@@ -127,18 +129,18 @@ func (rs *Regions) collectPasses() {
 func (rs *Regions) diffSome(lo, hi, id int) {
 	w := rs.worker(id)
 	for part := lo; part < hi; part++ {
-		rs.diff.Each(part, &w.change, func(c *packed.Change) { rs.notice(w, c) })
+		rs.diff.Each(part, &w.change, func(c *query.Change) { rs.notice(w, c) })
 	}
 }
 
 // notice finds the regions that one change concerns.
-func (rs *Regions) notice(w *worker, c *packed.Change) {
+func (rs *Regions) notice(w *worker, c *query.Change) {
 	hit := zones.Hit{ID: c.ID(), Layer: rs.diffLayer}
 	if rs.marking && rs.patience.Load() >= 0 {
 		rs.mark(w, c, hit)
 	}
 	if rs.interest.swept > 0 && c.Travelled() && c.Old.Box != c.New.Box {
-		rs.locator.near(&w.scan, c.Old.Box.Union(c.New.Box), packed.Filter{Any: sweptCategory}, func(slot uint32) {
+		rs.locator.near(&w.scan, c.Old.Box.Union(c.New.Box), store.Filter{Any: sweptCategory}, func(slot uint32) {
 			if r := &rs.regions[slot]; !r.fresh && rs.counts(r, hit) && r.crossed(c) {
 				w.passes = append(w.passes, pass{slot, hit})
 			}
@@ -147,23 +149,23 @@ func (rs *Regions) notice(w *worker, c *packed.Change) {
 }
 
 // mark marks the regions in which a change alters its entry's standing.
-func (rs *Regions) mark(w *worker, c *packed.Change, hit zones.Hit) {
+func (rs *Regions) mark(w *worker, c *query.Change, hit zones.Hit) {
 	w.near = w.near[:0]
 	list := func(slot uint32) {
-		simd.Prefetch(rs.hub.Kernels, &rs.regions[slot].def)
-		simd.Prefetch(rs.hub.Kernels, &rs.regions[slot].shape)
+		kernel.Prefetch(rs.hub.Kernels, &rs.regions[slot].def)
+		kernel.Prefetch(rs.hub.Kernels, &rs.regions[slot].shape)
 		w.near = append(w.near, slot)
 	}
 	both := c.Old.Box.Union(c.New.Box)
 	short := c.Was && c.Is && longest(both) <= rs.locator.reach
 	if short {
-		rs.locator.near(&w.scan, both, packed.Filter{}, list)
+		rs.locator.near(&w.scan, both, store.Filter{}, list)
 	}
 	if !short && c.Was {
-		rs.locator.near(&w.scan, c.Old.Box, packed.Filter{}, list)
+		rs.locator.near(&w.scan, c.Old.Box, store.Filter{}, list)
 	}
 	if !short && c.Is {
-		rs.locator.near(&w.scan, c.New.Box, packed.Filter{}, list)
+		rs.locator.near(&w.scan, c.New.Box, store.Filter{}, list)
 	}
 	if len(w.near) > crowd && rs.patience.Add(-int64(len(w.near))) < 0 {
 		return
@@ -172,7 +174,7 @@ func (rs *Regions) mark(w *worker, c *packed.Change, hit zones.Hit) {
 	const ahead = 3
 	for i := -ahead; i < len(w.near); i++ {
 		if i+ahead < len(w.near) {
-			simd.PrefetchBehind(rs.hub.Kernels, &rs.regions[w.near[i+ahead]].shape) // a small polygon's vertices
+			kernel.PrefetchBehind(rs.hub.Kernels, &rs.regions[w.near[i+ahead]].shape) // a small polygon's vertices
 		}
 		if i < 0 {
 			continue
@@ -204,7 +206,7 @@ const (
 	inside
 )
 
-func (r *region) standing(e *packed.Record, present bool) standing {
+func (r *region) standing(e *write.Record, present bool) standing {
 	switch f := r.def.filter(); {
 	case !present || !f.Admits(e):
 		return outside
@@ -217,7 +219,7 @@ func (r *region) standing(e *packed.Record, present bool) standing {
 }
 
 // crossed reports whether an entry touched the region on its way to somewhere outside.
-func (r *region) crossed(c *packed.Change) bool {
+func (r *region) crossed(c *query.Change) bool {
 	f := r.def.filter()
 	return f.Admits(&c.Old) && f.Admits(&c.New) && !r.shape.Overlaps(c.New.Box) && r.shape.Crosses(c.Old.Box, c.New.Box)
 }

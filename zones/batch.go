@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
-	"github.com/vicinity/vicinity/internal/simd"
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/stage"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 // Batch is a group of writes to one layer, applied in order and seen all at
@@ -25,7 +25,7 @@ type Batch struct {
 func (b Batch) ended() bool { return b.buf == nil || b.buf.Gen.Load() != b.gen }
 
 // filling returns the chunk that takes the next write, if the batch has one.
-func (b Batch) filling() *packed.Chunk {
+func (b Batch) filling() *write.Chunk {
 	if b.ended() {
 		return nil
 	}
@@ -34,7 +34,7 @@ func (b Batch) filling() *packed.Chunk {
 
 // add makes any write. Those that a tick makes by the million first try the
 // chunk's inlined steps, each in its own body: one more call would double their cost.
-func (b Batch) add(op packed.Op, id uint64, box *geom.Box, categories uint64) error {
+func (b Batch) add(op write.Op, id uint64, box *geom.Box, categories uint64) error {
 	if b.ended() {
 		return ErrReleased
 	}
@@ -46,8 +46,8 @@ func (b Batch) add(op packed.Op, id uint64, box *geom.Box, categories uint64) er
 }
 
 // admit checks a write, which is the first of so many, and makes room for it.
-func (b Batch) admit(op packed.Op, id uint64, box *geom.Box, coming int) error {
-	if !packed.Valid(box) {
+func (b Batch) admit(op write.Op, id uint64, box *geom.Box, coming int) error {
+	if !write.Valid(box) {
 		return b.layer.refuse(op, id, box.Check())
 	}
 	if c := b.buf.Last; c == nil || c.Full() {
@@ -63,35 +63,35 @@ func (b Batch) admit(op packed.Op, id uint64, box *geom.Box, coming int) error {
 
 // Add stores a new entry in the given categories; the ID must be absent.
 func (b Batch) Add(id uint64, box geom.Box, categories ...uint64) error {
-	return b.add(packed.OpAdd, id, &box, packed.Merge(categories))
+	return b.add(write.OpAdd, id, &box, write.Merge(categories))
 }
 
 // Update replaces an entry's box and categories; the ID must be present.
 func (b Batch) Update(id uint64, box geom.Box, categories ...uint64) error {
-	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && simd.Flat(lo, hi) && c.Takes(packed.Merge(categories)) {
-		c.Push(packed.OpUpdate, id, lo, hi)
+	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && kernel.Flat(lo, hi) && c.Takes(write.Merge(categories)) {
+		c.Push(write.OpUpdate, id, lo, hi)
 		return nil
 	}
-	return b.add(packed.OpUpdate, id, &box, packed.Merge(categories))
+	return b.add(write.OpUpdate, id, &box, write.Merge(categories))
 }
 
 // Put is Add for an absent ID and Update for a present one. With no categories it
 // clears the entry's, which Move keeps.
 func (b Batch) Put(id uint64, box geom.Box, categories ...uint64) error {
-	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && simd.Flat(lo, hi) && c.Takes(packed.Merge(categories)) {
-		c.Push(packed.OpPut, id, lo, hi)
+	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && kernel.Flat(lo, hi) && c.Takes(write.Merge(categories)) {
+		c.Push(write.OpPut, id, lo, hi)
 		return nil
 	}
-	return b.add(packed.OpPut, id, &box, packed.Merge(categories))
+	return b.add(write.OpPut, id, &box, write.Merge(categories))
 }
 
 // Move replaces an entry's box and keeps its categories; the ID must be present.
 func (b Batch) Move(id uint64, box geom.Box) error {
-	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && simd.Flat(lo, hi) && c.Takes(0) {
-		c.Push(packed.OpMove, id, lo, hi)
+	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && kernel.Flat(lo, hi) && c.Takes(0) {
+		c.Push(write.OpMove, id, lo, hi)
 		return nil
 	}
-	return b.add(packed.OpMove, id, &box, 0)
+	return b.add(write.OpMove, id, &box, 0)
 }
 
 // MoveAll is Move for each ID and the box at the same index, in order, and is the
@@ -112,7 +112,7 @@ func (b Batch) MoveAll(ids []uint64, boxes []geom.Box) (n int, err error) {
 	kernels := b.layer.index.hub.Kernels.Streaming(b.layer.busy.Load())
 	for n < len(ids) {
 		// Each stretch begins as a lone write does, so a bad box takes no chunk.
-		if err := b.admit(packed.OpMove, ids[n], &boxes[n], len(ids)-n); err != nil {
+		if err := b.admit(write.OpMove, ids[n], &boxes[n], len(ids)-n); err != nil {
 			if errs = append(errs, err); !errors.Is(err, geom.ErrInvalid) {
 				break
 			}
@@ -122,7 +122,7 @@ func (b Batch) MoveAll(ids []uint64, boxes []geom.Box) (n int, err error) {
 		c := b.buf.Last
 		pushed := c.PushMoves(kernels, ids[n:], boxes[n:])
 		if pushed == 0 {
-			c.Append(packed.OpMove, ids[n], &boxes[n], 0)
+			c.Append(write.OpMove, ids[n], &boxes[n], 0)
 		}
 		n += max(pushed, 1)
 	}
@@ -130,19 +130,19 @@ func (b Batch) MoveAll(ids []uint64, boxes []geom.Box) (n int, err error) {
 }
 
 // Teleport is Move for a jump: swept regions on the way do not see the entry pass.
-func (b Batch) Teleport(id uint64, box geom.Box) error { return b.add(packed.OpTeleport, id, &box, 0) }
+func (b Batch) Teleport(id uint64, box geom.Box) error { return b.add(write.OpTeleport, id, &box, 0) }
 
 // Remove deletes an entry; the ID must be present.
-func (b Batch) Remove(id uint64) error { return b.add(packed.OpRemove, id, &geom.Box{}, 0) }
+func (b Batch) Remove(id uint64) error { return b.add(write.OpRemove, id, &geom.Box{}, 0) }
 
 // TryRemove deletes an entry if it is present.
-func (b Batch) TryRemove(id uint64) error { return b.add(packed.OpTryRemove, id, &geom.Box{}, 0) }
+func (b Batch) TryRemove(id uint64) error { return b.add(write.OpTryRemove, id, &geom.Box{}, 0) }
 
 // Disable hides an entry, as [Layer.Disable] does.
-func (b Batch) Disable(id uint64) error { return b.add(packed.OpDisable, id, &geom.Box{}, 0) }
+func (b Batch) Disable(id uint64) error { return b.add(write.OpDisable, id, &geom.Box{}, 0) }
 
 // Enable undoes Disable.
-func (b Batch) Enable(id uint64) error { return b.add(packed.OpEnable, id, &geom.Box{}, 0) }
+func (b Batch) Enable(id uint64) error { return b.add(write.OpEnable, id, &geom.Box{}, 0) }
 
 // Commit ends the batch.
 //

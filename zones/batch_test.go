@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -123,7 +123,7 @@ func TestTicksLargerThanTheCache(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it needs a third of a million entries")
 	}
-	const n = packed.StreamLeast + 9999
+	const n = store.StreamLeast + 9999
 	r := newRig(t)
 	r.fill(r, n, 0)
 	ids, boxes := make([]uint64, n), make([]geom.Box, n)

@@ -6,7 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 // openCount is the number of a Versioned layer's transactions in progress.
@@ -29,7 +30,7 @@ type history struct {
 
 // transaction is writes that are published together, outside a fence.
 type transaction struct {
-	chunks packed.Chunks
+	chunks write.Chunks
 	began  uint64 // from begin; used only in a Versioned layer
 	clear  bool   // the writes start from an empty layer
 }
@@ -64,7 +65,7 @@ func (l *Layer) commit(tx *transaction) error {
 	if len(tx.chunks) == 0 {
 		return nil
 	}
-	var refusals []packed.Refusal
+	var refusals []write.Refusal
 	if l.opts.Mode == Versioned {
 		refusals = l.tree.Commit(l.runner, tx.chunks)
 	} else {
@@ -76,7 +77,7 @@ func (l *Layer) commit(tx *transaction) error {
 	return l.joined(refusals)
 }
 
-func (l *Layer) commitOne(w *packed.Write) error {
+func (l *Layer) commitOne(w *write.Write) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	before := l.current().View
@@ -87,7 +88,7 @@ func (l *Layer) commitOne(w *packed.Write) error {
 	if err != nil {
 		return l.refuse(w.Op, w.ID, err)
 	}
-	if watched && (w.Op != packed.OpTryRemove || after.View.Len() != before.Len()) {
+	if watched && (w.Op != write.OpTryRemove || after.View.Len() != before.Len()) {
 		l.history.changed[w.ID] = after.Commits
 		l.history.prune(&after)
 	}
@@ -95,7 +96,7 @@ func (l *Layer) commitOne(w *packed.Write) error {
 }
 
 // replace publishes tree in the place of the layer's own. The caller holds l.mu.
-func (l *Layer) replace(tree *packed.Tree) {
+func (l *Layer) replace(tree *tree.Tree) {
 	l.tree = tree
 	after, _ := l.show()
 	l.history = history{replaced: after.Commits}
@@ -145,7 +146,7 @@ func (l *Layer) conflict(tx *transaction, now *cut.Layer) error {
 
 // note records the IDs that a commit wrote, but not those that it left as they
 // were by refusing, or that were never there.
-func (h *history) note(chunks []*packed.Chunk, refusals []packed.Refusal, before, after *cut.Layer) {
+func (h *history) note(chunks []*write.Chunk, refusals []write.Refusal, before, after *cut.Layer) {
 	refused := make(map[uint64]int)
 	for _, r := range refusals {
 		refused[r.ID]++

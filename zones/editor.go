@@ -4,7 +4,8 @@ import (
 	"iter"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 // Editor is an unpublished version of a layer. Its writes fail at once if an ID
@@ -12,14 +13,14 @@ import (
 // the call that it was passed to.
 type Editor struct {
 	layer *Layer // nil once the call has returned
-	base  packed.View
+	base  store.View
 	edits map[uint64]edit
 	count int
 	tx    transaction
 }
 
 type edit struct {
-	packed.Record
+	write.Record
 	present bool
 }
 
@@ -67,19 +68,19 @@ func (e *Editor) get(id uint64) edit {
 	return r
 }
 
-func (e *Editor) write(op packed.Op, id uint64, box geom.Box, categories uint64) error {
+func (e *Editor) write(op write.Op, id uint64, box geom.Box, categories uint64) error {
 	if e.layer == nil {
 		return ErrReleased
 	}
-	if !packed.Valid(&box) {
+	if !write.Valid(&box) {
 		return e.layer.refuse(op, id, box.Check())
 	}
 	r := e.get(id)
-	present, err := r.Apply(r.present, &packed.Write{ID: id, Box: box, Categories: categories, Op: op}, 0)
+	present, err := r.Apply(r.present, &write.Write{ID: id, Box: box, Categories: categories, Op: op}, 0)
 	switch {
 	case err != nil:
 		return e.layer.refuse(op, id, err)
-	case present && !r.present && e.count == packed.MaxEntries:
+	case present && !r.present && e.count == write.MaxEntries:
 		return e.layer.refuse(op, id, ErrFull)
 	case present && !r.present:
 		e.count++
@@ -93,39 +94,39 @@ func (e *Editor) write(op packed.Op, id uint64, box geom.Box, categories uint64)
 
 // Add stores a new entry in the given categories, or fails with [ErrExists].
 func (e *Editor) Add(id uint64, box geom.Box, categories ...uint64) error {
-	return e.write(packed.OpAdd, id, box, packed.Merge(categories))
+	return e.write(write.OpAdd, id, box, write.Merge(categories))
 }
 
 // Update replaces an entry's box and categories, or fails with [ErrNotFound].
 func (e *Editor) Update(id uint64, box geom.Box, categories ...uint64) error {
-	return e.write(packed.OpUpdate, id, box, packed.Merge(categories))
+	return e.write(write.OpUpdate, id, box, write.Merge(categories))
 }
 
 // Put is Add for an absent ID and Update for a present one. With no categories it
 // clears the entry's, which Move keeps.
 func (e *Editor) Put(id uint64, box geom.Box, categories ...uint64) error {
-	return e.write(packed.OpPut, id, box, packed.Merge(categories))
+	return e.write(write.OpPut, id, box, write.Merge(categories))
 }
 
 // Move replaces an entry's box and keeps its categories, or fails with [ErrNotFound].
-func (e *Editor) Move(id uint64, box geom.Box) error { return e.write(packed.OpMove, id, box, 0) }
+func (e *Editor) Move(id uint64, box geom.Box) error { return e.write(write.OpMove, id, box, 0) }
 
 // Teleport is Move for a jump: swept regions on the way do not see the entry pass.
 func (e *Editor) Teleport(id uint64, box geom.Box) error {
-	return e.write(packed.OpTeleport, id, box, 0)
+	return e.write(write.OpTeleport, id, box, 0)
 }
 
 // Remove deletes an entry, or fails with [ErrNotFound].
-func (e *Editor) Remove(id uint64) error { return e.write(packed.OpRemove, id, geom.Box{}, 0) }
+func (e *Editor) Remove(id uint64) error { return e.write(write.OpRemove, id, geom.Box{}, 0) }
 
 // TryRemove deletes an entry if it is present.
-func (e *Editor) TryRemove(id uint64) error { return e.write(packed.OpTryRemove, id, geom.Box{}, 0) }
+func (e *Editor) TryRemove(id uint64) error { return e.write(write.OpTryRemove, id, geom.Box{}, 0) }
 
 // Disable hides an entry, as [Layer.Disable] does, or fails with [ErrNotFound].
-func (e *Editor) Disable(id uint64) error { return e.write(packed.OpDisable, id, geom.Box{}, 0) }
+func (e *Editor) Disable(id uint64) error { return e.write(write.OpDisable, id, geom.Box{}, 0) }
 
 // Enable undoes Disable.
-func (e *Editor) Enable(id uint64) error { return e.write(packed.OpEnable, id, geom.Box{}, 0) }
+func (e *Editor) Enable(id uint64) error { return e.write(write.OpEnable, id, geom.Box{}, 0) }
 
 // Clear deletes every entry.
 func (e *Editor) Clear() error {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 // Hit names an entry. With only the default layer, Hit{ID: id} does.
@@ -29,6 +29,6 @@ type Entry struct {
 	Disabled   bool
 }
 
-func entryOf(layer int, r packed.Record) Entry {
+func entryOf(layer int, r write.Record) Entry {
 	return Entry{Hit{r.ID, LayerID(layer)}, r.Box, r.Categories, r.Disabled}
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/jobs"
 )
 
@@ -12,11 +12,11 @@ import (
 // matches geom.ErrInvalid, and a job without a function jobs.ErrInvalid.
 var (
 	// ErrExists refuses adding an ID that is present. It is quadtree.ErrExists.
-	ErrExists = packed.ErrExists
+	ErrExists = write.ErrExists
 	// ErrNotFound refuses a call on an ID that is absent. It is quadtree.ErrNotFound.
-	ErrNotFound = packed.ErrNotFound
+	ErrNotFound = write.ErrNotFound
 	// ErrFull refuses an entry past the 2^28 that a layer holds. It is quadtree.ErrFull.
-	ErrFull = packed.ErrFull
+	ErrFull = write.ErrFull
 	// ErrBacklog refuses a write while too many are staged. See [WithStagingLimit].
 	ErrBacklog = errors.New("too many writes are waiting for a fence")
 	// ErrConflict refuses a transaction that writes an ID changed since it began.
@@ -68,12 +68,12 @@ func (e *WriteError) Error() string {
 // Unwrap returns the reason.
 func (e *WriteError) Unwrap() error { return e.Err }
 
-func (l *Layer) refuse(op packed.Op, id uint64, err error) *WriteError {
+func (l *Layer) refuse(op write.Op, id uint64, err error) *WriteError {
 	return &WriteError{Hit{id, l.id}, op.String(), err}
 }
 
 // joined makes one error of some refusals, or nil of none.
-func (l *Layer) joined(refusals []packed.Refusal) error {
+func (l *Layer) joined(refusals []write.Refusal) error {
 	var errs []error
 	for _, r := range refusals {
 		errs = append(errs, l.refuse(r.Op, r.ID, r.Err))

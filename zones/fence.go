@@ -8,9 +8,9 @@ import (
 
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/jobrun"
-	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/pin"
 	"github.com/vicinity/vicinity/internal/stage"
+	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/jobs"
 )
 
@@ -84,7 +84,7 @@ func (x *Index) runFence(tick uint64) error {
 
 	// The layers are listed after the clock is read, or a write to a new layer
 	// could be missed while a later write to an old one is taken.
-	limit := x.pool.Cut()
+	limit := x.pool.BeginFence()
 	f.layers, f.queues = f.layers[:0], f.queues[:0]
 	defer func() {
 		for _, l := range f.layers {
@@ -140,7 +140,7 @@ func (l *Layer) applyStaged(limit uint64, report *Report) {
 		writes += c.Len()
 	}
 	report.Writes += writes
-	l.busy.Store(writes >= packed.StreamLeast)
+	l.busy.Store(writes >= store.StreamLeast)
 	for _, r := range l.tree.Step(l.runner, chunks) {
 		report.Rejected = append(report.Rejected, l.refuse(r.Op, r.ID, r.Err))
 	}

@@ -133,7 +133,7 @@ func newCrowdRig(t *testing.T) (*rig, *zones.Layer) {
 
 func TestFrozenGoroutineStopsNobody(t *testing.T) {
 	const ticks, sharing = 8, 50
-	for at := range stall.FenceCut {
+	for at := range stall.FenceBegan {
 		for _, nth := range []int32{1, 2, 3, 5, 17} {
 			t.Run(fmt.Sprintf("point %d, pass %d", at, nth), func(t *testing.T) {
 				r, versioned := newCrowdRig(t)
@@ -169,7 +169,7 @@ func TestFrozenGoroutineStopsNobody(t *testing.T) {
 }
 
 func TestFrozenFenceStopsNoReaderOrWriter(t *testing.T) {
-	for at := stall.FenceCut; at < stall.Points; at++ {
+	for at := stall.FenceBegan; at < stall.Points; at++ {
 		r, versioned := newCrowdRig(t)
 		r.ok(commitCrowd(r.Batch(), 1))
 		thaw, reached := r.freeze(at, 1, func() error { return r.Fence(r.tick).Wait() })

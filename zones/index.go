@@ -6,8 +6,8 @@ import (
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/pin"
-	"github.com/vicinity/vicinity/internal/simd"
 	"github.com/vicinity/vicinity/internal/stage"
 	"github.com/vicinity/vicinity/internal/stall"
 	"github.com/vicinity/vicinity/jobs"
@@ -53,7 +53,7 @@ func New(sched *jobs.Scheduler, opts ...Option) *Index {
 	}
 	hub := &cut.Hub{Sched: sched, Resource: deps.Resource{Name: "zones.Index"}}
 	if !c.noSIMD {
-		hub.Kernels = simd.Best()
+		hub.Kernels = kernel.Best()
 	}
 	x := &Index{
 		link: cut.NewLink(hub), hub: hub, self: []*deps.Resource{&hub.Resource},

@@ -9,8 +9,9 @@ import (
 
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/jobrun"
-	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/stage"
+	"github.com/vicinity/vicinity/internal/tree"
+	"github.com/vicinity/vicinity/internal/tree/store"
 )
 
 // LayerID numbers an index's layers in the order that they were added.
@@ -106,7 +107,7 @@ type Layer struct {
 	// Readers and staged writes never take it. With SingleVersion only writer
 	// jobs do, so it is uncontended. With Versioned commits do, and no fence.
 	mu      sync.Mutex
-	tree    *packed.Tree
+	tree    *tree.Tree
 	runner  *jobrun.Runner
 	history history
 }
@@ -144,12 +145,12 @@ func (x *Index) addLayer(o LayerOptions) *Layer {
 }
 
 // newTree returns an empty tree for a layer, which need not exist yet.
-func (x *Index) newTree(id LayerID, o LayerOptions) *packed.Tree {
+func (x *Index) newTree(id LayerID, o LayerOptions) *tree.Tree {
 	// It is asked only about versions that the root has moved on from.
-	pinned := func(v *packed.Version) bool {
-		return x.pins.Any(func(w *cut.World) bool { return int(id) < len(w.Layers) && w.Layers[id].View.Base() == v })
+	pinned := func(v *store.Version) bool {
+		return x.pins.Any(func(w *cut.World) bool { return int(id) < len(w.Layers) && w.Layers[id].View.Base == v })
 	}
-	return packed.New(packed.Options{Kernels: x.hub.Kernels, Margin: o.Margin, Pinned: pinned})
+	return tree.New(tree.Options{Kernels: x.hub.Kernels, Margin: o.Margin, Pinned: pinned})
 }
 
 // Layer returns the layer with the given name, or nil.

@@ -8,8 +8,10 @@ import (
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/jobrun"
-	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/savefile"
+	"github.com/vicinity/vicinity/internal/tree"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/jobs"
 )
 
@@ -46,8 +48,8 @@ func (x *Index) Load(r io.Reader, sections ...Section) (tick uint64, err error) 
 // loadedLayer is a layer that is built and not yet in the index.
 type loadedLayer struct {
 	opts        LayerOptions
-	tree        *packed.Tree
-	cut, latest packed.View
+	tree        *tree.Tree
+	cut, latest store.View
 }
 
 // load calls atEnd after the save's last byte, for its verdict on the rest.
@@ -139,7 +141,7 @@ func (x *Index) buildLayers(save *savefile.Save) ([]loadedLayer, error) {
 		l.latest, saved.Changes = l.tree.Publish(), nil
 		if len(refusals) > 0 {
 			r := refusals[0]
-			return nil, fmt.Errorf("%w: layer %q: %s", ErrCorrupt, saved.Name, packed.Describe(r.Op, r.ID, r.Err).Error())
+			return nil, fmt.Errorf("%w: layer %q: %s", ErrCorrupt, saved.Name, write.Describe(r.Op, r.ID, r.Err).Error())
 		}
 	}
 	return layers, nil

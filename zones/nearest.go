@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/query"
 )
 
 // Neighbor is an entry and its distance from a point, or along a ray.
@@ -13,17 +13,17 @@ type Neighbor struct {
 	Distance float64
 }
 
-func neighborOf(r packed.Ranked) Neighbor { return Neighbor{Hit{r.ID, LayerID(r.Layer)}, r.Distance} }
+func neighborOf(r query.Ranked) Neighbor { return Neighbor{Hit{r.ID, LayerID(r.Layer)}, r.Distance} }
 
-func rankOf(n Neighbor) packed.Ranked {
-	return packed.Ranked{ID: n.ID, Layer: uint32(n.Layer), Distance: n.Distance}
+func rankOf(n Neighbor) query.Ranked {
+	return query.Ranked{ID: n.ID, Layer: uint32(n.Layer), Distance: n.Distance}
 }
 
 // Nearest appends to dst the k entries whose boxes are nearest to p, and no
 // farther than maxDistance, which may be +Inf. They come nearest first, and by
 // ID and then layer at equal distances.
 func (s Snapshot) Nearest(dst []Neighbor, p geom.Vec, k int, maxDistance float64, f Filter) ([]Neighbor, error) {
-	var search packed.Search
+	var search query.Search
 	if err := search.Near(p, k, maxDistance); err != nil {
 		return dst, err
 	}
@@ -33,7 +33,7 @@ func (s Snapshot) Nearest(dst []Neighbor, p geom.Vec, k int, maxDistance float64
 // Cast appends to dst every entry that a ray or segment touches, in the order
 // that it meets them, and by ID and then layer at equal distances.
 func (s Snapshot) Cast(dst []Neighbor, ray geom.Ray, f Filter) ([]Neighbor, error) {
-	var search packed.Search
+	var search query.Search
 	if err := search.Along(ray); err != nil {
 		return dst, err
 	}
@@ -42,7 +42,7 @@ func (s Snapshot) Cast(dst []Neighbor, ray geom.Ray, f Filter) ([]Neighbor, erro
 
 // FirstHit returns the first entry that [Snapshot.Cast] would, if there is one.
 func (s Snapshot) FirstHit(ray geom.Ray, f Filter) (Neighbor, bool, error) {
-	var search packed.Search
+	var search query.Search
 	if err := search.Along(ray); err != nil {
 		return Neighbor{}, false, err
 	}
@@ -50,12 +50,12 @@ func (s Snapshot) FirstHit(ray geom.Ray, f Filter) (Neighbor, bool, error) {
 		return Neighbor{}, false, err
 	}
 	defer s.pin.Exit()
-	var first packed.First
+	var first query.First
 	s.rank(&search, f, first.Keep)
 	return neighborOf(first.Ranked), first.Found, nil
 }
 
-func (s Snapshot) best(dst []Neighbor, search *packed.Search, k int, f Filter) ([]Neighbor, error) {
+func (s Snapshot) best(dst []Neighbor, search *query.Search, k int, f Filter) ([]Neighbor, error) {
 	if err := s.enter(); err != nil {
 		return dst, err
 	}
@@ -63,13 +63,13 @@ func (s Snapshot) best(dst []Neighbor, search *packed.Search, k int, f Filter) (
 	if k == 0 {
 		return dst, nil
 	}
-	best := packed.Best[Neighbor]{List: dst, K: k, Wrap: neighborOf, Peek: rankOf}
+	best := query.Best[Neighbor]{List: dst, K: k, Wrap: neighborOf, Peek: rankOf}
 	s.rank(search, f, best.Keep)
 	return best.Sorted(), nil
 }
 
-func (s Snapshot) rank(search *packed.Search, f Filter, keep func(packed.Ranked) packed.Ranked) {
-	search.Filter = f.packed()
+func (s Snapshot) rank(search *query.Search, f Filter, keep func(query.Ranked) query.Ranked) {
+	search.Filter = f.forTree()
 	for layer, view := range s.views(f) {
 		search.Layer = uint32(layer)
 		search.Run(view, keep)

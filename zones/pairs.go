@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/vicinity/vicinity/internal/jobrun"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/jobs"
 )
 
@@ -13,7 +13,7 @@ type Pair struct{ A, B Hit }
 
 // layerJoin is the pairs within one layer, or between two.
 type layerJoin struct {
-	packed.Join
+	query.Join
 	a, b LayerID
 }
 
@@ -22,7 +22,7 @@ func (s Snapshot) joins(f Filter, each func(layerJoin)) {
 	for a, first := range s.views(f) {
 		for b, second := range s.views(f) {
 			if a <= b {
-				each(layerJoin{packed.Join{A: *first, B: *second, Self: a == b, Filter: f.packed()}, LayerID(a), LayerID(b)})
+				each(layerJoin{query.Join{A: *first, B: *second, Self: a == b, Filter: f.forTree()}, LayerID(a), LayerID(b)})
 			}
 		}
 	}

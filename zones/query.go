@@ -6,7 +6,9 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/query"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 // Filter selects entries, and lets a query skip whole subtrees. The zero Filter
@@ -20,21 +22,21 @@ type Filter struct {
 	SkipDisabled bool
 }
 
-func (f Filter) packed() packed.Filter { return cut.Filter(f) }
+func (f Filter) forTree() store.Filter { return cut.Filter(f) }
 
 // enterScan is enter for a query by shape.
-func (s Snapshot) enterScan(scan *packed.Scan, shape *geom.Shape, f Filter) error {
+func (s Snapshot) enterScan(scan *query.Scan, shape *geom.Shape, f Filter) error {
 	if err := shape.Err(); err != nil {
 		return err
 	}
-	scan.Set(shape, f.packed())
+	scan.Set(shape, f.forTree())
 	return s.enter()
 }
 
 // Append appends to dst the entries that touch shape, in no particular order.
 // It is the fastest way to get them, as it does not fetch their boxes.
 func (s Snapshot) Append(dst []Hit, shape geom.Shape, f Filter) ([]Hit, error) {
-	var scan packed.Scan
+	var scan query.Scan
 	if err := s.enterScan(&scan, &shape, f); err != nil {
 		return dst, err
 	}
@@ -45,11 +47,11 @@ func (s Snapshot) Append(dst []Hit, shape geom.Shape, f Filter) ([]Hit, error) {
 	return dst, nil
 }
 
-func appendHits(dst []Hit, scan *packed.Scan, view *packed.View, layer LayerID) []Hit {
+func appendHits(dst []Hit, scan *query.Scan, view *store.View, layer LayerID) []Hit {
 	for scan.Start(view); scan.Next(); {
 		n, more, ids := len(dst), scan.Len(), scan.IDs
 		dst = slices.Grow(dst, more)[:n+more]
-		for lane := range packed.Lanes(&scan.Lanes) {
+		for lane := range store.Lanes(&scan.Lanes) {
 			dst[n] = Hit{ids[lane], layer}
 			n++
 		}
@@ -64,7 +66,7 @@ func (s Snapshot) Search(shape geom.Shape, f Filter) iter.Seq2[Entry, error] {
 }
 
 func (s Snapshot) search(shape *geom.Shape, f Filter, yield func(Entry, error) bool) {
-	var scan packed.Scan
+	var scan query.Scan
 	if err := s.enterScan(&scan, shape, f); err != nil {
 		yield(Entry{}, err)
 		return
@@ -73,7 +75,7 @@ func (s Snapshot) search(shape *geom.Shape, f Filter, yield func(Entry, error) b
 	for layer, view := range s.views(f) {
 		for scan.Start(view); scan.Next(); {
 			scan.Prefetch()
-			for lane := range packed.Lanes(&scan.Lanes) {
+			for lane := range store.Lanes(&scan.Lanes) {
 				if !yield(entryOf(layer, scan.Record(lane)), nil) {
 					return
 				}
@@ -84,7 +86,7 @@ func (s Snapshot) search(shape *geom.Shape, f Filter, yield func(Entry, error) b
 
 // Count returns the number of entries that touch shape.
 func (s Snapshot) Count(shape geom.Shape, f Filter) (n int, err error) {
-	var scan packed.Scan
+	var scan query.Scan
 	if err := s.enterScan(&scan, &shape, f); err != nil {
 		return 0, err
 	}
@@ -97,7 +99,7 @@ func (s Snapshot) Count(shape geom.Shape, f Filter) (n int, err error) {
 
 // Any reports whether an entry touches shape.
 func (s Snapshot) Any(shape geom.Shape, f Filter) (bool, error) {
-	var scan packed.Scan
+	var scan query.Scan
 	if err := s.enterScan(&scan, &shape, f); err != nil {
 		return false, err
 	}
@@ -120,7 +122,7 @@ func (s Snapshot) Visit(f Filter, enter func(bounds geom.Box, depth int) bool, v
 	}
 	defer s.pin.Exit()
 	for layer, view := range s.views(f) {
-		if !view.Visit(f.packed(), enter, func(r packed.Record) bool { return visit(entryOf(layer, r)) }) {
+		if !query.Visit(view, f.forTree(), enter, func(r write.Record) bool { return visit(entryOf(layer, r)) }) {
 			break
 		}
 	}

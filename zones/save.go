@@ -8,9 +8,12 @@ import (
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/pin"
 	"github.com/vicinity/vicinity/internal/savefile"
+	"github.com/vicinity/vicinity/internal/tree"
+	"github.com/vicinity/vicinity/internal/tree/query"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/jobs"
 )
 
@@ -127,18 +130,18 @@ func (c *capture) encode(to io.Writer) error {
 	}
 	w := savefile.NewWriter(to, c.cut.Tick, layers)
 	for i := range layers {
-		from := new(packed.View)
+		from := new(store.View)
 		if i < len(c.cut.Layers) {
 			from = &c.cut.Layers[i].View
 		} else {
-			*from = packed.New(packed.Options{}).Publish()
+			*from = tree.New(tree.Options{}).Publish()
 		}
 		for r := range from.All() {
 			if w.Entry(i, &r); w.Failed() {
 				break
 			}
 		}
-		encodeChanges(w, i, packed.Diff{From: from, To: &c.latest.world.Layers[i].View})
+		encodeChanges(w, i, query.Diff{From: from, To: &c.latest.world.Layers[i].View})
 	}
 	for i, s := range c.sections {
 		w.Section(s.Name, c.data[i])
@@ -146,16 +149,16 @@ func (c *capture) encode(to io.Writer) error {
 	return w.Close()
 }
 
-func encodeChanges(w *savefile.Writer, layer int, diff packed.Diff) {
-	var scratch packed.Change
+func encodeChanges(w *savefile.Writer, layer int, diff query.Diff) {
+	var scratch query.Change
 	for part := 0; part < diff.Parts() && !w.Failed(); part++ {
-		diff.Each(part, &scratch, func(c *packed.Change) {
+		diff.Each(part, &scratch, func(c *query.Change) {
 			switch {
 			case !c.Is:
-				w.Change(layer, savefile.Removed, &packed.Record{ID: c.Old.ID})
+				w.Change(layer, savefile.Removed, &write.Record{ID: c.Old.ID})
 			case !c.Was:
 				w.Change(layer, savefile.Added, &c.New)
-			case c.Old.Leg != c.New.Leg:
+			case c.Old.TeleportStamp != c.New.TeleportStamp:
 				w.Change(layer, savefile.Teleported, &c.New)
 			default:
 				w.Change(layer, savefile.Updated, &c.New)

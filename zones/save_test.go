@@ -17,7 +17,7 @@ import (
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -34,7 +34,7 @@ func fenceSteps(x *zones.Index) map[zones.Hit]string {
 			continue
 		}
 		for old := range c.Before.Layers[i].View.All() {
-			change := packed.Change{Old: old, Was: true}
+			change := query.Change{Old: old, Was: true}
 			change.New, change.Is = c.Now.Layers[i].View.Get(old.ID)
 			steps[zones.Hit{ID: old.ID, Layer: zones.LayerID(i)}] += fmt.Sprint("old", old.Box, old.Categories, old.Disabled, change.Travelled())
 		}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/pin"
+	"github.com/vicinity/vicinity/internal/tree/store"
 )
 
 // Snapshot is one state of all layers, which never changes. Taking, querying
@@ -91,7 +91,7 @@ func (s Snapshot) all(f Filter, yield func(Entry, error) bool) {
 		return
 	}
 	defer s.pin.Exit()
-	filter := f.packed()
+	filter := f.forTree()
 	for layer, view := range s.views(f) {
 		for r := range view.All() {
 			if filter.Admits(&r) && !yield(entryOf(layer, r), nil) {
@@ -121,8 +121,8 @@ func (s Snapshot) Bounds(layers LayerSet) (geom.Box, error) {
 }
 
 // views yields the layers that f covers and that hold anything.
-func (s Snapshot) views(f Filter) iter.Seq2[int, *packed.View] {
-	return func(yield func(int, *packed.View) bool) {
+func (s Snapshot) views(f Filter) iter.Seq2[int, *store.View] {
+	return func(yield func(int, *store.View) bool) {
 		for i := range s.world.Layers {
 			if v := &s.world.Layers[i].View; f.Layers.covers(i) && v.Len() > 0 && !yield(i, v) {
 				return

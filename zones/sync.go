@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/deps"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/jobs"
 )
 
@@ -143,7 +143,7 @@ func (l *Layer) runSync(src *Source) error {
 	return errors.Join(refused, err)
 }
 
-func (l *Layer) rebuild(writes packed.Chunks) error {
+func (l *Layer) rebuild(writes write.Chunks) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	next := l.tree.Successor()

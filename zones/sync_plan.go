@@ -8,7 +8,7 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/jobrun"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/jobs"
 )
 
@@ -16,7 +16,7 @@ const (
 	// badBlocksListed keeps the error of a store full of bad blocks readable.
 	badBlocksListed = 100
 	// maxSyncBlocks lets a full layer be deleted and as many blocks be created.
-	maxSyncBlocks = 2 * packed.MaxEntries
+	maxSyncBlocks = 2 * write.MaxEntries
 )
 
 // syncPlan is a sync's chunks in the order in which they apply. Their blocks are
@@ -72,12 +72,12 @@ type badBlocks struct {
 
 // writes turns the blocks into writes to l, in parallel. The bad ones are in
 // refused; err is a panic of the source's.
-func (p *syncPlan) writes(l *Layer, grid *Grid) (writes packed.Chunks, refused, err error) {
-	writes = make(packed.Chunks, (p.blocks+packed.MaxChunk-1)/packed.MaxChunk)
+func (p *syncPlan) writes(l *Layer, grid *Grid) (writes write.Chunks, refused, err error) {
+	writes = make(write.Chunks, (p.blocks+write.MaxChunk-1)/write.MaxChunk)
 	bad := make([]badBlocks, len(writes))
 	err = jobrun.NewRunner(l.index.hub.Sched, "zones.blocks").Try(len(writes), 1, func(lo, hi, _ int) {
 		for i := lo; i < hi; i++ {
-			writes[i] = p.convert(l, grid, i*packed.MaxChunk, min((i+1)*packed.MaxChunk, p.blocks), &bad[i])
+			writes[i] = p.convert(l, grid, i*write.MaxChunk, min((i+1)*write.MaxChunk, p.blocks), &bad[i])
 		}
 	})
 	if err != nil {
@@ -91,12 +91,12 @@ func (p *syncPlan) writes(l *Layer, grid *Grid) (writes packed.Chunks, refused, 
 	if more := all.count - len(all.listed); more > 0 {
 		all.listed = append(all.listed, fmt.Errorf("zones: sync: and %d more bad blocks", more))
 	}
-	return slices.DeleteFunc(writes, func(c *packed.Chunk) bool { return c.Len() == 0 }), errors.Join(all.listed...), nil
+	return slices.DeleteFunc(writes, func(c *write.Chunk) bool { return c.Len() == 0 }), errors.Join(all.listed...), nil
 }
 
 // convert returns the writes for the blocks from lo up to hi.
-func (p *syncPlan) convert(l *Layer, grid *Grid, lo, hi int, bad *badBlocks) *packed.Chunk {
-	c := packed.NewChunk(hi - lo)
+func (p *syncPlan) convert(l *Layer, grid *Grid, lo, hi int, bad *badBlocks) *write.Chunk {
+	c := write.NewChunk(hi - lo)
 	at := sort.Search(len(p.steps), func(i int) bool { return p.steps[i].end > lo })
 	for i := lo; i < hi; i++ {
 		if i == p.steps[at].end {
@@ -105,9 +105,9 @@ func (p *syncPlan) convert(l *Layer, grid *Grid, lo, hi int, bad *badBlocks) *pa
 		step := &p.steps[at]
 		b := step.block(i - step.first)
 		if step.remove {
-			c.Append(packed.OpTryRemove, b.ID, &geom.Box{}, 0)
+			c.Append(write.OpTryRemove, b.ID, &geom.Box{}, 0)
 		} else if box, err := grid.box(&b); err == nil {
-			c.Append(packed.OpPut, b.ID, &box, b.Categories)
+			c.Append(write.OpPut, b.ID, &box, b.Categories)
 		} else if bad.count++; bad.count <= badBlocksListed {
 			bad.listed = append(bad.listed, &WriteError{Hit{b.ID, l.id}, "sync", err})
 		}

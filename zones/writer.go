@@ -2,7 +2,7 @@ package zones
 
 import (
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/jobs"
 )
 
@@ -10,19 +10,19 @@ import (
 // Index have.
 type writer struct{ layer *Layer }
 
-func (w *writer) one(op packed.Op, id uint64, box *geom.Box, categories uint64) error {
+func (w *writer) one(op write.Op, id uint64, box *geom.Box, categories uint64) error {
 	l := w.layer
 	if l.index.closed() {
 		return ErrClosed
 	}
-	if !packed.Valid(box) {
+	if !write.Valid(box) {
 		return l.refuse(op, id, box.Check())
 	}
-	write := packed.Write{ID: id, Box: *box, Categories: categories, Op: op}
+	single := write.Write{ID: id, Box: *box, Categories: categories, Op: op}
 	if l.opts.Mode == Versioned {
-		return l.commitOne(&write)
+		return l.commitOne(&single)
 	}
-	if !l.queue.Write(&write) {
+	if !l.queue.Write(&single) {
 		return l.refuse(op, id, ErrBacklog)
 	}
 	return nil
@@ -36,40 +36,40 @@ func (w *writer) one(op packed.Op, id uint64, box *geom.Box, categories uint64) 
 // shows at the next fence, whose [Report] lists it if the ID proves wrong. In a
 // [Versioned] layer it shows at once, or returns the error, and never conflicts.
 func (w *writer) Add(id uint64, box geom.Box, categories ...uint64) error {
-	return w.one(packed.OpAdd, id, &box, packed.Merge(categories))
+	return w.one(write.OpAdd, id, &box, write.Merge(categories))
 }
 
 // Update replaces an entry's box and categories; the ID must be present.
 func (w *writer) Update(id uint64, box geom.Box, categories ...uint64) error {
-	return w.one(packed.OpUpdate, id, &box, packed.Merge(categories))
+	return w.one(write.OpUpdate, id, &box, write.Merge(categories))
 }
 
 // Put is Add for an absent ID and Update for a present one. With no categories it
 // clears the entry's, which Move keeps.
 func (w *writer) Put(id uint64, box geom.Box, categories ...uint64) error {
-	return w.one(packed.OpPut, id, &box, packed.Merge(categories))
+	return w.one(write.OpPut, id, &box, write.Merge(categories))
 }
 
 // Move replaces an entry's box and keeps its categories; the ID must be present.
-func (w *writer) Move(id uint64, box geom.Box) error { return w.one(packed.OpMove, id, &box, 0) }
+func (w *writer) Move(id uint64, box geom.Box) error { return w.one(write.OpMove, id, &box, 0) }
 
 // Teleport is Move for a jump: swept regions on the way do not see the entry pass.
 func (w *writer) Teleport(id uint64, box geom.Box) error {
-	return w.one(packed.OpTeleport, id, &box, 0)
+	return w.one(write.OpTeleport, id, &box, 0)
 }
 
 // Remove deletes an entry; the ID must be present.
-func (w *writer) Remove(id uint64) error { return w.one(packed.OpRemove, id, &geom.Box{}, 0) }
+func (w *writer) Remove(id uint64) error { return w.one(write.OpRemove, id, &geom.Box{}, 0) }
 
 // TryRemove deletes an entry if it is present.
-func (w *writer) TryRemove(id uint64) error { return w.one(packed.OpTryRemove, id, &geom.Box{}, 0) }
+func (w *writer) TryRemove(id uint64) error { return w.one(write.OpTryRemove, id, &geom.Box{}, 0) }
 
 // Disable hides an entry from triggers, views and filters with SkipDisabled,
 // until it is enabled or removed. It can still be moved and updated.
-func (w *writer) Disable(id uint64) error { return w.one(packed.OpDisable, id, &geom.Box{}, 0) }
+func (w *writer) Disable(id uint64) error { return w.one(write.OpDisable, id, &geom.Box{}, 0) }
 
 // Enable undoes Disable.
-func (w *writer) Enable(id uint64) error { return w.one(packed.OpEnable, id, &geom.Box{}, 0) }
+func (w *writer) Enable(id uint64) error { return w.one(write.OpEnable, id, &geom.Box{}, 0) }
 
 // Batch begins a group of writes that become visible together. End it with
 // [Batch.Commit] or [Batch.Discard].

@@ -3,8 +3,8 @@
 package cut
 
 import (
-	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/savefile"
+	"github.com/vicinity/vicinity/internal/tree/store"
 )
 
 // MaxLayers is how many layers an index can have. It leaves a 64-bit set of
@@ -13,7 +13,7 @@ const MaxLayers = savefile.MaxLayers
 
 // Layer is one layer's state in a world.
 type Layer struct {
-	View    packed.View
+	View    store.View
 	Commits uint64 // so far, in a Versioned layer
 	Static  bool
 }
@@ -52,6 +52,6 @@ func Filter[LayerSet ~uint64](f struct {
 	Any, All, None uint64
 	Layers         LayerSet
 	SkipDisabled   bool
-}) packed.Filter {
-	return packed.Filter{Any: f.Any, All: f.All, None: f.None, SkipDisabled: f.SkipDisabled}
+}) store.Filter {
+	return store.Filter{Any: f.Any, All: f.All, None: f.None, SkipDisabled: f.SkipDisabled}
 }

@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/deps"
-	"github.com/vicinity/vicinity/internal/simd"
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/stall"
 	"github.com/vicinity/vicinity/jobs"
 )
@@ -12,7 +12,7 @@ import (
 // Hub is an index's cut, and what a job needs to read it. Only the index writes to it.
 type Hub struct {
 	Sched   *jobs.Scheduler
-	Kernels simd.Set
+	Kernels kernel.Set
 	Hook    stall.Hook
 
 	// These change between fences, so any goroutine may read them.

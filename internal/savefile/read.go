@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 // Save is a decoded save. Its boxes have been checked; whether its IDs fit
@@ -20,8 +20,8 @@ type Save struct {
 // Content is a layer, as the writes that make it.
 type Content struct {
 	Layer
-	Entries packed.Chunks // from nothing to the cut
-	Changes packed.Chunks // from the cut on
+	Entries write.Chunks // from nothing to the cut
+	Changes write.Chunks // from the cut on
 
 	entries, changes int // rows so far
 }
@@ -90,17 +90,17 @@ func (s *Save) readRows(f *frames, kind byte, b []byte) error {
 		return f.damaged("malformed rows")
 	}
 	l, columns, size := &s.Layers[b[0]], b[1], rowSize(b[1])
-	writes, count, limit := &l.Entries, &l.entries, packed.MaxEntries
+	writes, count, limit := &l.Entries, &l.entries, write.MaxEntries
 	if kind == frameChanges {
-		writes, count, limit = &l.Changes, &l.changes, 2*packed.MaxEntries // all removed, and as many added
+		writes, count, limit = &l.Changes, &l.changes, 2*write.MaxEntries // all removed, and as many added
 	}
 	if *count += len(b) / size; *count > limit {
-		return fmt.Errorf("%w: layer %q has more than %d entries", ErrTooLarge, l.Name, packed.MaxEntries)
+		return fmt.Errorf("%w: layer %q has more than %d entries", ErrTooLarge, l.Name, write.MaxEntries)
 	}
 	var r row
 	for b = b[2:]; len(b) > 0; b = b[size:] {
 		r.decode(b, columns)
-		if !packed.Valid(&r.box) {
+		if !write.Valid(&r.box) {
 			return f.damaged("ID %d in layer %q: %v", r.id, l.Name, r.box.Check())
 		}
 		change := Change(r.state &^ stateDisabled)
@@ -127,24 +127,24 @@ func (r *row) decode(b []byte, columns byte) {
 }
 
 // replay appends writes that the tree refuses unless the change is true of the ID.
-func (r *row) replay(change Change, writes *packed.Chunks) {
+func (r *row) replay(change Change, writes *write.Chunks) {
 	var none geom.Box
 	switch change {
 	case Added:
-		writes.Append(packed.OpAdd, r.id, &r.box, r.categories)
+		writes.Append(write.OpAdd, r.id, &r.box, r.categories)
 	case Removed:
-		writes.Append(packed.OpRemove, r.id, &none, 0)
+		writes.Append(write.OpRemove, r.id, &none, 0)
 		return
 	case Teleported:
-		writes.Append(packed.OpTeleport, r.id, &r.box, 0)
+		writes.Append(write.OpTeleport, r.id, &r.box, 0)
 		fallthrough
 	case Updated:
-		writes.Append(packed.OpUpdate, r.id, &r.box, r.categories)
+		writes.Append(write.OpUpdate, r.id, &r.box, r.categories)
 	}
 	if r.state&stateDisabled != 0 {
-		writes.Append(packed.OpDisable, r.id, &none, 0)
+		writes.Append(write.OpDisable, r.id, &none, 0)
 	} else if change != Added {
-		writes.Append(packed.OpEnable, r.id, &none, 0)
+		writes.Append(write.OpEnable, r.id, &none, 0)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 // Writer streams one save, a frame at a time. After an error it writes nothing
@@ -53,12 +53,12 @@ func NewWriter(to io.Writer, tick uint64, layers []Layer) *Writer {
 func (w *Writer) Failed() bool { return w.err != nil }
 
 // Entry adds an entry of the cut.
-func (w *Writer) Entry(layer int, r *packed.Record) { w.add(frameEntries, layer, Added, r) }
+func (w *Writer) Entry(layer int, r *write.Record) { w.add(frameEntries, layer, Added, r) }
 
 // Change adds what has become of an entry since the cut.
-func (w *Writer) Change(layer int, c Change, r *packed.Record) { w.add(frameChanges, layer, c, r) }
+func (w *Writer) Change(layer int, c Change, r *write.Record) { w.add(frameChanges, layer, c, r) }
 
-func (w *Writer) add(kind byte, layer int, c Change, r *packed.Record) {
+func (w *Writer) add(kind byte, layer int, c Change, r *write.Record) {
 	if len(w.rows) == frameRows || kind != w.kind || byte(layer) != w.layer {
 		w.flush()
 		w.kind, w.layer = kind, byte(layer)

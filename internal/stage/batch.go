@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"sync/atomic"
 
-	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/stall"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 // Batch is a private buffer of writes. Its user owns it until End, and after
@@ -14,14 +14,14 @@ type Batch struct {
 	// Gen changes when the batch ends, which is how stale handles are caught.
 	Gen atomic.Uint64
 	// Last is the chunk being filled; nil before the first write.
-	Last *packed.Chunk
+	Last *write.Chunk
 	// Began is the caller's.
 	Began uint64
 	// Unlimited lets the batch pass the limit. It is for a fence's own writes,
 	// which that fence is about to take.
 	Unlimited bool
 
-	chunks []*packed.Chunk
+	chunks []*write.Chunk
 	filled int64 // writes in the chunks before Last
 	rank   uint64
 	next   *Batch
@@ -40,7 +40,7 @@ func (p *Pool) Begin() *Batch {
 func (b *Batch) End(gen uint64) bool { return b.Gen.CompareAndSwap(gen, gen+1) }
 
 // Chunks returns the batch's writes.
-func (b *Batch) Chunks() []*packed.Chunk { return b.chunks }
+func (b *Batch) Chunks() []*write.Chunk { return b.chunks }
 
 // weight is what the batch counts against the limit: its writes, and no fewer
 // than the smallest chunk or half of its last one holds, since the limit is

@@ -5,9 +5,9 @@
 //
 //  1. A batch advances the clock, takes the new time, and then links itself
 //     onto its layer's list.
-//  2. A single write reads the clock, and then claims and fills a cell in the
+//  2. A single write reads the clock, and then claims and fills an element in the
 //     ring that its ID hashes to. It ranks after the batch of that time, and by
-//     cell among single writes.
+//     element among single writes.
 //  3. A fence advances the clock and takes every finished write of an earlier
 //     time. It leaves the rest, and waits for none.
 //

@@ -5,12 +5,12 @@ import (
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/internal/freelist"
-	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/stall"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 const (
-	// A batch's chunks double from minChunk to packed.MaxChunk, so that it never
+	// A batch's chunks double from minChunk to write.MaxChunk, so that it never
 	// holds much more than twice the room that it uses.
 	minChunk = 8
 	classes  = 9
@@ -20,22 +20,22 @@ const (
 	largeKept  = 8 // instead, for chunks of 256 writes or more
 )
 
-// shelf keeps about as many spare items as recent ticks have used.
-type shelf[T any] struct {
+// spares keeps about as many spare items as recent ticks have used.
+type spares[T any] struct {
 	list     freelist.List[T]
 	least    int
 	keep     atomic.Int64 // beyond least; written by the fence
 	returned int          // by this fence; the fence's own
 }
 
-func (s *shelf[T]) put(item *T) {
+func (s *spares[T]) put(item *T) {
 	if s.list.Len() < s.least+int(s.keep.Load()) {
 		s.list.Put(item)
 	}
 }
 
 // adapt follows a rise in demand at once, and a fall over some dozens of ticks.
-func (s *shelf[T]) adapt() {
+func (s *spares[T]) adapt() {
 	keep := s.keep.Load()
 	keep = max(int64(s.returned+s.returned/4), keep-(keep+15)/16)
 	s.keep.Store(keep)
@@ -53,8 +53,8 @@ type Pool struct {
 	clock atomic.Uint64
 	_     [128]byte
 
-	chunks  [classes]shelf[packed.Chunk]
-	batches shelf[Batch]
+	chunks  [classes]spares[write.Chunk]
+	batches spares[Batch]
 }
 
 // NewPool returns a pool whose queues refuse writes past limit.
@@ -70,30 +70,30 @@ func NewPool(hook *stall.Hook, limit int) *Pool {
 	return p
 }
 
-// Cut starts a fence. Writes that rank below the result belong to it.
-func (p *Pool) Cut() uint64 {
-	cut := 2 * p.clock.Add(1)
-	p.hook.At(stall.FenceCut)
-	return cut
+// BeginFence starts a fence. Writes that rank below the result belong to it.
+func (p *Pool) BeginFence() uint64 {
+	limit := 2 * p.clock.Add(1)
+	p.hook.At(stall.FenceBegan)
+	return limit
 }
 
 // chunk returns an empty chunk of a class, or of the largest.
-func (p *Pool) chunk(class int) *packed.Chunk {
+func (p *Pool) chunk(class int) *write.Chunk {
 	class = min(class, classes-1)
 	if c := p.chunks[class].list.Get(); c != nil {
 		c.Reset() // here, since the fence takes them back on one core
 		return c
 	}
-	return packed.NewChunk(minChunk << class)
+	return write.NewChunk(minChunk << class)
 }
 
-func (p *Pool) shelfOf(c *packed.Chunk) *shelf[packed.Chunk] {
+func (p *Pool) sparesOf(c *write.Chunk) *spares[write.Chunk] {
 	return &p.chunks[bits.TrailingZeros(uint(c.Cap()/minChunk))]
 }
 
-func (p *Pool) putChunks(chunks []*packed.Chunk) {
+func (p *Pool) putChunks(chunks []*write.Chunk) {
 	for _, c := range chunks {
-		p.shelfOf(c).put(c)
+		p.sparesOf(c).put(c)
 	}
 	clear(chunks)
 }
@@ -103,7 +103,7 @@ func (p *Pool) Recycle(queues []*Queue) {
 	for _, q := range queues {
 		p.batches.returned += len(q.taken)
 		for _, c := range q.chunks {
-			p.shelfOf(c).returned++
+			p.sparesOf(c).returned++
 		}
 	}
 	p.batches.adapt()

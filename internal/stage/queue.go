@@ -6,7 +6,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/vicinity/vicinity/internal/packed"
+	"github.com/vicinity/vicinity/internal/parallel"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 // Queue is one layer's staged writes. Any goroutine may add to it; one at a
@@ -23,8 +24,8 @@ type Queue struct {
 	// The taker's.
 	late   []*Batch // seen by a fence that they rank after
 	taken  []*Batch
-	chunks []*packed.Chunk
-	cut    uint64
+	chunks []*write.Chunk
+	limit  uint64
 	drain  func(lo, hi, worker int) // made once, to spare allocations
 }
 
@@ -33,7 +34,7 @@ func (p *Pool) NewQueue() *Queue {
 	q := &Queue{pool: p, shards: make([]shard, 8*runtime.GOMAXPROCS(0))}
 	q.drain = func(lo, hi, _ int) {
 		for i := lo; i < hi; i++ {
-			q.shards[i].drain(p, q.cut)
+			q.shards[i].drain(p, q.limit)
 		}
 	}
 	return q
@@ -42,9 +43,9 @@ func (p *Pool) NewQueue() *Queue {
 // Len returns about how many writes are waiting.
 func (q *Queue) Len() int { return int(q.batched.Load() + q.singles()) }
 
-// Take returns the finished writes that rank below cut. They are the caller's
+// Take returns the finished writes that rank below limit. They are the caller's
 // until [Pool.Recycle].
-func (q *Queue) Take(r packed.Runner, cut uint64) []*packed.Chunk {
+func (q *Queue) Take(r parallel.Runner, limit uint64) []*write.Chunk {
 	for b := q.top.Swap(nil); b != nil; b = b.next {
 		q.late = append(q.late, b)
 	}
@@ -54,7 +55,7 @@ func (q *Queue) Take(r packed.Runner, cut uint64) []*packed.Chunk {
 	// Oldest first, so that a first load takes its slots in the order of writing.
 	slices.SortFunc(waiting, func(a, b *Batch) int { return cmp.Compare(a.rank, b.rank) })
 	for _, b := range waiting {
-		if b.rank >= cut {
+		if b.rank >= limit {
 			q.late = append(q.late, b)
 			continue
 		}
@@ -66,7 +67,7 @@ func (q *Queue) Take(r packed.Runner, cut uint64) []*packed.Chunk {
 	clear(waiting[len(q.late):])
 	q.batched.Add(-weight)
 
-	if q.cut = cut; q.singles() < 2048 {
+	if q.limit = limit; q.singles() < 2048 {
 		q.drain(0, len(q.shards), 0)
 	} else {
 		r.Run(len(q.shards), 1, q.drain)
@@ -82,8 +83,8 @@ func (q *Queue) Take(r packed.Runner, cut uint64) []*packed.Chunk {
 }
 
 // Discard drops the finished writes that are waiting.
-func (q *Queue) Discard(r packed.Runner) {
-	q.Take(r, q.pool.Cut())
+func (q *Queue) Discard(r parallel.Runner) {
+	q.Take(r, q.pool.BeginFence())
 	q.release()
 }
 

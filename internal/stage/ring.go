@@ -4,51 +4,51 @@ import (
 	"math/bits"
 	"sync/atomic"
 
-	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/stall"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 const (
 	minRing = 16
-	closed  = 1 << 63 // in a ring's tail: no more cells can be claimed
+	closed  = 1 << 63 // in a ring's tail: no more elements can be claimed
 
 	// A ring is given up after this many fences that used under an eighth of it.
 	ringIdle = 64
 )
 
-// cell belongs to the writer that claimed it until ready is set, and then to
+// element belongs to the writer that claimed it until ready is set, and then to
 // the fence until the ring's head passes it.
-type cell struct {
+type element struct {
 	ready atomic.Uint64 // 1 + the position it was claimed at
 	rank  uint64        // 0 once taken
-	write packed.Write
+	write write.Write
 }
 
 // ring is a queue of single writes from many goroutines to the fence. When it
-// is full, or a stopped writer's cell is in the way, it is closed and another
+// is full, or a stopped writer's element is in the way, it is closed and another
 // takes over; the fence drops it once it has drained.
 type ring struct {
-	tail  atomic.Uint64 // the next position to claim
-	head  atomic.Uint64 // the fence's: every position below has been taken
-	taken atomic.Uint64 // the fence's: cells taken, also those past head
-	cells []cell        // a power of two
-	older atomic.Pointer[ring]
-	idle  int // the fence's
-	_     [64]byte
+	tail     atomic.Uint64 // the next position to claim
+	head     atomic.Uint64 // the fence's: every position below has been taken
+	taken    atomic.Uint64 // the fence's: elements taken, also those past head
+	elements []element     // a power of two
+	older    atomic.Pointer[ring]
+	idle     int // the fence's
+	_        [64]byte
 }
 
 // shard is the writes to some of the IDs.
 type shard struct {
 	ring   atomic.Pointer[ring]
-	chunks []*packed.Chunk // the fence's
+	chunks []*write.Chunk // the fence's
 }
 
 // Write stages one write, unless the queue is at its limit.
-func (q *Queue) Write(w *packed.Write) bool {
+func (q *Queue) Write(w *write.Write) bool {
 	hook := q.pool.hook
 	rank := 2*q.pool.clock.Load() + 1
 	hook.At(stall.RingOrdered)
-	s := &q.shards[packed.Hash(w.ID, 0)>>32*uint64(len(q.shards))>>32]
+	s := &q.shards[write.Hash(w.ID, 0)>>32*uint64(len(q.shards))>>32]
 	for {
 		r := s.ring.Load()
 		if r == nil {
@@ -60,7 +60,7 @@ func (q *Queue) Write(w *packed.Write) bool {
 		// Head first: read second, it could have passed the tail that we hold.
 		head, at := r.head.Load(), r.tail.Load()
 		hook.At(stall.RingLoaded)
-		size := uint64(len(r.cells))
+		size := uint64(len(r.elements))
 		if at-head >= size { // so it is when closed
 			if at&^closed-head < size { // not full, so the fence closed it as too large
 				size /= 8
@@ -72,7 +72,7 @@ func (q *Queue) Write(w *packed.Write) bool {
 		}
 		if r.tail.CompareAndSwap(at, at+1) {
 			hook.At(stall.RingClaimed)
-			c := &r.cells[at&(size-1)]
+			c := &r.elements[at&(size-1)]
 			c.rank, c.write = rank, *w
 			hook.At(stall.RingWritten)
 			c.ready.Store(at + 1)
@@ -81,7 +81,7 @@ func (q *Queue) Write(w *packed.Write) bool {
 	}
 }
 
-// replace puts a ring of up to size cells in the place of old, unless another
+// replace puts a ring of up to size elements in the place of old, unless another
 // writer does so first. It reports false at the limit.
 func (q *Queue) replace(s *shard, old *ring, size uint64) bool {
 	room := q.pool.limit - q.singles()
@@ -96,7 +96,7 @@ func (q *Queue) replace(s *shard, old *ring, size uint64) bool {
 		q.pool.hook.At(stall.RingClosed)
 	}
 	if s.ring.Load() == old {
-		r := &ring{cells: make([]cell, size)}
+		r := &ring{elements: make([]element, size)}
 		r.older.Store(old)
 		s.ring.CompareAndSwap(old, r)
 	}
@@ -121,14 +121,14 @@ func (r *ring) waiting() int64 {
 
 func (r *ring) spent() bool { return r.tail.Load() == r.head.Load()|closed }
 
-// drain moves the shard's finished writes that rank below cut to its chunks.
-func (s *shard) drain(p *Pool, cut uint64) {
+// drain moves the shard's finished writes that rank below limit to its chunks.
+func (s *shard) drain(p *Pool, limit uint64) {
 	r := s.ring.Load()
 	if r == nil {
 		return
 	}
-	n := s.drainRing(p, r, cut)
-	if r.idle++; len(r.cells) == minRing || n >= len(r.cells)/8 {
+	n := s.drainRing(p, r, limit)
+	if r.idle++; len(r.elements) == minRing || n >= len(r.elements)/8 {
 		r.idle = 0
 	} else if r.idle > ringIdle {
 		r.tail.Or(closed)
@@ -139,16 +139,16 @@ func (s *shard) drain(p *Pool, cut uint64) {
 }
 
 // drainRing drains r after the rings before it, and returns r's own count.
-func (s *shard) drainRing(p *Pool, r *ring, cut uint64) (n int) {
+func (s *shard) drainRing(p *Pool, r *ring, limit uint64) (n int) {
 	if older := r.older.Load(); older != nil {
-		if s.drainRing(p, older, cut); older.spent() {
+		if s.drainRing(p, older, limit); older.spent() {
 			r.older.Store(older.older.Load())
 		}
 	}
 	head, tail := r.head.Load(), r.tail.Load()&^closed
 	for at := head; at < tail; at++ {
-		c := &r.cells[at&uint64(len(r.cells)-1)]
-		if c.ready.Load() == at+1 && c.rank != 0 && c.rank < cut {
+		c := &r.elements[at&uint64(len(r.elements)-1)]
+		if c.ready.Load() == at+1 && c.rank != 0 && c.rank < limit {
 			s.add(p, c)
 			c.rank = 0
 			n++
@@ -164,7 +164,7 @@ func (s *shard) drainRing(p *Pool, r *ring, cut uint64) (n int) {
 	return n
 }
 
-func (s *shard) add(p *Pool, from *cell) {
+func (s *shard) add(p *Pool, from *element) {
 	if n := len(s.chunks); n == 0 || s.chunks[n-1].Full() {
 		s.chunks = append(s.chunks, p.chunk(2*n+2))
 	}

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/packed"
 	"github.com/vicinity/vicinity/internal/stall"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 type inline struct{}
@@ -28,7 +28,7 @@ func newFixture(t *testing.T) *fixture {
 
 func (f *fixture) singles(id uint64, n int) {
 	for range n {
-		if !f.Write(&packed.Write{ID: id}) {
+		if !f.Write(&write.Write{ID: id}) {
 			f.t.Fatal("refused")
 		}
 	}
@@ -39,12 +39,12 @@ func (f *fixture) batch(id uint64) {
 	if !f.Extend(b, 1) {
 		f.t.Fatal("refused")
 	}
-	b.Last.Append(packed.OpPut, id, &geom.Box{}, 0)
+	b.Last.Append(write.OpPut, id, &geom.Box{}, 0)
 	f.Submit(b)
 }
 
-func (f *fixture) take(cut uint64) (ids []uint64) {
-	for _, c := range f.Take(inline{}, cut) {
+func (f *fixture) take(limit uint64) (ids []uint64) {
+	for _, c := range f.Take(inline{}, limit) {
 		ids = append(ids, c.IDs()...)
 	}
 	f.pool.Recycle([]*Queue{f.Queue})
@@ -52,10 +52,10 @@ func (f *fixture) take(cut uint64) (ids []uint64) {
 	return ids
 }
 
-func (f *fixture) cells() (n int) {
+func (f *fixture) elements() (n int) {
 	for i := range f.shards {
 		for r := f.shards[i].ring.Load(); r != nil; r = r.older.Load() {
-			n += len(r.cells)
+			n += len(r.elements)
 		}
 	}
 	return n
@@ -65,11 +65,11 @@ func TestWritesAfterTheCutWaitForTheNext(t *testing.T) {
 	f := newFixture(t)
 	f.batch(1)
 	f.singles(2, 1)
-	cut := f.pool.Cut()
+	limit := f.pool.BeginFence()
 	f.singles(3, 1)
 	f.batch(4)
-	first, waiting := f.take(cut), f.Len()
-	if second := f.take(f.pool.Cut()); !slices.Equal(first, []uint64{1, 2}) || !slices.Equal(second, []uint64{3, 4}) || waiting == 0 || f.Len() != 0 {
+	first, waiting := f.take(limit), f.Len()
+	if second := f.take(f.pool.BeginFence()); !slices.Equal(first, []uint64{1, 2}) || !slices.Equal(second, []uint64{3, 4}) || waiting == 0 || f.Len() != 0 {
 		t.Errorf("took %v, left %d, then took %v and left %d", first, waiting, second, f.Len())
 	}
 }
@@ -83,14 +83,14 @@ func TestStoppedWriterCostsOneRing(t *testing.T) {
 		f.hook.Set(nil)
 		for range 1000 {
 			f.singles(1, 10)
-			if n := len(f.take(f.pool.Cut())); n != 10 || f.cells() > 3*minRing {
-				t.Fatalf("took %d writes from %d cells", n, f.cells())
+			if n := len(f.take(f.pool.BeginFence())); n != 10 || f.elements() > 3*minRing {
+				t.Fatalf("took %d writes from %d elements", n, f.elements())
 			}
 		}
 	})
 	f.singles(1, 1)
-	if n := len(f.take(f.pool.Cut())); n != 1 || f.cells() != 2*minRing {
-		t.Errorf("took %d writes, and kept %d cells", n, f.cells())
+	if n := len(f.take(f.pool.BeginFence())); n != 1 || f.elements() != 2*minRing {
+		t.Errorf("took %d writes, and kept %d elements", n, f.elements())
 	}
 }
 
@@ -102,10 +102,10 @@ func TestRingsShrinkAfterABurst(t *testing.T) {
 		const fences = 8 * ringIdle
 		for range fences {
 			f.singles(1, trickle)
-			taken += len(f.take(f.pool.Cut()))
+			taken += len(f.take(f.pool.BeginFence()))
 		}
-		if taken != 10_000+fences*trickle || f.cells() > minRing {
-			t.Errorf("took %d writes, and kept %d cells", taken, f.cells())
+		if taken != 10_000+fences*trickle || f.elements() > minRing {
+			t.Errorf("took %d writes, and kept %d elements", taken, f.elements())
 		}
 	}
 }

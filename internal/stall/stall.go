@@ -23,13 +23,13 @@ const (
 	BatchLinking              // linked the batch to the top of the list
 	RingOrdered               // drawn a single write's place in the order
 	RingLoaded                // read the ring's tail
-	RingClaimed               // claimed a cell
-	RingWritten               // filled the cell, and not marked it ready
+	RingClaimed               // claimed an element
+	RingWritten               // filled the element, and not marked it ready
 	RingClosed                // closed a full ring, and not replaced it
 
 	// The remaining points are in the writers, which may make each other wait.
 
-	FenceCut   // chosen which writes to take
+	FenceBegan // chosen which writes to take
 	Publishing // made the next root, and not swapped it in
 
 	Points // the number of points

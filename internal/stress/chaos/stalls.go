@@ -16,7 +16,7 @@ var windowNames = [stall.Points]string{
 	stall.BatchOrdered: "batch_ordered", stall.BatchLinking: "batch_linking",
 	stall.RingOrdered: "ring_ordered", stall.RingLoaded: "ring_loaded", stall.RingClaimed: "ring_claimed",
 	stall.RingWritten: "ring_written", stall.RingClosed: "ring_closed",
-	stall.FenceCut: "fence_cut", stall.Publishing: "publishing",
+	stall.FenceBegan: "fence_cut", stall.Publishing: "publishing",
 }
 
 // Windows is the number of places in which a goroutine can be held up.
@@ -49,7 +49,7 @@ func (s *stalls) forecast(rng *rand.Rand, pace time.Duration) {
 		w[p].odds = 1 << (5 + rng.IntN(6))
 	}
 	// Some windows are open only a few times in a tick, or in a run.
-	for _, p := range []stall.Point{stall.BatchOrdered, stall.BatchLinking, stall.FenceCut} {
+	for _, p := range []stall.Point{stall.BatchOrdered, stall.BatchLinking, stall.FenceBegan} {
 		w[p].odds = 2
 	}
 	w[stall.RingClosed].odds = 1
@@ -57,14 +57,14 @@ func (s *stalls) forecast(rng *rand.Rand, pace time.Duration) {
 		w[rng.IntN(len(w))].stall.Store(int64(time.Duration(1+rng.IntN(200)) * time.Microsecond))
 	}
 	// Long enough for the memory that the sleeper has seen to be used again.
-	if p, ticks := rng.IntN(4*int(stall.FenceCut)), 1+3*rng.Float64(); p < int(stall.FenceCut) {
+	if p, ticks := rng.IntN(4*int(stall.FenceBegan)), 1+3*rng.Float64(); p < int(stall.FenceBegan) {
 		w[p].stall.Store(int64(min(time.Duration(ticks*float64(pace)), longestStall)))
 	}
 	s.weather.Store(w)
 }
 
 func (s *stalls) at(p stall.Point) {
-	if p == stall.FenceCut {
+	if p == stall.FenceBegan {
 		if fn := s.inFence.Swap(nil); fn != nil {
 			(*fn)()
 		}

@@ -1,0 +1,16 @@
+//go:build !purego
+
+package kernel_test
+
+import (
+	"testing"
+
+	"github.com/vicinity/vicinity/internal/kernel"
+)
+
+// Otherwise the other tests would compare the plain kernels with themselves.
+func TestBestIsNEON(t *testing.T) {
+	if got := kernel.Best().String(); got != "neon" {
+		t.Fatalf("the best set is %s", got)
+	}
+}

@@ -1,0 +1,31 @@
+//go:build !(amd64 || arm64) || purego
+
+package kernel
+
+import (
+	"unsafe" // prefetching takes addresses of any type
+
+	"github.com/vicinity/vicinity/geom"
+)
+
+const vectorName = "go"
+
+func supported() bool { return false }
+
+// No Set is a vector set in this build, so nothing calls these.
+
+const noVector = "kernel: no vector kernels in this build"
+
+func matchWideVector(*Wide, *Exact) uint16                                { panic(noVector) }
+func matchVector(*Group, *Quad) uint16                                    { panic(noVector) }
+func meetVector(*Group, *Quad) uint16                                     { panic(noVector) }
+func selectVector(*Block, *Quad, *IDs) uint16                             { panic(noVector) }
+func scanVector(*Block, *Quad, uint16, *Hits)                             { panic(noVector) }
+func gatherVector(*Block, *Exact, uint64, *Slots, *Slots, *Exact, uint16) { panic(noVector) }
+func unionVector(*Group, *Quad)                                           { panic(noVector) }
+func unionWideVector(*Wide, *Exact)                                       { panic(noVector) }
+func spanVector(*Point, uint64, *Quad, *Quad)                             { panic(noVector) }
+func flattenVector(*Exact, *geom.Box, uint64) uint64                      { panic(noVector) }
+func pickVector(*uint64, *IDs, *Mask)                                     { panic(noVector) }
+func prefetchVector(unsafe.Pointer, uint64)                               { panic(noVector) }
+func prefetchAtVector(unsafe.Pointer, uint64, *uint32, uint64)            { panic(noVector) }

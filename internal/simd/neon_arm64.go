@@ -1,8 +1,0 @@
-//go:build !purego
-
-package simd
-
-const vectorName = "neon"
-
-// Go itself requires NEON on arm64.
-func supported() bool { return true }

@@ -1,0 +1,106 @@
+// Package apply makes writes to a version's slots, and reports what the pages lack.
+//
+// [Applier.Resolve] finds each write's slot. [Applier.Write] then copies the boxes
+// of plain moves, and folds the other writes: it plays each ID's in order, and makes
+// one change. [Applier.Changes] is the result, for package upkeep.
+package apply
+
+import (
+	"github.com/vicinity/vicinity/internal/memory"
+	"github.com/vicinity/vicinity/internal/parallel"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
+)
+
+// Applier is what only the writer knows about the slots of its latest version.
+// One goroutine uses it at a time.
+type Applier struct {
+	stamp     uint32   // the latest teleport stamp
+	freeSlots []uint32 // dead, and below top
+	tableLoad int      // on the table
+
+	// For the call in progress.
+	loop    parallel.Loop[Applier, worker]
+	v       *store.Version
+	toggles bool // teleport stamps are toggled, not replaced
+	plan    Plan
+	folding folding
+	added   []uint32
+	edits   []store.Edit
+
+	rows     memory.Arena[row]
+	slots    memory.Arena[uint32]
+	outcomes memory.Arena[outcome]
+}
+
+// worker is one goroutine's scratch space, and its share of a step's results.
+type worker struct {
+	marks []mark
+	spans []bool // in which marks are set
+	rows  []row
+	edits []store.Edit
+	heads []int32 // the fold's hash table
+	group []int32
+	tally int
+	slots [store.PageLanes]uint32
+}
+
+func (t *Applier) begin(r parallel.Runner, v *store.Version, chunks write.Chunks) *Plan {
+	t.loop.Use(r)
+	t.v, t.plan.chunks = v, memory.Sized(t.plan.chunks, len(chunks))
+	for i, c := range chunks {
+		t.plan.chunks[i] = located{Chunk: c}
+	}
+	return &t.plan
+}
+
+// end lets go of the chunks, and of the lists lent to them.
+func (t *Applier) end() {
+	clear(t.plan.chunks)
+	t.plan.chunks = memory.Trimmed(t.plan.chunks, t.v.Count)
+	t.Idle()
+}
+
+// Idle ages the scratch space.
+func (t *Applier) Idle() {
+	t.rows.Reset()
+	t.slots.Reset()
+	t.outcomes.Reset()
+}
+
+// tally returns the sum of the workers' tallies and clears them.
+func (t *Applier) tally() (sum int) {
+	for w := range t.loop.All {
+		sum, w.tally = sum+w.tally, 0
+	}
+	return sum
+}
+
+// Write carries out a plan on v, leaving out and returning the writes that prove
+// wrong. It spoils the chunks' contents. With toggle, teleports and removals take
+// no memory: see [Record].
+func (t *Applier) Write(v *store.Version, p *Plan, toggle bool) []write.Refusal {
+	if t.v, t.toggles = v, toggle; !toggle && p.Has(write.OpTeleport, write.OpRemove, write.OpTryRemove) {
+		t.stamp += store.StampStep
+	}
+	v.Disables = v.Disables || p.Has(write.OpDisable)
+	v.Need(p.HasCategories, v.NeedsStamps(t.stamp))
+	t.loop.Each(t, len(p.touched), 8, (*Applier).noteWritten)
+	t.writeDirect()
+	if p.directs < p.Writes {
+		t.fold(p.Writes - p.directs)
+		t.allocateSlots()
+	}
+	defer t.end()
+	return t.takeRefusals()
+}
+
+// Changes returns what has been written to v since the last call, for the pages to
+// catch up with. It is good until the next write.
+func (t *Applier) Changes(v *store.Version) store.Changes {
+	n := v.Count
+	t.edits = parallel.Drain(&t.loop, t.edits, n, func(w *worker) *[]store.Edit { return &w.edits })
+	c := store.Changes{Dense: t.plan.dense, Edits: t.edits, Added: t.added}
+	t.plan.dense, t.edits, t.added = false, memory.Trimmed(t.edits, n), memory.Trimmed(t.added, n)
+	return c
+}

@@ -1,0 +1,140 @@
+package query
+
+import (
+	"math/bits"
+
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
+)
+
+// Change is what happened to one ID between two views.
+type Change struct {
+	Old, New write.Record
+	Was, Is  bool // present before, and after
+}
+
+// Travelled reports whether the entry moved from the old box to the new one
+// without teleporting, and was enabled at both ends.
+func (c *Change) Travelled() bool {
+	return c.Was && c.Is && c.Old.TeleportStamp == c.New.TeleportStamp && !c.Old.Disabled && !c.New.Disabled
+}
+
+// Diff is the way from one view to a later one. Within a lineage it costs in
+// proportion to what changed. Both views must be pinned.
+type Diff struct{ From, To *store.View }
+
+// Parts returns the number of independent parts that Each takes.
+func (d Diff) Parts() int { return max(len(d.From.Base.Spans), len(d.To.Base.Spans)) + 1 }
+
+// changed returns the slots of a run that may differ.
+func (d Diff) changed(run int) uint64 {
+	from, to := d.From.Base, d.To.Base
+	var live uint64
+	if run < len(from.Runs) {
+		live = from.Runs[run].Live
+	}
+	if run >= len(to.Runs) {
+		return live
+	}
+	if live |= to.Runs[run].Live; from.Lineage != to.Lineage {
+		return live
+	}
+	return live & to.Runs[run].Changes.Since(from.Gen)
+}
+
+func (d Diff) quiet(span int) bool {
+	from, to := d.From.Base, d.To.Base
+	return from.Lineage == to.Lineage && to.Spans[span] <= from.Gen
+}
+
+// Size estimates the number of changes, and stops counting past limit. It
+// counts slots, so a removal and an addition in one slot count as one.
+func (d Diff) Size(limit int) int {
+	if *d.From == *d.To {
+		return 0
+	}
+	n := d.From.Logged + d.To.Logged
+	for span := 0; span < d.Parts()-1 && n <= limit; span++ {
+		if !d.quiet(span) {
+			for run := span * store.SpanRuns; run < (span+1)*store.SpanRuns; run++ {
+				n += bits.OnesCount64(d.changed(run))
+			}
+		}
+	}
+	return n
+}
+
+// Each visits the changes of one part. Over all parts, an ID whose record
+// differs is visited once. The visitor is given c, the caller's scratch space,
+// overwritten for each change.
+func (d Diff) Each(part int, c *Change, visit func(*Change)) {
+	switch {
+	case *d.From == *d.To:
+	case part == d.Parts()-1:
+		d.eachLogged(c, visit)
+	case !d.quiet(part):
+		var buf [4 * store.RunSlots]uint32
+		slots := buf[:0]
+		for run := part * store.SpanRuns; run < (part+1)*store.SpanRuns; run++ {
+			for bit := range store.Bits(d.changed(run)) {
+				slots = append(slots, uint32(run*store.RunSlots+bit))
+			}
+			if len(slots) >= store.RunSlots || run == (part+1)*store.SpanRuns-1 {
+				d.eachSlot(slots, c, visit)
+				slots = slots[:0]
+			}
+		}
+	}
+}
+
+func (d Diff) eachSlot(slots []uint32, c *Change, visit func(*Change)) {
+	from, to := d.From.Base, d.To.Base
+	from.PrefetchRecords(slots)
+	to.PrefetchRecords(slots)
+	for _, slot := range slots {
+		was, is := from.Live(slot), to.Live(slot)
+		same := was && is && from.IDs[slot] == to.IDs[slot]
+		if is && !d.logged(to.IDs[slot]) {
+			if c.New, c.Is = to.Record(slot), true; same {
+				c.Old, c.Was = from.Record(slot), true
+			} else {
+				c.Old, c.Was = d.From.Get(c.New.ID)
+			}
+			c.updateParent(visit)
+		}
+		// An ID that moved to another slot is reported there.
+		if was && !same && !d.logged(from.IDs[slot]) && to.Find(from.IDs[slot]) == 0 {
+			*c = Change{Old: from.Record(slot), Was: true}
+			visit(c)
+		}
+	}
+}
+
+func (d Diff) logged(id uint64) bool { return d.From.Overridden(id) || d.To.Overridden(id) }
+
+// eachLogged visits the IDs that either view's log names.
+func (d Diff) eachLogged(c *Change, visit func(*Change)) {
+	for side, v := range [2]*store.View{d.To, d.From} {
+		for i := range v.Logged {
+			if r := &v.Log.Records[i]; r.Last(v.Logged) && (side == 0 || !d.To.Overridden(r.ID)) {
+				c.Old, c.Was = d.From.Get(r.ID)
+				c.New, c.Is = d.To.Get(r.ID)
+				c.updateParent(visit)
+			}
+		}
+	}
+}
+
+func (c *Change) updateParent(visit func(*Change)) {
+	if c.Was != c.Is || c.Old != c.New {
+		visit(c)
+	}
+}
+
+// ID returns the ID that changed.
+func (c *Change) ID() uint64 {
+	if c.Is {
+		return c.New.ID
+	}
+	return c.Old.ID
+}

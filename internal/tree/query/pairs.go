@@ -1,0 +1,104 @@
+package query
+
+import (
+	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/tree/store"
+)
+
+// Join is the overlapping pairs between the entries of A and of B that Filter
+// admits. With Self it is those within A, each once, and B is not used.
+type Join struct {
+	A, B   store.View
+	Self   bool
+	Filter store.Filter
+}
+
+func (j *Join) other() *store.View {
+	if j.Self {
+		return &j.A
+	}
+	return &j.B
+}
+
+// Parts returns the number of independent parts that Each takes.
+func (j *Join) Parts() int { return len(j.A.Base.Nodes) + 1 }
+
+// Each yields the pairs of one part, A's member first, until yield returns
+// false. It reports whether it got to the end.
+func (j *Join) Each(part int, yield func(a, b uint64) bool) bool {
+	if part == len(j.A.Base.Nodes) {
+		return j.logged(yield)
+	}
+	n := &j.A.Base.Nodes[part]
+	lanes := prune(n, n.Filled, &j.Filter)
+	for lane := range store.Bits(lanes) {
+		if !n.Children[lane].IsPage() {
+			lanes &^= 1 << lane
+		}
+	}
+	return lanes == 0 || j.pages(n, lanes, yield)
+}
+
+// pages pairs some pages of one node of A, each with the pages of B around it.
+func (j *Join) pages(n *store.Node, lanes uint16, yield func(a, b uint64) bool) bool {
+	a, b := j.A.Base, j.other().Base
+	var s sweep
+	var d descent
+	for lane := range store.Bits(lanes) {
+		ref, bounds := refTo(n, lane, &j.Filter), a.LaneBox(n, lane)
+		own := a.Pages[ref.index].Used
+		admit(&j.A, ref, &own, &j.Filter)
+		s.begin(a, b, ref.index, &own, &bounds, j.Self)
+
+		d.start(b, &bounds, nil, &j.Filter)
+		for other, ok := d.next(b, nil, &j.Filter); ok; other, ok = d.next(b, nil, &j.Filter) {
+			if j.Self && other.index <= ref.index {
+				continue
+			}
+			// Only entries that reach into this page's bounds can be in a pair.
+			p := pageProbe{pageRef: other}
+			var hits kernel.Hits
+			selectLeaves(b, &p, &d.query)
+			testLeaves(b, &p, &hits)
+			admit(j.other(), other, &hits.Maybe, &j.Filter)
+			if s.n+hits.Maybe.Count() > sweepRoom && !s.run(yield) {
+				return false
+			}
+			s.add(other.index, &hits.Maybe)
+		}
+		if !s.run(yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// logged yields the pairs with a member in a log.
+func (j *Join) logged(yield func(a, b uint64) bool) bool {
+	var s Scan
+	for r := range j.A.Recent(&j.Filter) {
+		s.SetBox(r.Box, j.Filter)
+		for s.Start(j.other()); s.Next(); {
+			for lane := range store.Lanes(&s.Lanes) {
+				// Within one log, each member finds the other.
+				if id := s.IDs[lane]; (!j.Self || s.page != nil || r.ID < id) && !yield(r.ID, id) {
+					return false
+				}
+			}
+		}
+	}
+	if j.Self {
+		return true
+	}
+	for r := range j.B.Recent(&j.Filter) {
+		s.SetBox(r.Box, j.Filter)
+		for s.Start(&j.A); s.Next() && s.page != nil; {
+			for lane := range store.Lanes(&s.Lanes) {
+				if !yield(s.IDs[lane], r.ID) {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,66 @@
+package store
+
+import (
+	"math"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/kernel"
+)
+
+// Box is the kernels' form of a box: one plane for X and Y, and one for Z
+// beside an axis that is always zero. A 2D tree stores only the first.
+type Box [2]kernel.Exact
+
+var (
+	Inf        = math.Inf(1)
+	emptyExact = kernel.Exact{Inf, Inf, Inf, Inf}
+	EmptyBox   = Box{emptyExact, emptyExact}
+	emptyQuad  = kernel.Quad{float32(Inf), float32(Inf), float32(Inf), float32(Inf)}
+	Everywhere = Box{{-Inf, -Inf, -Inf, -Inf}, {-Inf, -Inf, -Inf, -Inf}}
+)
+
+func Stored(b *geom.Box) Box {
+	return Box{{b.Min.X, b.Min.Y, -b.Max.X, -b.Max.Y}, {b.Min.Z, 0, -b.Max.Z, 0}}
+}
+
+func PointBox(x, y, z float64) Box { return Box{{x, y, -x, -y}, {z, 0, -z, 0}} }
+
+// QueryBox is b as a query. The unused axis is wide, so that it never ties.
+func QueryBox(b *geom.Box) Box {
+	return Box{{b.Max.X, b.Max.Y, -b.Min.X, -b.Min.Y}, {b.Max.Z, 1, -b.Min.Z, 1}}
+}
+
+func (b *Box) geom() geom.Box {
+	g := b[0].Flat()
+	g.Min.Z, g.Max.Z = b[1][0], 0-b[1][2]
+	return g
+}
+
+// Widen undoes kernel.Narrow, erring outward: the result holds every exact box
+// that narrows to q or to something inside it.
+func Widen(q *kernel.Quad, origin *kernel.Exact) (e kernel.Exact) {
+	for i, narrow := range q {
+		f := float64(narrow)
+		if f > math.MaxFloat32 {
+			f = math.MaxFloat32
+		}
+		e[i] = f - math.Abs(f)*0x1p-22 - math.SmallestNonzeroFloat32 + origin[i]
+	}
+	return e
+}
+
+func Widest(side *[3]float64) (axis int) {
+	for a := 1; a < len(side); a++ {
+		if side[a] > side[axis] {
+			axis = a
+		}
+	}
+	return axis
+}
+
+func Less(a, b float64) int {
+	if a < b {
+		return 1
+	}
+	return 0
+}

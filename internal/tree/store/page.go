@@ -1,0 +1,112 @@
+package store
+
+import (
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/kernel"
+)
+
+const (
+	PageLanes = kernel.Lanes * kernel.Lanes
+	AllLeaves = 1<<kernel.Lanes - 1
+
+	// Counts in evenly filled domains wander by about √208 = 14, so a page
+	// built with pageFill entries is over three such steps from overflowing.
+	PageFill = 208
+)
+
+type PageHead struct {
+	Origin         Box
+	Used, Disabled kernel.Mask
+}
+
+// Page holds one domain's entries. An unused lane has slot 0 and the empty box.
+type Page struct {
+	PageHead
+	XY    kernel.Block
+	IDs   kernel.IDs
+	Slots kernel.Slots
+}
+
+// Place is a page and a lane.
+type Place uint32
+
+func PlaceOf(index int32, lane uint8) Place { return Place(index)<<8 | Place(lane) }
+func (p Place) Page() int32                 { return int32(p >> 8) }
+func (p Place) Lane() uint8                 { return uint8(p) }
+
+func (v *Version) Block(index int32, plane int) *kernel.Block {
+	if plane == 0 {
+		return &v.Pages[index].XY
+	}
+	return v.Heights[index]
+}
+
+// LeafBox returns a box that holds everything in a leaf.
+func (v *Version) LeafBox(index int32, leaf int) geom.Box {
+	var b Box
+	for plane := range v.Planes() {
+		b[plane] = Widen(&v.Block(index, plane).Bounds[leaf], &v.Pages[index].Origin[plane])
+	}
+	return b.geom()
+}
+
+// PageBounds returns the union of a page's leaves, in its own frame.
+func (v *Version) PageBounds(index int32) (b [2]kernel.Quad) {
+	for plane := range v.Planes() {
+		v.Kernels.Union(&v.Block(index, plane).Bounds, &b[plane])
+	}
+	return b
+}
+
+// Narrowed returns a slot's box in a page's frame.
+func (v *Version) Narrowed(p *Page, slot uint32) (q [2]kernel.Quad) {
+	for plane := range v.Planes() {
+		q[plane] = kernel.Narrow(&v.Boxes[slot<<v.Shift+uint32(plane)], &p.Origin[plane])
+	}
+	return q
+}
+
+func (v *Version) SetLaneBox(index int32, lane uint8, q *[2]kernel.Quad) {
+	for plane := range v.Planes() {
+		v.Block(index, plane).Leaves[lane>>4][lane&15] = q[plane]
+	}
+}
+
+func (v *Version) EmptyLane(index int32, lane uint8) {
+	p := v.Pages[index]
+	p.Slots[lane] = 0
+	ClearLane(&p.Used, lane)
+	ClearLane(&p.Disabled, lane)
+	v.SetLaneBox(index, lane, &[2]kernel.Quad{emptyQuad, emptyQuad})
+}
+
+func (v *Version) RefitLeaves(index int32, leaves uint16) {
+	for plane := range v.Planes() {
+		b := v.Block(index, plane)
+		for leaf := range Bits(leaves) {
+			v.Kernels.Union(&b.Leaves[leaf], &b.Bounds[leaf])
+		}
+	}
+}
+
+// Gather reads all of a page's boxes from their slots.
+func (v *Version) Gather(index int32, next *kernel.Slots, stream bool) {
+	p, kernels := v.Pages[index], v.Kernels.Streaming(stream)
+	for plane := range v.Planes() {
+		kernels.Gather(v.Block(index, plane), v.Boxes[plane:], v.Shift, &p.Slots, next, &p.Origin[plane], AllLeaves)
+		next = &p.Slots // a box's planes share a cache line
+	}
+}
+
+// NotePage records which leaves changed their boxes, and which their members.
+func (v *Version) NotePage(index int32, boxes, members uint16) {
+	v.PageHistory[index].note(v.Gen, uint64(boxes|members)|uint64(members)<<kernel.Lanes)
+}
+
+// ListSlots appends the slots of some lanes to dst.
+func (p *Page) ListSlots(dst []uint32, lanes *kernel.Mask) []uint32 {
+	for lane := range Lanes(lanes) {
+		dst = append(dst, p.Slots[lane])
+	}
+	return dst
+}

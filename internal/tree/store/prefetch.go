@@ -1,0 +1,74 @@
+package store
+
+import (
+	"unsafe"
+
+	"github.com/vicinity/vicinity/internal/kernel"
+)
+
+// Where the parts of a page are, for prefetching them.
+const (
+	groupSize = unsafe.Sizeof(kernel.Group{})
+	leavesAt  = unsafe.Offsetof(Page{}.XY) + groupSize
+	idsAt     = unsafe.Offsetof(Page{}.IDs)
+	slotsAt   = unsafe.Offsetof(Page{}.Slots)
+)
+
+// PrefetchPage starts loading a page's head and the bounds of its leaves.
+func (v *Version) PrefetchPage(index int32) {
+	kernel.PrefetchPart(v.Kernels, v.Pages[index], 0, leavesAt)
+	if v.Shift != 0 {
+		kernel.PrefetchPart(v.Kernels, v.Heights[index], 0, groupSize)
+	}
+}
+
+func (v *Version) PrefetchPageSlots(index int32) {
+	kernel.PrefetchPart(v.Kernels, v.Pages[index], slotsAt, unsafe.Sizeof(kernel.Slots{}))
+}
+
+// PrefetchLeaves starts loading the boxes of some leaves.
+func (v *Version) PrefetchLeaves(index int32, leaves uint16) {
+	for leaf := range Bits(leaves) {
+		kernel.PrefetchPart(v.Kernels, v.Pages[index], leavesAt+uintptr(leaf)*groupSize, groupSize)
+		if v.Shift != 0 {
+			kernel.PrefetchPart(v.Kernels, v.Heights[index], uintptr(1+leaf)*groupSize, groupSize)
+		}
+	}
+}
+
+// PrefetchLeafSlots starts loading the slots of some leaves.
+func (v *Version) PrefetchLeafSlots(index int32, leaves uint16) {
+	for leaf := range Bits(leaves) {
+		kernel.PrefetchPart(v.Kernels, v.Pages[index], slotsAt+uintptr(leaf)*kernel.Lanes*4, kernel.Lanes*4)
+	}
+}
+
+// PrefetchLeafIDs starts loading the IDs of some leaves.
+func (v *Version) PrefetchLeafIDs(index int32, leaves uint16) {
+	for leaf := range Bits(leaves) {
+		kernel.PrefetchPart(v.Kernels, v.Pages[index], idsAt+uintptr(leaf)*kernel.Lanes*8, kernel.Lanes*8)
+	}
+}
+
+// PrefetchBoxes starts loading the exact boxes of some slots.
+func (v *Version) PrefetchBoxes(slots []uint32) {
+	v.Kernels.PrefetchBoxes(v.Boxes, v.Shift, slots)
+}
+
+func (v *Version) PrefetchRecords(slots []uint32) {
+	v.PrefetchBoxes(slots)
+	kernel.PrefetchAt(v.Kernels, v.IDs, slots)
+	kernel.PrefetchAt(v.Kernels, v.Cats, slots)
+	kernel.PrefetchAt(v.Kernels, v.Stamps, slots)
+}
+
+func (v *Version) PrefetchLanes(p *Page, lanes *kernel.Mask) {
+	var buf [kernel.Lanes * 4]uint32
+	for i, word := range lanes {
+		slots := buf[:0]
+		for bit := range Bits(word) {
+			slots = append(slots, p.Slots[i<<6|bit])
+		}
+		v.PrefetchBoxes(slots)
+	}
+}

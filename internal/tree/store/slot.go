@@ -1,0 +1,140 @@
+package store
+
+import (
+	"iter"
+	"sync/atomic"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/write"
+)
+
+func (v *Version) Live(slot uint32) bool {
+	return slot < v.Top && v.Runs[slot/RunSlots].Live>>(slot%RunSlots)&1 != 0
+}
+
+func (v *Version) Disabled(slot uint32) bool {
+	return v.Runs[slot/RunSlots].Disabled>>(slot%RunSlots)&1 != 0
+}
+
+func (v *Version) Categories(slot uint32) uint64 {
+	if v.Cats == nil {
+		return 0
+	}
+	return v.Cats[slot]
+}
+
+func (v *Version) Box(slot uint32) geom.Box {
+	if v.Shift == 0 {
+		return v.Boxes[slot].Flat()
+	}
+	return (*Box)(v.Boxes[2*slot:]).geom()
+}
+
+func (v *Version) Record(slot uint32) write.Record {
+	return v.recordWith(slot, v.Runs[slot/RunSlots].Disabled)
+}
+
+func (v *Version) recordWith(slot uint32, disabled uint64) write.Record {
+	r := write.Record{ID: v.IDs[slot], Box: v.Box(slot), Categories: v.Categories(slot), Disabled: disabled>>(slot%RunSlots)&1 != 0}
+	r.TeleportStamp = v.teleportStamp(slot)
+	return r
+}
+
+// Store writes a record, but for the bitmaps of its run.
+func (v *Version) Store(slot uint32, r *write.Record) {
+	b := Stored(&r.Box)
+	v.Boxes[slot<<v.Shift] = b[0]
+	if v.Shift != 0 {
+		v.Boxes[2*slot+1] = b[1]
+	}
+	v.IDs[slot] = r.ID
+	if v.Cats != nil {
+		v.Cats[slot] = r.Categories
+	}
+	v.setTeleportStamp(slot, r.TeleportStamp)
+}
+
+// NoteSlots records a change to some slots of a run.
+func (v *Version) NoteSlots(index uint32, mask uint64, attrs bool) {
+	r := &v.Runs[index]
+	r.Changes.note(v.Gen, mask)
+	if attrs {
+		r.attrGen = v.Gen
+	}
+	v.Spans[index/SpanRuns] = v.Gen
+}
+
+// SpanOf returns the runs of a span.
+func (v *Version) SpanOf(span int) (lo, hi int) {
+	return span * SpanRuns, min((span+1)*SpanRuns, len(v.Runs))
+}
+
+// SharedRecord is record for when other workers change the same run's bitmaps.
+func (v *Version) SharedRecord(slot uint32) write.Record {
+	return v.recordWith(slot, atomic.LoadUint64(&v.Runs[slot/RunSlots].Disabled))
+}
+
+// MarkLive marks a new entry's slot.
+func (v *Version) MarkLive(slot uint32, disabled bool) {
+	r, bit := &v.Runs[slot/RunSlots], uint64(1)<<(slot%RunSlots)
+	r.Live |= bit
+	if disabled {
+		r.Disabled |= bit
+	}
+	v.NoteSlots(slot/RunSlots, bit, true)
+}
+
+// LiveSlots appends the live slots of a run to dst.
+func (v *Version) LiveSlots(dst []uint32, run int) []uint32 {
+	for bit := range Bits(v.Runs[run].Live) {
+		dst = append(dst, uint32(run*RunSlots+bit))
+	}
+	return dst
+}
+
+// Centre returns the middle of a slot's box. Halving first cannot overflow.
+func (v *Version) Centre(slot uint32) (x, y, z float64) {
+	e := &v.Boxes[slot<<(v.Shift&1)]
+	if x, y = e[0]/2-e[2]/2, e[1]/2-e[3]/2; v.Shift != 0 {
+		e = &v.Boxes[2*slot+1]
+		z = e[0]/2 - e[2]/2
+	}
+	return x, y, z
+}
+
+// RunsOf yields the runs, and the bits in each, of n consecutive slots.
+func RunsOf(first uint32, n int) iter.Seq2[uint32, uint64] {
+	return func(yield func(uint32, uint64) bool) {
+		for end := first + uint32(n); first < end; {
+			width := min(end-first, RunSlots-first%RunSlots)
+			if !yield(first/RunSlots, ^uint64(0)>>(RunSlots-width)<<(first%RunSlots)) {
+				return
+			}
+			first += width
+		}
+	}
+}
+
+// Changes is what a write did to the slots, and the pages do not show yet.
+type Changes struct {
+	// Dense says that so many entries moved that Edits leaves the moves out.
+	Dense bool
+	Edits []Edit
+	Added []uint32 // slots that are in no page
+}
+
+// Edit is a change to an entry that is in a page.
+type Edit struct {
+	Slot uint32
+	Kind EditKind
+}
+
+// EditKind says what changed.
+type EditKind uint8
+
+// The kinds of edit.
+const (
+	Moved    EditKind = iota
+	Retagged          // its categories or disabled state changed, and perhaps its box
+	Removed
+)

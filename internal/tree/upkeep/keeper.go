@@ -1,0 +1,149 @@
+// Package upkeep brings a version's pages and nodes in line with its slots, and
+// keeps them tight and balanced. [Keeper.Update] has the order of the steps.
+//
+// Each page and node has a domain: the part of space whose arrivals are routed to it.
+// Queries follow the true bounds, so no answer depends on this package's choices.
+package upkeep
+
+import (
+	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/memory"
+	"github.com/vicinity/vicinity/internal/parallel"
+	"github.com/vicinity/vicinity/internal/tree/store"
+)
+
+// Past one unplaced entry in rebuildShare entries, building the tree again is cheaper
+// than routing them.
+const rebuildShare = 3
+
+// Keeper is what only the writer knows about the pages and nodes of its latest
+// version. One goroutine uses it at a time.
+type Keeper struct {
+	margin    float64
+	places    []store.Place // by slot
+	pageState []pageState
+	nodeState []nodeState
+	freePages []int32
+	freeNodes []int32
+	streams   bool // few leaves will be read again before they leave the cache
+
+	// For the call in progress.
+	loop     parallel.Loop[Keeper, worker]
+	v        *store.Version
+	changes  store.Changes
+	pages    []int32  // that the running step works on
+	nodes    []int32  // likewise
+	listed   []uint64 // a bit for each of those pages
+	unplaced []uint32 // live slots that are in no page
+	next     []int32  // by unplaced entry: 1 + the next one bound for the same page
+	routed   int      // unplaced entries so far
+	full     []int32  // pages whose arrivals do not fit
+	plan     plan
+}
+
+// worker is one goroutine's scratch space, and its share of a step's results.
+type worker struct {
+	pages    []int32
+	nodes    []int32
+	freed    []int32 // pages
+	listed   []int32 // the pages of a range of nodes
+	unplaced []uint32
+	reserved []reservation
+	sorting  []item  // one subtree's
+	points   []point // one page's, or one node's
+	tiler    tiler
+	items    [store.PageLanes]item
+	slots    [store.PageLanes]uint32
+}
+
+// Build makes the pages and nodes of v, the first version of a lineage, from its
+// slots. Entries may stray by margin before the tree reacts.
+func (t *Keeper) Build(r parallel.Runner, v *store.Version, margin float64) {
+	*t = Keeper{margin: margin}
+	t.begin(r, v)
+	t.rebuildAll()
+}
+
+// Update makes the pages and nodes of v agree with its slots again.
+func (t *Keeper) Update(r parallel.Runner, v *store.Version, c store.Changes) {
+	t.begin(r, v)
+	t.changes, t.unplaced = c, append(t.unplaced, c.Added...)
+	t.loop.Each(t, len(c.Edits), 1024, (*Keeper).markLanes)
+	if t.drainPages(); !t.worthRebuilding() {
+		if c.Dense {
+			t.loop.Each(t, len(t.nodeState), 1, (*Keeper).refreshNodes)
+		} else {
+			t.loop.Each(t, len(t.pages), 32, (*Keeper).refreshListed)
+		}
+		t.drainEvicted()
+	}
+	t.streams = v.Count >= store.StreamLeast && len(t.unplaced) < v.Count/64 // for next time
+	if t.worthRebuilding() {
+		t.rebuildAll()
+	} else if len(t.unplaced) > 0 {
+		t.placeAll(c.Dense)
+	}
+	t.balance()
+	t.changes, t.unplaced, t.next = store.Changes{}, memory.Trimmed(t.unplaced, v.Count), memory.Trimmed(t.next, v.Count)
+}
+
+func (t *Keeper) begin(r parallel.Runner, v *store.Version) {
+	t.loop.Use(r)
+	if t.v = v; len(t.places) < len(v.IDs) {
+		t.places = memory.Regrown(t.places, len(v.IDs))
+	}
+}
+
+func (t *Keeper) worthRebuilding() bool {
+	return len(t.unplaced) > store.PageLanes+t.v.Count/rebuildShare
+}
+
+// drainEvicted collects what refreshing and repacking set loose.
+func (t *Keeper) drainEvicted() {
+	t.unplaced = parallel.Drain(&t.loop, t.unplaced, t.v.Count, func(w *worker) *[]uint32 { return &w.unplaced })
+	t.freePages = parallel.Drain(&t.loop, t.freePages, t.v.Count, func(w *worker) *[]int32 { return &w.freed })
+}
+
+// drainPages collects the workers' pages. If they are many it puts them in order,
+// which mostly brings a node's pages together, on one worker.
+func (t *Keeper) drainPages() []int32 {
+	t.pages = parallel.Drain(&t.loop, t.pages[:0], t.v.Count, func(w *worker) *[]int32 { return &w.pages })
+	if words := (len(t.pageState) + 63) / 64; len(t.pages) > max(words, 16) {
+		t.listed = memory.Sized(t.listed, words)
+		clear(t.listed)
+		for _, index := range t.pages {
+			t.listed[index/64] |= 1 << (index % 64)
+		}
+		t.pages = t.pages[:0]
+		for i, word := range t.listed {
+			for bit := range store.Bits(word) {
+				t.pages = append(t.pages, int32(64*i+bit))
+			}
+		}
+	}
+	return t.pages
+}
+
+// updateParent copies a page's bounds and count to its lane of the parent. Pages of
+// one node may do so at once, since each writes only its own lane.
+func (t *Keeper) updateParent(w *worker, index int32, bounds *[2]kernel.Quad) {
+	v, at := t.v, t.pageState[index].link
+	p, n := v.Pages[index], &v.Nodes[at.node]
+	count, b := uint32(p.Used.Count()), store.EmptyBox
+	for plane := range v.Planes() {
+		if count != 0 {
+			b[plane] = store.Widen(&bounds[plane], &p.Origin[plane])
+		}
+	}
+	if old := store.GetLane(&n.Bounds, int(at.lane), v.Planes()); count != n.Counts[at.lane] || old[0] != b[0] || v.Shift != 0 && old[1] != b[1] {
+		store.PutLane(&n.Bounds, int(at.lane), v.Planes(), &b)
+		n.Counts[at.lane] = count
+		t.queueNode(w, at.node)
+	}
+}
+
+func (t *Keeper) queueNode(w *worker, index int32) {
+	if q := &t.nodeState[index].queued; !q.Load() && !q.Swap(true) {
+		w.nodes = append(w.nodes, index)
+	}
+}
