@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/puzpuzpuz/xsync/v3"
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/fov"
@@ -86,41 +89,22 @@ func (c *Config) check() error {
 // Make one with [New]. An entry's layer and ID must be unique in the world, and
 // every cell must add its layers in the same order.
 type Cell struct {
-	config Config
-	world  uint32 // a checksum of what all cells must agree on
-	index  *zones.Index
-	hub    *cut.Hub
-	views  remote.Views[fov.Seen]
+	*shared
+	ledger    *ledger
+	messenger *messenger
+	log       logClient
+	lockstep  lockstep
+	router    router
+	border    border
+
 	// resource orders saves among the jobs of Receive and Send.
 	resource      deps.Resource
 	viewsResource *deps.Resource
+	closing       sync.Once
 
-	ctx     context.Context // ends at Close
-	cancel  context.CancelFunc
-	running sync.WaitGroup
-	closing sync.Once
-	outward chan letter
-	wake    chan struct{} // tells Receive to look again
-
-	// mu guards these, and is never held during the user's or the transport's code.
-	mu       sync.Mutex
-	peers    []peer // by cell; its own is for the records that it writes to itself
-	ledger          // what a save holds, with each peer's account
-	started  bool
-	epoch    uint64 // of this run: see ledger.go; 0 until it is known
-	replayed bool   // the log has been read up to this run's markers
-	inTick   bool
-	fatal    error
-	lastErr  error // of the transport
-	faults   []error
-	limit    int // of a message's size
-	stats    Stats
-
-	// ghostMu lets Ghost read the results until Send begins.
-	ghostMu sync.RWMutex
-	haunted bool
-
-	ticker // Receive and Send own this
+	// ghostMu lets Ghost, on any number of workers, read the results until Send begins.
+	ghostMu     *xsync.RBMutex
+	ghostsValid bool
 }
 
 // New makes index a cell of a world, and views, which must be over that index,
@@ -136,30 +120,31 @@ func New(index *zones.Index, views *fov.Views, config Config) (*Cell, error) {
 	}
 	config.Deadline, config.Startup = cmp.Or(config.Deadline, time.Second), cmp.Or(config.Startup, 10*time.Second)
 	n := len(config.Layout)
-	c := &Cell{
-		config: config, world: fingerprint(config.Layout), index: index, hub: cut.Of(index),
-		views: remote.Of(views), viewsResource: views.Resource(),
-		outward: make(chan letter, 4*n+16), wake: make(chan struct{}, 1), peers: make([]peer, n),
+	s := &shared{config: config, world: fingerprint(config.Layout), index: index, views: remote.Of(views), wake: make(chan struct{}, 1)}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	l := &ledger{shared: s, accounts: make([]account, n)}
+	m := &messenger{shared: s, ledger: l, peers: make([]peer, n), queue: make(chan outgoing, 4*n+16)}
+	contacts := make([]contact, n)
+	for i, area := range config.Layout {
+		contacts[i].reach, l.accounts[i].work = grown(area, config.Reach), make(chan struct{}, 1)
 	}
-	c.resource.Name = "cells.Cell"
-	c.ctx, c.cancel = context.WithCancel(context.Background())
-	for i := range c.peers {
-		c.peers[i].work = make(chan struct{}, 1)
-	}
-	c.prepare()
-	return c, nil
+	return &Cell{
+		shared: s, ledger: l, messenger: m, log: logClient{s, l, m},
+		lockstep: lockstep{shared: s, ledger: l, messenger: m, contacts: contacts},
+		router:   router{shared: s, contacts: contacts},
+		border:   border{shared: s, ledger: l, contacts: contacts, sides: outside(config.Layout[config.Cell])},
+		resource: deps.Resource{Name: "cells.Cell"}, viewsResource: views.Resource(), ghostMu: xsync.NewRBMutex(),
+	}, nil
 }
 
 // Close ends the cell and its goroutines, and frees its views. To the other
 // cells it is a crash, so save first. It leaves the index and the transport open.
 func (c *Cell) Close() {
 	c.closing.Do(func() {
-		c.mu.Lock()
-		c.fatal = ErrClosed
-		c.mu.Unlock()
+		c.locked(func() { c.fatal = ErrClosed })
 		c.cancel()
 		c.running.Wait()
-		c.setHaunted(false)
+		c.setGhostsValid(false)
 		c.views.Leave()
 	})
 }
@@ -168,18 +153,17 @@ func (c *Cell) Close() {
 // this tick, with every component that any of them received. Ghosts exist from
 // Receive to Send, and are never in the index or in a save.
 func (c *Cell) Ghost(h zones.Hit) (fov.Seen, bool) {
-	c.ghostMu.RLock()
-	defer c.ghostMu.RUnlock()
-	if !c.haunted {
+	defer c.ghostMu.RUnlock(c.ghostMu.RLock())
+	if !c.ghostsValid {
 		return fov.Seen{}, false
 	}
 	return c.views.Ghost(h)
 }
 
-func (c *Cell) setHaunted(on bool) {
+func (c *Cell) setGhostsValid(on bool) {
 	c.ghostMu.Lock()
 	defer c.ghostMu.Unlock()
-	c.haunted = on
+	c.ghostsValid = on
 }
 
 // Stats is a cell's counters at one moment.
@@ -204,67 +188,108 @@ func (c *Cell) Stats() Stats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s := c.stats
-	s.Tick = c.tick
-	for _, h := range c.held {
-		s.Pending += len(h.entries)
-	}
-	for i := range c.peers {
-		if c.peers[i].silent {
+	s.Tick, s.Pending = c.ledger.tick, c.ledger.pending()
+	for i, p := range c.messenger.peers {
+		if p.silent {
 			s.Silent = append(s.Silent, i)
-		}
-		for _, h := range c.peers[i].outbox {
-			if !slices.Contains(c.held, h) {
-				s.Pending += len(h.entries)
-			}
 		}
 	}
 	return s
 }
 
+// Handover is an entry's change of owner.
+type Handover struct {
+	zones.Entry // as it was at the last fence of the cell that it left
+	From, To    int
+}
+
+// Handovers yields the entries that left or arrived at the last Receive, in
+// order. After a restart one entry may do both, or come back from a cell that it
+// never reached. Finish before the next Receive.
+func (c *Cell) Handovers() iter.Seq[Handover] {
+	return func(yield func(Handover) bool) {
+		for _, h := range c.border.applied {
+			for _, e := range h.entries {
+				if !yield(Handover{e.Entry, h.from, h.to}) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // maxFaults is how many faults wait for OnError.
 const maxFaults = 16
 
+// shared is what all the parts of a [Cell] use.
+type shared struct {
+	config Config
+	world  uint32 // a checksum of what all cells must agree on
+	index  *zones.Index
+	views  remote.Views[fov.Seen]
+
+	ctx     context.Context // ends at Close
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	wake    chan struct{} // tells Receive to look again
+
+	// mu guards these, the ledger and the messenger's peers. It is never held
+	// during the user's or the transport's code.
+	mu      sync.Mutex
+	fatal   error
+	lastErr error // of the transport
+	faults  []error
+	limit   int // of a message's size
+	stats   Stats
+}
+
+func (s *shared) locked(fn func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fn()
+}
+
 // fault queues an error for OnError. The caller holds mu.
-func (c *Cell) fault(err error) {
+func (s *shared) fault(err error) {
 	switch {
 	case errors.Is(err, ErrMessage):
-		c.stats.BadMessages++
+		s.stats.BadMessages++
 	case errors.Is(err, ErrTransport):
-		c.stats.TransportErrors++
-		c.lastErr = err
+		s.stats.TransportErrors++
+		s.lastErr = err
 	}
-	if err != nil && len(c.faults) < maxFaults {
-		c.faults = append(c.faults, err)
+	if err != nil && len(s.faults) < maxFaults {
+		s.faults = append(s.faults, err)
 	}
 }
 
 // report is fault for a caller that does not hold mu.
-func (c *Cell) report(err error) {
+func (s *shared) report(err error) {
 	if err != nil {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.fault(err)
+		s.locked(func() { s.fault(err) })
 	}
 }
 
-func (c *Cell) flushFaults() {
-	c.mu.Lock()
-	faults := c.faults
-	c.faults = nil
-	c.mu.Unlock()
-	if c.config.OnError != nil {
+func (s *shared) flushFaults() {
+	var faults []error
+	s.locked(func() { faults, s.faults = s.faults, nil })
+	if s.config.OnError != nil {
 		for _, err := range faults {
-			c.config.OnError(err)
+			s.config.OnError(err)
 		}
 	}
 }
 
 // fail ends the cell. The caller holds mu.
-func (c *Cell) fail(err error) {
-	if c.fatal == nil {
-		c.fatal = err
-	}
-	c.cancel()
+func (s *shared) fail(err error) {
+	s.fatal = cmp.Or(s.fatal, err)
+	s.cancel()
+}
+
+func (s *shared) fencedTick() uint64 {
+	snap := s.index.Snapshot()
+	defer snap.Release()
+	return snap.Tick()
 }
 
 func badMessage(from int, err error) error {

@@ -11,20 +11,21 @@ import (
 // FuzzDecoders reaches the decoders directly, far faster than a running world can.
 func FuzzDecoders(f *testing.F) {
 	seed := frame{tick: 9, reach: 1, lacking: []int{1}, strays: []geom.Box{{}}, questions: [][]byte{{1}}, answers: [][]byte{{}}}
-	entry := traveller{zones.Entry{Categories: 3}, []byte{0}}
+	entry := handedEntry{zones.Entry{Categories: 3}, []byte{0}}
 	f.Add(seed.encode())
-	f.Add((&piece{from: 1, count: 2, data: []byte{1}}).encode(0)[sealSize:])
-	f.Add(logged{kind: kindHandover, epoch: 1, handover: &handover{serial: 1, data: entry.append(nil)}}.encode(0)[sealSize:])
+	f.Add((&part{from: 1, count: 2, data: []byte{1}}).encode(0)[sealSize:])
+	f.Add(recordBody{kind: kindHandover, epoch: 1, handover: &handover{serial: 1, data: entry.append(nil)}}.encode(0)[sealSize:])
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if got, err := decodeFrame(2, data); err == nil {
 			if again, err := decodeFrame(2, got.encode()); err != nil || !reflect.DeepEqual(got, again) {
 				t.Errorf("%+v came back as %+v, %v", got, again, err)
 			}
 		}
-		c, sealed := &Cell{peers: make([]peer, 2)}, seal(append(envelope(0, 0), data...))
-		c.deliver(sealed)
-		if c.ingest(Record{Seq: 5, From: 1, Data: sealed}); c.cursor != 5 || c.fatal != nil {
-			t.Errorf("the cell is at record %d: %v", c.cursor, c.fatal)
+		l, sealed := &ledger{shared: new(shared), accounts: make([]account, 2)}, seal(append(envelope(0, 0), data...))
+		m := &messenger{shared: l.shared, ledger: l, peers: make([]peer, 2)}
+		m.deliver(sealed)
+		if l.read(Record{Seq: 5, From: 1, Data: sealed}); l.cursor != 5 || l.fatal != nil {
+			t.Errorf("the cell is at record %d: %v", l.cursor, l.fatal)
 		}
 	})
 }

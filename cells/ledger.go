@@ -2,11 +2,7 @@ package cells
 
 import (
 	"fmt"
-	"hash/crc32"
 	"slices"
-
-	"github.com/vicinity/vicinity/internal/codec"
-	"github.com/vicinity/vicinity/zones"
 )
 
 // The log decides who owns an entry. A handover counts if, and from where, it
@@ -32,146 +28,80 @@ import (
 //     trimmed with a note to show for it. If not, the log has lost its end and
 //     given the same places to other records, and the cell stops.
 type ledger struct {
-	tick   uint64      // the last that began
-	cursor uint64      // the last record read
-	sum    uint32      // its checksum
-	held   []*handover // yet to be applied to the index, in order
+	*shared
+	tick      uint64      // the last that began
+	cursor    uint64      // the last record read
+	sum       uint32      // its checksum
+	unapplied []*handover // yet to be applied to the index, in order
+	accounts  []account   // by cell; its own is for the records that it writes to itself
 
 	// These are not saved.
-	floor    uint64 // a tick that the log shows some cell to have reached
-	loaded   uint64 // the cursor that this run started from
-	declared uint64 // the cursor of the last save that the user vouched for
-	noted    uint64 // the same, as read back from the log
-	captures []capture
-	resuming bool // the record at the cursor is to come again
-	unproven bool // it did not, at the start of the run, and nor has its note
+	epoch      uint64 // of this run; 0 until it is known
+	minTick    uint64 // a tick that the log shows some cell to have reached
+	loaded     uint64 // the cursor that this run started from
+	declared   uint64 // the cursor of the last save that the user vouched for
+	noted      uint64 // the same, as read back from the log
+	savePoints []savePoint
+	started    bool
+	replayed   bool // the log has been read up to this run's markers
+	inTick     bool
+	resuming   bool // the record at the cursor is to come again
+	unproven   bool // it did not, at the start of the run, and nor has its note
 }
 
 // account is the two routes between this cell and another.
 type account struct {
-	in, out route
-	sent    uint64      // the last serial given out
-	outbox  []*handover // not yet read back from the log
+	in, out    route
+	lastSerial uint64      // given out
+	outbox     []*handover // not yet read back from the log
+
+	// These are not saved.
+	work     chan struct{} // wakes the goroutine that writes to the other cell
+	open     bool          // this run's marker has been read back
+	logLate  bool          // its handovers missed a deadline, and none has come since
+	lastSeq  uint64        // of the last record to it that has been read back
+	appended uint64        // the last serial that this run has written
+	savedSeq uint64        // how far into the log its save goes
 }
 
 // route is the last record that counted, in one direction.
 type route struct{ epoch, serial uint64 }
 
-// The kinds of record.
-const (
-	kindClaim = iota
-	kindMarker
-	kindNote
-	kindHandover
-)
-
-// handover is some entries that go from one cell to another. It never changes.
-type handover struct {
-	from, to     int
-	serial, tick uint64
-	entries      []traveller
-	data         []byte // the entries, encoded
-}
-
-type traveller struct {
-	zones.Entry
-	components []byte
-}
-
-func (t *traveller) append(b []byte) []byte {
-	return codec.NewWriter(b).Hit(t.Hit).Box(t.Box).Uint(t.Categories).Bool(t.Disabled).Bytes(t.components).Data
-}
-
-func (h *handover) append(b []byte) []byte {
-	return codec.NewWriter(b).Uint(h.serial).Uint(h.tick).Bytes(h.data).Data
-}
-
-func readHandover(r *codec.Reader, from, to int) *handover {
-	h := &handover{from: from, to: to, serial: r.Uint(), tick: r.Upto(maxTick), data: r.Bytes()}
-	r.Require(from != to, "a cell hands over to itself")
-	list := codec.NewReader(h.data)
-	for len(list.Data) > 0 {
-		e := zones.Entry{Hit: list.Hit(), Box: list.Box(), Categories: list.Uint(), Disabled: list.Bool()}
-		h.entries = append(h.entries, traveller{e, list.Bytes()})
+// read takes in the next record of the log.
+func (l *ledger) read(rec Record) {
+	e, err := decodeRecord(l.world, l.config.Cell, len(l.accounts), rec)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.resuming && rec.Seq >= l.cursor {
+		l.resume(rec)
 	}
-	if list.Err != nil {
-		r.Fail(list.Err)
-	}
-	return h
-}
-
-// logged is a decoded record.
-type logged struct {
-	kind     int
-	epoch    uint64
-	saved    uint64    // of a note
-	handover *handover // of that kind
-}
-
-func (e logged) encode(world uint32) []byte {
-	b := codec.NewWriter(envelope(world, 0)).Int(e.kind).Uint(e.epoch).Data
-	switch e.kind {
-	case kindNote:
-		b = codec.NewWriter(b).Uint(e.saved).Data
-	case kindHandover:
-		b = e.handover.append(b)
-	}
-	return seal(b)
-}
-
-func (c *Cell) decodeRecord(rec Record) (logged, error) {
-	r, n := unseal(c.world, rec.Data), len(c.peers)
-	r.Require(min(rec.From, rec.To) >= 0 && max(rec.From, rec.To) < n && (rec.From == c.config.Cell || rec.To == c.config.Cell), "it is misaddressed")
-	e := logged{kind: r.Int(kindHandover), epoch: r.Upto(rec.Seq)}
-	switch e.kind {
-	case kindNote:
-		e.saved = r.Upto(rec.Seq)
-		r.Require(rec.From == rec.To, "a note is to another cell")
-	case kindHandover:
-		e.handover = readHandover(&r, rec.From, rec.To)
-	}
-	return e, r.End()
-}
-
-// ingest takes in the next record of the log.
-func (c *Cell) ingest(rec Record) {
-	e, err := c.decodeRecord(rec)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.resuming && rec.Seq >= c.cursor {
-		c.resume(rec)
-	}
-	if rec.Seq <= c.cursor || c.fatal != nil {
+	if rec.Seq <= l.cursor || l.fatal != nil {
 		return
 	}
-	c.cursor, c.sum = rec.Seq, checksum(rec)
+	l.cursor, l.sum = rec.Seq, checksum(rec)
 	switch {
 	case err != nil:
-		c.fault(badMessage(rec.From, fmt.Errorf("record %d: %w", rec.Seq, err)))
-	case rec.From == c.config.Cell:
-		c.ingestOwn(&c.peers[rec.To], rec.Seq, e)
+		l.fault(badMessage(rec.From, fmt.Errorf("record %d: %w", rec.Seq, err)))
+	case rec.From == l.config.Cell:
+		l.readOwn(&l.accounts[rec.To], rec.Seq, e)
 	default:
-		p := &c.peers[rec.From]
-		if c.counts(&p.in, e) && e.kind == kindHandover {
-			c.held, c.floor, p.logLate = append(c.held, e.handover), max(c.floor, e.handover.tick), false
+		a := &l.accounts[rec.From]
+		if l.counts(&a.in, e) && e.kind == kindHandover {
+			l.unapplied, l.minTick, a.logLate = append(l.unapplied, e.handover), max(l.minTick, e.handover.tick), false
 		}
 	}
-	signal(c.wake)
-}
-
-func checksum(rec Record) uint32 {
-	return crc32.Update(uint32(rec.From*maxCells+rec.To), crc32.IEEETable, rec.Data)
+	signal(l.wake)
 }
 
 // resume applies rule 6 to the first record of a reading. Once a run has read a
 // record, its cursor is past all that it has let the log forget.
-func (c *Cell) resume(rec Record) {
-	c.resuming = false
+func (l *ledger) resume(rec Record) {
+	l.resuming = false
 	switch {
-	case rec.Seq > c.cursor && c.cursor == c.loaded:
-		c.unproven = true
-	case rec.Seq > c.cursor || checksum(rec) != c.sum:
-		c.fail(lostRecord(c.cursor))
+	case rec.Seq > l.cursor && l.cursor == l.loaded:
+		l.unproven = true
+	case rec.Seq > l.cursor || checksum(rec) != l.sum:
+		l.fail(lostRecord(l.cursor))
 	}
 }
 
@@ -180,7 +110,7 @@ func lostRecord(seq uint64) error {
 }
 
 // counts applies rules 2 and 4 to the next record on a route.
-func (c *Cell) counts(r *route, e logged) bool {
+func (l *ledger) counts(r *route, e recordBody) bool {
 	if e.epoch < r.epoch {
 		return false
 	}
@@ -190,61 +120,100 @@ func (c *Cell) counts(r *route, e logged) bool {
 			return false
 		}
 		if h.serial > r.serial+1 {
-			c.fault(badMessage(h.from, fmt.Errorf("the log lacks its handovers %d to %d for cell %d", r.serial+1, h.serial-1, h.to)))
+			l.fault(badMessage(h.from, fmt.Errorf("the log lacks its handovers %d to %d for cell %d", r.serial+1, h.serial-1, h.to)))
 		}
 		r.serial = h.serial
 	}
 	return true
 }
 
-func (c *Cell) ingestOwn(p *peer, seq uint64, e logged) {
-	p.lastSeq = seq
-	if e.epoch > c.epoch {
-		c.fail(ErrReplaced)
-	}
-	if c.fatal != nil {
+func (l *ledger) readOwn(a *account, seq uint64, e recordBody) {
+	a.lastSeq = seq
+	if e.epoch > l.epoch {
+		l.fail(ErrReplaced)
 		return
 	}
-	if e.epoch > p.out.epoch {
-		c.takeBack(p)
+	if e.epoch > a.out.epoch {
+		l.takeBack(a)
 	}
-	if !c.counts(&p.out, e) {
+	if !l.counts(&a.out, e) {
 		return
 	}
 	switch h := e.handover; {
-	case e.kind == kindMarker && e.epoch == c.epoch && !p.open:
-		if p.open = true; slices.ContainsFunc(c.peers, func(p peer) bool { return !p.open }) {
+	case e.kind == kindMarker && e.epoch == l.epoch && !a.open:
+		if a.open = true; slices.ContainsFunc(l.accounts, func(a account) bool { return !a.open }) {
 			break
 		}
-		if c.replayed = !c.unproven; c.unproven {
-			c.fail(lostRecord(c.loaded))
+		if l.replayed = !l.unproven; l.unproven {
+			l.fail(lostRecord(l.loaded))
 		}
-		c.stirAll()
-	case e.kind == kindNote && e.epoch < c.epoch && e.saved > c.loaded:
-		c.fail(fmt.Errorf("%w: it goes up to record %d, and a later one up to %d", ErrStale, c.loaded, e.saved))
+		l.wakeWriters()
+	case e.kind == kindNote && e.epoch < l.epoch && e.saved > l.loaded:
+		l.fail(fmt.Errorf("%w: it goes up to record %d, and a later one up to %d", ErrStale, l.loaded, e.saved))
 	case e.kind == kindNote:
-		c.noted, c.unproven = max(c.noted, e.saved), c.unproven && e.saved != c.loaded
-		c.stirAll()
-	case h != nil && h.serial > p.sent:
-		p.sent, c.held, c.floor = h.serial, append(c.held, h), max(c.floor, h.tick+1)
+		l.noted, l.unproven = max(l.noted, e.saved), l.unproven && e.saved != l.loaded
+		l.wakeWriters()
+	case h != nil && h.serial > a.lastSerial:
+		a.lastSerial, l.unapplied, l.minTick = h.serial, append(l.unapplied, h), max(l.minTick, h.tick+1)
 		fallthrough
 	case h != nil:
-		p.outbox = slices.DeleteFunc(p.outbox, func(o *handover) bool { return o.serial <= h.serial })
+		a.outbox = slices.DeleteFunc(a.outbox, func(o *handover) bool { return o.serial <= h.serial })
 	}
 }
 
 // takeBack undoes the loaded handovers that the log lacks, as rule 3 says.
-func (c *Cell) takeBack(p *peer) {
-	for _, h := range p.outbox {
+func (l *ledger) takeBack(a *account) {
+	for _, h := range a.outbox {
 		back := *h
 		back.from, back.to = h.to, h.from
-		c.held = append(c.held, &back)
+		l.unapplied = append(l.unapplied, &back)
 	}
-	p.outbox, p.sent = nil, p.out.serial
+	a.outbox, a.lastSerial = nil, a.out.serial
 }
 
-func (c *Cell) stirAll() {
-	for i := range c.peers {
-		signal(c.peers[i].work)
+// nextRecord returns the next record to write to a cell, or else how far to trim.
+func (l *ledger) nextRecord(to int, trimmed uint64) (e recordBody, through uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	a := &l.accounts[to]
+	if !l.replayed || l.fatal != nil {
+		return recordBody{}, 0
 	}
+	if to == l.config.Cell {
+		if a.savedSeq = l.noted; l.declared > a.appended {
+			a.appended = l.declared
+			return recordBody{kind: kindNote, epoch: l.epoch, saved: l.declared}, 0
+		}
+	}
+	for _, h := range a.outbox {
+		if h.serial > a.appended {
+			a.appended = h.serial
+			return recordBody{kind: kindHandover, epoch: l.epoch, handover: h}, 0
+		}
+	}
+	if trimmed < a.lastSeq {
+		through = min(l.noted, a.savedSeq)
+	}
+	return recordBody{}, through
+}
+
+func (l *ledger) wakeWriters() {
+	for i := range l.accounts {
+		signal(l.accounts[i].work)
+	}
+}
+
+// pending counts the entries of the handovers that are unapplied or not yet in the log.
+func (l *ledger) pending() (n int) {
+	for _, h := range l.unapplied {
+		n += len(h.entries)
+	}
+	for i := range l.accounts {
+		for _, h := range l.accounts[i].outbox {
+			if !slices.Contains(l.unapplied, h) {
+				n += len(h.entries)
+			}
+		}
+	}
+	return n
 }

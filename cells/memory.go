@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/puzpuzpuz/xsync/v3"
+
 	"github.com/vicinity/vicinity/internal/codec"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -15,43 +17,38 @@ import (
 // it does: to outlive the process, save it too, with [Memory.Section]. The zero
 // Memory is ready to use, and safe for concurrent use.
 type Memory struct {
-	mu        sync.Mutex
-	listeners map[int]*listener
-	log       []Record
-	seq       uint64
-	grown     chan struct{} // closed by the next Append; nil if nobody waits
+	once   sync.Once
+	byCell *xsync.MapOf[int, *listener]
+
+	mu    sync.Mutex // guards the log, which messages do not wait for
+	log   []Record
+	seq   uint64
+	grown chan struct{} // closed by the next Append; nil if nobody waits
 }
 
 type listener struct{ deliver func([]byte) }
+
+func (m *Memory) listeners() *xsync.MapOf[int, *listener] {
+	m.once.Do(func() { m.byCell = xsync.NewMapOf[int, *listener]() })
+	return m.byCell
+}
 
 // MaxMessage returns 16 MiB.
 func (m *Memory) MaxMessage() int { return 16 << 20 }
 
 // Listen implements [Transport]. It replaces the cell's last listener.
 func (m *Memory) Listen(ctx context.Context, cell int, deliver func(message []byte)) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.listeners == nil {
-		m.listeners = map[int]*listener{}
-	}
 	l := &listener{deliver}
-	m.listeners[cell] = l
+	m.listeners().Store(cell, l)
 	context.AfterFunc(ctx, func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		if m.listeners[cell] == l {
-			delete(m.listeners, cell)
-		}
+		m.listeners().Compute(cell, func(last *listener, found bool) (_ *listener, remove bool) { return last, !found || last == l })
 	})
 	return nil
 }
 
 // Send implements [Transport]. It delivers the message before it returns.
 func (m *Memory) Send(_ context.Context, to int, message []byte) error {
-	m.mu.Lock()
-	l := m.listeners[to]
-	m.mu.Unlock()
-	if l != nil {
+	if l, ok := m.listeners().Load(to); ok {
 		l.deliver(message)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/codec"
+	"github.com/vicinity/vicinity/zones"
 )
 
 // Every message, record and save starts with a version byte, a checksum of the
@@ -29,11 +30,11 @@ const (
 var errOtherWorld = errors.New("it is from a world with another Layout")
 
 func fingerprint(l Layout) uint32 {
-	var b []byte
+	w := codec.NewWriter(nil)
 	for _, area := range l {
-		b = codec.NewWriter(b).Box(area).Data
+		w.Box(area)
 	}
-	return crc32.ChecksumIEEE(b)
+	return crc32.ChecksumIEEE(w.Data)
 }
 
 // envelope begins a message with room for size more bytes. seal ends it.
@@ -62,8 +63,8 @@ func unseal(world uint32, b []byte) (r codec.Reader) {
 	return r
 }
 
-// piece is one message: a frame, or a part of one that is too large.
-type piece struct {
+// part is one message: a frame, or a part of one that is too large.
+type part struct {
 	from         int
 	epoch        uint64
 	number       uint64 // of the frame, in its sender's run
@@ -71,14 +72,14 @@ type piece struct {
 	data         []byte
 }
 
-func (p *piece) encode(world uint32) []byte {
-	b := codec.NewWriter(envelope(world, len(p.data))).Int(p.from).Uint(p.epoch).Uint(p.number).Data
-	return seal(append(codec.NewWriter(b).Int(p.index).Int(p.count).Data, p.data...))
+func (p *part) encode(world uint32) []byte {
+	w := codec.NewWriter(envelope(world, len(p.data))).Int(p.from).Uint(p.epoch).Uint(p.number)
+	return seal(append(w.Int(p.index).Int(p.count).Data, p.data...))
 }
 
-func decodePiece(world uint32, cells int, message []byte) (piece, error) {
+func decodePart(world uint32, cells int, message []byte) (part, error) {
 	r := unseal(world, message)
-	p := piece{from: r.Int(cells - 1), epoch: r.Uint(), number: r.Uint(), index: r.Int(maxFrame), count: r.Int(maxFrame)}
+	p := part{from: r.Int(cells - 1), epoch: r.Uint(), number: r.Uint(), index: r.Int(maxFrame), count: r.Int(maxFrame)}
 	r.Require(p.index < p.count && len(r.Data) > 0, "a part is empty or out of range")
 	p.data = r.Data
 	return p, r.Err
@@ -111,8 +112,7 @@ func (f *frame) encode() []byte {
 			size += len(item) + 3
 		}
 	}
-	w := codec.NewWriter(make([]byte, 0, size)).Uint(f.tick).Bool(f.hello).Int(f.layers)
-	w.Float(f.reach)
+	w := codec.NewWriter(make([]byte, 0, size)).Uint(f.tick).Bool(f.hello).Int(f.layers).Float(f.reach)
 	w.Uint(f.sent).Uint(f.saved).Uint(f.asker).Int(len(f.lacking))
 	for _, cell := range f.lacking {
 		w.Int(cell)
@@ -148,4 +148,82 @@ func decodeFrame(cells int, data []byte) (*frame, error) {
 		}
 	}
 	return f, r.End()
+}
+
+// The kinds of record.
+const (
+	kindClaim = iota
+	kindMarker
+	kindNote
+	kindHandover
+)
+
+// handover is some entries that go from one cell to another. It never changes.
+type handover struct {
+	from, to     int
+	serial, tick uint64
+	entries      []handedEntry
+	data         []byte // the entries, encoded
+}
+
+type handedEntry struct {
+	zones.Entry
+	components []byte
+}
+
+func (t *handedEntry) append(b []byte) []byte {
+	return codec.NewWriter(b).Hit(t.Hit).Box(t.Box).Uint(t.Categories).Bool(t.Disabled).Bytes(t.components).Data
+}
+
+func (h *handover) write(w *codec.Writer) { w.Uint(h.serial).Uint(h.tick).Bytes(h.data) }
+
+func readHandover(r *codec.Reader, from, to int) *handover {
+	h := &handover{from: from, to: to, serial: r.Uint(), tick: r.Upto(maxTick), data: r.Bytes()}
+	r.Require(from != to, "a cell hands over to itself")
+	list := codec.NewReader(h.data)
+	for len(list.Data) > 0 {
+		e := zones.Entry{Hit: list.Hit(), Box: list.Box(), Categories: list.Uint(), Disabled: list.Bool()}
+		h.entries = append(h.entries, handedEntry{e, list.Bytes()})
+	}
+	if list.Err != nil {
+		r.Fail(list.Err)
+	}
+	return h
+}
+
+// recordBody is a decoded record.
+type recordBody struct {
+	kind     int
+	epoch    uint64
+	saved    uint64    // of a note
+	handover *handover // of that kind
+}
+
+func (e recordBody) encode(world uint32) []byte {
+	w := codec.NewWriter(envelope(world, 0)).Int(e.kind).Uint(e.epoch)
+	switch e.kind {
+	case kindNote:
+		w.Uint(e.saved)
+	case kindHandover:
+		e.handover.write(w)
+	}
+	return seal(w.Data)
+}
+
+func decodeRecord(world uint32, self, cells int, rec Record) (recordBody, error) {
+	r := unseal(world, rec.Data)
+	r.Require(min(rec.From, rec.To) >= 0 && max(rec.From, rec.To) < cells && (rec.From == self || rec.To == self), "it is misaddressed")
+	e := recordBody{kind: r.Int(kindHandover), epoch: r.Upto(rec.Seq)}
+	switch e.kind {
+	case kindNote:
+		e.saved = r.Upto(rec.Seq)
+		r.Require(rec.From == rec.To, "a note is to another cell")
+	case kindHandover:
+		e.handover = readHandover(&r, rec.From, rec.To)
+	}
+	return e, r.End()
+}
+
+func checksum(rec Record) uint32 {
+	return crc32.Update(uint32(rec.From*maxCells+rec.To), crc32.IEEETable, rec.Data)
 }

@@ -10,18 +10,18 @@ import (
 	"github.com/vicinity/vicinity/zones"
 )
 
-// capturesKept is how many saves may be under way, or be given up.
-const capturesKept = 256
+// savePointsKept is how many saves may be under way, or be given up.
+const savePointsKept = 256
 
-// capture is how far into the log a tick's save goes.
-type capture struct{ tick, cursor uint64 }
+// savePoint is how far into the log a tick's save goes.
+type savePoint struct{ tick, cursor uint64 }
 
 // Section returns the cell's place in the log and its unfinished handovers, to
 // save and load with the index and the components' stores. Start a save between
 // Send and Receive, and call [Cell.Saved] when it is stored. Load before the
 // first Receive. At other times both fail with [ErrOrder].
 func (c *Cell) Section(name string) zones.Section {
-	return zones.Section{Name: name, Resource: &c.resource, Save: c.save, Load: c.load}
+	return zones.Section{Name: name, Resource: &c.resource, Save: c.ledger.save, Load: c.ledger.load}
 }
 
 // Saved declares that the save made after a tick is stored safely, and that the
@@ -34,92 +34,89 @@ func (c *Cell) Saved(tick uint64) error {
 	if c.fatal != nil {
 		return c.fatal
 	}
-	i := slices.IndexFunc(c.captures, func(s capture) bool { return s.tick == tick })
+	i := slices.IndexFunc(c.ledger.savePoints, func(s savePoint) bool { return s.tick == tick })
 	if i < 0 {
 		return fmt.Errorf("%w: the cell's section was not saved after tick %d", ErrOrder, tick)
 	}
-	c.declared = max(c.declared, c.captures[i].cursor)
-	signal(c.peers[c.config.Cell].work)
+	c.ledger.declared = max(c.ledger.declared, c.ledger.savePoints[i].cursor)
+	signal(c.ledger.accounts[c.config.Cell].work)
 	return nil
 }
 
-func (c *Cell) save() ([]byte, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.fatal != nil && !errors.Is(c.fatal, ErrClosed) {
-		return nil, c.fatal // lest it replace the good save
+func (l *ledger) save() ([]byte, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.fatal != nil && !errors.Is(l.fatal, ErrClosed) {
+		return nil, l.fatal // lest it replace the good save
 	}
-	if c.inTick || c.started && !c.replayed { // the log may yet refuse what was loaded
+	if l.inTick || l.started && !l.replayed { // the log may yet refuse what was loaded
 		return nil, fmt.Errorf("%w: save between Send and Receive", ErrOrder)
 	}
 	// Of two saves of one tick, either may be the one that is kept.
-	if n := len(c.captures); n == 0 || c.captures[n-1].tick != c.tick {
-		c.captures = append(c.captures[max(0, n+1-capturesKept):], capture{c.tick, c.cursor})
+	if n := len(l.savePoints); n == 0 || l.savePoints[n-1].tick != l.tick {
+		l.savePoints = append(l.savePoints[max(0, n+1-savePointsKept):], savePoint{l.tick, l.cursor})
 	}
-	b := codec.NewWriter(envelope(c.world, 0)).Int(c.config.Cell).Uint(c.tick).Uint(c.cursor).Data
-	b = appendHandovers(codec.NewWriter(b).Uint(uint64(c.sum)).Data, c.held)
-	for i := range c.peers {
-		a := &c.peers[i].account
-		for _, n := range []uint64{a.in.epoch, a.in.serial, a.out.epoch, a.out.serial, a.sent} {
-			b = codec.NewWriter(b).Uint(n).Data
-		}
-		b = appendHandovers(b, a.outbox)
+	w := codec.NewWriter(envelope(l.world, 0)).Int(l.config.Cell).Uint(l.tick).Uint(l.cursor)
+	writeHandovers(w.Uint(uint64(l.sum)), l.unapplied)
+	for _, a := range l.accounts {
+		writeHandovers(w.Uint(a.in.epoch).Uint(a.in.serial).Uint(a.out.epoch).Uint(a.out.serial).Uint(a.lastSerial), a.outbox)
 	}
-	return seal(b), nil
+	return seal(w.Data), nil
 }
 
-func appendHandovers(b []byte, list []*handover) []byte {
-	b = codec.NewWriter(b).Int(len(list)).Data
+func writeHandovers(w *codec.Writer, list []*handover) {
+	w.Int(len(list))
 	for _, h := range list {
-		b = h.append(codec.NewWriter(b).Int(h.from).Int(h.to).Data)
+		h.write(w.Int(h.from).Int(h.to))
 	}
-	return b
 }
 
-func (c *Cell) readHandovers(r *codec.Reader) (list []*handover) {
+func (l *ledger) readHandovers(r *codec.Reader) (list []*handover) {
 	for n := r.Len(5); n > 0 && r.Err == nil; n-- {
-		list = append(list, readHandover(r, r.Int(len(c.peers)-1), r.Int(len(c.peers)-1)))
+		list = append(list, readHandover(r, r.Int(len(l.accounts)-1), r.Int(len(l.accounts)-1)))
 	}
 	return list
 }
 
-func (c *Cell) load(data []byte) (install func(), err error) {
-	r := unseal(c.world, slices.Clone(data))
+func (l *ledger) load(data []byte) (install func(), err error) {
+	r := unseal(l.world, slices.Clone(data))
 	if errors.Is(r.Err, errOtherWorld) {
 		return nil, fmt.Errorf("%w: load: %w", ErrConfig, r.Err)
 	}
-	if cell := r.Int(maxCells); r.Err == nil && cell != c.config.Cell {
-		return nil, fmt.Errorf("%w: cell %d cannot load the save of cell %d", ErrConfig, c.config.Cell, cell)
+	if cell := r.Int(maxCells); r.Err == nil && cell != l.config.Cell {
+		return nil, fmt.Errorf("%w: cell %d cannot load the save of cell %d", ErrConfig, l.config.Cell, cell)
 	}
-	l := ledger{tick: r.Upto(maxTick), cursor: r.Uint(), sum: uint32(r.Upto(math.MaxUint32)), held: c.readHandovers(&r)}
-	for _, h := range l.held {
-		if l.floor = max(l.floor, h.tick); h.from == c.config.Cell {
-			l.floor = max(l.floor, h.tick+1)
-		}
-	}
-	accounts := make([]account, len(c.peers))
-	for i := range accounts {
-		accounts[i] = account{route{r.Uint(), r.Uint()}, route{r.Uint(), r.Uint()}, r.Uint(), c.readHandovers(&r)}
+	saved := ledger{tick: r.Upto(maxTick), cursor: r.Uint(), sum: uint32(r.Upto(math.MaxUint32)), unapplied: l.readHandovers(&r)}
+	saved.accounts = make([]account, len(l.accounts))
+	for i := range saved.accounts {
+		saved.accounts[i] = account{in: route{r.Uint(), r.Uint()}, out: route{r.Uint(), r.Uint()}, lastSerial: r.Uint(), outbox: l.readHandovers(&r)}
 	}
 	if err := r.End(); err != nil {
 		return nil, fmt.Errorf("cells: load: %w: %w", unreadable(data), err)
 	}
 	late := fmt.Errorf("%w: load before the first Receive", ErrOrder)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.started {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.started {
 		return nil, late
 	}
 	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.started {
-			c.fail(late)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.started {
+			l.fail(late)
 			return
 		}
-		c.ledger = l
-		for i, a := range accounts {
-			c.peers[i].account = a
+		l.tick, l.cursor, l.sum, l.unapplied = saved.tick, saved.cursor, saved.sum, saved.unapplied
+		l.minTick, l.savePoints, l.declared = 0, nil, 0
+		for _, h := range l.unapplied {
+			if l.minTick = max(l.minTick, h.tick); h.from == l.config.Cell {
+				l.minTick = max(l.minTick, h.tick+1)
+			}
+		}
+		for i, a := range saved.accounts {
+			a.work = l.accounts[i].work
+			l.accounts[i] = a
 		}
 	}, nil
 }

@@ -1,0 +1,116 @@
+package cells
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/vicinity/vicinity/deps"
+	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/jobs"
+)
+
+// Receive begins a tick and returns its number. Ticks start at 1, or after the
+// one that was loaded, and skip when this cell has fallen behind the others.
+//
+// It waits, up to the deadline, for every cell to end the last tick. Entries
+// that have left are then removed and those that have arrived are put, as writes
+// that show at this tick's fence; their components are deleted and set at once.
+// Last, it makes fresh the results of the observers that were due two ticks ago,
+// which show the whole world at the fence of the last tick. They are valid until Send.
+//
+// The first call replays the log. After an error no tick has begun, and Receive
+// can be called again, unless that is [ErrClosed], [ErrStale] or [ErrReplaced].
+func (c *Cell) Receive(ctx context.Context) (tick uint64, err error) {
+	defer c.flushFaults()
+	if err := c.log.awaitReplay(ctx); err != nil {
+		return 0, err
+	}
+	// A fence that is still to run must not have this tick's number, or Send would
+	// take it for this tick's and leave the arrivals unfenced.
+	if err := c.index.Resource().ReadAfter().Wait(); err != nil {
+		return 0, err
+	}
+	if tick, err = c.lockstep.awaitPeers(ctx); err != nil {
+		return 0, err
+	}
+	stores := c.views.Begin()
+	access := deps.Access{Writes: append([]*deps.Resource{&c.resource, c.viewsResource}, stores...)}
+	// A fence that is still to run must not take this tick's arrivals for the last.
+	access.Reads, access.Name = []*deps.Resource{c.index.Resource()}, "cells.Receive"
+	if err := deps.Go(cut.Of(c.index).Sched, access, func() error { return c.begin(tick) }).Wait(); err != nil {
+		return 0, err
+	}
+	c.setGhostsValid(true)
+	return tick, nil
+}
+
+// begin is the job of Receive.
+func (c *Cell) begin(tick uint64) error {
+	if err := c.border.applyDue(tick); err != nil {
+		return err
+	}
+	c.router.collect(tick, c.ledger.epoch)
+	partial, err := c.views.Merge(tick, func(cell int, err error) { c.report(badMessage(cell, err)) })
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.fault(err)
+	c.border.retire()
+	if c.stats.Partial += uint64(partial); c.lockstep.ticked {
+		c.stats.SkippedTicks += tick - c.ledger.tick - 1
+	}
+	c.ledger.tick, c.ledger.inTick, c.lockstep.ticked = tick, true, true
+	return nil
+}
+
+// Send ends the tick. It waits for the handles in after, whether or not they
+// fail, and fences the tick unless the user has scheduled that already. From
+// that state it answers the other cells, puts the questions of its own observers
+// that are due, and hands over the entries of dynamic layers whose centres are
+// in another cell. It waits for no other cell, nor for the transport.
+//
+// An entry that is handed over stays in the index until the next Receive, but
+// what is written to it after the fence is lost.
+func (c *Cell) Send(after ...jobs.Handle) error {
+	defer c.flushFaults()
+	c.mu.Lock()
+	tick, inTick, fatal := c.ledger.tick, c.ledger.inTick, c.fatal
+	c.mu.Unlock()
+	switch {
+	case fatal != nil:
+		return fatal
+	case !inTick:
+		return fmt.Errorf("%w: Send before Receive", ErrOrder)
+	}
+	if err := jobs.Combine(jobs.Combine(after...).OrderOnly(), c.index.Resource().ReadAfter()).Wait(); err != nil {
+		return err
+	}
+	if c.fencedTick() < tick {
+		if err := c.index.Fence(tick).Wait(); err != nil {
+			return err
+		}
+	}
+	c.setGhostsValid(false)
+	access := deps.Access{
+		Reads:   append([]*deps.Resource{c.index.Resource()}, c.views.Begin()...),
+		Writes:  []*deps.Resource{&c.resource, c.viewsResource},
+		Options: jobs.Options{Name: "cells.Send"},
+	}
+	return deps.Go(cut.Of(c.index).Sched, access, func() error { c.end(tick); return nil }).Wait()
+}
+
+// end is the job of Send.
+func (c *Cell) end(tick uint64) {
+	defer c.locked(func() { c.ledger.inTick = false })
+	world, frames := cut.Of(c.index).Cut.Now, make([]frame, len(c.config.Layout))
+	c.router.answer(frames)
+	c.router.ask(tick, c.lockstep.lacking)
+	c.border.handOver(tick, c.border.findLeavers(world))
+	asked := c.router.dispatch(tick, c.border.strays, frames)
+	c.locked(func() { c.stats.Questions += asked })
+	for i := range frames {
+		f := &frames[i]
+		f.tick, f.layers, f.lacking, f.strays = tick, len(world.Layers), c.lockstep.lacking, c.border.strays
+	}
+	c.lockstep.broadcast(frames)
+}
