@@ -87,9 +87,8 @@ func (l *ledger) load(data []byte) (install func(), err error) {
 		return nil, fmt.Errorf("%w: cell %d cannot load the save of cell %d", ErrConfig, l.config.Cell, cell)
 	}
 	saved := ledger{tick: r.Upto(maxTick), cursor: r.Uint(), sum: uint32(r.Upto(math.MaxUint32)), unapplied: l.readHandovers(&r)}
-	saved.accounts = make([]account, len(l.accounts))
-	for i := range saved.accounts {
-		saved.accounts[i] = account{in: route{r.Uint(), r.Uint()}, out: route{r.Uint(), r.Uint()}, lastSerial: r.Uint(), outbox: l.readHandovers(&r)}
+	for range l.accounts {
+		saved.accounts = append(saved.accounts, account{in: route{r.Uint(), r.Uint()}, out: route{r.Uint(), r.Uint()}, lastSerial: r.Uint(), outbox: l.readHandovers(&r)})
 	}
 	if err := r.End(); err != nil {
 		return nil, fmt.Errorf("cells: load: %w: %w", unreadable(data), err)
