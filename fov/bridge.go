@@ -19,8 +19,8 @@ type bridge struct {
 	rounds      [3]round // by tick: one being asked, one answered, one merged
 
 	// For handovers, one entry at a time.
-	luggage table
-	encoded codec.Writer
+	handedOver table
+	encoded    codec.Writer
 
 	ghostMu     sync.Mutex
 	ghostSerial uint64 // of the results that ghosts was made from
@@ -29,7 +29,7 @@ type bridge struct {
 }
 
 func (b *bridge) Join(hub *cut.Hub, self, n int) bool {
-	if hub != b.hub || !b.inCell.CompareAndSwap(false, true) {
+	if hub != b.base.Hub || !b.inCell.CompareAndSwap(false, true) {
 		return false
 	}
 	b.self, b.cells, b.rounds = self, n, [3]round{}
@@ -45,7 +45,7 @@ func (b *bridge) Begin() []*deps.Resource {
 
 func (b *bridge) Pack(dst []byte, h zones.Hit) ([]byte, error) {
 	s := Seen{Hit: h, selected: b.fixed.portable}
-	b.luggage.fetch(b.fixed, &s, 0)
+	b.handedOver.fetch(b.fixed, &s, 0)
 	w := codec.NewWriter(dst)
 	err := b.fixed.writeValues(w, &s, &b.encoded)
 	return w.Data, err
@@ -53,10 +53,10 @@ func (b *bridge) Pack(dst []byte, h zones.Hit) ([]byte, error) {
 
 func (b *bridge) Unpack(h zones.Hit, data []byte) error {
 	r, s, k := codec.NewReader(data), Seen{Hit: h}, b.fixed
-	unknown, err := b.luggage.readValues(&r, k, k.portable, &s, 0)
+	unknown, err := b.handedOver.readValues(&r, k, k.portable, &s, 0)
 	for i := range k.portable.each(maxComponents) {
 		if s.selected&(1<<i) != 0 {
-			b.luggage.columns[i].store(0, h)
+			b.handedOver.columns[i].store(0, h)
 		} else {
 			k.components[i].remove(h)
 		}
@@ -81,8 +81,8 @@ func (b *bridge) Forget(h zones.Hit) {
 func (b *bridge) Ghost(h zones.Hit) (Seen, bool) {
 	b.ghostMu.Lock()
 	defer b.ghostMu.Unlock()
-	if b.ghostSerial != b.serial {
-		if b.ghostSerial = b.serial; b.ghosts == nil {
+	if b.ghostSerial != b.results.serial {
+		if b.ghostSerial = b.results.serial; b.ghosts == nil {
 			b.ghosts = map[zones.Hit]Seen{}
 		}
 		clear(b.ghosts)

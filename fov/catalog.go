@@ -1,17 +1,11 @@
 package fov
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/vicinity/vicinity/deps"
-)
-
-var (
-	errNoGet     = errors.New("it has no Get")
-	errHalfStore = errors.New("it has only one of Set and Delete")
 )
 
 // catalog is the registered components and rules. Once published it never changes.

@@ -1,6 +1,7 @@
 package fov
 
 import (
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"iter"
@@ -76,9 +77,9 @@ func AddComponent[T any](v *Views, a Accessor[T]) (*Component[T], error) {
 		tag := crc32.ChecksumIEEE([]byte(a.Name))
 		switch other := k.tagged(tag); {
 		case a.Get == nil:
-			return errNoGet
+			return errors.New("it has no Get")
 		case (a.Set == nil) != (a.Delete == nil):
-			return errHalfStore
+			return errors.New("it has only one of Set and Delete")
 		case other >= 0:
 			return fmt.Errorf("the name clashes with %q", k.components[other].name)
 		case len(k.components) == maxComponents:

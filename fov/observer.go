@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -68,8 +68,8 @@ type Observer struct {
 	Eye *geom.Vec
 }
 
-// lens is the part of a description that decides what is seen.
-type lens struct {
+// sight is the part of a description that decides what is seen.
+type sight struct {
 	shape     geom.Shape
 	filter    zones.Filter
 	predicate Predicate
@@ -84,13 +84,13 @@ type lens struct {
 
 // spec is an Observer that shares nothing with its caller.
 type spec struct {
-	lens
+	sight
 	frequency Frequency
 	start     uint64
 }
 
 func specOf(o *Observer) spec {
-	s := spec{frequency: o.Frequency, start: o.Start, lens: lens{
+	s := spec{frequency: o.Frequency, start: o.Start, sight: sight{
 		shape: o.Shape, filter: o.Filter, predicate: o.Predicate,
 		margin: o.ExitMargin, nearest: o.Nearest, skip: o.SkipFollowed,
 	}}
@@ -121,28 +121,25 @@ func (s *spec) check() error {
 	if n := s.frequency.Ticks(); n < 0 || n > math.MaxInt32 {
 		return fmt.Errorf("%w: Frequency is Every(%d)", ErrObserver, n)
 	}
-	return s.lens.check()
+	return s.sight.check()
 }
 
-func (l *lens) check() error {
-	var cause error
+func (l *sight) check() error {
+	var follow *zones.Hit
+	if l.follows {
+		follow = &l.followed
+	}
+	cause := eval.CheckArea(&l.shape, l.margin, follow)
 	switch {
-	case l.shape.Err() != nil:
-		cause = l.shape.Err()
+	case cause != nil:
 	case l.predicate.err != nil:
 		cause = l.predicate.err
-	case !(l.margin >= 0) || math.IsInf(l.margin, 1):
-		cause = fmt.Errorf("ExitMargin is %v", l.margin)
-	case l.margin > 0 && !l.shape.CanNear():
-		cause = errors.New("ExitMargin needs a shape that can measure distance (see geom.Nearer)")
 	case l.nearest < 0 || l.nearest > math.MaxInt32:
 		cause = fmt.Errorf("the value of Nearest is %d", l.nearest)
 	case l.nearest > 0 && !l.hasEye && !l.follows:
 		cause = errors.New("with Nearest, Eye or Follow must say where to measure from")
 	case l.hasEye && geom.Point(l.eye).Check() != nil:
 		cause = fmt.Errorf("%w: Eye is %v", geom.ErrInvalid, l.eye)
-	case l.follows && l.followed.Layer >= cut.MaxLayers:
-		cause = fmt.Errorf("no index has the layer %d of Follow", l.followed.Layer)
 	default:
 		return nil
 	}

@@ -36,7 +36,7 @@ type Seen struct {
 	// Ghost marks an entry that another cell owns. It is not in this cell's index.
 	Ghost bool
 
-	fringe   bool // only in the exit margin, and so seen only if it was before
+	inMargin bool // only in the exit margin, and so seen only if it was before
 	row      int32
 	selected Selection
 	table    *table
@@ -94,15 +94,11 @@ type Changes struct {
 func (r Result) Changes() Changes {
 	c := Changes{Observer: r.Observer, Tick: r.Tick}
 	c.Disappeared, c.Missing = append(c.Disappeared, r.Disappeared...), append(c.Missing, r.Missing...)
-	appeared, moved := 0, 0
+	var n [Moved + 1]int
 	for i := range r.Seen {
-		switch r.Seen[i].Change {
-		case Appeared:
-			appeared++
-		case Moved:
-			moved++
-		}
+		n[min(r.Seen[i].Change, Moved)]++
 	}
+	appeared, moved := n[Appeared], n[Moved]
 	if appeared+moved == 0 {
 		return c
 	}
@@ -126,8 +122,8 @@ func (r Result) Changes() Changes {
 // observers. One that has been removed is left out, even if its ID is in use again.
 func (v *Views) Results() iter.Seq[Result] {
 	return func(yield func(Result) bool) {
-		for _, o := range v.due {
-			if o.serial == v.serial && !o.removed.Load() && !yield(v.resultOf(o)) {
+		for _, o := range v.results.due {
+			if o.serial == v.results.serial && !o.removed.Load() && !yield(v.resultOf(o)) {
 				return
 			}
 		}
@@ -137,18 +133,16 @@ func (v *Views) Results() iter.Seq[Result] {
 // Result returns one observer's result, fresh or not, or fails with
 // [ErrNoObserver]. It may be called whenever [Views.Results] may.
 func (v *Views) Result(id uint64) (Result, error) {
-	v.mu.RLock()
-	o := v.byID[id]
-	v.mu.RUnlock()
-	if o == nil {
+	o, ok := v.registry.Load().byID.Load(id)
+	if !ok {
 		return Result{}, noObserver(id)
 	}
 	return v.resultOf(o), nil
 }
 
 func (v *Views) resultOf(o *observer) Result {
-	if o.serial != v.serial {
+	if o.serial != v.results.serial {
 		return Result{Observer: o.id}
 	}
-	return Result{o.id, true, v.readTick, slices.Clip(o.seen), slices.Clip(o.gone), slices.Clip(o.missing)}
+	return Result{o.id, true, v.results.tick, slices.Clip(o.seen), slices.Clip(o.gone), slices.Clip(o.missing)}
 }

@@ -1,6 +1,7 @@
 package fov
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,13 +9,14 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/codec"
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/remote"
 )
 
 // round is the refreshes that a cell asked for in one tick.
 //
 // The result before this one is not known when it asks, so every cell also
-// returns what is in the exit margin, marked as fringe, and the merge decides.
+// returns what is in the exit margin, marked as such, and the merge decides.
 type round struct {
 	tick      uint64
 	questions []remote.Question
@@ -24,9 +26,9 @@ type round struct {
 // ask is the part of a question that stays at home.
 type ask struct {
 	observer *observer
-	lens     lens // placed
-	seeking  bool // it only looks for the followed entry
-	scouting bool // and gives no result: see addScouts
+	sight    sight // placed
+	seeking  bool  // it only looks for the followed entry
+	locating bool  // and gives no result: see addLocators
 	err      error
 
 	answered bool // by this cell, with the following
@@ -34,13 +36,6 @@ type ask struct {
 	values   table
 	holds    bool // this cell has the followed entry, at anchor
 	anchor   geom.Vec
-
-	bad []badAnswer
-}
-
-type badAnswer struct {
-	cell int
-	err  error
 }
 
 func (b *bridge) Ask(tick uint64) ([]remote.Question, error) {
@@ -49,59 +44,56 @@ func (b *bridge) Ask(tick uint64) ([]remote.Question, error) {
 		failure = b.parallel(b.fixed, len(last.questions), func(w *worker, i int) { w.answerOwn(last.asks[i]) })
 	}
 	r := &b.rounds[tick%3]
-	b.expire()
-	defer b.expire()
-	if err := b.findDue(tick, b.fixed); err != nil {
+	defer b.results.expire()
+	if err := b.findDue(eval.Call[*catalog]{Tick: tick, Arg: b.fixed}); err != nil {
 		return nil, err
 	}
-	due := len(b.due)
-	b.addScouts(tick)
-	n := len(b.due)
+	due := len(b.results.due)
+	b.addLocators(tick)
+	n := len(b.results.due)
 	r.tick, r.questions = tick, slices.Grow(r.questions[:0], n)[:n]
 	for len(r.asks) < n {
 		r.asks = append(r.asks, new(ask))
 	}
 	err := b.parallel(b.fixed, n, func(w *worker, i int) {
-		r.asks[i].scouting = i >= due
-		w.pose(b.due[i], r.asks[i], &r.questions[i])
+		r.asks[i].locating = i >= due
+		w.prepareQuestion(b.results.due[i], r.asks[i], &r.questions[i])
 	})
 	for _, a := range r.asks[:n] {
-		if err == nil {
-			err = a.err
-		}
+		err = cmp.Or(err, a.err)
 	}
 	return r.questions, errors.Join(failure, err)
 }
 
-// addScouts appends to b.due the followers whose turn is two ticks away. They
+// addLocators appends to b.results.due the followers whose turn is two ticks away. They
 // ask where their entry is, or they would look from where it was at their last turn.
-func (b *bridge) addScouts(tick uint64) {
-	due := b.due
-	for i, next := range b.next {
-		if o := b.order[i]; next == tick+2 && o.spec.follows {
+func (b *bridge) addLocators(tick uint64) {
+	due := b.results.due
+	for i, next := range b.schedule.next {
+		if o := b.schedule.order[i]; next == tick+2 && o.spec.follows {
 			if _, asks := slices.BinarySearchFunc(due, o, byID); !asks {
-				b.due = append(b.due, o)
+				b.results.due = append(b.results.due, o)
 			}
 		}
 	}
 }
 
-// pose places an observer and encodes its question. A followed entry that
+// prepareQuestion places an observer and encodes its question. A followed entry that
 // another cell owns is taken to be where the last answer had it.
-func (w *worker) pose(o *observer, a *ask, q *remote.Question) {
-	data, at, l := q.Data[:0], o.status, &a.lens
+func (w *worker) prepareQuestion(o *observer, a *ask, q *remote.Question) {
+	data, at, l := q.Data[:0], o.status, &a.sight
 	*q = remote.Question{Asked: q.Asked[:0], Answers: q.Answers[:0], Missing: q.Missing[:0]}
-	a.observer, a.lens, a.answered, a.err, w.candidate.Observer = o, o.spec.lens, false, nil, o.id
+	a.observer, a.sight, a.answered, a.err, w.candidate.Observer = o, o.spec.sight, false, nil, o.id
 	if l.follows {
-		if e, ok := lookUp(w.candidate.world, l.followed); ok {
+		if e, ok := eval.Get(w.candidate.world, l.followed); ok {
 			at.anchor, at.followed, at.anchored = e.Box.Center(), l.followed, true
-			if o.setStatus(at); a.scouting {
+			if o.setStatus(at); a.locating {
 				a.seeking, q.Data = true, data
 				return // a question with no shape concerns no other cell
 			}
 		}
 	}
-	a.seeking = a.scouting || l.follows && (!at.anchored || at.followed != l.followed) || !l.place(at.anchor)
+	a.seeking = a.locating || l.follows && (!at.anchored || at.followed != l.followed) || !l.place(at.anchor)
 	q.Shape, q.Margin, q.Follows, q.Anchor, q.Anywhere = l.shape, l.margin, l.follows, at.anchor, a.seeking
 	q.Bounds = l.shape.Bounds().Grow(l.margin)
 	if out := codec.NewWriter(data).Uint(o.id).Bool(a.seeking); a.seeking {
@@ -114,7 +106,7 @@ func (w *worker) pose(o *observer, a *ask, q *remote.Question) {
 }
 
 // look finds this cell's share of a result, and whether it has the followed entry.
-func (w *worker) look(l *lens, seeking bool, allowed Selection) (anchor geom.Vec, holds bool) {
+func (w *worker) look(l *sight, seeking bool, allowed Selection) (anchor geom.Vec, holds bool) {
 	if w.found = w.found[:0]; !seeking {
 		w.gather(l)
 	}
@@ -123,13 +115,13 @@ func (w *worker) look(l *lens, seeking bool, allowed Selection) (anchor geom.Vec
 	if !l.follows {
 		return anchor, false
 	}
-	e, holds := lookUp(w.candidate.world, l.followed)
+	e, holds := eval.Get(w.candidate.world, l.followed)
 	return e.Box.Center(), holds
 }
 
 func (w *worker) answerOwn(a *ask) {
 	w.candidate.Observer = a.observer.id
-	a.anchor, a.holds = w.look(&a.lens, a.seeking, Everything)
+	a.anchor, a.holds = w.look(&a.sight, a.seeking, Everything)
 	a.seen = resized(a.seen, len(w.picks))
 	w.copyPicks(a.seen, &a.values)
 	a.answered = true
@@ -138,12 +130,8 @@ func (w *worker) answerOwn(a *ask) {
 func (b *bridge) Answer(requests []remote.Request, shapes *geom.Registry) error {
 	return b.parallel(b.fixed, len(requests), func(w *worker, i int) {
 		q := &requests[i]
-		q.Answer, q.Err = q.Answer[:0], nil
-		if answer, err := w.answer(q.Answer, q.Question, shapes); err != nil {
-			q.Err = err
-		} else {
-			q.Answer = answer
-		}
+		q.Answer, q.Err = q.Answer[:0], nil // in case a rule panics
+		q.Answer, q.Err = w.answer(q.Answer, q.Question, shapes)
 	})
 }
 
@@ -152,9 +140,9 @@ func (w *worker) answer(b, question []byte, shapes *geom.Registry) (_ []byte, er
 	w.candidate.Observer = r.Uint()
 	seeking := r.Bool()
 	if seeking {
-		*l = lens{follows: true, followed: r.Hit()}
+		*l = sight{follows: true, followed: r.Hit()}
 	} else {
-		*l = readLens(&r, shapes)
+		*l = readSight(&r, shapes)
 	}
 	if err = r.End(); err == nil && !seeking {
 		err = l.ready(w.catalog)
@@ -173,7 +161,7 @@ func (w *worker) answer(b, question []byte, shapes *geom.Registry) (_ []byte, er
 	out.Int(len(w.picks))
 	for _, i := range w.picks {
 		s := &w.found[i]
-		if err := w.catalog.writeValues(out.Hit(s.Hit).Box(s.Box).Uint(s.Categories).Bool(s.fringe), s, &w.encoded); err != nil {
+		if err := w.catalog.writeValues(out.Hit(s.Hit).Box(s.Box).Uint(s.Categories).Bool(s.inMargin), s, &w.encoded); err != nil {
 			return nil, err
 		}
 	}
@@ -187,7 +175,7 @@ func (w *worker) readAnswer(data []byte) (anchor geom.Vec, holds bool, err error
 		anchor = r.Box().Min
 	}
 	for n := r.Len(codec.BoxSize); n > 0 && r.Err == nil && err == nil; n-- {
-		s := Seen{Hit: r.Hit(), Box: r.Box(), Categories: r.Uint(), fringe: r.Bool(), Ghost: true}
+		s := Seen{Hit: r.Hit(), Box: r.Box(), Categories: r.Uint(), inMargin: r.Bool(), Ghost: true}
 		_, err = w.values.readValues(&r, w.catalog, w.catalog.shareable, &s, len(w.found))
 		w.found = append(w.found, s)
 	}
@@ -202,51 +190,53 @@ func (w *worker) readAnswer(data []byte) (anchor geom.Vec, holds bool, err error
 
 func (b *bridge) Merge(tick uint64, bad func(cell int, err error)) (partial int, err error) {
 	start, r := time.Now(), &b.rounds[(tick+1)%3]
-	b.expire()
+	b.results.expire()
 	if r.tick+2 != tick {
 		r.questions = r.questions[:0]
 	}
-	b.readTick = tick - 1
+	b.results.tick = tick - 1
 	asks := r.asks[:len(r.questions)]
 	for _, a := range asks {
-		b.due = append(b.due, a.observer)
+		b.results.due = append(b.results.due, a.observer)
 	}
 	err = b.parallel(b.fixed, len(asks), func(w *worker, i int) {
 		if a := asks[i]; a.answered && !a.observer.dropped {
 			b.merge(w, a, &r.questions[i])
 		}
 	})
-	for _, a := range asks {
-		for _, answer := range a.bad {
-			bad(answer.cell, answer.err)
+	for i, a := range asks {
+		for _, answer := range r.questions[i].Answers {
+			if answer.Err != nil {
+				bad(answer.Cell, answer.Err)
+			}
 		}
-		if a.observer.serial == b.serial && len(a.observer.missing) > 0 {
+		if a.observer.serial == b.results.serial && len(a.observer.missing) > 0 {
 			partial++
 		}
-		a.observer, a.bad = nil, nil
+		a.observer = nil
 	}
 	r.questions = r.questions[:0]
-	b.tally(time.Since(start))
+	b.count(time.Since(start))
 	return partial, err
 }
 
 func (b *bridge) merge(w *worker, a *ask, q *remote.Question) {
-	o, l, holder := a.observer, &a.lens, -1
+	o, l, holder := a.observer, &a.sight, -1
 	at := status{followed: l.followed}
 	if w.candidate.Observer = o.id; a.holds {
 		at.anchor, at.anchored, holder = a.anchor, true, b.self
 	}
 	w.found = append(w.found[:0], a.seen...)
-	for _, answer := range q.Answers {
+	for i, answer := range q.Answers {
 		anchor, holds, err := w.readAnswer(answer.Data)
 		if err != nil {
-			a.bad, q.Missing = append(a.bad, badAnswer{answer.Cell, err}), append(q.Missing, answer.Cell)
+			q.Answers[i].Err, q.Missing = err, append(q.Missing, answer.Cell)
 		} else if holds && l.follows && !at.anchored {
 			at.anchor, at.anchored, holder = anchor, true, answer.Cell
 		}
 	}
 	switch {
-	case a.scouting:
+	case a.locating:
 		if at.seen = o.status.seen; at.anchored {
 			o.setStatus(at)
 		}
@@ -265,12 +255,12 @@ func (b *bridge) merge(w *worker, a *ask, q *remote.Question) {
 			}
 		}
 	}
-	w.resolveFringe(l, o.seen)
+	w.resolveMargin(l, o.seen)
 	w.dropRepeats()
 	w.choose(l, nil)
 	slices.Sort(q.Missing)
 	o.missing = append(o.missing[:0], slices.Compact(q.Missing)...)
-	w.publish(o, at, b.serial)
+	w.publish(o, at)
 }
 
 // dropRepeats keeps the first of an entry that several cells have, such as
@@ -279,10 +269,10 @@ func (w *worker) dropRepeats() {
 	if n := len(w.found); n == 0 || !w.found[n-1].Ghost {
 		return
 	}
-	w.choose(&lens{}, nil)
+	w.choose(&sight{}, nil)
 	for at := len(w.picks) - 1; at > 0; at-- {
 		s := &w.found[w.picks[at]]
-		s.fringe = s.Hit == w.found[w.picks[at-1]].Hit // the flag is free by now
+		s.inMargin = s.Hit == w.found[w.picks[at-1]].Hit // the flag is free by now
 	}
-	w.found = slices.DeleteFunc(w.found, func(s Seen) bool { return s.fringe })
+	w.found = slices.DeleteFunc(w.found, func(s Seen) bool { return s.inMargin })
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/codec"
 	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/internal/write"
@@ -107,24 +108,11 @@ func entryOf(layer int, r write.Record) zones.Entry {
 	return zones.Entry{Hit: zones.Hit{ID: r.ID, Layer: zones.LayerID(layer)}, Box: r.Box, Categories: r.Categories}
 }
 
-func lookUp(w *cut.World, h zones.Hit) (zones.Entry, bool) {
-	if int(h.Layer) < len(w.Layers) {
-		if r, ok := w.Layers[h.Layer].View.Get(h.ID); ok && !r.Disabled {
-			return entryOf(int(h.Layer), r), true
-		}
-	}
-	return zones.Entry{}, false
-}
-
-func enabled(f zones.Filter) store.Filter {
-	return store.Filter{Any: f.Any, All: f.All, None: f.None, SkipDisabled: true}
-}
-
 // layers yields the layers that f covers and that hold anything.
 func layers(w *cut.World, f zones.Filter) iter.Seq2[int, *store.View] {
 	return func(yield func(int, *store.View) bool) {
 		for i := range w.Layers {
-			if v := &w.Layers[i].View; (f.Layers == 0 || f.Layers>>i&1 != 0) && v.Len() > 0 && !yield(i, v) {
+			if v := &w.Layers[i].View; eval.Layers(f)>>i&1 != 0 && v.Len() > 0 && !yield(i, v) {
 				return
 			}
 		}
@@ -132,7 +120,12 @@ func layers(w *cut.World, f zones.Filter) iter.Seq2[int, *store.View] {
 }
 
 // Get returns another entry, if it is there.
-func (c *Candidate) Get(h zones.Hit) (zones.Entry, bool) { return lookUp(c.world, h) }
+func (c *Candidate) Get(h zones.Hit) (zones.Entry, bool) {
+	if r, ok := eval.Get(c.world, h); ok {
+		return entryOf(int(h.Layer), r), true
+	}
+	return zones.Entry{}, false
+}
 
 // Search yields the entries that touch shape, in no particular order. An
 // invalid shape touches none.
@@ -145,7 +138,7 @@ func (c *Candidate) search(shape *geom.Shape, f zones.Filter, yield func(zones.E
 		return
 	}
 	var scan query.Scan
-	scan.Set(shape, enabled(f))
+	scan.Set(shape, eval.Filter(f))
 	for layer, view := range layers(c.world, f) {
 		for scan.Start(view); scan.Next(); {
 			for lane := range store.Lanes(&scan.Lanes) {
@@ -161,7 +154,7 @@ func (c *Candidate) search(shape *geom.Shape, f zones.Filter, yield func(zones.E
 // of sight. An invalid ray touches none.
 func (c *Candidate) FirstHit(ray geom.Ray, f zones.Filter) (zones.Neighbor, bool) {
 	var first query.First
-	search := query.Search{Filter: enabled(f)}
+	search := query.Search{Filter: eval.Filter(f)}
 	if search.Along(ray) != nil {
 		return zones.Neighbor{}, false
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/codec"
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -19,39 +20,31 @@ const sectionVersion = 1
 // changing nothing, unless their rules have been added and their custom shapes
 // are in shapes, which may be nil.
 func (v *Views) Section(name string, shapes *geom.Registry) zones.Section {
-	load := func(data []byte) (func(), error) { return v.load(data, shapes) }
-	return zones.Section{Name: name, Resource: &v.resource, Save: v.save, Load: load}
+	read := func(r *codec.Reader, _ uint64) func() { return v.read(r, shapes) }
+	return eval.Format{Owner: "fov.Views", Version: sectionVersion, Resource: v.Resource(), Write: v.write, Read: read}.Section(name)
 }
 
-func (v *Views) save() (b []byte, err error) {
-	type described struct {
-		*observer
-		latest spec
+func (v *Views) write(w *codec.Writer) {
+	all, size := v.registry.Load().sorted(), 0
+	for _, o := range all {
+		size += 128 + 40*len(o.seen)
 	}
-	v.mu.RLock()
-	all := make([]described, len(v.listed))
-	for i, o := range v.listed {
-		all[i] = described{o, o.want}
-	}
-	v.mu.RUnlock()
-	order, size := make([]*described, len(all)), 0
-	for i := range all {
-		order[i], size = &all[i], size+128+40*len(all[i].seen)
-	}
-	slices.SortFunc(order, func(a, b *described) int { return byID(a.observer, b.observer) })
-
-	w := codec.NewWriter(make([]byte, 0, size)).Int(sectionVersion).Bool(v.started).Uint(v.tick).Int(len(all))
-	for _, o := range order {
-		if o.latest.write(w.Uint(o.id)); w.Err != nil {
-			return nil, fmt.Errorf("fov: save observer %d: %w", o.id, w.Err)
+	w.Data = slices.Grow(w.Data, size)
+	w.Bool(v.base.Started).Uint(v.base.Tick).Int(len(all))
+	for _, o := range all {
+		o.mu.Lock()
+		s := o.want
+		o.mu.Unlock()
+		if s.write(w.Uint(o.id)); w.Err != nil {
+			w.Err = fmt.Errorf("observer %d: %w", o.id, w.Err)
+			return
 		}
-		o.writeMemory(w.Int(o.latest.frequency.Ticks()).Uint(o.latest.start))
+		o.writeLastResult(w.Int(s.frequency.Ticks()).Uint(s.start))
 	}
-	return w.Data, nil
 }
 
-// writeMemory writes what o compares its next result with, without the ghosts.
-func (o *observer) writeMemory(w *codec.Writer) {
+// writeLastResult writes what o compares its next result with, without the ghosts.
+func (o *observer) writeLastResult(w *codec.Writer) {
 	if w.Bool(o.status.anchored); o.status.anchored {
 		w.Hit(o.status.followed).Vec(o.status.anchor)
 	}
@@ -69,7 +62,7 @@ func (o *observer) writeMemory(w *codec.Writer) {
 	}
 }
 
-func (o *observer) readMemory(r *codec.Reader) {
+func (o *observer) readLastResult(r *codec.Reader) {
 	if r.Bool() {
 		o.status = status{anchored: true, followed: r.Hit(), anchor: r.Vec()}
 	}
@@ -82,44 +75,64 @@ func (o *observer) readMemory(r *codec.Reader) {
 	}
 }
 
-func (v *Views) load(data []byte, shapes *geom.Registry) (install func(), err error) {
-	r := codec.NewReader(data)
-	if err := r.Format(sectionVersion); err != nil {
-		return nil, fmt.Errorf("fov: load: %w", err)
-	}
-	started, tick, k := r.Bool(), r.Uint(), v.catalog.Load()
-	var all []*observer
-	for n := r.Len(1); len(all) < n && r.Err == nil; {
-		o := &observer{id: r.Uint()}
-		o.want = spec{readLens(&r, shapes), Every(r.Int(math.MaxInt32)), r.Uint()}
-		if o.readMemory(&r); len(all) > 0 && all[len(all)-1].id >= o.id {
-			r.Failf("observers out of order")
+func (v *Views) read(r *codec.Reader, shapes *geom.Registry) (install func()) {
+	started, tick, k, g := r.Bool(), r.Uint(), v.catalog.Load(), newRegistry()
+	var last *observer
+	for range r.Len(1) {
+		o := &observer{id: r.Uint(), stores: len(k.stores)}
+		o.want = spec{readSight(r, shapes), Every(r.Int(math.MaxInt32)), r.Uint()}
+		o.readLastResult(r)
+		if r.Require(last == nil || last.id < o.id, "observers out of order"); r.Err == nil {
+			r.Err = o.want.ready(k)
 		}
-		if err = r.Err; err == nil {
-			err = o.want.ready(k)
+		if last = o; r.Err != nil {
+			r.Err = fmt.Errorf("observer %d: %w", o.id, r.Err)
+			return nil
 		}
-		if err != nil {
-			return nil, fmt.Errorf("fov: load observer %d: %w", o.id, codec.Blame(err))
+		g.byID.Store(o.id, o)
+		g.enqueue(o)
+	}
+	return func() {
+		for _, o := range v.schedule.order {
+			o.dropped = true
 		}
-		all = append(all, o)
+		v.schedule = schedule{}
+		v.results.expire()
+		v.base.Restore(tick, started)
+		v.registry.Store(g)
 	}
-	if err := r.End(); err != nil {
-		return nil, fmt.Errorf("fov: load: %w", codec.Blame(err))
-	}
-	return func() { v.install(all, started, tick) }, nil
 }
 
-func (v *Views) install(all []*observer, started bool, tick uint64) {
-	v.expire()
-	for _, o := range v.order {
-		o.dropped = true
+// write encodes l, for a save or for another cell.
+func (l *sight) write(w *codec.Writer) *codec.Writer {
+	w.Shape(l.shape).Filter(l.filter).Text(l.predicate.rule).Text(l.predicate.state)
+	w.Float(l.margin).Int(l.nearest).Bool(l.filter.SkipDisabled).Bool(l.skip)
+	if w.Bool(l.hasEye); l.hasEye {
+		w.Vec(l.eye)
 	}
-	v.order, v.next, v.started, v.tick = nil, nil, started, tick
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.byID, v.listed, v.pending = make(map[uint64]*observer, len(all)), nil, nil
-	for _, o := range all {
-		v.list(o)
-		v.enqueue(o)
+	if w.Bool(l.follows); l.follows {
+		w.Hit(l.followed)
 	}
+	return w
+}
+
+func readSight(r *codec.Reader, shapes *geom.Registry) (l sight) {
+	l.shape, l.filter = r.Shape(shapes), r.Filter()
+	l.predicate = Predicate{rule: string(r.Bytes()), state: string(r.Bytes())}
+	l.margin, l.nearest, l.filter.SkipDisabled, l.skip = r.Float(), r.Int(math.MaxInt32), r.Bool(), r.Bool()
+	if l.hasEye = r.Bool(); l.hasEye {
+		l.eye = r.Vec()
+	}
+	if l.follows = r.Bool(); l.follows {
+		l.followed = r.Hit()
+	}
+	return l
+}
+
+// ready checks a sight that was read, and finds its rule.
+func (l *sight) ready(k *catalog) (err error) {
+	if err = l.check(); err == nil {
+		l.test, err = k.bind(l.predicate)
+	}
+	return err
 }

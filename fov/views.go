@@ -1,18 +1,14 @@
 package fov
 
 import (
-	"cmp"
-	"fmt"
 	"iter"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/jobrun"
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/remote"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -24,86 +20,36 @@ type link = remote.Link[Seen]
 // for concurrent use, within the limits that [Views.Results] states.
 type Views struct {
 	link
-	hub      *cut.Hub
-	resource deps.Resource
+	base     eval.Evaluator[*catalog]
 	catalog  atomic.Pointer[catalog]
-	calls    jobrun.Calls[call]
+	registry atomic.Pointer[registry] // a load replaces it
 	inCell   atomic.Bool
 
-	// mu guards the observers as the user last described them. An evaluation holds
-	// it only to take in changes, and never while the user's code runs.
-	mu      sync.RWMutex
-	byID    map[uint64]*observer
-	listed  []*observer // in no order
-	pending []*observer // changed since the last evaluation
-	stats   Stats
+	mu    sync.Mutex // guards stats, and the replacing of the catalog
+	stats Stats
 
-	evaluation // guarded by resource
+	// The resource guards these.
+	schedule schedule
+	results  results
+	pool     eval.Pool[worker]
+	using    *catalog               // by the loop in progress,
+	each     func(w *worker, i int) // which calls this
 }
-
-// observer is one observer, from its first Put to its Remove.
-type observer struct {
-	id uint64
-
-	// Evaluations own these.
-	spec    spec
-	taken   bool // it is in order, at index
-	dropped bool // it has been removed from there
-	index   int
-	serial  uint64 // of the evaluation that last refreshed it
-	seen    []Seen
-	gone    []zones.Hit
-	missing []int
-	values  table
-
-	// mu lets other goroutines read status while evaluations, who own it, write.
-	mu     sync.Mutex
-	status status
-
-	// Views.mu guards these.
-	want    spec
-	stores  int // how many the catalog had when want was given
-	slot    int // in listed
-	pending bool
-	removed atomic.Bool // Results reads it without the lock
-}
-
-type status struct {
-	anchor   geom.Vec // the centre of followed
-	followed zones.Hit
-	anchored bool
-	seen     int
-}
-
-func (o *observer) setStatus(s status) {
-	if s != o.status {
-		o.mu.Lock()
-		o.status = s
-		o.mu.Unlock()
-	}
-}
-
-func byID(a, b *observer) int { return cmp.Compare(a.id, b.id) }
-
-func noObserver(id uint64) error { return fmt.Errorf("%w: %d", ErrNoObserver, id) }
 
 // New returns an empty set of observers over index.
 func New(index *zones.Index) *Views {
-	v := &Views{hub: cut.Of(index), byID: map[uint64]*observer{}}
+	v := &Views{results: results{serial: 1}}
 	v.link = remote.NewLink(&bridge{Views: v})
-	v.resource.Name = "fov.Views"
-	v.calls.Init(&v.hub.Hook, v.runCall)
-	k := &catalog{rules: map[string]func([]byte) (test, error){}}
-	k.access = deps.Access{Reads: []*deps.Resource{index.Resource()}, Writes: []*deps.Resource{&v.resource}}
-	k.access.Name = "fov.Views.Evaluate"
-	v.catalog.Store(k)
-	v.prepare()
+	v.base.Init(index, "fov.Views", v.evaluate)
+	v.pool.Init(v.base.Hub, "fov.views", func(w *worker) { w.views = v })
+	v.catalog.Store(&catalog{rules: map[string]func([]byte) (test, error){}, access: v.base.Access})
+	v.registry.Store(newRegistry())
 	return v
 }
 
 // Resource returns what orders the views' jobs. Evaluations write it, so a job
 // that reads it can use [Views.Results] while later ticks are scheduled.
-func (v *Views) Resource() *deps.Resource { return &v.resource }
+func (v *Views) Resource() *deps.Resource { return &v.base.Resource }
 
 // Put adds an observer or replaces its description, from the next evaluation
 // on. A replaced observer keeps its last result to compare with; to start anew,
@@ -113,69 +59,25 @@ func (v *Views) Put(id uint64, def Observer) (err error) {
 	if err := s.check(); err != nil {
 		return err
 	}
-	if s.test = v.bound(id, s.predicate); s.test == nil {
+	g := v.registry.Load()
+	if s.test = g.bound(id, s.predicate); s.test == nil {
 		if s.test, err = v.catalog.Load().bind(s.predicate); err != nil {
 			return err
 		}
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.hub.Closed.Load() {
+	if v.base.Hub.Closed.Load() {
 		return zones.ErrClosed
 	}
-	o := v.byID[id]
-	if o == nil {
-		o = &observer{id: id}
-		v.list(o)
-	}
-	o.want = s
-	v.enqueue(o)
+	g.put(id, &s, len(v.catalog.Load().stores))
 	return nil
-}
-
-// bound returns the observer's test if it is already that of p, which spares
-// an observer that only moves from decoding its state again.
-func (v *Views) bound(id uint64, p Predicate) test {
-	if p.rule == "" {
-		return nil
-	}
-	v.mu.RLock()
-	defer v.mu.RUnlock()
-	if o := v.byID[id]; o != nil && o.want.predicate == p {
-		return o.want.test
-	}
-	return nil
-}
-
-func (v *Views) list(o *observer) {
-	v.byID[o.id], o.slot, v.listed = o, len(v.listed), append(v.listed, o)
-}
-
-func (v *Views) enqueue(o *observer) {
-	if o.stores = len(v.catalog.Load().stores); !o.pending {
-		o.pending, v.pending = true, append(v.pending, o)
-	}
 }
 
 // Remove deletes an observer and its result, or fails with [ErrNoObserver].
 func (v *Views) Remove(id uint64) error {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.hub.Closed.Load() {
+	if v.base.Hub.Closed.Load() {
 		return zones.ErrClosed
 	}
-	o := v.byID[id]
-	if o == nil {
-		return noObserver(id)
-	}
-	n := len(v.listed) - 1
-	last := v.listed[n]
-	v.listed[o.slot], last.slot = last, o.slot
-	v.listed = slices.Delete(v.listed, n, n+1)
-	delete(v.byID, id)
-	o.removed.Store(true)
-	v.enqueue(o)
-	return nil
+	return v.registry.Load().remove(id)
 }
 
 // ObserverInfo is an observer's description and where it stands.
@@ -190,13 +92,13 @@ type ObserverInfo struct {
 
 // Get describes an observer. It does not wait for an evaluation to finish.
 func (v *Views) Get(id uint64) (ObserverInfo, error) {
-	v.mu.RLock()
-	defer v.mu.RUnlock()
-	o := v.byID[id]
-	if o == nil {
+	o, ok := v.registry.Load().byID.Load(id)
+	if !ok {
 		return ObserverInfo{}, noObserver(id)
 	}
-	s := o.readStatus()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	s := o.status
 	info := ObserverInfo{Observer: o.want.observer(), Seen: s.seen}
 	if !o.want.follows {
 		info.Placed = info.Shape
@@ -206,22 +108,12 @@ func (v *Views) Get(id uint64) (ObserverInfo, error) {
 	return info, nil
 }
 
-func (o *observer) readStatus() status {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.status
-}
-
 // All yields every observer in the order of their IDs, on any goroutine at any
 // time. It holds no lock between two of them, so it may or may not see changes
 // made meanwhile.
 func (v *Views) All() iter.Seq2[uint64, ObserverInfo] {
 	return func(yield func(uint64, ObserverInfo) bool) {
-		v.mu.RLock()
-		all := slices.Clone(v.listed)
-		v.mu.RUnlock()
-		slices.SortFunc(all, byID)
-		for _, o := range all {
+		for _, o := range v.registry.Load().sorted() {
 			if info, err := v.Get(o.id); err == nil && !yield(o.id, info) {
 				return
 			}
@@ -244,9 +136,9 @@ type Stats struct {
 
 // Stats returns the counters. It does not wait for an evaluation to finish.
 func (v *Views) Stats() Stats {
-	v.mu.RLock()
-	defer v.mu.RUnlock()
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	s := v.stats
-	s.Observers = len(v.listed)
+	s.Observers = v.registry.Load().byID.Size()
 	return s
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/codec"
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/zones"
@@ -14,10 +15,11 @@ import (
 
 // worker is the scratch space for one observer at a time.
 type worker struct {
+	views     *Views
 	catalog   *catalog
 	candidate Candidate
 	scan      query.Scan
-	placed    lens
+	placed    sight
 
 	found []Seen
 	picks []uint64 // indices in found: sorting these moves a twelfth of the bytes
@@ -28,10 +30,7 @@ type worker struct {
 	values  table
 	encoded codec.Writer
 
-	counts   Stats
-	failure  error
-	failedAt int
-	_        [64]byte // keeps the next worker off this cache line
+	counts Stats
 }
 
 type rank struct {
@@ -41,7 +40,7 @@ type rank struct {
 
 // place puts l where it looks from, given the centre of the followed entry.
 // It reports false if that is too far out for the shape to exist.
-func (l *lens) place(anchor geom.Vec) bool {
+func (l *sight) place(anchor geom.Vec) bool {
 	switch {
 	case l.follows:
 		l.shape, l.eye = l.shape.Translate(anchor), l.eye.Add(anchor)
@@ -53,32 +52,32 @@ func (l *lens) place(anchor geom.Vec) bool {
 	return true
 }
 
-// refresh gives o a result from this index alone.
-func (w *worker) refresh(o *observer, serial uint64) {
-	l, at := &w.placed, status{}
-	*l, w.candidate.Observer = o.spec.lens, o.id
+// refresh gives the ith due observer a result from this index alone.
+func (w *worker) refresh(i int) {
+	o, l, at := w.views.results.due[i], &w.placed, status{}
+	*l, w.candidate.Observer = o.spec.sight, o.id
 	if l.follows {
-		e, ok := lookUp(w.candidate.world, l.followed)
+		e, ok := eval.Get(w.candidate.world, l.followed)
 		at = status{anchor: e.Box.Center(), followed: l.followed, anchored: ok}
 	}
 	w.found = w.found[:0]
 	if (at.anchored || !l.follows) && l.place(at.anchor) {
 		w.gather(l)
-		w.resolveFringe(l, o.seen)
+		w.resolveMargin(l, o.seen)
 	}
 	w.choose(l, l.test)
 	w.fetch(Everything)
 	o.missing = o.missing[:0]
-	w.publish(o, at, serial)
+	w.publish(o, at)
 }
 
 // gather appends to w.found the entries in l's shape and exit margin.
-func (w *worker) gather(l *lens) {
+func (w *worker) gather(l *sight) {
 	scan := &w.scan
 	if l.margin > 0 {
-		scan.SetBox(l.shape.Bounds().Grow(l.margin), enabled(l.filter))
+		scan.SetBox(l.shape.Bounds().Grow(l.margin), eval.Filter(l.filter))
 	} else {
-		scan.Set(&l.shape, enabled(l.filter))
+		scan.Set(&l.shape, eval.Filter(l.filter))
 	}
 	for layer, view := range layers(w.candidate.world, l.filter) {
 		for scan.Start(view); scan.Next(); {
@@ -87,29 +86,29 @@ func (w *worker) gather(l *lens) {
 			for lane := range store.Lanes(&scan.Lanes) {
 				r := scan.Record(lane)
 				hit := zones.Hit{ID: r.ID, Layer: zones.LayerID(layer)}
-				fringe := l.margin > 0 && !l.shape.Overlaps(r.Box)
-				if fringe && !l.shape.Near(r.Box, l.margin) || l.skip && l.follows && hit == l.followed {
+				inMargin := l.margin > 0 && !l.shape.Overlaps(r.Box)
+				if inMargin && !l.shape.Near(r.Box, l.margin) || l.skip && l.follows && hit == l.followed {
 					continue
 				}
 				w.found = w.found[:len(w.found)+1]
 				s := &w.found[len(w.found)-1]
 				s.Hit, s.Box, s.Categories, s.selected = hit, r.Box, r.Categories, Everything
-				s.Ghost, s.fringe = false, fringe
+				s.Ghost, s.inMargin = false, inMargin
 			}
 		}
 	}
 }
 
-// resolveFringe keeps, of the entries in the exit margin, those seen before.
-func (w *worker) resolveFringe(l *lens, before []Seen) {
+// resolveMargin keeps, of the entries in the exit margin, those seen before.
+func (w *worker) resolveMargin(l *sight, before []Seen) {
 	if l.margin == 0 {
 		return
 	}
 	n := 0
 	for i := range w.found {
-		if s := &w.found[i]; !s.fringe || contains(before, s.Hit) {
+		if s := &w.found[i]; !s.inMargin || contains(before, s.Hit) {
 			w.found[n] = *s
-			w.found[n].fringe = false
+			w.found[n].inMargin = false
 			n++
 		}
 	}
@@ -124,7 +123,7 @@ func contains(list []Seen, h zones.Hit) bool {
 // choose fills w.picks with the entries of w.found that pass t and are among
 // the nearest, in the order of a result. One that is still in doubt, in the
 // exit margin, takes nobody's place.
-func (w *worker) choose(l *lens, t test) {
+func (w *worker) choose(l *sight, t test) {
 	w.picks, w.candidate.Eye = w.picks[:0], l.eye
 	if l.nearest == 0 || len(w.found) <= l.nearest {
 		for i := range w.found {
@@ -138,7 +137,7 @@ func (w *worker) choose(l *lens, t test) {
 			if t != nil && !w.passes(r.index, t) {
 				continue
 			}
-			if w.picks = append(w.picks, uint64(r.index)); !w.found[r.index].fringe {
+			if w.picks = append(w.picks, uint64(r.index)); !w.found[r.index].inMargin {
 				if room--; room == 0 {
 					break
 				}
@@ -161,11 +160,8 @@ func (w *worker) byDistance(eye geom.Vec) []rank {
 		w.ranks = append(w.ranks, rank{w.found[i].Box.Distance(eye), i})
 	}
 	slices.SortFunc(w.ranks, func(a, b rank) int {
-		switch {
-		case a.distance < b.distance:
-			return -1
-		case a.distance > b.distance:
-			return 1
+		if a.distance != b.distance {
+			return cmp.Compare(a.distance, b.distance)
 		}
 		s, t := &w.found[a.index], &w.found[b.index]
 		return cmp.Or(cmp.Compare(s.ID, t.ID), cmp.Compare(s.Layer, t.Layer))
@@ -209,7 +205,7 @@ func (w *worker) fetch(allowed Selection) {
 
 // publish makes the picks o's result. It runs none of the user's code, so an
 // observer is either wholly refreshed or untouched.
-func (w *worker) publish(o *observer, at status, serial uint64) {
+func (w *worker) publish(o *observer, at status) {
 	before := o.seen
 	w.gone = w.gone[:0]
 	for _, i := range w.picks {
@@ -233,13 +229,13 @@ func (w *worker) publish(o *observer, at status, serial uint64) {
 	}
 
 	n := len(w.picks)
-	if oversized(cap(o.seen), n) {
+	if eval.Oversized(cap(o.seen), n) {
 		o.values = table{}
 	}
 	o.seen, o.gone = resized(o.seen, n), resized(o.gone, len(w.gone))
 	copy(o.gone, w.gone)
 	w.copyPicks(o.seen, &o.values)
-	o.serial, at.seen = serial, n
+	o.serial, at.seen = w.views.results.serial, n
 	o.setStatus(at)
 	w.counts.Refreshed++
 	w.counts.Seen += n
@@ -261,10 +257,8 @@ func (w *worker) copyPicks(list []Seen, t *table) {
 // resized returns s with length n and any content. It leaves room for a crowd
 // to vary without allocating, and gives memory back when the crowd has gone.
 func resized[T any](s []T, n int) []T {
-	if n > cap(s) || oversized(cap(s), n) {
+	if n > cap(s) || eval.Oversized(cap(s), n) {
 		return make([]T, n, n+n/2+8)
 	}
 	return s[:n]
 }
-
-func oversized(room, n int) bool { return room > 8*n+256 }

@@ -3,6 +3,7 @@ package trigger
 import (
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/vicinity/vicinity/zones"
 )
@@ -42,23 +43,27 @@ type change struct {
 
 func (c change) hit() zones.Hit { return zones.Hit{ID: c.id, Layer: c.layer} }
 
+func findChange(sorted []change, h zones.Hit) (int, bool) {
+	return slices.BinarySearchFunc(sorted, h, func(c change, h zones.Hit) int { return c.hit().Compare(h) })
+}
+
 // Events yields the last evaluation's events, ordered by region handle, then
 // layer, then ID. Call it once that evaluation has completed and finish before
 // the next one starts, which reuses the buffers; a job that reads
 // [Regions.Resource] does both. The loop's body may create, update and destroy
 // regions.
 func (rs *Regions) Events() iter.Seq[Event] {
-	return func(yield func(Event) bool) { rs.events(yield) }
+	return func(yield func(Event) bool) { rs.visitor.events(yield) }
 }
 
-func (rs *Regions) events(yield func(Event) bool) {
-	for slot := range rs.visited.all() {
-		r := &rs.regions[slot]
+func (v *visitor) events(yield func(Event) bool) {
+	for slot := range v.visited.all() {
+		r := v.table.regions[slot]
 		if r.out.n == 0 {
 			continue
 		}
 		e := Event{Region: handleOf(slot, r.gen), Key: r.def.Key}
-		for _, c := range rs.workers[r.out.worker].changes[r.out.first:][:r.out.n] {
+		for _, c := range r.out.worker.changes[r.out.first:][:r.out.n] {
 			if e.Hit, e.Kind = c.hit(), c.kind; !yield(e) {
 				return
 			}
@@ -70,8 +75,8 @@ func (rs *Regions) events(yield func(Event) bool) {
 // It is valid for as long as [Regions.Events] is.
 func (rs *Regions) Evaluated() iter.Seq[Handle] {
 	return func(yield func(Handle) bool) {
-		for slot := range rs.due.all() {
-			if r := &rs.regions[slot]; r.live && !yield(handleOf(slot, r.gen)) {
+		for slot := range rs.table.schedule.due.all() {
+			if !yield(handleOf(slot, rs.table.regions[slot].gen)) {
 				return
 			}
 		}

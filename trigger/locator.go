@@ -11,7 +11,6 @@ import (
 	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/internal/write"
-	"github.com/vicinity/vicinity/zones"
 )
 
 // projection says which axes of a region's bounds are worth indexing. Ground
@@ -45,6 +44,8 @@ func (p projection) apply(b geom.Box) geom.Box {
 	return b
 }
 
+func everywhere() geom.Box { return geom.Box{}.Grow(math.Inf(1)) }
+
 func finite(v geom.Vec) geom.Vec {
 	clamp := func(x float64) float64 { return min(max(x, -math.MaxFloat64), math.MaxFloat64) }
 	return geom.Vec{X: clamp(v.X), Y: clamp(v.Y), Z: clamp(v.Z)}
@@ -69,6 +70,7 @@ type locator struct {
 	// the cache from one region to the next.
 	order   []uint32 // slots
 	rank    []uint32 // by slot: its place in order
+	ranked  bitset   // scratch
 	changes int      // since order was made
 	reach   float64  // the side of a typical region
 }
@@ -155,9 +157,8 @@ func (l *locator) near(scan *query.Scan, b geom.Box, f store.Filter, visit func(
 
 func (l *locator) reorder() {
 	l.order, l.changes = l.order[:0], 0
-	far := geom.Vec{X: math.Inf(1), Y: math.Inf(1), Z: math.Inf(1)}
 	var scan query.Scan
-	l.near(&scan, geom.Box{Min: far.Scale(-1), Max: far}, store.Filter{}, func(slot uint32) { l.order = append(l.order, slot) })
+	l.near(&scan, everywhere(), store.Filter{}, func(slot uint32) { l.order = append(l.order, slot) })
 
 	var buf [31]float64
 	sides := buf[:min(len(buf), len(l.order))]
@@ -181,48 +182,17 @@ func (l *locator) reorder() {
 	}
 }
 
-// At appends to dst, in order, the regions whose shapes touch box, whatever
-// their filters. A region that follows an entry is where its last evaluation
-// put it. At does not wait for an evaluation to finish.
-func (rs *Regions) At(dst []Handle, box geom.Box) ([]Handle, error) {
-	return rs.locate(dst, box, func(*Region) bool { return true })
-}
-
-// Containing is [Regions.At] for an entry: it leaves out the regions that do
-// not count it. Exit margins play no part.
-func (rs *Regions) Containing(dst []Handle, e zones.Entry) ([]Handle, error) {
-	layer := zones.Only(e.Layer)
-	static := zones.LayerSet(rs.hub.Static.Load())
-	record := write.Record{Categories: e.Categories, Disabled: e.Disabled}
-	return rs.locate(dst, e.Box, func(def *Region) bool {
-		f := def.filter()
-		return def.layers(layer, static) != 0 && f.Admits(&record) && !def.skips(e.Hit)
-	})
-}
-
-func (rs *Regions) locate(dst []Handle, box geom.Box, counts func(*Region) bool) ([]Handle, error) {
-	if err := box.Shape().Err(); err != nil {
-		return dst, err
+// appendInOrder appends a set of slots in the order of the trees.
+func (l *locator) appendInOrder(dst []uint32, slots bitset) []uint32 {
+	if slots.count() == len(l.order) {
+		return append(dst, l.order...)
 	}
-	rs.mu.RLock()
-	defer rs.mu.RUnlock()
-	first := len(dst)
-	try := func(i uint32) {
-		if s := &rs.slots[i]; s.alive {
-			if def, shape := rs.current(i); counts(def) && shape.Overlaps(box) {
-				dst = append(dst, handleOf(i, s.gen))
-			}
-		}
+	l.ranked = withLen(l.ranked[:0], len(slots))
+	for slot := range slots.all() {
+		l.ranked.add(l.rank[slot])
 	}
-	var scan query.Scan
-	rs.locator.near(&scan, box, store.Filter{}, func(i uint32) {
-		if !rs.slots[i].pending {
-			try(i)
-		}
-	})
-	for _, i := range rs.pending {
-		try(i)
+	for rank := range l.ranked.all() {
+		dst = append(dst, l.order[rank])
 	}
-	slices.Sort(dst[first:])
-	return dst, nil
+	return dst
 }

@@ -28,7 +28,7 @@ type regionModel struct {
 
 	tick        uint64
 	before, now worldTwin
-	legs        int
+	stamps      int
 	twins       map[trigger.Handle]*regionTwin
 	log         []trigger.Event
 	paths       map[bool]int // evaluations by whether they were sparse
@@ -72,17 +72,17 @@ func (m *regionModel) write() {
 	_, present := m.now[h]
 	p := m.point(modelSide)
 	far := geom.Box{Min: p, Max: p.Add(m.point(2))}
-	m.legs++
+	m.stamps++
 	switch op := m.rng.IntN(12); {
 	case !present:
-		e = entryTwin{zones.Entry{Hit: h, Box: far, Categories: m.rng.Uint64N(4)}, m.legs}
+		e = entryTwin{zones.Entry{Hit: h, Box: far, Categories: m.rng.Uint64N(4)}, m.stamps}
 		err = layer.Add(h.ID, e.Box, e.Categories)
 	case op == 0:
 		delete(m.now, h)
 		m.must(layer.Remove(h.ID))
 		return
 	case op == 1:
-		e.Box, e.leg = far, m.legs
+		e.Box, e.stamp = far, m.stamps
 		err = layer.Teleport(h.ID, e.Box)
 	case op == 2:
 		e.Box = far

@@ -16,7 +16,7 @@ const (
 
 // pairRefiner is a worker's state for testing pairs by their oriented boxes.
 type pairRefiner struct {
-	doubtful [][2]uint64 // an ID of each side; empty between a worker's ranges
+	candidates [][2]uint64 // an ID of each side; empty between a worker's ranges
 	// bodies is a cache by hash: a search meets all the pairs of one entry at
 	// about the same time. It is empty between evaluations.
 	bodies  []pairBody
@@ -31,9 +31,9 @@ type pairBody struct {
 	turned        *geom.OrientedBox // nil for a plain entry
 }
 
-// settle keeps the doubtful pairs that do touch, and reports whether to go on.
-func (w *pairWorker) settle() bool {
-	if len(w.doubtful) == 0 {
+// refine keeps the candidates that do touch, and reports whether to go on.
+func (w *pairWorker) refine() bool {
+	if len(w.candidates) == 0 {
 		return true
 	}
 	if w.bodies == nil {
@@ -41,16 +41,16 @@ func (w *pairWorker) settle() bool {
 	}
 	for i := range w.ps.sides {
 		side := &w.ps.sides[i]
-		for _, ids := range w.doubtful {
+		for _, ids := range w.candidates {
 			w.want(side, ids[i])
 		}
 		w.fetch(side)
 	}
 	more := true
-	for _, ids := range w.doubtful {
+	for _, ids := range w.candidates {
 		more = more && (!w.touch(ids[0], ids[1]) || w.keep(ids[0], ids[1]))
 	}
-	w.doubtful = w.doubtful[:0]
+	w.candidates = w.candidates[:0]
 	return more
 }
 
@@ -71,7 +71,9 @@ func (w *pairWorker) fetch(s *pairSide) {
 	for _, b := range w.missing {
 		b.known, b.listed, b.place, b.turned = true, false, nil, nil
 		if s.volumes != nil {
-			b.place = s.volumes.placeOf(b.hit.ID)
+			if r, ok := s.volumes.byID.Load(b.hit.ID); ok {
+				b.place = &r.place
+			}
 		}
 	}
 	seq := w.ps.hub.Cut.Seq

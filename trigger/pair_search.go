@@ -2,10 +2,10 @@ package trigger
 
 import (
 	"cmp"
-	"math"
 	"sync/atomic"
 
-	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/internal/write"
@@ -15,13 +15,25 @@ import (
 // pairTally is how many pairs a worker finds between two looks at the limit.
 const pairTally = 4096
 
-// pairSearch is the state of one search: a layer against itself or another.
-type pairSearch struct {
-	workers  []*pairWorker
+// pairSearcher finds the pairs that have a member in a layer that changed, and
+// leaves them with its workers, in buckets by hash.
+type pairSearcher struct {
+	hub  *cut.Hub
+	pool eval.Pool[pairWorker]
+
+	// What the current pairs were found in. With no options, nothing is known.
+	foundWith *PairOptions
+	foundAt   uint64 // the cut
+	states    []store.StateID
+
+	// The evaluation in progress.
+	changed  zones.LayerSet // pairs with no member in one of these carry over
+	old      *pairSet
 	searches int
 	limit    int
 	tallied  atomic.Int64 // pairs found by all workers, short by up to pairTally each
 
+	// The search in progress: a layer against itself or another.
 	sides [2]pairSide
 	join  query.Join
 	// mirrored says that an entry of each side's layer may also play the other
@@ -38,29 +50,55 @@ type pairSide struct {
 }
 
 type pairWorker struct {
-	ps           *Pairs
+	ps           *pairSearcher
 	found        [pairBuckets][]pairKey
 	count        int
 	outer, inner query.Scan
 	pairRefiner
 }
 
-func pairLayers(f *zones.Filter) zones.LayerSet { return cmp.Or(f.Layers, ^zones.LayerSet(0)) }
+func (ps *pairSearcher) init(hub *cut.Hub) {
+	ps.hub = hub
+	ps.pool.Init(hub, "trigger.pairs", func(w *pairWorker) { w.ps = ps })
+}
 
-// search leaves with the workers the pairs that have a member in a changed
-// layer, and returns their number. It gives up soon after passing the limit.
-func (ps *Pairs) search(o *PairOptions, before int) (found int) {
+// noteChanges works out which layers differ from those that the current pairs
+// were found in, and reports whether that can matter.
+func (ps *pairSearcher) noteChanges(o *PairOptions) bool {
+	c := &ps.hub.Cut
+	ps.changed, ps.states = 0, withLen(ps.states, len(c.Now.Layers))
+	for i := range c.Now.Layers {
+		if i == len(ps.states) {
+			ps.states = append(ps.states, store.StateID{})
+		}
+		if state := c.Now.Layers[i].View.StateID(); state != ps.states[i] {
+			ps.states[i] = state
+			ps.changed |= 1 << i
+		}
+	}
+	for _, vs := range o.Oriented {
+		if vs.shown > ps.foundAt { // a volume can turn and keep its detection box
+			ps.changed |= zones.Only(vs.Layer())
+		}
+	}
+	if o != ps.foundWith {
+		ps.changed = ^zones.LayerSet(0)
+	}
+	ps.foundAt = c.Seq
+	return ps.changed&(eval.Layers(o.Filter)|eval.Layers(*cmp.Or(o.Against, &o.Filter))) != 0
+}
+
+// search returns how many it found. It gives up soon after passing the limit.
+func (ps *pairSearcher) search(o *PairOptions, old *pairSet, limit int) (found int) {
+	ps.old, ps.limit = old, limit
 	ps.tallied.Store(0)
-	for _, w := range ps.workers {
-		if w != nil {
-			w.count = 0
-			for i := range w.found {
-				w.found[i] = pairEmptied(w.found[i], before/pairBuckets)
-			}
+	for w := range ps.pool.All {
+		for i := range w.found {
+			w.found[i] = eval.Reuse(w.found[i], old.count/pairBuckets)
 		}
 	}
 	other := cmp.Or(o.Against, &o.Filter)
-	first, second, layers := pairLayers(&o.Filter), pairLayers(other), ps.hub.Cut.Now.Layers
+	first, second, layers := eval.Layers(o.Filter), eval.Layers(*other), ps.hub.Cut.Now.Layers
 	for a := range layers {
 		for b := range layers {
 			if first>>a&(second>>b)&1 == 0 || ps.changed&(1<<a|1<<b) == 0 || layers[a].View.Len() == 0 || layers[b].View.Len() == 0 {
@@ -72,19 +110,15 @@ func (ps *Pairs) search(o *PairOptions, before int) (found int) {
 		}
 	}
 	ps.sides, ps.join = [2]pairSide{}, query.Join{} // they would keep old versions alive
-	for _, w := range ps.workers {
-		if w != nil {
-			found += w.count
-			w.outer, w.inner = query.Scan{}, query.Scan{}
-			clear(w.bodies)
-		}
+	for w := range ps.pool.All {
+		found, w.count, w.outer, w.inner = found+w.count, 0, query.Scan{}, query.Scan{}
+		clear(w.bodies)
 	}
 	return found
 }
 
-func (ps *Pairs) side(o *PairOptions, layer int, f *zones.Filter) pairSide {
-	s := pairSide{layer: zones.LayerID(layer), view: &ps.hub.Cut.Now.Layers[layer].View}
-	s.filter = store.Filter{Any: f.Any, All: f.All, None: f.None, SkipDisabled: true}
+func (ps *pairSearcher) side(o *PairOptions, layer int, f *zones.Filter) pairSide {
+	s := pairSide{layer: zones.LayerID(layer), view: &ps.hub.Cut.Now.Layers[layer].View, filter: eval.Filter(*f)}
 	for _, vs := range o.Oriented {
 		if vs.Layer() == s.layer {
 			s.volumes = vs
@@ -95,54 +129,37 @@ func (ps *Pairs) side(o *PairOptions, layer int, f *zones.Filter) pairSide {
 
 // searchSides joins two trees page by page if one filter serves both, and
 // otherwise queries the second with each entry that the first filter admits.
-func (ps *Pairs) searchSides() {
+func (ps *pairSearcher) searchSides() {
 	a, b := &ps.sides[0], &ps.sides[1]
-	small := a.view.Len()+b.view.Len() < pairParallel
+	work := a.view.Len() + b.view.Len()
 	switch {
 	case a.filter != b.filter:
 		ps.claimed.Store(0)
-		if small {
-			ps.probeSome(0, 1, 0)
-		} else {
-			ps.runner.Run(len(ps.workers), 1, ps.probeRange)
-		}
+		ps.pool.Run(ps.pool.Workers(), grainFor(ps.pool.Workers(), work), (*pairWorker).probeAll)
 	case ps.mirrored && a.layer > b.layer:
 		return
 	default:
 		ps.join = query.Join{A: *a.view, B: *b.view, Self: a.layer == b.layer, Filter: a.filter}
-		if small {
-			ps.joinSome(0, ps.join.Parts(), 0)
-		} else {
-			ps.runner.Run(ps.join.Parts(), 1, ps.joinRange)
-		}
+		ps.pool.Run(ps.join.Parts(), grainFor(ps.join.Parts(), work), (*pairWorker).joinRange)
 	}
 	ps.searches++
 }
 
-func (ps *Pairs) worker(i int) *pairWorker {
-	if ps.workers[i] == nil {
-		ps.workers[i] = &pairWorker{ps: ps}
+func (ps *pairSearcher) overflowed() bool { return ps.tallied.Load() > int64(ps.limit) }
+
+func (w *pairWorker) joinRange(lo, hi int) {
+	for part := lo; part < hi && !w.ps.overflowed(); part++ {
+		w.ps.join.Each(part, w.add)
 	}
-	return ps.workers[i]
+	w.refine()
 }
 
-func (ps *Pairs) overflowed() bool { return ps.tallied.Load() > int64(ps.limit) }
-
-func (ps *Pairs) joinSome(lo, hi, worker int) {
-	w := ps.worker(worker)
-	for part := lo; part < hi && !ps.overflowed(); part++ {
-		ps.join.Each(part, w.add)
-	}
-	w.settle()
-}
-
-// probeSome walks all the groups of the first side, which come in the same
+// probeAll walks all the groups of the first side, which come in the same
 // order for every worker, and takes those that no other has.
-func (ps *Pairs) probeSome(_, _, worker int) {
-	w, side := ps.worker(worker), &ps.sides[0]
-	defer w.settle()
-	far := geom.Vec{X: math.Inf(1), Y: math.Inf(1), Z: math.Inf(1)}
-	w.outer.SetBox(geom.Box{Min: far.Scale(-1), Max: far}, side.filter)
+func (w *pairWorker) probeAll(_, _ int) {
+	ps, side := w.ps, &w.ps.sides[0]
+	defer w.refine()
+	w.outer.SetBox(everywhere(), side.filter)
 	w.outer.Start(side.view)
 	mine := ps.claimed.Add(1)
 	for group := int64(1); w.outer.Next(); group++ {
@@ -186,15 +203,15 @@ func (w *pairWorker) add(a, b uint64) bool {
 	if sides := &w.ps.sides; sides[0].volumes == nil && sides[1].volumes == nil {
 		return w.keep(a, b)
 	}
-	w.doubtful = append(w.doubtful, [2]uint64{a, b})
-	return len(w.doubtful) < pairBatch || w.settle()
+	w.candidates = append(w.candidates, [2]uint64{a, b})
+	return len(w.candidates) < pairBatch || w.refine()
 }
 
 // keep records a pair, and reports whether to go on.
 func (w *pairWorker) keep(a, b uint64) bool {
 	ps := w.ps
 	k := pairOf(zones.Hit{ID: a, Layer: ps.sides[0].layer}, zones.Hit{ID: b, Layer: ps.sides[1].layer})
-	found := &w.found[ps.current.bucketOf(k)]
+	found := &w.found[ps.old.bucketOf(k)]
 	*found = append(*found, k)
 	w.count++
 	return w.count%pairTally != 0 || ps.tallied.Add(pairTally) <= int64(ps.limit)

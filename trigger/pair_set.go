@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"math/bits"
 	"math/rand/v2"
-	"slices"
 	"sync/atomic"
 
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -58,6 +58,7 @@ func (k pairKey) hash(seed uint64) uint64 {
 type pairSet struct {
 	readers atomic.Int32 // raised only while it is current, under Pairs.mu
 	seed    uint64
+	count   int
 	buckets [pairBuckets]pairBucket
 }
 
@@ -77,8 +78,7 @@ func (b *pairBucket) home(k pairKey, seed uint64) int {
 // index builds the table for the keys, which must be distinct.
 func (b *pairBucket) index(seed uint64) {
 	size := 2 << bits.Len(uint(len(b.keys)))
-	b.table = slices.Grow(pairEmptied(b.table, size), size)[:size]
-	clear(b.table)
+	b.table = withLen(eval.Reuse(b.table, size), size)
 	for i, k := range b.keys {
 		at := b.home(k, seed)
 		for b.table[at] != 0 {
@@ -98,13 +98,4 @@ func (b *pairBucket) find(k pairKey, seed uint64) int {
 			return i
 		}
 	}
-}
-
-// pairEmptied returns s for reuse, or nil if it is far larger than the need, so
-// that the memory of a crowd goes back once it has dispersed.
-func pairEmptied[T any](s []T, need int) []T {
-	if cap(s) > 8*need+1024 {
-		return nil
-	}
-	return s[:0]
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/jobrun"
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -75,18 +75,17 @@ func (o PairOptions) detached() *PairOptions {
 // one with [NewPairs]. It is safe for concurrent use, within the limits that
 // [Pairs.Events] states. No method waits for an evaluation, or holds one up.
 type Pairs struct {
-	hub      *cut.Hub
-	resource deps.Resource
-	access   deps.Access
-	calls    jobrun.Calls[uint64]
+	base eval.Evaluator[struct{}]
 
 	// mu guards these, and is held only to copy or swap them.
 	mu      sync.Mutex
 	options *PairOptions // never changed in place
-	current *pairSet     // replaced only by a writer of resource
+	current *pairSet     // replaced only by a writer of the resource
 	stats   PairStats
 
-	pairEvaluation // guarded by resource
+	// The resource guards the steps of an evaluation.
+	searcher pairSearcher
+	differ   pairDiffer
 }
 
 // NewPairs returns a detector over index. Its first evaluation gives an Enter
@@ -95,21 +94,19 @@ func NewPairs(index *zones.Index, o PairOptions) (*Pairs, error) {
 	if index == nil {
 		return nil, fmt.Errorf("%w: the index is nil", ErrPairs)
 	}
-	ps := &Pairs{hub: cut.Of(index), current: newPairSet()}
+	ps := &Pairs{current: newPairSet()}
+	ps.base.Init(index, "trigger.Pairs", ps.evaluate)
 	if err := ps.SetOptions(o); err != nil {
 		return nil, err
 	}
-	ps.resource.Name = "trigger.Pairs"
-	ps.calls.Init(&ps.hub.Hook, ps.evaluate)
-	ps.access = deps.Access{Reads: []*deps.Resource{index.Resource()}, Writes: []*deps.Resource{&ps.resource}}
-	ps.access.Name = "trigger.Pairs.Evaluate"
-	ps.prepare()
+	ps.searcher.init(ps.base.Hub)
+	ps.differ.init(ps.base.Hub, &ps.searcher)
 	return ps, nil
 }
 
 // Resource returns what orders the pairs' jobs. Evaluations write it, so a job
 // that reads it can use [Pairs.Events] while later ticks are scheduled.
-func (ps *Pairs) Resource() *deps.Resource { return &ps.resource }
+func (ps *Pairs) Resource() *deps.Resource { return &ps.base.Resource }
 
 // Options returns a copy of the options.
 func (ps *Pairs) Options() PairOptions {
@@ -121,10 +118,10 @@ func (ps *Pairs) Options() PairOptions {
 // SetOptions replaces the options. The next evaluation to start gives the
 // Leaves and Enters that follow.
 func (ps *Pairs) SetOptions(o PairOptions) error {
-	if ps.hub.Closed.Load() {
+	if ps.base.Hub.Closed.Load() {
 		return zones.ErrClosed
 	}
-	if err := o.check(ps.hub); err != nil {
+	if err := o.check(ps.base.Hub); err != nil {
 		return err
 	}
 	ps.mu.Lock()
@@ -159,7 +156,7 @@ type PairEvent struct {
 // evaluation that is skipped leaves the events of the one before.
 func (ps *Pairs) Events() iter.Seq[PairEvent] {
 	return func(yield func(PairEvent) bool) {
-		for _, k := range ps.events {
+		for _, k := range ps.differ.events {
 			if !yield(PairEvent{k.pair(), k.kind}) {
 				return
 			}
@@ -203,12 +200,7 @@ func (ps *Pairs) Append(dst []zones.Pair) []zones.Pair {
 		}
 	}
 	set.readers.Add(-1)
-	slices.SortFunc(dst[first:], func(p, q zones.Pair) int {
-		if p.A != q.A {
-			return p.A.Compare(q.A)
-		}
-		return p.B.Compare(q.B)
-	})
+	slices.SortFunc(dst[first:], func(p, q zones.Pair) int { return pairOf(p.A, p.B).compare(pairOf(q.A, q.B)) })
 	return dst
 }
 

@@ -35,7 +35,7 @@ func TestPairsAndVolumesOfFormat1Load(t *testing.T) {
 	if got, err := r.volumes.Get(crate.ID); got != crate || r.volumes.Len() != 5 {
 		t.Errorf("%d volumes, with %+v, %v", r.volumes.Len(), got, err)
 	}
-	r.is(r.pairs.Evaluate(40).Wait(), zones.ErrTick)
+	r.ok(r.pairs.Evaluate(40).Wait()) // any tick may follow a load
 
 	// The save's own state: rod 1 misses point 11, which is in its detection box.
 	r.pairs.Resume()

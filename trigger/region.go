@@ -6,8 +6,7 @@ import (
 	"math"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -75,7 +74,7 @@ type Region struct {
 }
 
 func (d *Region) check() error {
-	if err := d.Shape.Err(); err != nil {
+	if err := eval.CheckArea(&d.Shape, d.ExitMargin, d.Follow); err != nil {
 		return fmt.Errorf("%w: %w", ErrRegion, err)
 	}
 	var cause string
@@ -86,16 +85,10 @@ func (d *Region) check() error {
 		cause = fmt.Sprintf("Every is %d", d.Every)
 	case d.Dwell < 0 || d.Dwell > math.MaxInt32:
 		cause = fmt.Sprintf("Dwell is %d", d.Dwell)
-	case !(d.ExitMargin >= 0) || math.IsInf(d.ExitMargin, 1):
-		cause = fmt.Sprintf("ExitMargin is %v", d.ExitMargin)
-	case d.ExitMargin > 0 && !d.Shape.CanNear():
-		cause = "ExitMargin needs a shape that can measure distance (see geom.Nearer)"
 	case d.Swept && !d.Shape.CanCross():
 		cause = "Swept needs a shape that can test a move (see geom.Crosser)"
 	case d.Swept && d.Every > 1:
 		cause = fmt.Sprintf("Swept needs a region that is evaluated every tick, and Every is %d", d.Every)
-	case d.Follow != nil && d.Follow.Layer >= cut.MaxLayers:
-		cause = fmt.Sprintf("no index has the layer %d of Follow", d.Follow.Layer)
 	default:
 		return nil
 	}
@@ -112,16 +105,9 @@ func (d Region) detached() Region {
 
 func (d *Region) period() uint64 { return uint64(max(d.Every, 1)) }
 
-func (d *Region) filter() store.Filter {
-	return store.Filter{Any: d.Filter.Any, All: d.Filter.All, None: d.Filter.None, SkipDisabled: true}
-}
-
 // layers returns the layers that d watches, out of all and the static ones.
 func (d *Region) layers(all, static zones.LayerSet) zones.LayerSet {
-	if d.Filter.Layers != 0 {
-		all &= d.Filter.Layers
-	}
-	switch d.Target {
+	switch all &= eval.Layers(d.Filter); d.Target {
 	case Dynamic:
 		return all &^ static
 	case Static:
@@ -132,8 +118,8 @@ func (d *Region) layers(all, static zones.LayerSet) zones.LayerSet {
 
 func (d *Region) skips(h zones.Hit) bool { return d.SkipFollowed && d.Follow != nil && *d.Follow == h }
 
-// sees reports whether d and e find the same entries, given the same occupants.
-func (d *Region) sees(e *Region) bool {
+// findsSame reports whether d and e find the same entries, given the same occupants.
+func (d *Region) findsSame(e *Region) bool {
 	return d.Filter == e.Filter && d.Target == e.Target && d.ExitMargin == e.ExitMargin && d.SkipFollowed == e.SkipFollowed &&
 		(d.Follow == nil) == (e.Follow == nil) && (d.Follow == nil || *d.Follow == *e.Follow) && d.Shape.Equal(e.Shape)
 }

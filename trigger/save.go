@@ -1,13 +1,13 @@
 package trigger
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/codec"
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -19,66 +19,44 @@ const regionsFormat = 1
 // and the loaded world gives the events that the original would have. A load
 // replaces every region. shapes decodes custom shapes, and may be nil.
 func (rs *Regions) Section(name string, shapes *geom.Registry) zones.Section {
-	return zones.Section{Name: name, Resource: &rs.resource, Save: rs.save, Load: func(data []byte) (func(), error) {
-		loaded, err := rs.decode(&codec.Reader{Data: data}, shapes)
-		if err != nil {
-			return nil, fmt.Errorf("trigger: load regions: %w", err)
-		}
-		return func() { rs.install(loaded) }, nil
-	}}
+	read := func(r *codec.Reader, _ uint64) func() { return rs.read(r, shapes) }
+	return eval.Format{Owner: "trigger.Regions", Version: regionsFormat, Resource: rs.Resource(), Write: rs.write, Read: read}.Section(name)
 }
 
-func (rs *Regions) save() ([]byte, error) {
+func (rs *Regions) write(w *codec.Writer) {
 	rs.running.RLock()
 	defer rs.running.RUnlock()
-	rs.mu.RLock()
-	defer rs.mu.RUnlock()
-	var w codec.Writer
-	w.Uint(regionsFormat)
-	w.Uint(rs.tick)
-	w.Int(len(rs.phases))
-	for _, period := range slices.Sorted(maps.Keys(rs.phases)) {
-		w.Uint(period)
-		w.Uint(rs.phases[period])
+	defer rs.mu.RUnlock(rs.mu.RLock())
+	g, t := &rs.registry, &rs.table
+	w.Uint(rs.base.Tick).Int(len(t.schedule.phases))
+	for _, period := range slices.Sorted(maps.Keys(t.schedule.phases)) {
+		w.Uint(period).Uint(t.schedule.phases[period])
 	}
-	// A region that still owes its Leaves is saved as one about to be destroyed.
-	ending := slices.Sorted(slices.Values(rs.ending))
-	w.Int(len(rs.slots))
-	for i, s := range rs.slots {
-		w.Uint(uint64(s.gen))
-		w.Bool(s.alive)
-		_, owes := slices.BinarySearch(ending, uint32(i))
-		taken := owes || rs.taken(uint32(i)) != nil
-		if w.Bool(taken); taken {
-			rs.encodeRegion(&w, uint32(i))
+	w.Int(len(g.slots))
+	for i, s := range g.slots {
+		taken := t.living(g.handle(uint32(i))) != nil
+		if w.Uint(uint64(s.gen)).Bool(s.alive).Bool(taken); taken {
+			t.writeRegion(w, uint32(i))
 		}
 		if w.Bool(s.edit != nil); s.edit != nil {
-			encodeDef(&w, s.edit)
+			writeDef(w, s.edit)
 		}
 	}
-	for _, list := range [][]uint32{slices.Concat(rs.ending, rs.pending), rs.free} {
+	for _, list := range [][]uint32{g.pending, g.free} {
 		w.Int(len(list))
 		for _, i := range list {
 			w.Uint(uint64(i))
 		}
 	}
-	if w.Err != nil {
-		return nil, fmt.Errorf("trigger: save regions: %w", w.Err)
-	}
-	return w.Data, nil
 }
 
-// decode builds a set of regions that nothing else refers to yet.
-func (rs *Regions) decode(r *codec.Reader, shapes *geom.Registry) (*Regions, error) {
-	if err := r.Format(regionsFormat); err != nil {
-		return nil, err
-	}
-	to := new(Regions)
-	to.tick, to.phases, to.locator.kernels = r.Uint(), make(map[uint64]uint64), rs.hub.Kernels
+func (rs *Regions) read(r *codec.Reader, shapes *geom.Registry) (install func()) {
+	g, t, tick := new(registry), new(table), r.Uint()
+	t.schedule.phases, t.locator.kernels = make(map[uint64]uint64), rs.base.Hub.Kernels
 	for range r.Len(2) {
 		period, phase := r.Uint(), r.Uint()
 		r.Require(phase < period, "a phase exceeds its period")
-		to.phases[period] = phase
+		t.schedule.phases[period] = phase
 	}
 	n := r.Len(4)
 	r.Require(n <= maxRegions, "too many regions")
@@ -86,32 +64,35 @@ func (rs *Regions) decode(r *codec.Reader, shapes *geom.Registry) (*Regions, err
 		s := slot{gen: uint32(r.Upto(math.MaxUint32)), alive: r.Bool()}
 		taken := r.Bool()
 		if taken {
-			to.grow(int(i) + 1)
-			to.decodeRegion(r, i, s.gen, shapes)
+			t.readRegion(r, handleOf(i, s.gen), tick, shapes)
 		}
 		if r.Bool() {
-			s.edit = decodeDef(r, shapes)
+			s.edit = readDef(r, shapes)
 		}
 		r.Require(s.gen > 0 && (!s.alive || taken || s.edit != nil), "a region has no description")
-		if to.slots = append(to.slots, s); s.alive {
-			to.count++
-		}
+		g.slots, g.count = append(g.slots, s), g.count+bit(s.alive)
 	}
-	to.decodeLists(r)
-	if err := r.End(); err != nil {
-		return nil, codec.Blame(err)
+	if g.readLists(r, t); r.Err == nil {
+		t.locator.commit(nil)
 	}
-	to.locator.commit(nil)
-	return to, nil
+	return func() {
+		rs.running.Lock()
+		defer rs.running.Unlock()
+		rs.mu.Lock()
+		defer rs.mu.Unlock()
+		rs.registry, rs.table, rs.watcher.layers, rs.watcher.sweeps = *g, *t, nil, sweeps{}
+		rs.base.Restore(tick, true)
+		rs.visitor.reset(tick)
+	}
 }
 
-// decodeLists reads the order of the pending and the free slots, which decides
+// readLists reads the order of the pending and the free slots, which decides
 // the handles to come, and checks it against the slots themselves.
-func (rs *Regions) decodeLists(r *codec.Reader) {
-	listed := make([]bool, len(rs.slots))
+func (g *registry) readLists(r *codec.Reader, t *table) {
+	listed := make([]bool, len(g.slots))
 	busy := func(i uint32) bool {
-		s := &rs.slots[i]
-		return s.edit != nil || !s.alive && rs.taken(i) != nil
+		s := &g.slots[i]
+		return s.edit != nil || !s.alive && t.living(g.handle(i)) != nil
 	}
 	each := func(use func(i uint32)) {
 		for range r.Len(1) {
@@ -124,23 +105,14 @@ func (rs *Regions) decodeLists(r *codec.Reader) {
 		}
 	}
 	each(func(i uint32) {
-		r.Require(busy(i) || rs.slots[i].alive, "a free slot is pending")
-		rs.enqueue(i)
+		r.Require(busy(i) || g.slots[i].alive, "a free slot is pending")
+		g.enqueue(i)
 	})
 	each(func(i uint32) {
-		r.Require(!busy(i) && !rs.slots[i].alive, "a free slot is in use")
-		rs.release(i)
+		r.Require(!busy(i) && !g.slots[i].alive, "a free slot is in use")
+		g.release(i)
 	})
-	for i := range rs.slots {
+	for i := range g.slots {
 		r.Require(listed[i] || !busy(uint32(i)), "a change is not pending")
 	}
-}
-
-func (rs *Regions) install(from *Regions) {
-	rs.running.Lock()
-	defer rs.running.Unlock()
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	rs.registry, rs.state = from.registry, from.state
-	rs.due, rs.visited, rs.ranked, rs.ending, rs.ended = from.due, from.visited, from.ranked, nil, nil
 }

@@ -2,7 +2,9 @@ package trigger
 
 import (
 	"container/heap"
+	"fmt"
 	"math"
+	"slices"
 )
 
 // schedule says when each region is due. A living region is either in
@@ -12,9 +14,11 @@ type schedule struct {
 	everyTick bitset // evaluated at allTick, and due at any later tick
 	queue     queue
 	phases    map[uint64]uint64 // by period: the next region's ticks, modulo that
+	allTick   uint64            // of the last Evaluate
 
-	tick    uint64 // of the last evaluation of any kind
-	allTick uint64 // of the last Evaluate
+	// Of the last evaluation.
+	due    bitset   // whose turn it was
+	queued []uint32 // those of them that were not in everyTick
 }
 
 // queue is a heap of regions by the tick that they are due at.
@@ -72,42 +76,86 @@ func (s *schedule) dueAt(slot uint32) uint64 {
 
 func later(tick, by uint64) uint64 { return tick + min(by, math.MaxUint64-tick) }
 
-// takeDue fills due with the regions that are due, and returns their slots that
-// came from the queue, which they leave.
-func (s *schedule) takeDue(tick uint64, due bitset, queued []uint32) []uint32 {
+func (s *schedule) reset() {
+	clear(s.due)
+	s.queued = s.queued[:0]
+}
+
+// takeDue finds the regions that are due. Those in the queue leave it.
+func (s *schedule) takeDue(tick uint64) {
 	if tick > s.allTick {
-		copy(due, s.everyTick)
+		copy(s.due, s.everyTick)
 	}
 	for len(s.queue.turns) > 0 && s.queue.turns[0].tick <= tick {
-		slot := s.queue.turns[0].slot
-		heap.Pop(&s.queue)
-		due.add(slot)
-		queued = append(queued, slot)
+		s.take(s.queue.turns[0].slot)
 	}
-	return queued
+}
+
+// takeOne makes one region due, if its period has passed.
+func (s *schedule) takeOne(slot uint32, r *region, tick uint64) error {
+	if last := s.lastTick(slot, r); tick < s.dueAt(slot) && tick-last < r.def.period() {
+		return fmt.Errorf("%w until tick %d", ErrNotDue, later(last, r.def.period()))
+	}
+	s.updateLast(slot, r)
+	s.take(slot)
+	return nil
+}
+
+func (s *schedule) take(slot uint32) {
+	s.unplan(slot)
+	s.due.add(slot)
+	s.queued = append(s.queued, slot)
+}
+
+// giveBack undoes the taking of a region whose evaluation failed.
+func (s *schedule) giveBack(slot uint32, r *region, tick uint64) {
+	s.updateLast(slot, r)
+	s.plan(slot, tick)
+	s.due.remove(slot)
+}
+
+// finish plans the next turn of every region that has had this one.
+func (s *schedule) finish(regions []*region, tick, serial uint64, all bool) {
+	if all {
+		s.allTick = tick
+	}
+	slices.Sort(s.queued) // delays are given out in the order of the handles
+	for _, slot := range s.queued {
+		if !s.due.has(slot) {
+			continue
+		}
+		r := regions[slot]
+		if r.serial != serial {
+			r.enters, r.leaves = 0, 0
+		}
+		if r.last = tick; all && r.def.period() == 1 {
+			s.everyTick.add(slot)
+		} else {
+			s.replan(slot, r)
+		}
+	}
 }
 
 // lastTick returns the tick of a region's last evaluation, counting those that
 // had no need to visit it.
-func (s *state) lastTick(slot uint32) uint64 {
+func (s *schedule) lastTick(slot uint32, r *region) uint64 {
 	if s.everyTick.has(slot) {
 		return s.allTick
 	}
-	return s.regions[slot].last
+	return r.last
 }
 
-// spellOut writes down in a region the evaluations that did not visit it,
+// updateLast writes down in a region the evaluations that did not visit it,
 // before it leaves everyTick.
-func (s *state) spellOut(slot uint32) {
-	if r, last := &s.regions[slot], s.lastTick(slot); last != r.last {
+func (s *schedule) updateLast(slot uint32, r *region) {
+	if last := s.lastTick(slot, r); last != r.last {
 		r.last, r.enters, r.leaves = last, 0, 0
 	}
 }
 
 // replan sets the next turn of a region that has been evaluated at r.last.
 // Regions of one period take its phases in rotation, once, whenever they were made.
-func (s *state) replan(slot uint32) {
-	r := &s.regions[slot]
+func (s *schedule) replan(slot uint32, r *region) {
 	period := r.def.period()
 	next := later(r.last, period)
 	if period > 1 && !r.staggered && !r.def.PinPhase {

@@ -20,25 +20,16 @@ type RegionInfo struct {
 
 // Get describes a region. It does not wait for an evaluation to finish.
 func (rs *Regions) Get(h Handle) (RegionInfo, error) {
-	rs.mu.RLock()
-	defer rs.mu.RUnlock()
-	if err := rs.verify(h); err != nil {
+	defer rs.mu.RUnlock(rs.mu.RLock())
+	if err := rs.registry.verify(h); err != nil {
 		return RegionInfo{}, err
 	}
 	return rs.describe(h.slot()), nil
 }
 
-// taken returns the slot's region, if an evaluation has taken it in.
-func (rs *Regions) taken(i uint32) *region {
-	if int(i) < len(rs.regions) && rs.regions[i].live && rs.regions[i].gen == rs.slots[i].gen {
-		return &rs.regions[i]
-	}
-	return nil
-}
-
 // current returns a living slot's description and shape, if it has one.
 func (rs *Regions) current(i uint32) (def *Region, shape geom.Shape) {
-	r, def := rs.taken(i), rs.slots[i].edit
+	r, def := rs.table.living(rs.registry.handle(i)), rs.registry.slots[i].edit
 	if def == nil {
 		def = &r.def
 	}
@@ -54,7 +45,7 @@ func (rs *Regions) current(i uint32) (def *Region, shape geom.Shape) {
 func (rs *Regions) describe(i uint32) RegionInfo {
 	def, shape := rs.current(i)
 	info := RegionInfo{Region: def.detached(), Placed: shape}
-	if r := rs.taken(i); r != nil {
+	if r := rs.table.living(rs.registry.handle(i)); r != nil {
 		info.Occupants = int(r.occupancy.Load())
 	}
 	return info
@@ -71,28 +62,23 @@ func (rs *Regions) All() iter.Seq2[Handle, RegionInfo] {
 }
 
 func (rs *Regions) first(from uint32) (Handle, RegionInfo) {
-	rs.mu.RLock()
-	defer rs.mu.RUnlock()
-	for i := from; int(i) < len(rs.slots); i++ {
-		if rs.slots[i].alive {
-			return handleOf(i, rs.slots[i].gen), rs.describe(i)
+	defer rs.mu.RUnlock(rs.mu.RLock())
+	for i := from; int(i) < len(rs.registry.slots); i++ {
+		if rs.registry.slots[i].alive {
+			return rs.registry.handle(i), rs.describe(i)
 		}
 	}
 	return 0, RegionInfo{}
 }
 
-// settled calls read with a region between two evaluations, if it has had one.
-func (rs *Regions) settled(h Handle, read func(*region)) error {
+// readEvaluated calls read with a region between two evaluations, if it has had one.
+func (rs *Regions) readEvaluated(h Handle, read func(*region)) error {
 	rs.running.RLock()
 	defer rs.running.RUnlock()
-	rs.mu.RLock()
-	err := rs.verify(h)
-	var r *region
-	if err == nil {
-		r = rs.taken(h.slot())
-	}
-	rs.mu.RUnlock()
-	if r != nil && !r.fresh {
+	token := rs.mu.RLock()
+	err := rs.registry.verify(h)
+	rs.mu.RUnlock(token)
+	if r := rs.table.living(h); err == nil && r != nil && !r.fresh {
 		read(r)
 	}
 	return err
@@ -102,19 +88,9 @@ func (rs *Regions) settled(h Handle, read func(*region)) error {
 // layer and then ID. It waits for an evaluation that is running.
 func (rs *Regions) Occupants(dst []zones.Hit, h Handle) ([]zones.Hit, error) {
 	first := len(dst)
-	err := rs.settled(h, func(r *region) { dst = r.appendOccupants(dst) })
+	err := rs.readEvaluated(h, func(r *region) { dst = r.appendOccupants(dst) })
 	slices.SortFunc(dst[first:], zones.Hit.Compare)
 	return dst, err
-}
-
-func (r *region) appendOccupants(dst []zones.Hit) []zones.Hit {
-	for i := range 1 + len(r.more) {
-		set := r.set(i)
-		for _, id := range set.ids {
-			dst = append(dst, zones.Hit{ID: id, Layer: set.layer})
-		}
-	}
-	return dst
 }
 
 // Status is what a region's last evaluation found. An entry that a swept
@@ -129,8 +105,8 @@ type Status struct {
 
 // Status reports on a region's last evaluation. It waits for one that is running.
 func (rs *Regions) Status(h Handle) (s Status, err error) {
-	err = rs.settled(h, func(r *region) {
-		s = Status{Evaluated: true, Tick: rs.lastTick(h.slot())}
+	err = rs.readEvaluated(h, func(r *region) {
+		s = Status{Evaluated: true, Tick: rs.table.schedule.lastTick(h.slot(), r)}
 		if s.Tick == r.last { // otherwise nothing near it had changed
 			s.Enters, s.Leaves = int(r.enters), int(r.leaves)
 		}
@@ -156,9 +132,8 @@ type RegionStats struct {
 
 // Stats returns the counters. It does not wait for an evaluation to finish.
 func (rs *Regions) Stats() RegionStats {
-	rs.mu.RLock()
-	defer rs.mu.RUnlock()
+	defer rs.mu.RUnlock(rs.mu.RLock())
 	s := rs.stats
-	s.Regions = rs.count
+	s.Regions = rs.registry.count
 	return s
 }

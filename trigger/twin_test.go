@@ -31,7 +31,7 @@ type worldTwin map[zones.Hit]entryTwin
 
 type entryTwin struct {
 	zones.Entry
-	leg int // changes with a teleport or a removal
+	stamp int // changes with a teleport or a removal
 }
 
 const staticTwinLayer = 1
@@ -85,7 +85,7 @@ func (r *regionTwin) evaluate(h trigger.Handle, tick uint64, before, now worldTw
 			emit(hit, trigger.Enter)
 			r.inside[hit] = &stayTwin{since: tick}
 			r.status.Enters++
-		} else if old, ok := before[hit]; ok && r.def.Swept && r.evaluated && old.leg == e.leg && r.counts(old.Entry) && shape.Crosses(old.Box, e.Box) {
+		} else if old, ok := before[hit]; ok && r.def.Swept && r.evaluated && old.stamp == e.stamp && r.counts(old.Entry) && shape.Crosses(old.Box, e.Box) {
 			emit(hit, trigger.Enter)
 			emit(hit, trigger.Leave)
 		}

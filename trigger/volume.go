@@ -58,13 +58,7 @@ func (v *Volume) check() error {
 		return v.refuse(fmt.Errorf("unknown Shape %d", v.Shape))
 	}
 	// Checked before they are combined, so the message has the user's own number.
-	err := v.Transform.Check()
-	if err == nil {
-		err = geom.OrientedBox{Center: v.Center, Size: v.Size}.Check()
-	}
-	if err == nil {
-		err = v.Oriented().Check()
-	}
+	err := cmp.Or(v.Transform.Check(), geom.OrientedBox{Center: v.Center, Size: v.Size}.Check(), v.Oriented().Check())
 	if err != nil {
 		return v.refuse(err)
 	}

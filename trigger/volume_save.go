@@ -7,6 +7,7 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/codec"
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -18,122 +19,104 @@ const volumesFormat = 1
 // the load. A load replaces every volume, and fails with zones.ErrLayer if they
 // were saved from another layer.
 func (vs *Volumes) Section(name string) zones.Section {
-	return zones.Section{Name: name, Save: vs.save, Load: func(data []byte) (func(), error) {
-		lists, err := vs.decode(&codec.Reader{Data: data})
-		if err != nil {
-			return nil, fmt.Errorf("trigger: load volumes: %w", err)
-		}
-		return func() { vs.install(lists) }, nil
-	}}
+	return eval.Format{Owner: "trigger.Volumes", Version: volumesFormat, Write: vs.write, Read: vs.read}.Section(name)
 }
 
-func (vs *Volumes) save() ([]byte, error) {
-	var w codec.Writer
-	w.Uint(volumesFormat)
+func (vs *Volumes) write(w *codec.Writer) {
+	var ids [volumeShards][]uint64
+	for id := range vs.byID.Range {
+		ids[volumeShardOf(id)] = append(ids[volumeShardOf(id)], id)
+	}
 	w.Uint(uint64(vs.Layer()))
-	var sorted []*volumeRecord
 	staged := vs.layer.Options().Mode == zones.SingleVersion
 	for i := range vs.shards {
-		s := &vs.shards[i]
-		s.mu.Lock()
-		sorted = append(sorted[:0], s.all...)
-		slices.SortFunc(sorted, func(a, b *volumeRecord) int { return cmp.Compare(a.ID, b.ID) })
-		for _, r := range sorted {
-			r.encode(&w, vs.hub.Cut.Seq, vs.loads != vs.hub.Cut.Loads, staged)
+		slices.Sort(ids[i])
+		vs.shards[i].mu.Lock()
+		for _, id := range ids[i] {
+			r, _ := vs.byID.Load(id) // only a writer of the index deletes one
+			r.write(w, vs.hub.Cut.Seq, vs.loads != vs.hub.Cut.Loads, staged)
 		}
-		s.mu.Unlock()
+		vs.shards[i].mu.Unlock()
 	}
 	w.Bool(false)
-	return w.Data, w.Err
 }
 
-// encode writes true and the record, unless it only waits to be forgotten.
-func (r *volumeRecord) encode(w *codec.Writer, seq uint64, stale, staged bool) {
+// write writes true and the record, unless it only waits to be forgotten.
+func (r *volumeRecord) write(w *codec.Writer, seq uint64, stale, staged bool) {
 	unseen := r.dirty || seq < r.place.from || stale
 	if r.gone && !unseen {
 		return
 	}
-	w.Bool(true)
-	w.Uint(r.ID)
-	w.Uint(uint64(r.Shape))
-	w.Uint(r.Categories)
-	for _, v := range [...]geom.Vec{r.Center, r.Size, r.Transform.Position, r.Transform.Scale} {
-		w.Vec(v)
-	}
-	volumeEncodeRotation(w, r.Transform.Rotation)
+	w.Bool(true).Uint(r.ID).Uint(uint64(r.Shape)).Uint(r.Categories).Vec(r.Center).Vec(r.Size)
+	writeRotation(w.Vec(r.Transform.Position).Vec(r.Transform.Scale), r.Transform.Rotation)
 	if w.Bool(unseen); !unseen {
 		return
 	}
-	w.Bool(r.gone)
 	breaks := r.breaks
 	if staged && seq < r.place.from { // a load drops the staged writes
 		breaks |= r.place.breaks
 	}
-	w.Uint(uint64(breaks))
 	o, placed := r.place.in(seq)
-	if w.Bool(placed); placed {
-		w.Vec(o.Center)
-		volumeEncodeRotation(w, o.Rotation)
-		w.Vec(o.Size)
+	if w.Bool(r.gone).Uint(uint64(breaks)).Bool(placed); placed {
+		writeRotation(w.Vec(o.Center), o.Rotation).Vec(o.Size)
 	}
 }
 
-func volumeEncodeRotation(w *codec.Writer, r geom.Rotation) {
+func writeRotation(w *codec.Writer, r geom.Rotation) *codec.Writer {
 	x, y, z, scalar := r.Quaternion()
-	w.Vec(geom.Vec{X: x, Y: y, Z: z})
-	w.Float(scalar)
+	return w.Float(x).Float(y).Float(z).Float(scalar)
 }
 
-func volumeDecodeRotation(r *codec.Reader) geom.Rotation {
+func readRotation(r *codec.Reader) geom.Rotation {
 	return geom.Quaternion(r.Float(), r.Float(), r.Float(), r.Float())
 }
 
-func (vs *Volumes) decode(r *codec.Reader) (*[volumeShards]volumeList, error) {
-	if err := r.Format(volumesFormat); err != nil {
-		return nil, err
+func (vs *Volumes) read(r *codec.Reader, _ uint64) (install func()) {
+	if layer := r.Uint(); layer != uint64(vs.Layer()) {
+		r.Fail(fmt.Errorf("%w: they were saved from layer %d, not %d", zones.ErrLayer, layer, vs.Layer()))
 	}
-	if layer := r.Uint(); r.Err == nil && layer != uint64(vs.Layer()) {
-		return nil, fmt.Errorf("%w: they were saved from layer %d, not %d", zones.ErrLayer, layer, vs.Layer())
+	var records []*volumeRecord
+	for seen := map[uint64]bool{}; r.Bool(); {
+		v := readVolume(r)
+		r.Require(!seen[v.ID], "a volume is repeated")
+		seen[v.ID], records = true, append(records, v)
 	}
-	lists := new([volumeShards]volumeList)
-	for r.Bool() {
-		id := r.Uint()
-		l := &lists[volumeShardOf(id)]
-		r.Require(l.byID[id] == nil, "a volume is repeated")
-		l.decode(r, l.add(id))
-	}
-	return lists, pairDecodeEnd(r)
+	return func() { vs.install(records) }
 }
 
-func (l *volumeList) decode(r *codec.Reader, v *volumeRecord) {
-	v.Shape, v.Categories, v.gone = VolumeShape(r.Upto(uint64(BoxVolume))), r.Uint(), false
+func readVolume(r *codec.Reader) *volumeRecord {
+	v := &volumeRecord{Volume: Volume{ID: r.Uint(), Shape: VolumeShape(r.Upto(uint64(BoxVolume))), Categories: r.Uint()}}
 	v.Center, v.Size = r.Vec(), r.Vec()
-	v.Transform = geom.Transform{Position: r.Vec(), Scale: r.Vec(), Rotation: volumeDecodeRotation(r)}
+	v.Transform = geom.Transform{Position: r.Vec(), Scale: r.Vec(), Rotation: readRotation(r)}
 	v.place = volumePlace{is: true, now: v.Oriented()}
-	if r.Bool() {
-		l.touch(v)
+	if v.dirty = r.Bool(); v.dirty {
 		v.gone, v.breaks = r.Bool(), volumeBreaks(r.Upto(uint64(volumeTeleported|volumeRemoved)))
 		if v.place.is = r.Bool(); v.place.is {
-			v.place.now = geom.OrientedBox{Center: r.Vec(), Rotation: volumeDecodeRotation(r), Size: r.Vec()}
+			v.place.now = geom.OrientedBox{Center: r.Vec(), Rotation: readRotation(r), Size: r.Vec()}
 		}
 	}
 	if err := cmp.Or(v.check(), v.place.now.Check()); err != nil {
-		r.Fail(err)
+		r.Failf("%w", err)
 	}
-	if !v.gone {
-		l.count++
-	}
+	return v
 }
 
-func (vs *Volumes) install(lists *[volumeShards]volumeList) {
-	vs.loads = vs.hub.Cut.Loads
+func (vs *Volumes) install(records []*volumeRecord) {
 	for i := range vs.shards {
 		s := &vs.shards[i]
 		s.mu.Lock()
-		s.volumeList, s.placed, s.leaving = lists[i], nil, nil
-		for _, r := range s.all {
-			s.place(r)
-		}
-		s.mu.Unlock()
+		defer s.mu.Unlock()
+		s.dirty, s.leaving = nil, nil
 	}
+	vs.byID.Clear()
+	count := 0
+	for _, r := range records {
+		if s := &vs.shards[volumeShardOf(r.ID)]; r.dirty {
+			s.dirty = append(s.dirty, r)
+		}
+		vs.byID.Store(r.ID, r)
+		count += bit(!r.gone)
+	}
+	vs.loads = vs.hub.Cut.Loads
+	vs.count.Store(int64(count))
 }

@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,62 +29,65 @@ type feeder struct{ *Volumes }
 
 func (f feeder) Feed(layer cut.Batcher[zones.Batch]) error { return f.sync(layer) }
 
-func (vs *Volumes) sync(batcher cut.Batcher[zones.Batch]) error {
+func (vs *Volumes) sync(batcher cut.Batcher[zones.Batch]) (err error) {
 	if vs.hub.Closed.Load() {
 		return zones.ErrClosed
 	}
 	c, changes := &vs.hub.Cut, 0
+	if c.Loads != vs.loads { // the layer was loaded without the volumes
+		for id, r := range vs.byID.Range {
+			s := vs.lock(id)
+			s.touch(r)
+			s.mu.Unlock()
+		}
+	}
 	for i := range vs.shards {
 		s := &vs.shards[i]
 		s.mu.Lock()
-		if c.Loads != vs.loads { // the layer was loaded without the volumes
-			for _, r := range s.all {
-				s.touch(r)
-			}
-		}
 		changes += len(s.dirty) + len(s.leaving)
 		s.mu.Unlock()
 	}
 	if vs.loads, vs.batcher = c.Loads, batcher; changes == 0 {
 		return nil
 	}
-	grain := 2
-	if changes < 256 { // less work than waking a worker
-		grain = volumeShards
-	}
-	err := vs.runner.Try(volumeShards, grain, vs.syncRange)
-	for i := range vs.shards {
-		s := &vs.shards[i]
-		if vs.shown = max(vs.shown, s.shown); err == nil && s.err != nil {
-			err = fmt.Errorf("trigger: sync volumes: %w", s.err)
+	// Syncing a volume costs about as much as finding eight pairs.
+	vs.pool.Run(volumeShards, grainFor(volumeShards, 8*changes), (*volumeWorker).syncRange)
+	for w := range vs.pool.All {
+		if vs.shown = max(vs.shown, w.shown); w.err != nil {
+			err, w.err = fmt.Errorf("trigger: sync volumes: %w", w.err), nil
 		}
 	}
 	return err
 }
 
-func (vs *Volumes) syncSome(lo, hi, _ int) {
+// volumeWorker is one goroutine's share of a sync.
+type volumeWorker struct {
+	vs    *Volumes
+	shown uint64 // as in Volumes
+	err   error
+	// These are here so that a volumeWriter can take them without allocating.
+	batch      zones.Batch
+	categories [1]uint64
+}
+
+func (w *volumeWorker) syncRange(lo, hi int) {
 	for i := lo; i < hi; i++ {
-		s := &vs.shards[i]
-		s.err = s.sync(vs, vs.hub.Cut.Seq)
+		w.err = cmp.Or(w.err, w.sync(&w.vs.shards[i], w.vs.hub.Cut.Seq))
 	}
 }
 
 // sync commits a shard's changes, all or none, while seq is the cut.
-func (s *volumeShard) sync(vs *Volumes, seq uint64) error {
+func (w *volumeWorker) sync(s *volumeShard, seq uint64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.forget(seq)
-	if len(s.dirty) == 0 {
+	if s.forget(w.vs, seq); len(s.dirty) == 0 {
 		return nil
 	}
-	if err := s.commit(vs); err != nil {
+	if err := w.commit(s.dirty); err != nil {
 		return err
 	}
 	for _, r := range s.dirty {
 		p := &r.place
-		if !p.is && !p.was {
-			s.place(r)
-		}
 		if p.from <= seq {
 			p.from, p.before, p.was, p.breaks = seq+1, p.now, p.is, 0
 		}
@@ -94,21 +98,21 @@ func (s *volumeShard) sync(vs *Volumes, seq uint64) error {
 		}
 	}
 	clear(s.dirty)
-	s.dirty, s.shown = s.dirty[:0], seq+1
+	s.dirty, w.shown = s.dirty[:0], seq+1
 	return nil
 }
 
-func (s *volumeShard) commit(vs *Volumes) error {
-	s.batch = vs.batcher.Batch()
-	defer s.batch.Discard()
-	err := s.writeAll(&s.batch)
+func (w *volumeWorker) commit(dirty []*volumeRecord) error {
+	w.batch = w.vs.batcher.Batch()
+	defer w.batch.Discard()
+	err := w.writeAll(&w.batch, dirty)
 	if err == nil {
-		err = s.batch.Commit()
+		err = w.batch.Commit()
 	}
 	if errors.Is(err, zones.ErrConflict) {
 		// Someone has disabled one of them, say. A second batch could lose too,
 		// and single writes cannot.
-		return s.writeAll(vs.layer)
+		return w.writeAll(w.vs.layer, dirty)
 	}
 	return err
 }
@@ -120,52 +124,40 @@ type volumeWriter interface {
 	TryRemove(id uint64) error
 }
 
-func (s *volumeShard) writeAll(w volumeWriter) error {
-	for _, r := range s.dirty {
-		if err := s.write(w, r); err != nil {
+func (w *volumeWorker) writeAll(to volumeWriter, dirty []*volumeRecord) error {
+	for _, r := range dirty {
+		if err := w.write(to, r); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *volumeShard) write(w volumeWriter, r *volumeRecord) error {
+func (w *volumeWorker) write(to volumeWriter, r *volumeRecord) error {
 	if r.gone || r.breaks&volumeRemoved != 0 {
-		if err := w.TryRemove(r.ID); err != nil || r.gone {
+		if err := to.TryRemove(r.ID); err != nil || r.gone {
 			return err
 		}
 	}
 	box := r.Bounds()
-	s.categories[0] = r.Categories
-	if err := w.Put(r.ID, box, s.categories[:]...); err != nil || r.breaks&volumeTeleported == 0 {
+	w.categories[0] = r.Categories
+	if err := to.Put(r.ID, box, w.categories[:]...); err != nil || r.breaks&volumeTeleported == 0 {
 		return err
 	}
 	// A Versioned layer's entry may have been removed since the Put.
-	if err := w.Teleport(r.ID, box); !errors.Is(err, zones.ErrNotFound) {
+	if err := to.Teleport(r.ID, box); !errors.Is(err, zones.ErrNotFound) {
 		return err
 	}
 	return nil
 }
 
-func (s *volumeShard) place(r *volumeRecord) {
-	if s.placed == nil {
-		s.placed = make(map[uint64]*volumePlace)
-	}
-	s.placed[r.ID] = &r.place
-}
-
 // forget drops the removed volumes that the cut no longer has.
-func (s *volumeShard) forget(seq uint64) {
+func (s *volumeShard) forget(vs *Volumes, seq uint64) {
 	s.leaving = slices.DeleteFunc(s.leaving, func(r *volumeRecord) bool {
 		r.leaving = r.gone && (r.dirty || seq < r.place.from)
 		if r.gone && !r.leaving {
-			s.drop(r)
-			delete(s.placed, r.ID)
+			vs.byID.Delete(r.ID)
 		}
 		return !r.leaving
 	})
 }
-
-// placeOf returns a volume's oriented boxes, or nil for a plain entry. Only the
-// index's readers may call it.
-func (vs *Volumes) placeOf(id uint64) *volumePlace { return vs.shards[volumeShardOf(id)].placed[id] }

@@ -3,18 +3,21 @@ package trigger
 import (
 	"fmt"
 	"iter"
-	"slices"
 	"sync"
+	"sync/atomic"
+
+	"github.com/puzpuzpuz/xsync/v3"
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/jobrun"
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/zones"
 )
 
-// volumeShards keeps writers apart, and is the number of parts in a sync.
+// volumeShards is the number of lists of changes. It keeps writers apart, and
+// lets a sync run in parallel.
 const volumeShards = 64
 
 // Volumes keeps volumes as entries of one layer. An entry's box is its volume's
@@ -28,12 +31,13 @@ const volumeShards = 64
 type Volumes struct {
 	hub    *cut.Hub
 	layer  *zones.Layer
+	byID   *xsync.MapOf[uint64, *volumeRecord] // changed only under the lock of the ID's shard
+	count  atomic.Int64                        // of those that are not gone
 	shards [volumeShards]volumeShard
 
-	access    deps.Access
-	syncJob   func() error
-	syncRange func(lo, hi, worker int)
-	runner    *jobrun.Runner
+	access  deps.Access
+	syncJob func() error
+	pool    eval.Pool[volumeWorker]
 
 	// The index's resource guards these.
 	loads uint64 // of the index, at the last sync
@@ -43,36 +47,21 @@ type Volumes struct {
 }
 
 type volumeShard struct {
-	mu sync.Mutex
-	volumeList
-
-	// The index's resource guards these, so that evaluations need no lock.
-	placed  map[uint64]*volumePlace
-	leaving []*volumeRecord // removed from the layer, but perhaps still in the cut
-	shown   uint64          // as in Volumes
-
-	// The running sync's. They are here so that a volumeWriter can take them without allocating.
-	err        error
-	batch      zones.Batch
-	categories [1]uint64
-}
-
-// volumeList is some volumes as the user last described them.
-type volumeList struct {
-	byID  map[uint64]*volumeRecord
-	all   []*volumeRecord
+	mu    sync.Mutex // guards dirty, and the records of the shard's IDs
 	dirty []*volumeRecord
-	count int // of those that are not gone
+
+	// leaving were removed from the layer, but the cut may still have them. The
+	// index's resource guards the list.
+	leaving []*volumeRecord
 }
 
 type volumeRecord struct {
 	Volume
-	at      int // in all
 	gone    bool
 	dirty   bool
 	breaks  volumeBreaks // since the last sync
 	leaving bool
-	place   volumePlace // guarded as volumeShard.placed is
+	place   volumePlace // the index's resource guards it, so that evaluations need no lock
 }
 
 // volumeBreaks is what happened to a volume that its description does not show.
@@ -110,9 +99,9 @@ func NewVolumes(index *zones.Index, layer zones.LayerID) (*Volumes, error) {
 	if int(layer) >= len(layers) {
 		return nil, fmt.Errorf("trigger: volumes: %w: the index has no layer %d", zones.ErrLayer, layer)
 	}
-	vs := &Volumes{hub: cut.Of(index), layer: layers[layer]}
+	vs := &Volumes{hub: cut.Of(index), layer: layers[layer], byID: xsync.NewMapOf[uint64, *volumeRecord]()}
 	vs.access.Writes, vs.access.Name = []*deps.Resource{index.Resource()}, "trigger.Volumes.Sync"
-	vs.syncRange, vs.runner = vs.syncSome, jobrun.NewRunner(vs.hub.Sched, "trigger.volumes")
+	vs.pool.Init(vs.hub, "trigger.volumes", func(w *volumeWorker) { w.vs = vs })
 	vs.syncJob = func() error { return vs.sync(vs.layer) }
 	if !cut.Attach(vs.layer, feeder{vs}) {
 		return nil, fmt.Errorf("trigger: volumes: %w: layer %d already has a set of volumes", zones.ErrLayer, layer)
@@ -127,6 +116,12 @@ func (vs *Volumes) Layer() zones.LayerID { return vs.layer.ID() }
 // shard for a while, and the layer gets them in their order.
 func volumeShardOf(id uint64) uint64 { return write.Hash(id>>6, 0x9e3779b97f4a7c15) >> 58 }
 
+func (vs *Volumes) lock(id uint64) *volumeShard {
+	s := &vs.shards[volumeShardOf(id)]
+	s.mu.Lock()
+	return s
+}
+
 // Put adds a volume, or replaces the one with its ID.
 func (vs *Volumes) Put(v Volume) error {
 	if err := v.check(); err != nil {
@@ -135,16 +130,12 @@ func (vs *Volumes) Put(v Volume) error {
 	if vs.hub.Closed.Load() {
 		return zones.ErrClosed
 	}
-	s := &vs.shards[volumeShardOf(v.ID)]
-	s.mu.Lock()
+	s := vs.lock(v.ID)
 	defer s.mu.Unlock()
-	r := s.byID[v.ID]
-	if r == nil {
-		r = s.add(v.ID)
-	}
+	r, _ := vs.byID.LoadOrCompute(v.ID, func() *volumeRecord { return &volumeRecord{gone: true} })
 	if r.gone {
 		r.gone = false
-		s.count++
+		vs.count.Add(1)
 	}
 	r.Volume = v
 	s.touch(r)
@@ -160,7 +151,7 @@ func (vs *Volumes) Teleport(id uint64, t geom.Transform) error {
 }
 
 func (vs *Volumes) move(id uint64, t *geom.Transform, breaks volumeBreaks) error {
-	return vs.edit(id, func(_ *volumeShard, r *volumeRecord) error {
+	return vs.edit(id, func(r *volumeRecord) error {
 		moved := r.Volume
 		moved.Transform = *t
 		if err := moved.check(); err != nil {
@@ -173,25 +164,24 @@ func (vs *Volumes) move(id uint64, t *geom.Transform, breaks volumeBreaks) error
 
 // Remove deletes a volume and its entry, or fails with zones.ErrNotFound.
 func (vs *Volumes) Remove(id uint64) error {
-	return vs.edit(id, func(s *volumeShard, r *volumeRecord) error {
+	return vs.edit(id, func(r *volumeRecord) error {
 		r.gone, r.breaks = true, volumeRemoved
-		s.count--
+		vs.count.Add(-1)
 		return nil
 	})
 }
 
-func (vs *Volumes) edit(id uint64, change func(*volumeShard, *volumeRecord) error) error {
+func (vs *Volumes) edit(id uint64, change func(*volumeRecord) error) error {
 	if vs.hub.Closed.Load() {
 		return zones.ErrClosed
 	}
-	s := &vs.shards[volumeShardOf(id)]
-	s.mu.Lock()
+	s := vs.lock(id)
 	defer s.mu.Unlock()
-	r := s.byID[id]
+	r, _ := vs.byID.Load(id)
 	if r == nil || r.gone {
 		return fmt.Errorf("trigger: volume %d: %w", id, zones.ErrNotFound)
 	}
-	if err := change(s, r); err != nil {
+	if err := change(r); err != nil {
 		return err
 	}
 	s.touch(r)
@@ -200,68 +190,32 @@ func (vs *Volumes) edit(id uint64, change func(*volumeShard, *volumeRecord) erro
 
 // Get returns a volume as it was last described, or fails with zones.ErrNotFound.
 func (vs *Volumes) Get(id uint64) (Volume, error) {
-	s := &vs.shards[volumeShardOf(id)]
-	s.mu.Lock()
+	s := vs.lock(id)
 	defer s.mu.Unlock()
-	if r := s.byID[id]; r != nil && !r.gone {
+	if r, _ := vs.byID.Load(id); r != nil && !r.gone {
 		return r.Volume, nil
 	}
 	return Volume{}, fmt.Errorf("trigger: volume %d: %w", id, zones.ErrNotFound)
 }
 
 // Len returns the number of volumes.
-func (vs *Volumes) Len() (n int) {
-	for i := range vs.shards {
-		s := &vs.shards[i]
-		s.mu.Lock()
-		n += s.count
-		s.mu.Unlock()
-	}
-	return n
-}
+func (vs *Volumes) Len() int { return int(vs.count.Load()) }
 
 // All yields every volume, in no particular order. The loop's body may change
 // volumes; it may or may not see changes made meanwhile, but sees each volume
 // that is there throughout exactly once.
 func (vs *Volumes) All() iter.Seq[Volume] {
 	return func(yield func(Volume) bool) {
-		var records []*volumeRecord
-		for i := range vs.shards {
-			s := &vs.shards[i]
-			s.mu.Lock()
-			records = append(records[:0], s.all...)
-			s.mu.Unlock()
-			for _, r := range records {
-				s.mu.Lock()
-				v, gone := r.Volume, r.gone
-				s.mu.Unlock()
-				if !gone && !yield(v) {
-					return
-				}
+		for id := range vs.byID.Range {
+			if v, err := vs.Get(id); err == nil && !yield(v) {
+				return
 			}
 		}
 	}
 }
 
-// add returns a new record, which is gone until it is described.
-func (l *volumeList) add(id uint64) *volumeRecord {
-	if l.byID == nil {
-		l.byID = make(map[uint64]*volumeRecord)
-	}
-	r := &volumeRecord{Volume: Volume{ID: id}, at: len(l.all), gone: true}
-	l.byID[id], l.all = r, append(l.all, r)
-	return r
-}
-
-func (l *volumeList) drop(r *volumeRecord) {
-	last := len(l.all) - 1
-	l.all[r.at], l.all[last].at = l.all[last], r.at
-	l.all = slices.Delete(l.all, last, last+1)
-	delete(l.byID, r.ID)
-}
-
-func (l *volumeList) touch(r *volumeRecord) {
+func (s *volumeShard) touch(r *volumeRecord) {
 	if !r.dirty {
-		r.dirty, l.dirty = true, append(l.dirty, r)
+		r.dirty, s.dirty = true, append(s.dirty, r)
 	}
 }

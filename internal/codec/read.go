@@ -73,26 +73,23 @@ func (r *Reader) Len(size int) int {
 // Bool reads one byte.
 func (r *Reader) Bool() bool { return r.Upto(1) == 1 }
 
-// Float reads eight bytes.
-func (r *Reader) Float() float64 {
-	if r.Require(len(r.Data) >= 8, "a number is incomplete"); r.Err != nil {
-		return 0
+// take returns the next n bytes, or zeros.
+func (r *Reader) take(n int) (b []byte) {
+	if r.Require(len(r.Data) >= n, "a number is incomplete"); r.Err != nil {
+		return make([]byte, n)
 	}
-	f := math.Float64frombits(binary.LittleEndian.Uint64(r.Data))
-	r.Data = r.Data[8:]
-	return f
+	b, r.Data = r.Data[:n:n], r.Data[n:]
+	return b
 }
+
+// Float reads eight bytes.
+func (r *Reader) Float() float64 { return math.Float64frombits(binary.LittleEndian.Uint64(r.take(8))) }
 
 // Vec reads X, Y and Z.
 func (r *Reader) Vec() geom.Vec { return geom.Vec{X: r.Float(), Y: r.Float(), Z: r.Float()} }
 
 // Bytes reads a length and returns that much of Data, not copied.
-func (r *Reader) Bytes() []byte {
-	n := r.Len(1)
-	b := r.Data[:n:n]
-	r.Data = r.Data[n:]
-	return b
-}
+func (r *Reader) Bytes() []byte { return r.take(r.Len(1)) }
 
 // Shape reads a valid shape. The registry may be nil.
 func (r *Reader) Shape(registry *geom.Registry) geom.Shape {
@@ -119,14 +116,7 @@ func (r *Reader) Failf(format string, args ...any) {
 func (r *Reader) Int(limit int) int { return int(r.Upto(uint64(limit))) }
 
 // Uint32 reads four bytes, lowest first.
-func (r *Reader) Uint32() uint32 {
-	if r.Require(len(r.Data) >= 4, "a number is incomplete"); r.Err != nil {
-		return 0
-	}
-	v := binary.LittleEndian.Uint32(r.Data)
-	r.Data = r.Data[4:]
-	return v
-}
+func (r *Reader) Uint32() uint32 { return binary.LittleEndian.Uint32(r.take(4)) }
 
 // Hit reads what [Writer.Hit] wrote.
 func (r *Reader) Hit() zones.Hit {
@@ -150,23 +140,4 @@ func (r *Reader) Box() geom.Box {
 		return geom.Box{}
 	}
 	return b
-}
-
-// Format reads a section's version, and refuses one past newest.
-func (r *Reader) Format(newest uint64) error {
-	v := r.Uint()
-	if v > newest {
-		return fmt.Errorf("%w: they are in format %d, and this build reads up to %d", zones.ErrVersion, v, newest)
-	}
-	r.Require(v != 0, "there is no format 0")
-	return nil
-}
-
-// Blame tells damage to a section, which it marks as zones.ErrCorrupt, from a
-// rule or shape that the program has not registered.
-func Blame(err error) error {
-	if errors.Is(err, ErrMalformed) {
-		return fmt.Errorf("%w: %w", zones.ErrCorrupt, err)
-	}
-	return err
 }

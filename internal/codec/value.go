@@ -41,10 +41,6 @@ type coder struct {
 	size int // the least that put writes
 }
 
-func plain(put func(*Writer, reflect.Value), get func(*Reader, reflect.Value)) (coder, error) {
-	return coder{put, get, 1}, nil
-}
-
 type marshaler interface {
 	encoding.BinaryMarshaler
 	encoding.BinaryUnmarshaler
@@ -59,24 +55,24 @@ func coderOf(t reflect.Type, within []reflect.Type) (coder, error) {
 	}
 	switch zero := reflect.Zero(t); {
 	case t.Kind() == reflect.Bool:
-		return plain(func(w *Writer, v reflect.Value) { w.Bool(v.Bool()) },
-			func(r *Reader, v reflect.Value) { v.SetBool(r.Bool()) })
+		return coder{func(w *Writer, v reflect.Value) { w.Bool(v.Bool()) },
+			func(r *Reader, v reflect.Value) { v.SetBool(r.Bool()) }, 1}, nil
 	case zero.CanInt():
-		return plain(func(w *Writer, v reflect.Value) { w.Data = binary.AppendVarint(w.Data, v.Int()) }, getInt)
+		return coder{func(w *Writer, v reflect.Value) { w.Data = binary.AppendVarint(w.Data, v.Int()) }, getInt, 1}, nil
 	case zero.CanUint():
-		return plain(func(w *Writer, v reflect.Value) { w.Uint(v.Uint()) }, getUint)
+		return coder{func(w *Writer, v reflect.Value) { w.Uint(v.Uint()) }, getUint, 1}, nil
 	case t.Kind() == reflect.Float32:
-		return plain(func(w *Writer, v reflect.Value) { w.Uint32(math.Float32bits(float32(v.Float()))) },
-			func(r *Reader, v reflect.Value) { v.SetFloat(float64(math.Float32frombits(r.Uint32()))) })
+		return coder{func(w *Writer, v reflect.Value) { w.Uint32(math.Float32bits(float32(v.Float()))) },
+			func(r *Reader, v reflect.Value) { v.SetFloat(float64(math.Float32frombits(r.Uint32()))) }, 1}, nil
 	case t.Kind() == reflect.Float64:
-		return plain(func(w *Writer, v reflect.Value) { w.Float(v.Float()) },
-			func(r *Reader, v reflect.Value) { v.SetFloat(r.Float()) })
+		return coder{func(w *Writer, v reflect.Value) { w.Float(v.Float()) },
+			func(r *Reader, v reflect.Value) { v.SetFloat(r.Float()) }, 1}, nil
 	case t.Kind() == reflect.String:
-		return plain(func(w *Writer, v reflect.Value) { w.Text(v.String()) },
-			func(r *Reader, v reflect.Value) { v.SetString(string(r.Bytes())) })
+		return coder{func(w *Writer, v reflect.Value) { w.Text(v.String()) },
+			func(r *Reader, v reflect.Value) { v.SetString(string(r.Bytes())) }, 1}, nil
 	case t.Kind() == reflect.Slice && t.Elem() == reflect.TypeFor[byte]():
-		return plain(func(w *Writer, v reflect.Value) { w.Bytes(v.Bytes()) },
-			func(r *Reader, v reflect.Value) { v.SetBytes(append([]byte(nil), r.Bytes()...)) })
+		return coder{func(w *Writer, v reflect.Value) { w.Bytes(v.Bytes()) },
+			func(r *Reader, v reflect.Value) { v.SetBytes(append([]byte(nil), r.Bytes()...)) }, 1}, nil
 	case t.Kind() == reflect.Slice || t.Kind() == reflect.Array:
 		return listCoder(t, append(within, t))
 	case t.Kind() == reflect.Struct:

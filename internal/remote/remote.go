@@ -40,6 +40,7 @@ func (q *Question) Concerns(boxes []geom.Box) bool {
 type Answer struct {
 	Cell int
 	Data []byte
+	Err  error // why [Views.Merge] could not read it
 }
 
 // Request is another cell's question, and the answer to it.

@@ -10,23 +10,16 @@ import (
 	"github.com/vicinity/vicinity/zones"
 )
 
-func encodeDef(w *codec.Writer, d *Region) {
-	w.Shape(d.Shape)
-	for _, n := range [...]uint64{d.Key, d.Filter.Any, d.Filter.All, d.Filter.None, uint64(d.Filter.Layers), uint64(d.Target), uint64(d.Every), uint64(d.Dwell)} {
-		w.Uint(n)
-	}
-	w.Float(d.ExitMargin)
-	for _, b := range [...]bool{d.Filter.SkipDisabled, d.PinPhase, d.Swept, d.SkipFollowed, d.Follow != nil} {
-		w.Bool(b)
-	}
+func writeDef(w *codec.Writer, d *Region) {
+	w.Shape(d.Shape).Uint(d.Key).Filter(d.Filter).Int(int(d.Target)).Int(d.Every).Int(d.Dwell).Float(d.ExitMargin)
+	w.Bool(d.Filter.SkipDisabled).Bool(d.PinPhase).Bool(d.Swept).Bool(d.SkipFollowed).Bool(d.Follow != nil)
 	if d.Follow != nil {
 		w.Hit(*d.Follow)
 	}
 }
 
-func decodeDef(r *codec.Reader, shapes *geom.Registry) *Region {
-	d := &Region{Shape: r.Shape(shapes), Key: r.Uint()}
-	d.Filter = zones.Filter{Any: r.Uint(), All: r.Uint(), None: r.Uint(), Layers: zones.LayerSet(r.Uint())}
+func readDef(r *codec.Reader, shapes *geom.Registry) *Region {
+	d := &Region{Shape: r.Shape(shapes), Key: r.Uint(), Filter: r.Filter()}
 	d.Target, d.Every, d.Dwell = Target(r.Upto(uint64(Both))), int(r.Upto(math.MaxInt32)), int(r.Upto(math.MaxInt32))
 	d.ExitMargin = r.Float()
 	d.Filter.SkipDisabled, d.PinPhase, d.Swept, d.SkipFollowed = r.Bool(), r.Bool(), r.Bool(), r.Bool()
@@ -39,22 +32,14 @@ func decodeDef(r *codec.Reader, shapes *geom.Registry) *Region {
 	return d
 }
 
-func (rs *Regions) encodeRegion(w *codec.Writer, i uint32) {
-	r := &rs.regions[i]
-	encodeDef(w, &r.def)
-	var due uint64
-	var enters, leaves int32
-	if r.live {
-		due = rs.dueAt(i)
+func (t *table) writeRegion(w *codec.Writer, i uint32) {
+	r := t.regions[i]
+	writeDef(w, &r.def)
+	last, enters, leaves := t.schedule.lastTick(i, r), int(r.enters), int(r.leaves)
+	if last != r.last {
+		enters, leaves = 0, 0
 	}
-	if rs.lastTick(i) == r.last {
-		enters, leaves = r.enters, r.leaves
-	}
-	for _, n := range [...]uint64{due, rs.lastTick(i), uint64(enters), uint64(leaves)} {
-		w.Uint(n)
-	}
-	w.Bool(r.fresh)
-	w.Bool(r.staggered)
+	w.Uint(t.schedule.dueAt(i)).Uint(last).Int(enters).Int(leaves).Bool(r.fresh).Bool(r.staggered)
 	anchored := r.placed && r.def.Follow != nil
 	if w.Bool(anchored); anchored {
 		w.Vec(r.anchor)
@@ -62,24 +47,23 @@ func (rs *Regions) encodeRegion(w *codec.Writer, i uint32) {
 	w.Int(1 + len(r.more))
 	for k := range 1 + len(r.more) {
 		set := r.set(k)
-		w.Uint(uint64(set.layer))
-		w.Int(len(set.ids))
+		w.Uint(uint64(set.layer)).Int(len(set.ids))
 		for _, id := range set.ids {
 			w.Uint(id)
 		}
 	}
 	w.Int(len(r.waiting))
 	for _, s := range r.waiting {
-		w.Hit(s.Hit)
-		w.Uint(s.since)
+		w.Hit(s.Hit).Uint(s.since)
 	}
 }
 
-func (rs *Regions) decodeRegion(rd *codec.Reader, i, gen uint32, shapes *geom.Registry) {
-	r := &rs.regions[i]
-	r.gen, r.live, r.edited, r.def = gen, true, true, *decodeDef(rd, shapes)
-	rs.plan(i, rd.Uint())
-	r.last, r.enters, r.leaves = rd.Upto(rs.tick), int32(rd.Upto(math.MaxInt32)), int32(rd.Upto(math.MaxInt32))
+func (t *table) readRegion(rd *codec.Reader, h Handle, tick uint64, shapes *geom.Registry) {
+	i, r := h.slot(), &region{gen: h.gen(), live: true, edited: true, def: *readDef(rd, shapes)}
+	t.grow(int(i) + 1)
+	t.regions[i] = r
+	t.schedule.plan(i, rd.Uint())
+	r.last, r.enters, r.leaves = rd.Upto(tick), int32(rd.Upto(math.MaxInt32)), int32(rd.Upto(math.MaxInt32))
 	r.fresh, r.staggered = rd.Bool(), rd.Bool()
 	r.placed, r.shape = r.def.Follow == nil, r.def.Shape
 	if rd.Bool() {
@@ -105,18 +89,13 @@ func (rs *Regions) decodeRegion(rd *codec.Reader, i, gen uint32, shapes *geom.Re
 	}
 	r.waiting = make([]stay, rd.Len(3))
 	for j := range r.waiting {
-		r.waiting[j] = stay{rd.Hit(), rd.Upto(rs.tick)}
+		r.waiting[j] = stay{rd.Hit(), rd.Upto(tick)}
 		_, inside := slices.BinarySearch(r.occupantsIn(r.waiting[j].Layer), r.waiting[j].ID)
 		rd.Require(inside && r.def.Dwell > 0, "an entry waits to dwell and cannot")
 	}
-	if rd.Err != nil {
-		return
+	if rd.Err == nil {
+		t.stale.add(i)
+		t.mustVisit.add(i)
+		t.list(i)
 	}
-	rs.interest.add(&r.def, 1)
-	rs.following.sharedSet(i, r.def.Follow != nil)
-	rs.sweeping.sharedSet(i, r.def.Swept)
-	for _, set := range [...]bitset{rs.alive, rs.stale, rs.restless} {
-		set.add(i)
-	}
-	rs.locator.stage(i, r)
 }

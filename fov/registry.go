@@ -1,0 +1,128 @@
+package fov
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/puzpuzpuz/xsync/v3"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/zones"
+)
+
+// observer is one observer, from its first Put to its Remove.
+type observer struct {
+	id uint64
+
+	// Evaluations own these.
+	spec    spec
+	taken   bool // it is in order, at index
+	dropped bool // it has been removed from there
+	index   int
+	serial  uint64 // of the evaluation that last refreshed it
+	seen    []Seen
+	gone    []zones.Hit
+	missing []int
+	values  table
+
+	// mu guards the rest. Evaluations alone write status, so they read it freely.
+	mu      sync.Mutex
+	status  status
+	want    spec
+	stores  int // how many the catalog had when want was given
+	pending bool
+	below   *observer   // in the stack of the pending
+	removed atomic.Bool // Results reads it without the lock
+}
+
+type status struct {
+	anchor   geom.Vec // the centre of followed
+	followed zones.Hit
+	anchored bool
+	seen     int
+}
+
+func (o *observer) setStatus(s status) {
+	if s != o.status {
+		o.mu.Lock()
+		o.status = s
+		o.mu.Unlock()
+	}
+}
+
+func byID(a, b *observer) int { return cmp.Compare(a.id, b.id) }
+
+func noObserver(id uint64) error { return fmt.Errorf("%w: %d", ErrNoObserver, id) }
+
+// registry is the observers as the user last described them. Calls for
+// different observers share no lock.
+type registry struct {
+	byID    *xsync.MapOf[uint64, *observer]
+	pending atomic.Pointer[observer] // a stack of those changed since the last evaluation
+}
+
+func newRegistry() *registry { return &registry{byID: xsync.NewMapOf[uint64, *observer]()} }
+
+func (g *registry) put(id uint64, s *spec, stores int) {
+	for done := false; !done; {
+		o, _ := g.byID.LoadOrCompute(id, func() *observer { return &observer{id: id, want: *s} })
+		o.mu.Lock()
+		if done = !o.removed.Load(); done {
+			o.want, o.stores = *s, stores
+			g.enqueue(o)
+		}
+		o.mu.Unlock()
+	}
+}
+
+// remove enqueues the observer before its ID is free, so that no evaluation has
+// both it and its successor.
+func (g *registry) remove(id uint64) (err error) {
+	g.byID.Compute(id, func(o *observer, found bool) (_ *observer, remove bool) {
+		if !found {
+			err = noObserver(id)
+			return nil, true
+		}
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.removed.Store(true)
+		g.enqueue(o)
+		return nil, true
+	})
+	return err
+}
+
+// enqueue needs o.mu.
+func (g *registry) enqueue(o *observer) {
+	for !o.pending {
+		o.below = g.pending.Load()
+		o.pending = g.pending.CompareAndSwap(o.below, o)
+	}
+}
+
+// bound returns the observer's test if it is already that of p, which spares
+// an observer that only moves from decoding its state again.
+func (g *registry) bound(id uint64, p Predicate) test {
+	if p.rule == "" {
+		return nil
+	}
+	if o, ok := g.byID.Load(id); ok {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		if o.want.predicate == p {
+			return o.want.test
+		}
+	}
+	return nil
+}
+
+func (g *registry) sorted() (all []*observer) {
+	for _, o := range g.byID.Range {
+		all = append(all, o)
+	}
+	slices.SortFunc(all, byID)
+	return all
+}

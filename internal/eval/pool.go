@@ -1,0 +1,131 @@
+package eval
+
+import (
+	"fmt"
+	"runtime/debug"
+	"sync/atomic"
+
+	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/jobrun"
+	"github.com/vicinity/vicinity/internal/parallel"
+	"github.com/vicinity/vicinity/jobs"
+)
+
+// Pool runs one parallel loop after another, and keeps a W as scratch space for
+// each worker that has taken part. Give it method expressions as bodies, and it
+// allocates nothing. One goroutine uses it at a time.
+type Pool[W any] struct {
+	loop  parallel.Loop[Pool[W], worker[W]]
+	setUp func(*W)
+	step  func(*Pool[W], int, int, *worker[W]) // runRange; naming it each time would allocate
+
+	// The loop in progress: plain, or else guarded.
+	plain    func(w *W, lo, hi int)
+	guarded  func(w *W, items *Items)
+	failed   func(w *W, items *Items) string
+	n, grain int
+	claimed  atomic.Int64 // items that workers have taken
+}
+
+// Items is a worker's share of a guarded loop. The body counts Next up to End.
+type Items struct{ Next, End int }
+
+type worker[W any] struct {
+	scratch  W
+	items    Items
+	failure  error // of the lowest item that had one,
+	failedAt int   // which is this
+	start    func()
+	ended    chan struct{}
+	_        [64]byte // keeps the next worker off this cache line
+}
+
+// Init names the loops, and says how to prepare a worker's scratch space. A
+// second call drops what the workers hold.
+func (p *Pool[W]) Init(hub *cut.Hub, name string, setUp func(*W)) {
+	p.loop, p.setUp, p.step = parallel.Loop[Pool[W], worker[W]]{}, setUp, (*Pool[W]).runRange
+	p.loop.Use(jobrun.NewRunner(hub.Sched, name))
+}
+
+// Workers returns how many workers a loop can have.
+func (p *Pool[W]) Workers() int { return p.loop.Workers() }
+
+// All yields the scratch space of those that have taken part.
+func (p *Pool[W]) All(yield func(*W) bool) {
+	p.loop.All(func(w *worker[W]) bool { return yield(&w.scratch) })
+}
+
+// Run calls body on ranges that cover [0, n), and give a worker at least grain
+// items. It must call none of the user's code.
+func (p *Pool[W]) Run(n, grain int, body func(w *W, lo, hi int)) {
+	p.plain = body
+	p.loop.Each(p, n, grain, p.step)
+}
+
+// Guard is Run for a body that calls the user's code. If that panics or exits its
+// goroutine, failed tidies up after the item, names it, and says in items where
+// to go on. Guard returns the failure of the lowest item.
+func (p *Pool[W]) Guard(n, grain int, body func(*W, *Items), failed func(*W, *Items) string) (err error) {
+	p.guarded, p.failed, p.n, p.grain = body, failed, n, grain
+	p.claimed.Store(0)
+	p.Run(min(p.Workers(), (n+grain-1)/grain), 1, nil)
+	for w := range p.loop.All {
+		if w.failure != nil && w.failedAt < n {
+			n, err = w.failedAt, w.failure
+		}
+		w.failure = nil
+	}
+	return err
+}
+
+func (p *Pool[W]) runRange(lo, hi int, w *worker[W]) {
+	if w.start == nil {
+		w.start, w.ended = func() { p.work(w) }, make(chan struct{}, 1)
+		p.setUp(&w.scratch)
+	}
+	if p.plain != nil {
+		p.plain(&w.scratch, lo, hi)
+		return
+	}
+	// Nothing stops runtime.Goexit, so the user's code gets a goroutine to lose.
+	for p.claim(&w.items) {
+		go w.start()
+		<-w.ended
+	}
+}
+
+// claim refills items if they are used up, and reports whether there are any.
+func (p *Pool[W]) claim(items *Items) bool {
+	if items.Next >= items.End {
+		end := int(p.claimed.Add(int64(p.grain)))
+		*items = Items{end - p.grain, min(end, p.n)}
+	}
+	return items.Next < items.End
+}
+
+func (p *Pool[W]) work(w *worker[W]) {
+	defer func() {
+		if value, at := recover(), w.items.Next; at < w.items.End {
+			if name := p.failed(&w.scratch, &w.items); w.failure == nil {
+				if w.failure, w.failedAt = fmt.Errorf("%w: %q", jobs.ErrGoexit, name), at; value != nil {
+					w.failure = &jobs.PanicError{Job: name, Value: value, Stack: debug.Stack()}
+				}
+			}
+		}
+		w.ended <- struct{}{}
+	}()
+	for p.claim(&w.items) {
+		p.guarded(&w.scratch, &w.items)
+	}
+}
+
+// Oversized reports whether room is far more than the need, as when a crowd has dispersed.
+func Oversized(room, need int) bool { return room > 8*need+256 }
+
+// Reuse returns s emptied, or nil if it is oversized.
+func Reuse[T any](s []T, need int) []T {
+	if Oversized(cap(s), need) {
+		return nil
+	}
+	return s[:0]
+}

@@ -1,0 +1,55 @@
+package trigger
+
+import (
+	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/eval"
+	"github.com/vicinity/vicinity/internal/jobrun"
+)
+
+// follower moves the regions that follow an entry to where that entry is.
+type follower struct {
+	hub    *cut.Hub
+	table  *table
+	runner *jobrun.Runner
+	body   func(lo, hi, worker int) // moveRange, bound once to spare an allocation
+	slots  []uint32
+}
+
+func (f *follower) init(hub *cut.Hub, t *table) {
+	f.hub, f.table, f.runner, f.body = hub, t, jobrun.NewRunner(hub.Sched, "trigger.regions"), f.moveRange
+}
+
+// run moves those that are due, and brings the locator up to date. Swept ones
+// move in any case, since a cut's passes are looked for only once.
+func (f *follower) run() {
+	t := f.table
+	f.slots = f.slots[:0]
+	for slot := range t.following.all() {
+		if t.schedule.due.has(slot) || t.sweeping.has(slot) {
+			f.slots = append(f.slots, slot)
+		}
+	}
+	if len(f.slots) > 0 {
+		f.runner.Run(len(f.slots), 256, f.body)
+	}
+	for _, slot := range f.slots {
+		if r := t.regions[slot]; r.edited {
+			t.stale.add(slot)
+			t.locator.stage(slot, r)
+		}
+	}
+	t.locator.commit(f.runner)
+}
+
+func (f *follower) moveRange(lo, hi, _ int) {
+	for _, slot := range f.slots[lo:hi] {
+		r := f.table.regions[slot]
+		e, found := eval.Get(f.hub.Cut.Now, *r.def.Follow)
+		if centre := e.Box.Center(); !found {
+			r.edited, r.placed = r.edited || r.placed, false
+		} else if !r.placed || centre != r.anchor {
+			r.moveTo(centre)
+			r.edited = true
+		}
+	}
+}

@@ -1,0 +1,165 @@
+package trigger
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/vicinity/vicinity/internal/eval"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/zones"
+)
+
+// visitWorker is one goroutine's share of the visits.
+type visitWorker struct {
+	v *visitor
+
+	// Until the next evaluation.
+	changes                []change // the events
+	failed                 []uint32
+	kinds                  [Dwell + 1]uint64
+	queries, staticQueries int
+
+	probes [3]probe // of the present region and the next two
+	found  []uint64 // the present region's new occupants, layer after layer
+	lists  []list
+	passed []zones.Hit
+	differ
+}
+
+// list is one layer's part of visitWorker.found.
+type list struct {
+	layer zones.LayerID
+	end   int
+	same  bool // the layer was not queried, and the region keeps its list
+}
+
+func (w *visitWorker) reset() {
+	w.probes = [len(w.probes)]probe{} // they would keep old versions alive
+	w.changes, w.failed, w.kinds, w.queries, w.staticQueries = eval.Reuse(w.changes, len(w.changes)+1024), nil, [Dwell + 1]uint64{}, 0, 0
+}
+
+// visit evaluates one region. Everything that can call a user's shape comes
+// before the region is changed, so a panic there loses no event.
+func (w *visitWorker) visit(slot uint32, p *probe) {
+	v, t := w.v, w.v.table
+	r, first := t.regions[slot], len(w.changes)
+	w.found, w.lists = w.found[:0], w.lists[:0]
+	queried := !r.live || t.stale.has(slot)
+	if queried {
+		w.query(r, p)
+	}
+
+	enters := 0
+	for i := first; i < len(w.changes); i++ { // copying an event that was just written would stall
+		enters += bit(w.changes[i].kind == Enter)
+	}
+	r.enters, r.leaves = int32(enters), int32(len(w.changes)-first-enters)
+	if queried {
+		r.keep(w)
+	}
+	if r.def.Dwell > 0 || r.def.Swept || t.mustVisit.sharedHas(slot) {
+		w.addDwellsAndPasses(slot, first)
+	}
+	w.kinds[Enter] += uint64(r.enters)
+	w.kinds[Leave] += uint64(r.leaves)
+	r.out = span{w, int32(first), int32(len(w.changes) - first)}
+	r.serial, r.last, r.edited, r.fresh = v.serial, v.tick, false, false
+}
+
+// addDwellsAndPasses completes a region's events, which start at first.
+func (w *visitWorker) addDwellsAndPasses(slot uint32, first int) {
+	r, plain := w.v.table.regions[slot], len(w.changes)
+	if r.def.Dwell > 0 && r.live {
+		r.dwell(w, w.changes[first:], w.v.tick)
+	}
+	if r.def.Swept && r.live {
+		w.addPasses(r, w.v.watcher.sweeps.of(slot), w.changes[first:plain])
+	}
+	if len(w.changes) > plain {
+		slices.SortFunc(w.changes[first:], func(a, b change) int {
+			return cmp.Or(a.hit().Compare(b.hit()), cmp.Compare(a.kind, b.kind))
+		})
+	}
+	w.v.table.mustVisit.sharedSet(slot, len(r.waiting) > 0)
+}
+
+// query finds a region's occupants and appends its Enters and Leaves, in order.
+func (w *visitWorker) query(r *region, p *probe) {
+	var had zones.LayerSet
+	for i := range 1 + len(r.more) {
+		if set := r.set(i); len(set.ids) > 0 {
+			had |= 1 << set.layer
+		}
+	}
+	for rest := p.watched | had; rest != 0; rest &= rest - 1 {
+		layer := lowest(rest)
+		old, first := r.occupantsIn(layer), len(w.found)
+		var view *store.View
+		if p.watched>>layer&1 != 0 {
+			if p.changed>>layer&1 == 0 {
+				w.lists = append(w.lists, list{layer, first, true})
+				continue
+			}
+			view = &w.v.hub.Cut.Now.Layers[layer].View
+			w.queries++
+			w.staticQueries += int(w.v.watcher.static >> layer & 1)
+			if layer != lowest(p.changed) {
+				p.Start(view)
+			}
+			w.found = p.AppendIDs(w.found)
+			if f := r.def.Follow; f != nil && r.def.skips(zones.Hit{ID: f.ID, Layer: layer}) {
+				w.found = w.found[:first+len(slices.DeleteFunc(w.found[first:], func(id uint64) bool { return id == f.ID }))]
+			}
+		}
+		w.compare(old, w.found[first:])
+		if view != nil && r.def.ExitMargin > 0 {
+			w.keepInMargin(r, view, layer)
+		}
+		w.emit(layer)
+		if view != nil {
+			w.lists = append(w.lists, list{layer, len(w.found), false})
+		}
+	}
+}
+
+// keepInMargin keeps the leavers that are still within the exit margin.
+func (w *visitWorker) keepInMargin(r *region, view *store.View, layer zones.LayerID) {
+	w.went = slices.DeleteFunc(w.went, func(id uint64) bool {
+		e, present := view.Get(id)
+		stays := !r.def.skips(zones.Hit{ID: id, Layer: layer}) && r.standing(&e, present) != outside
+		if stays {
+			w.found = append(w.found, id)
+		}
+		return stays
+	})
+}
+
+// Up to fewChanges, comparing each ID with every other costs less than a sort's
+// mispredicted branches.
+const fewChanges = 20
+
+// emit turns came and went into events, in the order of their IDs.
+func (w *visitWorker) emit(layer zones.LayerID) {
+	came, went := w.came, w.went
+	if n := len(came) + len(went); n <= fewChanges {
+		first, ids := len(w.changes), append(came, went...) //nolint:gocritic // came's spare room is the scratch space
+		w.came, w.changes = ids[:0], slices.Grow(w.changes, n)[:first+n]
+		for i, id := range ids {
+			rank := first
+			for _, other := range ids {
+				rank += bit(other < id)
+			}
+			w.changes[rank] = change{id, layer, Enter + Kind(bit(i >= len(came)))}
+		}
+		return
+	}
+	slices.Sort(came)
+	slices.Sort(went)
+	for len(came)+len(went) > 0 {
+		if len(went) == 0 || len(came) > 0 && came[0] < went[0] {
+			w.changes, came = append(w.changes, change{came[0], layer, Enter}), came[1:]
+		} else {
+			w.changes, went = append(w.changes, change{went[0], layer, Leave}), went[1:]
+		}
+	}
+}

@@ -1,0 +1,147 @@
+package trigger
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/zones"
+)
+
+// region is one region as evaluations see it.
+type region struct {
+	gen    uint32
+	live   bool
+	placed bool // it has a shape: false while the followed entry is missing
+	edited bool // the occupants were found for another shape or filter
+	fresh  bool // never evaluated
+
+	first     occupants   // of the lowest layer that it watches: here, to spare a cache miss
+	more      []occupants // of the others, ascending
+	serial    uint64      // of the evaluation that last visited it
+	last      uint64      // and its tick
+	out       span
+	enters    int32
+	leaves    int32
+	occupancy atomic.Int32 // for readers that hold only mu
+	staggered bool         // its phase has been spread for the present Every
+
+	shape geom.Shape // def.Shape, moved to the followed entry
+	def   Region
+
+	anchor  geom.Vec
+	waiting []stay // occupants that are yet to dwell, oldest first
+}
+
+// occupants is the IDs inside a region in one layer, in the order of the tree.
+type occupants struct {
+	ids   []uint64
+	layer zones.LayerID
+}
+
+// set returns the ith list of occupants, for i up to len(r.more).
+func (r *region) set(i int) *occupants {
+	if i == 0 {
+		return &r.first
+	}
+	return &r.more[i-1]
+}
+
+// span is where a region's events are.
+type span struct {
+	worker   *visitWorker
+	first, n int32
+}
+
+type stay struct {
+	zones.Hit
+	since uint64
+}
+
+func (r *region) name() string { return fmt.Sprintf("region with key %d", r.def.Key) }
+
+func (r *region) moveTo(anchor geom.Vec) {
+	r.anchor, r.shape = anchor, r.def.Shape.Translate(anchor)
+	r.placed = r.shape.Err() == nil // it fails only past the largest float64
+}
+
+func (r *region) appendOccupants(dst []zones.Hit) []zones.Hit {
+	for i := range 1 + len(r.more) {
+		set := r.set(i)
+		for _, id := range set.ids {
+			dst = append(dst, zones.Hit{ID: id, Layer: set.layer})
+		}
+	}
+	return dst
+}
+
+func (r *region) occupantsIn(layer zones.LayerID) []uint64 {
+	for i := range 1 + len(r.more) {
+		if set := r.set(i); set.layer == layer {
+			return set.ids
+		}
+	}
+	return nil
+}
+
+// keep makes what the worker found the region's occupants.
+func (r *region) keep(w *visitWorker) {
+	if !r.listsMatch(w.lists) {
+		sets := make([]occupants, max(1, len(w.lists)))
+		for i, l := range w.lists {
+			sets[i] = occupants{r.occupantsIn(l.layer), l.layer}
+		}
+		if r.first, r.more = sets[0], nil; len(sets) > 1 {
+			r.more = sets[1:]
+		}
+	}
+	first := 0
+	for i, l := range w.lists {
+		if set, n := r.set(i), l.end-first; !l.same {
+			// Room for the usual swing of a count, which grows with its root.
+			room := n + n/4 + 24
+			if n > cap(set.ids) || cap(set.ids) > 4*room {
+				set.ids = make([]uint64, 0, room)
+			}
+			set.ids = append(set.ids[:0], w.found[first:l.end]...)
+		}
+		first = l.end
+	}
+	if r.enters != r.leaves {
+		r.occupancy.Add(r.enters - r.leaves)
+	}
+}
+
+func (r *region) listsMatch(lists []list) bool {
+	if len(lists) == 0 {
+		return r.first.ids == nil && r.more == nil
+	}
+	match := len(lists) == 1+len(r.more)
+	for i := 0; match && i < len(lists); i++ {
+		match = r.set(i).layer == lists[i].layer
+	}
+	return match
+}
+
+// dwell brings the waiting up to date with a region's Enters and Leaves, and
+// gives a Dwell to those that have waited long enough.
+func (r *region) dwell(w *visitWorker, changes []change, tick uint64) {
+	if r.leaves > 0 {
+		r.waiting = slices.DeleteFunc(r.waiting, func(s stay) bool {
+			_, left := findChange(changes, s.Hit)
+			return left
+		})
+	}
+	due := 0
+	for ; due < len(r.waiting) && tick-r.waiting[due].since >= uint64(r.def.Dwell); due++ {
+		w.changes = append(w.changes, change{r.waiting[due].ID, r.waiting[due].Layer, Dwell})
+	}
+	w.kinds[Dwell] += uint64(due)
+	r.waiting = slices.Delete(r.waiting, 0, due)
+	for _, c := range changes {
+		if c.kind == Enter {
+			r.waiting = append(r.waiting, stay{c.hit(), tick})
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package trigger
+
+import "slices"
+
+// table is the regions as evaluations know them, by slot.
+type table struct {
+	regions  []*region // nil in a free slot; shorter than the registry until the next evaluation
+	locator  locator
+	schedule schedule
+	interest interest
+
+	alive, following, sweeping bitset
+
+	stale     bitset // what is inside may have changed
+	mustVisit bitset // even if it is not stale: for a Dwell, or a pass
+
+	ending []uint32 // destroyed, with their Leaves still to give
+	ended  []uint32 // destroyed, and kept for Events
+}
+
+// interest counts the regions that watch each kind of layer.
+type interest struct{ dynamic, static, swept int }
+
+func (n *interest) add(d *Region, by int) {
+	if d.Target != Static {
+		n.dynamic += by
+	}
+	if d.Target != Dynamic {
+		n.static += by
+	}
+	if d.Swept {
+		n.swept += by
+	}
+}
+
+// grow makes room for n slots.
+func (t *table) grow(n int) {
+	t.regions, t.schedule.queue.place = withLen(t.regions, n), withLen(t.schedule.queue.place, n)
+	t.locator.grow(n)
+	for _, set := range [...]*bitset{&t.alive, &t.following, &t.sweeping, &t.stale, &t.mustVisit, &t.schedule.everyTick, &t.schedule.due} {
+		*set = withLen(*set, (n+63)/64)
+	}
+}
+
+// withLen shortens s, or extends it with zeros.
+func withLen[T any](s []T, n int) []T {
+	return append(s[:min(n, len(s))], make([]T, max(0, n-len(s)))...)
+}
+
+// applyEdits takes in what the user has changed since the last evaluation.
+// Without destructions, those stay pending.
+func (t *table) applyEdits(g *registry, tick uint64, destructions bool) {
+	for _, i := range t.ended { // their last events have now been read
+		t.regions[i] = nil
+	}
+	t.ended = t.ended[:0]
+	t.grow(len(g.slots))
+	g.pending = slices.DeleteFunc(g.pending, func(i uint32) bool {
+		s := &g.slots[i]
+		if !s.alive && !destructions {
+			return false
+		}
+		if s.edit != nil {
+			t.define(handleOf(i, s.gen), s.edit, tick)
+		}
+		if s.pending, s.edit = false, nil; !s.alive {
+			t.end(i)
+		}
+		return true
+	})
+}
+
+// define gives a region its description.
+func (t *table) define(h Handle, def *Region, tick uint64) {
+	i := h.slot()
+	if t.regions[i] == nil {
+		t.regions[i] = &region{gen: h.gen(), live: true, fresh: true}
+		t.schedule.plan(i, 0)
+	} else {
+		t.interest.add(&t.regions[i].def, -1)
+	}
+	r := t.regions[i]
+	old := r.def
+	if r.def = *def; r.fresh || !def.findsSame(&old) {
+		sameEntry := r.placed && def.Follow != nil && old.Follow != nil && *def.Follow == *old.Follow
+		r.edited, r.placed, r.shape = true, def.Follow == nil, def.Shape
+		if sameEntry {
+			r.moveTo(r.anchor)
+		}
+		t.stale.add(i)
+	}
+	t.list(i)
+	if !r.fresh && (def.period() != old.period() || def.PinPhase != old.PinPhase) {
+		t.schedule.updateLast(i, r)
+		r.staggered = false
+		t.schedule.replan(i, r)
+	}
+	if def.Dwell == 0 {
+		r.waiting = nil
+	} else if old.Dwell == 0 { // those inside start counting now
+		for _, hit := range r.appendOccupants(nil) {
+			r.waiting = append(r.waiting, stay{hit, tick})
+		}
+		t.mustVisit.add(i)
+	}
+}
+
+// list enters a living region wherever its description says that it belongs.
+func (t *table) list(i uint32) {
+	r := t.regions[i]
+	t.interest.add(&r.def, 1)
+	t.alive.add(i)
+	t.following.sharedSet(i, r.def.Follow != nil)
+	t.sweeping.sharedSet(i, r.def.Swept)
+	t.locator.stage(i, r)
+}
+
+// end makes a region empty and due for its last evaluation.
+func (t *table) end(i uint32) {
+	r := t.regions[i]
+	t.interest.add(&r.def, -1)
+	r.live, r.placed, r.edited, r.waiting = false, false, true, nil
+	t.schedule.unplan(i)
+	t.alive.remove(i)
+	t.following.remove(i)
+	t.locator.stage(i, r)
+	t.ending = append(t.ending, i)
+}
+
+// retire frees the slots of the destroyed regions, which have given their Leaves.
+func (t *table) retire(g *registry) {
+	for _, slot := range t.ending {
+		g.release(slot)
+	}
+	t.ending, t.ended = t.ended, t.ending
+}
+
+// rewind makes every region due, for when the tick has gone back after a load.
+func (t *table) rewind(tick uint64) {
+	t.schedule.allTick = tick
+	for slot := range t.alive.all() {
+		r := t.regions[slot]
+		t.schedule.plan(slot, 0)
+		r.last, r.staggered = tick, false
+		for i := range r.waiting {
+			r.waiting[i].since = min(r.waiting[i].since, tick)
+		}
+	}
+}
+
+// living returns the region that h names, if an evaluation has taken it in.
+func (t *table) living(h Handle) *region {
+	if i := h.slot(); int(i) < len(t.regions) && t.alive.has(i) && t.regions[i].gen == h.gen() {
+		return t.regions[i]
+	}
+	return nil
+}
