@@ -99,7 +99,7 @@ func NewVolumes(index *zones.Index, layer zones.LayerID) (*Volumes, error) {
 	if int(layer) >= len(layers) {
 		return nil, fmt.Errorf("trigger: volumes: %w: the index has no layer %d", zones.ErrLayer, layer)
 	}
-	vs := &Volumes{hub: cut.Of(index), layer: layers[layer], byID: xsync.NewMapOf[uint64, *volumeRecord]()}
+	vs := &Volumes{hub: cut.Of(index), layer: layers[layer], byID: xsync.NewMapOfWithHasher[uint64, *volumeRecord](write.Hash)}
 	vs.access.Writes, vs.access.Name = []*deps.Resource{index.Resource()}, "trigger.Volumes.Sync"
 	vs.pool.Init(vs.hub, "trigger.volumes", func(w *volumeWorker) { w.vs = vs })
 	vs.syncJob = func() error { return vs.sync(vs.layer) }
