@@ -154,12 +154,12 @@ func (c *Candidate) search(shape *geom.Shape, f zones.Filter, yield func(zones.E
 // of sight. An invalid ray touches none.
 func (c *Candidate) FirstHit(ray geom.Ray, f zones.Filter) (zones.Neighbor, bool) {
 	var first query.First
-	search := query.Search{Filter: eval.Filter(f)}
-	if search.Along(ray) != nil {
+	var search query.Cast
+	if search.Set(&ray) != nil {
 		return zones.Neighbor{}, false
 	}
 	for layer, view := range layers(c.world, f) {
-		search.Layer = uint32(layer)
+		search.Filter, search.Layer = eval.Filter(f), uint32(layer)
 		search.Run(view, first.Keep)
 	}
 	hit := zones.Hit{ID: first.ID, Layer: zones.LayerID(first.Layer)}

@@ -95,42 +95,43 @@ func (t *Tree) Any(shape geom.Shape, f Filter) (bool, error) {
 // farther than maxDistance, which may be +Inf. They come nearest first, and by
 // ID at equal distances.
 func (t *Tree) Nearest(dst []Neighbor, p geom.Vec, k int, maxDistance float64, f Filter) ([]Neighbor, error) {
-	s := query.Search{Filter: f.forTree()}
-	if err := s.Near(p, k, maxDistance); err != nil || k == 0 {
+	var s query.Nearest
+	if err := s.Set(p, k, maxDistance); err != nil || k == 0 {
 		return dst, err
 	}
-	return t.rank(dst, &s, k), nil
+	best := query.Best[Neighbor]{List: dst, K: k, Wrap: neighborOf, Peek: rankOf}
+	s.Filter = f.forTree()
+	s.Run(t.view(), best.Keep)
+	return best.Sorted(), nil
 }
 
 // Cast appends to dst every entry that a ray or segment touches, in the order
 // that it meets them, and by ID at equal distances.
 func (t *Tree) Cast(dst []Neighbor, ray geom.Ray, f Filter) ([]Neighbor, error) {
-	s := query.Search{Filter: f.forTree()}
-	if err := s.Along(ray); err != nil {
-		return dst, err
-	}
-	return t.rank(dst, &s, math.MaxInt), nil
+	best := query.Best[Neighbor]{List: dst, K: math.MaxInt, Wrap: neighborOf, Peek: rankOf}
+	err := t.cast(&ray, f, best.Keep)
+	return best.Sorted(), err
 }
 
 // FirstHit returns the first entry that [Tree.Cast] would, if there is one.
 func (t *Tree) FirstHit(ray geom.Ray, f Filter) (Neighbor, bool, error) {
-	s := query.Search{Filter: f.forTree()}
-	if err := s.Along(ray); err != nil {
-		return Neighbor{}, false, err
-	}
 	var first query.First
-	s.Run(t.view(), first.Keep)
-	return neighborOf(first.Ranked), first.Found, nil
+	err := t.cast(&ray, f, first.Keep)
+	return neighborOf(first.Ranked), first.Found, err
+}
+
+func (t *Tree) cast(ray *geom.Ray, f Filter, keep func(query.Ranked) query.Ranked) error {
+	var s query.Cast
+	if err := s.Set(ray); err != nil {
+		return err
+	}
+	s.Filter = f.forTree()
+	s.Run(t.view(), keep)
+	return nil
 }
 
 func neighborOf(r query.Ranked) Neighbor { return Neighbor{r.ID, r.Distance} }
 func rankOf(n Neighbor) query.Ranked     { return query.Ranked{ID: n.ID, Distance: n.Distance} }
-
-func (t *Tree) rank(dst []Neighbor, s *query.Search, k int) []Neighbor {
-	v, best := t.view(), query.Best[Neighbor]{List: dst, K: k, Wrap: neighborOf, Peek: rankOf}
-	s.Run(v, best.Keep)
-	return best.Sorted()
-}
 
 // Pairs yields each two entries that overlap and both match f: once, with the
 // lower ID first, in no particular order.

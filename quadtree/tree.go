@@ -5,10 +5,11 @@ import (
 	"iter"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/tree"
 	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/internal/write"
-	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/simd"
 )
 
 // The errors of a write that does not fit the tree. A bad box or shape matches
@@ -40,7 +41,7 @@ type Tree struct {
 
 	tree   *tree.Tree
 	state  store.View // the tree's; a copy on the stack would escape in All
-	writes uint64      // lets an iterator notice a write under its feet
+	writes uint64     // lets an iterator notice a write under its feet
 }
 
 // nothing stands for a tree that was never written. Nobody changes it.
@@ -63,7 +64,7 @@ func (t *Tree) fresh() *tree.Tree {
 	if t.NoSIMD {
 		return tree.New(tree.Options{})
 	}
-	return tree.New(tree.Options{Kernels: kernel.Best()})
+	return tree.New(tree.Options{Kernels: kernel.Set(simd.Best())})
 }
 
 // undisturbed passes on an iterator's decision, unless its body wrote to t.

@@ -11,6 +11,7 @@ import (
 	"github.com/vicinity/vicinity/internal/stage"
 	"github.com/vicinity/vicinity/internal/stall"
 	"github.com/vicinity/vicinity/jobs"
+	"github.com/vicinity/vicinity/simd"
 )
 
 type link = cut.Link
@@ -47,14 +48,12 @@ func New(sched *jobs.Scheduler, opts ...Option) *Index {
 	if sched == nil {
 		panic("zones: New needs a scheduler; make one with jobs.New")
 	}
-	c := config{stagingLimit: defaultStagingLimit}
+	c := config{simd: simd.Best(), stagingLimit: defaultStagingLimit}
 	for _, opt := range opts {
 		opt(&c)
 	}
 	hub := &cut.Hub{Sched: sched, Resource: deps.Resource{Name: "zones.Index"}}
-	if !c.noSIMD {
-		hub.Kernels = kernel.Best()
-	}
+	hub.Kernels = kernel.Set(c.simd)
 	x := &Index{
 		link: cut.NewLink(hub), hub: hub, self: []*deps.Resource{&hub.Resource},
 		pins: pin.NewTable[cut.World](&hub.Hook), pool: stage.NewPool(&hub.Hook, c.stagingLimit),
@@ -71,8 +70,8 @@ func New(sched *jobs.Scheduler, opts ...Option) *Index {
 // leaves the scheduler running. Closing twice is harmless.
 func (x *Index) Close() { x.hub.Closed.Store(true) }
 
-// SIMD names the kernels in use: "avx2", "neon" or "go".
-func (x *Index) SIMD() string { return x.hub.Kernels.String() }
+// SIMD names the kernels in use: "avx512", "avx2", "neon" or "go".
+func (x *Index) SIMD() string { return simd.Set(x.hub.Kernels).String() }
 
 // Resource returns what orders the index's jobs. Fences, loads and writer jobs
 // write it; saves, reader jobs and the evaluation of triggers and views read it.

@@ -23,39 +23,10 @@ func rankOf(n Neighbor) query.Ranked {
 // farther than maxDistance, which may be +Inf. They come nearest first, and by
 // ID and then layer at equal distances.
 func (s Snapshot) Nearest(dst []Neighbor, p geom.Vec, k int, maxDistance float64, f Filter) ([]Neighbor, error) {
-	var search query.Search
-	if err := search.Near(p, k, maxDistance); err != nil {
+	var search query.Nearest
+	if err := search.Set(p, k, maxDistance); err != nil {
 		return dst, err
 	}
-	return s.best(dst, &search, k, f)
-}
-
-// Cast appends to dst every entry that a ray or segment touches, in the order
-// that it meets them, and by ID and then layer at equal distances.
-func (s Snapshot) Cast(dst []Neighbor, ray geom.Ray, f Filter) ([]Neighbor, error) {
-	var search query.Search
-	if err := search.Along(ray); err != nil {
-		return dst, err
-	}
-	return s.best(dst, &search, math.MaxInt, f)
-}
-
-// FirstHit returns the first entry that [Snapshot.Cast] would, if there is one.
-func (s Snapshot) FirstHit(ray geom.Ray, f Filter) (Neighbor, bool, error) {
-	var search query.Search
-	if err := search.Along(ray); err != nil {
-		return Neighbor{}, false, err
-	}
-	if err := s.enter(); err != nil {
-		return Neighbor{}, false, err
-	}
-	defer s.pin.Exit()
-	var first query.First
-	s.rank(&search, f, first.Keep)
-	return neighborOf(first.Ranked), first.Found, nil
-}
-
-func (s Snapshot) best(dst []Neighbor, search *query.Search, k int, f Filter) ([]Neighbor, error) {
 	if err := s.enter(); err != nil {
 		return dst, err
 	}
@@ -64,14 +35,40 @@ func (s Snapshot) best(dst []Neighbor, search *query.Search, k int, f Filter) ([
 		return dst, nil
 	}
 	best := query.Best[Neighbor]{List: dst, K: k, Wrap: neighborOf, Peek: rankOf}
-	s.rank(search, f, best.Keep)
+	for layer, view := range s.views(f) {
+		search.Filter, search.Layer = f.forTree(), uint32(layer)
+		search.Run(view, best.Keep)
+	}
 	return best.Sorted(), nil
 }
 
-func (s Snapshot) rank(search *query.Search, f Filter, keep func(query.Ranked) query.Ranked) {
-	search.Filter = f.forTree()
-	for layer, view := range s.views(f) {
-		search.Layer = uint32(layer)
-		search.Run(view, keep)
+// Cast appends to dst every entry that a ray or segment touches, in the order
+// that it meets them, and by ID and then layer at equal distances.
+func (s Snapshot) Cast(dst []Neighbor, ray geom.Ray, f Filter) ([]Neighbor, error) {
+	best := query.Best[Neighbor]{List: dst, K: math.MaxInt, Wrap: neighborOf, Peek: rankOf}
+	err := s.cast(&ray, f, best.Keep)
+	return best.Sorted(), err
+}
+
+// FirstHit returns the first entry that [Snapshot.Cast] would, if there is one.
+func (s Snapshot) FirstHit(ray geom.Ray, f Filter) (Neighbor, bool, error) {
+	var first query.First
+	err := s.cast(&ray, f, first.Keep)
+	return neighborOf(first.Ranked), first.Found, err
+}
+
+func (s Snapshot) cast(ray *geom.Ray, f Filter, keep func(query.Ranked) query.Ranked) error {
+	var cast query.Cast
+	if err := cast.Set(ray); err != nil {
+		return err
 	}
+	if err := s.enter(); err != nil {
+		return err
+	}
+	defer s.pin.Exit()
+	for layer, view := range s.views(f) {
+		cast.Filter, cast.Layer = f.forTree(), uint32(layer)
+		cast.Run(view, keep)
+	}
+	return nil
 }

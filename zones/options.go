@@ -1,10 +1,16 @@
 package zones
 
+import (
+	"fmt"
+
+	"github.com/vicinity/vicinity/simd"
+)
+
 // Option configures an index.
 type Option func(*config)
 
 type config struct {
-	noSIMD       bool
+	simd         simd.Set
 	stagingLimit int
 }
 
@@ -12,7 +18,16 @@ type config struct {
 const defaultStagingLimit = 1 << 25
 
 // WithoutSIMD selects the plain Go kernels. Results are the same.
-func WithoutSIMD() Option { return func(c *config) { c.noSIMD = true } }
+func WithoutSIMD() Option { return WithSIMD(simd.Go) }
+
+// WithSIMD selects the kernels in place of [simd.Best]. Results are the same. It
+// panics if the set is not [simd.Set.Supported].
+func WithSIMD(set simd.Set) Option {
+	if !set.Supported() {
+		panic(fmt.Sprintf("zones: this processor or build does not support %v", set))
+	}
+	return func(c *config) { c.simd = set }
+}
 
 // WithStagingLimit sets how many writes may wait for a fence before more are
 // refused with [ErrBacklog]; the default, also for n < 1, is 2^25. Each layer

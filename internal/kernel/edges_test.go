@@ -60,7 +60,7 @@ func TestGatherRoundsLikeNarrow(t *testing.T) {
 		}
 		for _, s := range sets() {
 			var b kernel.Block
-			s.Gather(&b, boxes, 0, &slots, &slots, &origin, math.MaxUint16)
+			s.Gather(&b, boxes, 0, &slots, &slots, &origin, new(kernel.Exact))
 			for i := range boxes {
 				if got, want := b.Leaves[i/kernel.Lanes][i%kernel.Lanes], kernel.Narrow(&boxes[i], &origin); got != want {
 					t.Fatalf("%v narrows %v from %v to %v, want %v", s, boxes[i], origin, got, want)
@@ -86,7 +86,7 @@ func TestPrefetchingTouchesNothing(t *testing.T) {
 		kernel.PrefetchBehind(s, &boxes)
 		kernel.PrefetchBehind(s, new([]byte))
 		var b kernel.Block
-		s.Gather(&b, boxes, 1, new(kernel.Slots), &wild, &kernel.Exact{}, math.MaxUint16)
+		s.Gather(&b, boxes, 1, new(kernel.Slots), &wild, &kernel.Exact{}, new(kernel.Exact))
 		if !slices.Equal(boxes, want) || b.Bounds[15] != (kernel.Quad{1, 2, 3, 4}) {
 			t.Errorf("%v: boxes %v, bounds %v", s, boxes, b.Bounds[15])
 		}

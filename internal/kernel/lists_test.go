@@ -10,6 +10,7 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/simd"
 )
 
 func TestSpan(t *testing.T) {
@@ -96,7 +97,7 @@ func TestPick(t *testing.T) {
 // TestStreamingChangesNoResult tries lengths around the least that streams, at
 // every alignment.
 func TestStreamingChangesNoResult(t *testing.T) {
-	streaming := kernel.Best().Streaming(true)
+	streaming := kernel.Set(simd.Best()).Streaming(true)
 	rapid.Check(t, func(t *rapid.T) {
 		src := newSource(t)
 		n, skip := rapid.SampledFrom([]int{0, 1, 127, 128, 129, 511, 512, 1031}).Draw(t, "n"), src.IntN(9)
@@ -122,10 +123,10 @@ func TestStreamingChangesNoResult(t *testing.T) {
 			kernel.Copy(s, r.IDs[skip:], ids)
 			r.Stored = s.Flatten(r.Flat[skip:], boxes)
 			kernel.Copy(s, r.Copied[skip:], r.Flat[:n])
-			s.Gather(r.Block, r.Copied, 0, &slots, &slots, &kernel.Exact{1, 2, -1, -2}, 0xfff7)
+			s.Gather(r.Block, r.Copied, 0, &slots, &slots, &kernel.Exact{1, 2, -1, -2}, new(kernel.Exact))
 			return r
 		}
-		if !reflect.DeepEqual(run(streaming), run(kernel.Set{})) {
+		if !reflect.DeepEqual(run(streaming), run(kernel.Go)) {
 			t.Fatal("the results differ")
 		}
 	})

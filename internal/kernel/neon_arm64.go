@@ -2,7 +2,35 @@
 
 package kernel
 
-const vectorName = "neon"
+// Built is the vector sets in this build.
+var Built = []Set{NEON}
 
-// Go itself requires NEON on arm64.
-func supported() bool { return true }
+func (Set) matchWide(w *Wide, q *Exact) uint16 { return matchWideVector(w, q) }
+
+func (Set) selectLeaves(xy, z *Block, t *Test, f *Frame, ids *IDs) uint16 {
+	return selectNEON(xy, z, t, f, ids)
+}
+
+func (Set) scan(xy, z *Block, t *Test, f *Frame, leaves uint16, out *Hits) {
+	scanNEON(xy, z, t, f, leaves, out)
+}
+
+func (Set) columns(circle bool, c *[4][]float64, q *[4]float64, groups int, out *Hits) {
+	if circle {
+		columnsInCircleNEON(&c[0][0], &c[1][0], &c[2][0], &c[3][0], q, uint64(groups), out)
+	} else {
+		columnsInBoxNEON(&c[0][0], &c[1][0], &c[2][0], &c[3][0], q, uint64(groups), out)
+	}
+}
+
+//go:noescape
+func selectNEON(xy, z *Block, t *Test, f *Frame, ids *IDs) uint16
+
+//go:noescape
+func scanNEON(xy, z *Block, t *Test, f *Frame, leaves uint16, out *Hits)
+
+//go:noescape
+func columnsInBoxNEON(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, out *Hits)
+
+//go:noescape
+func columnsInCircleNEON(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, out *Hits)

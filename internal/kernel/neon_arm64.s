@@ -9,7 +9,6 @@
 
 #define FCMGE_S4(a, b, to) ENCODE(0x6E20E400, a, b, to) // all ones where a >= b
 #define FCMGE_D2(a, b, to) ENCODE(0x6E60E400, a, b, to)
-#define FCMGT_S4(a, b, to) ENCODE(0x6EA0E400, a, b, to) // all ones where a > b
 #define FMIN_S4(a, b, to)  ENCODE(0x4EA0F400, a, b, to)
 #define FMAX_S4(a, b, to)  ENCODE(0x4E20F400, a, b, to)
 #define FMIN_D2(a, b, to)  ENCODE(0x4EE0F400, a, b, to)
@@ -42,7 +41,7 @@ GLOBL laneBits<>(SB), RODATA|NOPTR, $64
 //	V4-V7    scratch
 //	V16-V19  the four places of the query, each in every element
 //	V20-V23  laneBits
-//	V24-V25  the bits found so far
+//	V24      the bits found so far
 
 #define LOAD_LANE_BITS \
 	MOVD $laneBits<>(SB), R9; \
@@ -148,85 +147,26 @@ TEXT ·meetVector(SB), NOSPLIT, $0-18
 	MOVH  R0, ret+16(FP)
 	RET
 
-// func selectVector(b *Block, q *Quad, ids *IDs) uint16
-TEXT ·selectVector(SB), NOSPLIT, $0-26
-	MOVD b+0(FP), R1
-	MOVD q+8(FP), R0
-	MOVD ids+16(FP), R2
-	LOAD_QUERY(R0)
-	MATCH_GROUP         // R1 is now at b.Leaves
-	MOVH R0, ret+24(FP)
-	CBZ  R0, done
-
-leaf:
-	TAKE_LEAF(R0, R3)
-	ADD  R3<<8, R1, R4
-	PRFM (R4), PLDL1KEEP
-	PRFM (1*LINE)(R4), PLDL1KEEP
-	PRFM (2*LINE)(R4), PLDL1KEEP
-	PRFM (3*LINE)(R4), PLDL1KEEP
-	ADD  R3<<7, R2, R4
-	PRFM (R4), PLDL1KEEP
-	PRFM LINE(R4), PLDL1KEEP
-	CBNZ R0, leaf
-
-done:
-	RET
-
-#define SCAN_QUARTER(bits) \
-	MATCH_QUARTER(bits); \
-	PASS(FCMGT_S4, V4); \
-	KEEP(V4, bits, V25)
-
-// func scanVector(b *Block, q *Quad, leaves uint16, out *Hits)
-TEXT ·scanVector(SB), NOSPLIT, $0-32
-	MOVD  b+0(FP), R2
-	MOVD  q+8(FP), R0
-	MOVHU leaves+16(FP), R3
-	MOVD  out+24(FP), R4
-	STP   (ZR, ZR), (R4)
-	STP   (ZR, ZR), 16(R4)
-	STP   (ZR, ZR), 32(R4)
-	STP   (ZR, ZR), 48(R4)
-	CBZ   R3, done
-	ADD   $GROUP, R2
-	LOAD_QUERY(R0)
-	LOAD_LANE_BITS
-
-leaf:
-	TAKE_LEAF(R3, R5)
-	ADD  R5<<8, R2, R1
-	CLEAR(V24)
-	CLEAR(V25)
-	EACH_QUARTER(SCAN_QUARTER)
-	ADD  R5<<1, R4, R6
-	SUM(V24, R0)
-	MOVH R0, (R6)   // Maybe
-	SUM(V25, R0)
-	MOVH R0, 32(R6) // Sure
-	CBNZ R3, leaf
-
-done:
-	RET
-
 // NEXT_SLOT puts in R9 the address of the box that the next slot names.
 #define NEXT_SLOT(slots) \
 	MOVWU.P 4(slots), R9; \
 	LSL     R2, R9; \
 	ADD     R1, R9
 
-// func gatherVector(b *Block, boxes *Exact, shift uint64, slots, next *Slots, origin *Exact, leaves uint16)
-TEXT ·gatherVector(SB), NOSPLIT, $0-50
+// func gatherVector(b *Block, boxes *Exact, shift uint64, slots, next *Slots, origin, union *Exact)
+TEXT ·gatherVector(SB), NOSPLIT, $0-56
 	MOVD  b+0(FP), R0
 	MOVD  boxes+8(FP), R1
 	MOVD  shift+16(FP), R2
 	MOVD  slots+24(FP), R3
 	MOVD  next+32(FP), R4
 	MOVD  origin+40(FP), R5
-	MOVHU leaves+48(FP), R6
-	CBZ   R6, done
+	MOVD  $0xFFFF, R6
 	ADD   $5, R2                 // an Exact is 32 bytes
 	VLD1  (R5), [V16.D2, V17.D2]
+	MOVD  $0x7FF0000000000000, R5 // the exact union, empty so far
+	VDUP  R5, V18.D2
+	VDUP  R5, V19.D2
 	MOVD  $0x7F800000, R5        // +Inf
 
 leaf:
@@ -243,6 +183,8 @@ lane:
 	PRFM   (R9), PLDL2KEEP
 	NEXT_SLOT(R10)
 	VLD1   (R9), [V0.D2, V1.D2]
+	FMIN_D2(0, 18, 18)
+	FMIN_D2(1, 19, 19)
 	FSUB_D2(0, 16, 0)
 	FSUB_D2(1, 17, 1)
 	FCVTN(0, 2)
@@ -255,8 +197,8 @@ lane:
 	ADD  R7<<4, R0, R12
 	VST1 [V3.S4], (R12)
 	CBNZ R6, leaf
-
-done:
+	MOVD union+48(FP), R5
+	VST1 [V18.D2, V19.D2], (R5)
 	RET
 
 // LEAST_OF_FOUR folds the next four vectors at R0 into vector number to.

@@ -8,20 +8,16 @@ import (
 	"github.com/vicinity/vicinity/geom"
 )
 
-const vectorName = "go"
-
-func supported() bool { return false }
+// Built is the vector sets in this build.
+var Built []Set
 
 // No Set is a vector set in this build, so nothing calls these.
 
 const noVector = "kernel: no vector kernels in this build"
 
-func matchWideVector(*Wide, *Exact) uint16                                { panic(noVector) }
 func matchVector(*Group, *Quad) uint16                                    { panic(noVector) }
 func meetVector(*Group, *Quad) uint16                                     { panic(noVector) }
-func selectVector(*Block, *Quad, *IDs) uint16                             { panic(noVector) }
-func scanVector(*Block, *Quad, uint16, *Hits)                             { panic(noVector) }
-func gatherVector(*Block, *Exact, uint64, *Slots, *Slots, *Exact, uint16) { panic(noVector) }
+func gatherVector(*Block, *Exact, uint64, *Slots, *Slots, *Exact, *Exact) { panic(noVector) }
 func unionVector(*Group, *Quad)                                           { panic(noVector) }
 func unionWideVector(*Wide, *Exact)                                       { panic(noVector) }
 func spanVector(*Point, uint64, *Quad, *Quad)                             { panic(noVector) }
@@ -29,3 +25,8 @@ func flattenVector(*Exact, *geom.Box, uint64) uint64                      { pani
 func pickVector(*uint64, *IDs, *Mask)                                     { panic(noVector) }
 func prefetchVector(unsafe.Pointer, uint64)                               { panic(noVector) }
 func prefetchAtVector(unsafe.Pointer, uint64, *uint32, uint64)            { panic(noVector) }
+
+func (Set) matchWide(*Wide, *Exact) uint16                             { panic(noVector) }
+func (Set) selectLeaves(_, _ *Block, _ *Test, _ *Frame, _ *IDs) uint16 { panic(noVector) }
+func (Set) scan(_, _ *Block, _ *Test, _ *Frame, _ uint16, _ *Hits)     { panic(noVector) }
+func (Set) columns(bool, *[4][]float64, *[4]float64, int, *Hits)       { panic(noVector) }

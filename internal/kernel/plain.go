@@ -15,6 +15,46 @@ func bit(b bool) uint32 {
 	return 0
 }
 
+func least[T float32 | float64](a, b T) T {
+	if a < b {
+		return a
+	}
+	return b
+}
+
+func most[T float32 | float64](a, b T) T {
+	if a > b {
+		return a
+	}
+	return b
+}
+
+func choose(first uint32, a, b float32) float32 {
+	if first != 0 {
+		return a
+	}
+	return b
+}
+
+// testGroupGo works out the rest of a test only for the lanes within its bounds.
+func testGroupGo(xy, z *Group, t *Test, f *Frame) (maybe, sure uint32) {
+	return testGo(xy, z, t, f, matchGo(xy, &f.bounds[0]))
+}
+
+func scanGo(xy, z *Block, t *Test, f *Frame, leaves uint16, out *Hits) {
+	*out = Hits{}
+	for ; leaves != 0; leaves &= leaves - 1 {
+		leaf := bits.TrailingZeros16(leaves) & 15
+		maybe, sure := testGroupGo(&xy.Leaves[leaf], &z.Leaves[leaf], t, f)
+		out.add(leaf, maybe, sure)
+	}
+}
+
+func (h *Hits) add(group int, maybe, sure uint32) {
+	h.Maybe[group>>2&3] |= uint64(maybe) << (group & 3 * Lanes)
+	h.Sure[group>>2&3] |= uint64(sure) << (group & 3 * Lanes)
+}
+
 func matchWideGo(w *Wide, q *Exact) uint16 {
 	q0, q1, q2, q3 := q[0], q[1], q[2], q[3]
 	var m uint32
@@ -32,40 +72,6 @@ func matchGo(g *Group, q *Quad) uint16 {
 		m = m<<1 | bit(b[0] <= q0)&bit(b[1] <= q1)&bit(b[2] <= q2)&bit(b[3] <= q3)
 	}
 	return uint16(m)
-}
-
-func scanGo(b *Block, q *Quad, leaves uint16, out *Hits) {
-	*out = Hits{}
-	q0, q1, q2, q3 := q[0], q[1], q[2], q[3]
-	for ; leaves != 0; leaves &= leaves - 1 {
-		leaf := bits.TrailingZeros16(leaves) & 15
-		g := &b.Leaves[leaf]
-		maybe := matchGo(g, q)
-		var sure uint32
-		for m := maybe; m != 0; m &= m - 1 {
-			i := bits.TrailingZeros16(m) & 15
-			e := &g[i]
-			sure |= (bit(e[0] < q0) & bit(e[1] < q1) & bit(e[2] < q2) & bit(e[3] < q3)) << i
-		}
-		out.Maybe[leaf>>2] |= uint64(maybe) << (leaf & 3 * Lanes)
-		out.Sure[leaf>>2] |= uint64(sure) << (leaf & 3 * Lanes)
-	}
-}
-
-func gatherGo(b *Block, boxes []Exact, shift uint, slots *Slots, origin *Exact, leaves uint16) {
-	o0, o1, o2, o3 := origin[0], origin[1], origin[2], origin[3]
-	// Loading everything first keeps many cache misses in flight at once.
-	for m := leaves; m != 0; m &= m - 1 {
-		leaf := bits.TrailingZeros16(m) & 15
-		for i, slot := range slots[leaf*Lanes:][:Lanes] {
-			e, q := &boxes[slot<<(shift&1)], &b.Leaves[leaf][i]
-			q[0], q[1], q[2], q[3] = float32(e[0]-o0), float32(e[1]-o1), float32(e[2]-o2), float32(e[3]-o3)
-		}
-	}
-	for m := leaves; m != 0; m &= m - 1 {
-		leaf := bits.TrailingZeros16(m) & 15
-		unionGo(&b.Leaves[leaf], &b.Bounds[leaf])
-	}
 }
 
 func unionGo(g *Group, out *Quad) {
@@ -120,5 +126,19 @@ func pickGo(dst []uint64, ids *IDs, lanes *Mask) {
 			dst[n] = ids[uint8(i<<6|bits.TrailingZeros64(word))]
 			n++
 		}
+	}
+}
+
+func gatherGo(b *Block, boxes []Exact, shift uint, slots *Slots, origin, union *Exact) {
+	// Loading everything first keeps many cache misses in flight at once.
+	for lane, slot := range slots {
+		narrow(&b.Leaves[lane/Lanes][lane%Lanes], &boxes[slot<<(shift&1)], origin)
+	}
+	*union = boxes[slots[0]<<(shift&1)]
+	for _, slot := range slots {
+		union.Include(&boxes[slot<<(shift&1)])
+	}
+	for leaf := range b.Leaves {
+		unionGo(&b.Leaves[leaf], &b.Bounds[leaf])
 	}
 }

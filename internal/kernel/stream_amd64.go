@@ -8,10 +8,8 @@ import (
 	"github.com/vicinity/vicinity/geom"
 )
 
-const canStream = true
-
 //go:noescape
-func gatherStream(b *Block, boxes *Exact, shift uint64, slots, next *Slots, origin *Exact, leaves uint16)
+func gatherStream(b *Block, boxes *Exact, shift uint64, slots, next *Slots, origin, union *Exact)
 
 //go:noescape
 func flattenStream(dst *Exact, boxes *geom.Box, n uint64) uint64

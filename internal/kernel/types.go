@@ -19,6 +19,11 @@ func (e *Exact) Flat() geom.Box {
 	return geom.Box{Min: geom.Vec{X: e[0], Y: e[1]}, Max: geom.Vec{X: 0 - e[2], Y: 0 - e[3]}}
 }
 
+// Include grows e to hold o.
+func (e *Exact) Include(o *Exact) {
+	e[0], e[1], e[2], e[3] = least(o[0], e[0]), least(o[1], e[1]), least(o[2], e[2]), least(o[3], e[3])
+}
+
 // Quad is an [Exact] relative to an origin, rounded to float32.
 type Quad [4]float32
 
@@ -60,8 +65,8 @@ func (m *Mask) Count() int {
 
 // Hits is the result of [Set.Scan].
 type Hits struct {
-	Maybe Mask // overlap after rounding
-	Sure  Mask // overlap with room to spare, so the exact boxes do too
+	Maybe Mask // the others surely miss
+	Sure  Mask // these hit with room to spare, so the exact boxes do too
 }
 
 // Narrow rounds e, relative to origin. Rounding never reverses an order, so

@@ -18,13 +18,7 @@ func matchVector(grp *Group, q *Quad) uint16
 func meetVector(grp *Group, q *Quad) uint16
 
 //go:noescape
-func selectVector(b *Block, q *Quad, ids *IDs) uint16
-
-//go:noescape
-func scanVector(b *Block, q *Quad, leaves uint16, out *Hits)
-
-//go:noescape
-func gatherVector(b *Block, boxes *Exact, shift uint64, slots, next *Slots, origin *Exact, leaves uint16)
+func gatherVector(b *Block, boxes *Exact, shift uint64, slots, next *Slots, origin, union *Exact)
 
 //go:noescape
 func unionVector(grp *Group, out *Quad)

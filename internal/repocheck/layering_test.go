@@ -12,7 +12,7 @@ const module = "github.com/vicinity/vicinity/"
 
 // order lists the public packages. Each may depend only on earlier ones.
 var order = []string{
-	"geom", "jobs", "deps", "jobs/jobstest", "quadtree", "zones", "trigger", "fov",
+	"geom", "simd", "jobs", "deps", "jobs/jobstest", "quadtree", "zones", "trigger", "fov",
 	"cells", "cells/natsbus", "inspect", "bench", "cmd/stress",
 }
 

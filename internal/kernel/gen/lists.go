@@ -127,7 +127,7 @@ func pick() {
 	b.VPMOVMSKB(halves[0], leaves.As32())
 	b.XORQ(op.U32(0xffff), leaves)
 
-	eachLeaf(leaves, func(leaf reg.GPVirtual) {
+	eachLeaf("pick", leaves, func(leaf reg.GPVirtual) {
 		from, mask := element(ids, leaf, 7), b.GP64()
 		b.MOVWQZX(lanes.Idx(leaf, 2), mask)
 		b.SHLQ(op.U8(5), mask)
@@ -143,4 +143,28 @@ func pick() {
 		}
 	})
 	leave()
+}
+
+func prefetch() {
+	b.TEXT("prefetchVector", b.NOSPLIT, "func(p *byte, size uint64)")
+	p, size := ptr("p"), arg("size")
+	b.Label("line")
+	b.PREFETCHT0(p)
+	b.ADDQ(op.U8(line), p.Base)
+	b.SUBQ(op.U8(line), size)
+	b.JG(op.LabelRef("line"))
+	b.RET()
+}
+
+func prefetchAt() {
+	b.TEXT("prefetchAtVector", b.NOSPLIT, "func(base *byte, size uint64, at *byte, n uint64)")
+	base, size, at, n, offset := ptr("base"), arg("size"), ptr("at"), arg("n"), b.GP64()
+	b.Label("index")
+	b.MOVL(at, offset.As32())
+	b.IMULQ(size, offset)
+	b.PREFETCHT0(base.Idx(offset, 1))
+	b.ADDQ(op.U8(4), at.Base)
+	b.DECQ(n)
+	b.JNZ(op.LabelRef("index"))
+	b.RET()
 }

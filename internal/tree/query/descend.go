@@ -3,14 +3,12 @@ package query
 import (
 	"math/bits"
 
-	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/tree/store"
 )
 
 // descent walks to the pages that a query can touch.
 type descent struct {
-	query store.Box
 	depth int
 	stack [store.MaxDepth]struct {
 		node  store.Child
@@ -18,22 +16,21 @@ type descent struct {
 	}
 }
 
-// start begins at the root. A shape, if given, prunes more than its bounds do.
-func (d *descent) start(v *store.Version, bounds *geom.Box, shape *geom.Shape, f *store.Filter) {
-	d.query, d.depth = store.QueryBox(bounds), 0
-	if v.Shift != 0 || bounds.Min.Z <= 0 && bounds.Max.Z >= 0 {
-		d.push(v, 0, shape, f)
+// start begins at the root. With byShape, q's shape prunes more than its bounds do.
+func (d *descent) start(v *store.Version, q *Query, byShape bool) {
+	if d.depth = 0; v.Shift != 0 || q.bounds.Min.Z <= 0 && q.bounds.Max.Z >= 0 {
+		d.push(v, 0, q, byShape)
 	}
 }
 
-func (d *descent) push(v *store.Version, c store.Child, shape *geom.Shape, f *store.Filter) {
+func (d *descent) push(v *store.Version, c store.Child, q *Query, byShape bool) {
 	n := &v.Nodes[c]
-	lanes := prune(n, overlapping(v, n, &d.query), f)
-	// A shape that reaches into one or two children's boxes nearly always
-	// touches them, and is not worth asking.
-	if shape != nil && bits.OnesCount16(lanes) > 2 {
+	lanes := prune(n, overlapping(v, n, &q.test.Bounds), &q.Filter)
+	// A shape that reaches into a few children's boxes nearly always touches them,
+	// and is not worth asking. The kernels turn a page down for about as little.
+	if many := bits.OnesCount16(lanes); byShape && (many > 8 || many > 2 && q.fit == fitsBounds) {
 		for lane := range store.Bits(lanes) {
-			if !shape.Overlaps(v.LaneBox(n, lane)) {
+			if !q.shape.Overlaps(v.LaneBox(n, lane)) {
 				lanes &^= 1 << lane
 			}
 		}
@@ -44,8 +41,8 @@ func (d *descent) push(v *store.Version, c store.Child, shape *geom.Shape, f *st
 	}
 }
 
-// next returns the next page, if there is one.
-func (d *descent) next(v *store.Version, shape *geom.Shape, f *store.Filter) (pageRef, bool) {
+// next sets ref to the next page, if there is one.
+func (d *descent) next(v *store.Version, q *Query, byShape bool, ref *pageRef) bool {
 	for d.depth > 0 {
 		top := &d.stack[d.depth-1]
 		n, lane := &v.Nodes[top.node], bits.TrailingZeros16(top.lanes)&15
@@ -53,15 +50,16 @@ func (d *descent) next(v *store.Version, shape *geom.Shape, f *store.Filter) (pa
 			d.depth--
 		}
 		if n.Children[lane].IsPage() {
-			return refTo(n, lane, f), true
+			*ref = refTo(n, lane, &q.Filter)
+			return true
 		}
-		d.push(v, n.Children[lane], shape, f)
+		d.push(v, n.Children[lane], q, byShape)
 	}
-	return pageRef{}, false
+	return false
 }
 
 // overlapping returns the lanes of n whose bounds overlap the query q.
-func overlapping(v *store.Version, n *store.Node, q *store.Box) uint16 {
+func overlapping(v *store.Version, n *store.Node, q *[2]kernel.Exact) uint16 {
 	lanes := v.Kernels.MatchWide(&n.Bounds[0], &q[0]) & n.Filled
 	if v.Shift != 0 {
 		lanes &= v.Kernels.MatchWide(&n.Bounds[1], &q[1])
@@ -79,40 +77,4 @@ func prune(n *store.Node, lanes uint16, f *store.Filter) uint16 {
 		}
 	}
 	return lanes
-}
-
-// pageRef is a page that a query has reached.
-type pageRef struct {
-	index int32
-	mixed bool // the entries' categories must be checked one by one
-}
-
-func refTo(n *store.Node, lane int, f *store.Filter) pageRef {
-	return pageRef{n.Children[lane].Page(), f.ByCategory() && !f.MustMatch(n.Some[lane], n.All[lane])}
-}
-
-// admit keeps, of some lanes of a page, the entries of v that f admits.
-func admit(v *store.View, ref pageRef, lanes *kernel.Mask, f *store.Filter) {
-	p := v.Base.Pages[ref.index]
-	for i := range lanes {
-		if lanes[i] &= p.Used[i]; f.SkipDisabled {
-			lanes[i] &^= p.Disabled[i]
-		}
-	}
-	if ref.mixed {
-		for lane := range store.Lanes(lanes) {
-			var miss uint64
-			if !f.Matches(v.Base.Categories(p.Slots[lane])) {
-				miss = 1
-			}
-			lanes[lane>>6] &^= miss << (lane & 63)
-		}
-	}
-	if v.Logged != 0 {
-		for lane := range store.Lanes(lanes) {
-			if v.Overridden(p.IDs[lane]) {
-				store.ClearLane(lanes, lane)
-			}
-		}
-	}
 }

@@ -5,6 +5,8 @@ import (
 	"math/bits"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/form"
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/tree/store"
 )
 
@@ -13,22 +15,25 @@ const (
 	guessRoom = 160 // candidates past which a guess is given up
 )
 
-// guess tries to find the nearest entries with one scan, of a box that should
+// guess tries to find the nearest entries with one scan, of a ball that should
 // hold a few more than k at the local density. That waits for memory three
 // times, where walking from near to far waits twice for every leaf. It offers
-// nothing and reports false if the box proves too small or far too large.
-func (s *Search) guess(v *store.View, keep func(Ranked) Ranked) bool {
+// nothing and reports false if the ball proves too small or far too large.
+func (s *Nearest) guess(v *store.View, keep func(Ranked) Ranked) bool {
 	// A count this far above k falls short of it about one time in fifty.
 	want := float64(s.k) + 2*math.Sqrt(float64(s.k)) + 1
 	radius := min(radiusFor(v.Base, s.point, want), s.limit)
 	if !(radius < store.Inf) {
 		return false
 	}
-	// The scan is exact, so the box need only be large enough after rounding.
+	// The scan is exact, so the ball need only be large enough after rounding.
 	p := s.point
 	reach := radius*(1+1e-9) + (math.Abs(p.X)+math.Abs(p.Y)+math.Abs(p.Z))*0x1p-51 + math.SmallestNonzeroFloat64
 	scan := Scan{Boxes: true}
 	scan.SetBox(geom.Box{Min: geom.Vec{X: p.X - reach, Y: p.Y - reach, Z: p.Z - reach}, Max: geom.Vec{X: p.X + reach, Y: p.Y + reach, Z: p.Z + reach}}, s.Filter)
+	if scan.test.SetRound(p, p, reach, form.XYZ) {
+		scan.shape, scan.fit = geom.Sphere(p, reach), fitsShape
+	}
 	var slots [guessRoom]uint32
 	var ids [guessRoom]uint64
 	var best shortlist
@@ -69,7 +74,7 @@ func (s *Search) guess(v *store.View, keep func(Ranked) Ranked) bool {
 		return false
 	}
 	for i, id := range best.ids[:best.n] {
-		s.lower(keep(Ranked{id, s.Layer, best.distances[i]}))
+		s.offer(id, best.distances[i], keep)
 	}
 	return true
 }
@@ -120,7 +125,7 @@ func (l *shortlist) add(k int, id uint64, d float64) {
 // radiusFor returns the distance from p within which to expect count entries,
 // judging by a page that p lies in, or +Inf if it lies in none.
 func radiusFor(v *store.Version, p geom.Vec, count float64) float64 {
-	q := store.QueryBox(&geom.Box{Min: p, Max: p})
+	q := [2]kernel.Exact(store.PointBox(p.X, p.Y, p.Z))
 	for n := &v.Nodes[0]; ; {
 		lanes := overlapping(v, n, &q)
 		if lanes == 0 {

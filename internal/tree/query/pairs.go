@@ -44,27 +44,28 @@ func (j *Join) pages(n *store.Node, lanes uint16, yield func(a, b uint64) bool) 
 	a, b := j.A.Base, j.other().Base
 	var s sweep
 	var d descent
+	var q Query
 	for lane := range store.Bits(lanes) {
 		ref, bounds := refTo(n, lane, &j.Filter), a.LaneBox(n, lane)
-		own := a.Pages[ref.index].Used
-		admit(&j.A, ref, &own, &j.Filter)
+		var own kernel.Mask
+		admit(&j.A, ref, &a.Pages[ref.index].Used, &own, &j.Filter)
 		s.begin(a, b, ref.index, &own, &bounds, j.Self)
 
-		d.start(b, &bounds, nil, &j.Filter)
-		for other, ok := d.next(b, nil, &j.Filter); ok; other, ok = d.next(b, nil, &j.Filter) {
-			if j.Self && other.index <= ref.index {
+		var p pageProbe
+		q.SetBox(bounds, j.Filter)
+		for d.start(b, &q, false); d.next(b, &q, false, &p.pageRef); {
+			if j.Self && p.index <= ref.index {
 				continue
 			}
 			// Only entries that reach into this page's bounds can be in a pair.
-			p := pageProbe{pageRef: other}
 			var hits kernel.Hits
-			selectLeaves(b, &p, &d.query)
-			testLeaves(b, &p, &hits)
-			admit(j.other(), other, &hits.Maybe, &j.Filter)
+			p.selectLeaves(b, &q.test)
+			p.testLeaves(b, &q.test, &hits)
+			admit(j.other(), p.pageRef, &hits.Maybe, &hits.Maybe, &j.Filter)
 			if s.n+hits.Maybe.Count() > sweepRoom && !s.run(yield) {
 				return false
 			}
-			s.add(other.index, &hits.Maybe)
+			s.add(p.index, &hits.Maybe)
 		}
 		if !s.run(yield) {
 			return false

@@ -1,5 +1,3 @@
-// Package query is every search of a [store.View]. None takes a lock, or needs
-// anything of the writer.
 package query
 
 import (
@@ -16,39 +14,6 @@ import (
 // pages in flight together, and so waits for memory twice in all.
 const scanAhead = 6
 
-// Query is a valid shape and a filter, ready for scanning.
-type Query struct {
-	Filter store.Filter
-	shape  geom.Shape // unless exact
-	bounds geom.Box
-	exact  bool // bounds is the shape
-}
-
-// Set makes q ask for the entries that overlap shape and that f admits.
-func (q *Query) Set(shape *geom.Shape, f store.Filter) {
-	if q.SetBox(shape.Bounds(), f); !shape.IsBox() {
-		q.shape, q.exact = *shape, false
-	}
-}
-
-// SetBox is Set for a box, which may be infinite.
-func (q *Query) SetBox(b geom.Box, f store.Filter) { q.Filter, q.bounds, q.exact = f, b, true }
-
-// fine returns the shape, if it says more than the bounds do.
-func (q *Query) fine() *geom.Shape {
-	if q.exact {
-		return nil
-	}
-	return &q.shape
-}
-
-func (q *Query) overlaps(b geom.Box) bool {
-	if q.exact {
-		return q.bounds.Overlaps(b)
-	}
-	return q.shape.Overlaps(b)
-}
-
 // Scan finds a query's hits, a page at a time. Set its Query, call Start, and
 // call Next until it reports false.
 type Scan struct {
@@ -64,30 +29,23 @@ type Scan struct {
 	descent  descent
 	ahead    [scanAhead]pageProbe
 	at, n    int         // in ahead
-	selected bool        // those n are
+	selected bool        // those n have their leaves
 	page     *store.Page // of the hits; nil in the log
 	logged   int         // log records passed
-}
-
-// pageProbe is a query in one page's frame, and the leaves that it touches.
-type pageProbe struct {
-	pageRef
-	leaves uint16
-	query  [2]kernel.Quad
 }
 
 // Start begins a scan of v.
 func (s *Scan) Start(v *store.View) {
 	s.view, s.at, s.n, s.logged = *v, 0, 0, 0
-	s.descent.start(v.Base, &s.bounds, s.fine(), &s.Filter)
+	s.descent.start(v.Base, &s.Query, s.fit != fitsBox)
 }
 
 // Open is Start for a caller with many queries to make, who has other work to
 // do while the first pages load. It calls no user's shape.
 func (s *Scan) Open(v *store.View) {
 	s.view, s.logged = *v, 0
-	s.descent.start(v.Base, &s.bounds, nil, &s.Filter)
-	s.load(nil)
+	s.descent.start(v.Base, &s.Query, false)
+	s.load(false)
 }
 
 // SelectLeaves starts loading the leaves that are needed from those pages. Calling it is
@@ -100,7 +58,7 @@ func (s *Scan) SelectLeaves() {
 	s.selected = true
 	for i := range s.ahead[:s.n] {
 		p := &s.ahead[i]
-		if selectLeaves(v, p, &s.descent.query); s.Boxes || !s.exact {
+		if p.selectLeaves(v, &s.test); s.Boxes || s.fit == fitsBounds {
 			v.PrefetchLeafSlots(p.index, p.leaves)
 		}
 	}
@@ -108,10 +66,8 @@ func (s *Scan) SelectLeaves() {
 
 // Next moves to the next group of hits.
 func (s *Scan) Next() bool {
-	for s.at < s.n || s.descent.depth > 0 && s.load(s.fine()) {
-		s.SelectLeaves()
-		p := &s.ahead[s.at]
-		if s.at++; p.leaves != 0 && s.scanPage(p) {
+	for p := s.nextPage(s.fit != fitsBox); p != nil; p = s.nextPage(s.fit != fitsBox) {
+		if s.scanPage(p) {
 			return true
 		}
 	}
@@ -121,6 +77,20 @@ func (s *Scan) Next() bool {
 		}
 	}
 	return false
+}
+
+// nextPage returns the next page with leaves to test, or nil.
+func (s *Scan) nextPage(byShape bool) *pageProbe {
+	for s.at < s.n || s.descent.depth > 0 && s.load(byShape) {
+		if !s.selected {
+			s.SelectLeaves()
+		}
+		p := &s.ahead[s.at]
+		if s.at++; p.leaves != 0 {
+			return p
+		}
+	}
+	return nil
 }
 
 // Len returns the number of hits in the present group.
@@ -176,62 +146,30 @@ func (s *Scan) Any(v *store.View) bool {
 }
 
 // load finds the next few pages and starts loading them.
-func (s *Scan) load(shape *geom.Shape) bool {
+func (s *Scan) load(byShape bool) bool {
 	v := s.view.Base
-	for s.at, s.n, s.selected = 0, 0, false; s.n < scanAhead; s.n++ {
-		ref, ok := s.descent.next(v, shape, &s.Filter)
-		if !ok {
-			break
-		}
-		s.ahead[s.n].pageRef = ref
-		v.PrefetchPage(ref.index)
+	for s.at, s.n, s.selected = 0, 0, false; s.n < scanAhead && s.descent.next(v, &s.Query, byShape, &s.ahead[s.n].pageRef); s.n++ {
+		v.PrefetchPage(s.ahead[s.n].index)
 	}
 	return s.n > 0
 }
 
-// selectLeaves fills in a probe of its page, and starts loading the leaves it touches.
-func selectLeaves(v *store.Version, p *pageProbe, query *store.Box) {
-	page := v.Pages[p.index]
-	p.query[0] = kernel.Narrow(&query[0], &page.Origin[0])
-	if v.Shift == 0 {
-		p.leaves = v.Kernels.Select(&page.XY, &p.query[0], &page.IDs)
-		return
-	}
-	z := v.Heights[p.index]
-	p.query[1] = kernel.Narrow(&query[1], &page.Origin[1])
-	p.leaves = v.Kernels.Match(&page.XY.Bounds, &p.query[0]) & v.Kernels.Match(&z.Bounds, &p.query[1])
-	v.PrefetchLeaves(p.index, p.leaves)
-	v.PrefetchLeafIDs(p.index, p.leaves)
-}
-
-// testLeaves tests the leaves of a probe that has them selected.
-func testLeaves(v *store.Version, p *pageProbe, hits *kernel.Hits) {
-	v.Kernels.Scan(&v.Pages[p.index].XY, &p.query[0], p.leaves, hits)
-	if v.Shift != 0 {
-		var z kernel.Hits
-		v.Kernels.Scan(v.Heights[p.index], &p.query[1], p.leaves, &z)
-		for i := range z.Maybe {
-			hits.Maybe[i] &= z.Maybe[i]
-			hits.Sure[i] &= z.Sure[i]
-		}
-	}
+// candidates makes a page's possible hits the present group, and sets hits.
+func (s *Scan) candidates(p *pageProbe, hits *kernel.Hits) {
+	p.testLeaves(s.view.Base, &s.test, hits)
+	s.page = s.view.Base.Pages[p.index]
+	s.IDs = &s.page.IDs
+	admit(&s.view, p.pageRef, &hits.Maybe, &s.Lanes, &s.Filter)
 }
 
 func (s *Scan) scanPage(p *pageProbe) bool {
-	v := s.view.Base
 	var hits kernel.Hits
-	testLeaves(v, p, &hits)
-	s.page, s.Lanes = v.Pages[p.index], hits.Maybe
-	s.IDs = &s.page.IDs
-	admit(&s.view, p.pageRef, &s.Lanes, &s.Filter)
-	if !s.exact {
+	if s.candidates(p, &hits); s.fit == fitsBounds {
 		hits.Sure = s.coveredLeaves(p)
 	}
-	var unsure kernel.Mask
-	for i := range unsure {
-		unsure[i] = s.Lanes[i] &^ hits.Sure[i]
-	}
-	if !store.NoLanes(&unsure) {
+	l, sure := &s.Lanes, &hits.Sure
+	if unsure := (kernel.Mask{l[0] &^ sure[0], l[1] &^ sure[1], l[2] &^ sure[2], l[3] &^ sure[3]}); !store.NoLanes(&unsure) {
+		v := s.view.Base
 		v.PrefetchLanes(s.page, &unsure)
 		for lane := range store.Lanes(&unsure) {
 			if !s.overlaps(v.Box(s.page.Slots[lane])) {
@@ -269,7 +207,7 @@ func (s *Scan) scanLog() bool {
 		// The writer may be filling the rest of an unfinished group.
 		lanes := uint16(1)<<(v.Logged-at) - 1
 		if at+kernel.Lanes <= v.Logged {
-			lanes = v.Base.Kernels.MatchWide(&v.Log.Bounds[at/kernel.Lanes], &s.descent.query[0])
+			lanes = v.Base.Kernels.MatchWide(&v.Log.Bounds[at/kernel.Lanes], &s.test.Bounds[0])
 		}
 		for i := range store.Bits(lanes) {
 			if r := v.Current(at+i, &s.Filter); r != nil && s.bounds.Overlaps(r.Box) && s.overlaps(r.Box) {

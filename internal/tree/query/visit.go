@@ -45,7 +45,7 @@ func visitPage(v *store.View, ref pageRef, depth int, f *store.Filter, enter fun
 			continue
 		}
 		lanes := store.LeafMask(leaf, store.AllLeaves)
-		admit(v, ref, &lanes, f)
+		admit(v, ref, &lanes, &lanes, f)
 		for lane := range store.Lanes(&lanes) {
 			if !visit(v.Base.Record(p.Slots[lane])) {
 				return false

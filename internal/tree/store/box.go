@@ -25,11 +25,6 @@ func Stored(b *geom.Box) Box {
 
 func PointBox(x, y, z float64) Box { return Box{{x, y, -x, -y}, {z, 0, -z, 0}} }
 
-// QueryBox is b as a query. The unused axis is wide, so that it never ties.
-func QueryBox(b *geom.Box) Box {
-	return Box{{b.Max.X, b.Max.Y, -b.Min.X, -b.Min.Y}, {b.Max.Z, 1, -b.Min.Z, 1}}
-}
-
 func (b *Box) geom() geom.Box {
 	g := b[0].Flat()
 	g.Min.Z, g.Max.Z = b[1][0], 0-b[1][2]

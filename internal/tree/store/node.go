@@ -27,6 +27,8 @@ type Node struct {
 	// Categories that some entry may have, and that every entry has. Removals
 	// leave them loose until the page is packed again.
 	Some, All [kernel.Lanes]uint64
+	// LeastIDs is the lowest ID below each child, which settles ties in a pile.
+	LeastIDs [kernel.Lanes]uint64
 }
 
 func GetLane(w *[2]kernel.Wide, lane int, planes int) (b Box) {

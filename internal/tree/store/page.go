@@ -89,11 +89,11 @@ func (v *Version) RefitLeaves(index int32, leaves uint16) {
 	}
 }
 
-// Gather reads all of a page's boxes from their slots.
-func (v *Version) Gather(index int32, next *kernel.Slots, stream bool) {
+// Gather reads all of a page's boxes from their slots, and sets union to the box around them.
+func (v *Version) Gather(index int32, next *kernel.Slots, stream bool, union *Box) {
 	p, kernels := v.Pages[index], v.Kernels.Streaming(stream)
 	for plane := range v.Planes() {
-		kernels.Gather(v.Block(index, plane), v.Boxes[plane:], v.Shift, &p.Slots, next, &p.Origin[plane], AllLeaves)
+		kernels.Gather(v.Block(index, plane), v.Boxes[plane:], v.Shift, &p.Slots, next, &p.Origin[plane], &union[plane])
 		next = &p.Slots // a box's planes share a cache line
 	}
 }

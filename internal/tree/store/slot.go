@@ -138,3 +138,10 @@ const (
 	Retagged          // its categories or disabled state changed, and perhaps its box
 	Removed
 )
+
+// Include grows b to hold a slot's box.
+func (v *Version) Include(b *Box, slot uint32) {
+	if b[0].Include(&v.Boxes[slot<<(v.Shift&1)]); v.Shift != 0 {
+		b[1].Include(&v.Boxes[2*slot+1])
+	}
+}

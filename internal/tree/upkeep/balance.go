@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
@@ -117,6 +118,11 @@ func (t *Keeper) copyUp(parent *store.Node, lane int, c *store.Node) {
 			some, all = some|c.Some[i], all&c.All[i]
 		}
 	}
+	least := uint64(math.MaxUint64)
+	for i := range store.Bits(c.Filled) {
+		least = min(least, c.LeastIDs[i])
+	}
+	parent.LeastIDs[lane] = least
 	parent.Counts[lane], parent.Some[lane], parent.All[lane] = t.nodeState[parent.Children[lane]].count, some, all
 }
 

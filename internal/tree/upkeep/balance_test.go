@@ -9,6 +9,7 @@ import (
 	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/tree"
 	"github.com/vicinity/vicinity/internal/write"
+	"github.com/vicinity/vicinity/simd"
 )
 
 // serialRunner runs a tree's phases in turn, and checks that no node or page would have
@@ -36,7 +37,7 @@ func (u *serialRunner) Run(n, _ int, body func(lo, hi, worker int)) {
 // that nodes which were already listed overflow and are made again.
 func TestRebuiltNodesAreSummedOnce(t *testing.T) {
 	const n = 70_000
-	rng, tr := rand.New(rand.NewPCG(1, 2)), tree.New(tree.Options{Kernels: kernel.Best()})
+	rng, tr := rand.New(rand.NewPCG(1, 2)), tree.New(tree.Options{Kernels: kernel.Set(simd.Best())})
 	runner, at := &serialRunner{T: t, tree: tr}, make([]geom.Vec, n)
 	for i := range at {
 		at[i] = geom.Vec{X: rng.Float64() * 2500, Y: rng.Float64() * 2500}

@@ -105,6 +105,9 @@ func (t *Keeper) checkPage(index int32, at link) (int, error) {
 		if used := p.Used[lane>>6]>>(lane&63)&1 != 0; used != v.Live(slot) {
 			return 0, fmt.Errorf("page %d lane %d: used is %v for slot %d", index, lane, used, slot)
 		}
+		if n := &v.Nodes[at.node]; slot != 0 && (p.IDs[lane] < n.LeastIDs[at.lane] || !v.LaneBox(n, int(at.lane)).Contains(v.Box(slot))) {
+			return 0, fmt.Errorf("page %d lane %d is beyond its parent's bounds or least ID", index, lane)
+		}
 		if slot != 0 && (t.places[slot] != store.PlaceOf(index, lane) || v.Find(p.IDs[lane]) != slot) {
 			return 0, fmt.Errorf("page %d lane %d has lost track of slot %d", index, lane, slot)
 		}

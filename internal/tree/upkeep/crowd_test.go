@@ -12,6 +12,7 @@ import (
 	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/internal/write"
+	"github.com/vicinity/vicinity/simd"
 )
 
 // TestCrowdsStayExactAndCompact moves entries that are fast for their spacing,
@@ -42,7 +43,7 @@ func TestCrowdsStayExactAndCompact(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			rng, runner := rand.New(rand.NewPCG(3, 4)), newRunner(t)
 			var now state
-			tr := tree.New(tree.Options{Kernels: kernel.Best(), Pinned: func(v *store.Version) bool { return v == now.view.Base }})
+			tr := tree.New(tree.Options{Kernels: kernel.Set(simd.Best()), Pinned: func(v *store.Version) bool { return v == now.view.Base }})
 			at, speed, want := make([]geom.Vec, n), make([]geom.Vec, n), map[uint64]write.Record{}
 			for i := range at {
 				if at[i] = start(rng, i); name != "pile" || i%10 >= 5 {

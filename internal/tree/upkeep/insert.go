@@ -86,6 +86,8 @@ func (t *Keeper) reserveLane(w *worker, index int32, slot uint32) bool {
 	kernel.Prefetch(v.Kernels, &p.Slots[lane])
 	kernel.Prefetch(v.Kernels, &p.IDs[lane])
 	store.SetLane(&p.Used, lane)
+	v.Include(&st.exact, slot)
+	st.noteID(v.IDs[slot], lane)
 	for plane := range v.Planes() {
 		b := v.Block(index, plane)
 		kernel.Prefetch(v.Kernels, &b.Leaves[leaf][lane&15])

@@ -127,17 +127,23 @@ func (t *Keeper) drainPages() []int32 {
 // updateParent copies a page's bounds and count to its lane of the parent. Pages of
 // one node may do so at once, since each writes only its own lane.
 func (t *Keeper) updateParent(w *worker, index int32, bounds *[2]kernel.Quad) {
-	v, at := t.v, t.pageState[index].link
+	v, st := t.v, &t.pageState[index]
+	at := st.link
 	p, n := v.Pages[index], &v.Nodes[at.node]
 	count, b := uint32(p.Used.Count()), store.EmptyBox
 	for plane := range v.Planes() {
 		if count != 0 {
-			b[plane] = store.Widen(&bounds[plane], &p.Origin[plane])
+			for i, side := range store.Widen(&bounds[plane], &p.Origin[plane]) {
+				if e := &st.exact[plane][i]; side > *e { // what reached that far has gone
+					*e = side
+				}
+			}
+			b[plane] = st.exact[plane]
 		}
 	}
-	if old := store.GetLane(&n.Bounds, int(at.lane), v.Planes()); count != n.Counts[at.lane] || old[0] != b[0] || v.Shift != 0 && old[1] != b[1] {
+	if old := store.GetLane(&n.Bounds, int(at.lane), v.Planes()); count != n.Counts[at.lane] || st.leastID != n.LeastIDs[at.lane] || old[0] != b[0] || v.Shift != 0 && old[1] != b[1] {
 		store.PutLane(&n.Bounds, int(at.lane), v.Planes(), &b)
-		n.Counts[at.lane] = count
+		n.Counts[at.lane], n.LeastIDs[at.lane] = count, st.leastID
 		t.queueNode(w, at.node)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/tree"
-	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/write"
+	"github.com/vicinity/vicinity/simd"
 )
 
 // TestHistoryLeavesNoMark counts the leaves that queries read after each kind
@@ -60,7 +60,7 @@ func TestHistoryLeavesNoMark(t *testing.T) {
 			for i := range movers {
 				movers[i] = mover{anywhere(rng), geom.Vec{X: rng.Float64() - 0.5, Y: rng.Float64() - 0.5}}
 			}
-			opts := tree.Options{Kernels: kernel.Best()}
+			opts := tree.Options{Kernels: kernel.Set(simd.Best())}
 			aged, fresh := tree.New(opts), tree.New(opts)
 			var chunks, all write.Chunks
 			for tick := range ticks {
@@ -117,7 +117,7 @@ func TestLongBoxesLeaveNoMark(t *testing.T) {
 				}
 				return chunks
 			}
-			tr := tree.New(tree.Options{Kernels: kernel.Best()})
+			tr := tree.New(tree.Options{Kernels: kernel.Set(simd.Best())})
 			read := func() (leaves int) {
 				view := tr.View()
 				for _, b := range boxes[:500] {
@@ -150,38 +150,11 @@ func TestPileHidesNoAxis(t *testing.T) {
 		}
 		chunks.Append(write.OpAdd, uint64(id), &b, 0)
 	}
-	tr := tree.New(tree.Options{Kernels: kernel.Best()})
+	tr := tree.New(tree.Options{Kernels: kernel.Set(simd.Best())})
 	tr.Apply(nil, chunks)
 	q := geom.Point(geom.Vec{Y: n / 4})
 	if leaves := leavesRead(tr.View(), q); leaves > 20 {
 		t.Errorf("a query far from the pile reads %d leaves", leaves)
-	}
-}
-
-func TestTiesInAPileAreSettledByID(t *testing.T) {
-	const n = 20_000
-	pile := geom.Point(geom.Vec{X: 1, Y: 2})
-	var chunks write.Chunks
-	for _, id := range rand.New(rand.NewPCG(1, 2)).Perm(n) {
-		chunks.Append(write.OpAdd, uint64(id), &pile, 0)
-	}
-	tr := tree.New(tree.Options{Kernels: kernel.Best()})
-	tr.Apply(nil, chunks)
-	for name, aim := range map[string]func(*query.Search) error{
-		"on it":  func(s *query.Search) error { return s.Near(pile.Min, 1, math.Inf(1)) },
-		"beside": func(s *query.Search) error { return s.Near(geom.Vec{X: 7, Y: 3}, 1, math.Inf(1)) },
-		"ray":    func(s *query.Search) error { return s.Along(geom.NewRay(geom.Vec{Y: 2}, geom.Vec{X: 1})) },
-	} {
-		var search query.Search
-		var first query.First
-		offers, err := 0, aim(&search)
-		search.Run(new(tr.View()), func(r query.Ranked) query.Ranked {
-			offers++
-			return first.Keep(r)
-		})
-		if err != nil || !first.Found || first.ID != 0 || offers > n/10 {
-			t.Errorf("%s: %+v after %d offers, error %v", name, first, offers, err)
-		}
 	}
 }
 
@@ -195,7 +168,7 @@ func TestTiesDoNotDeepenABuild(t *testing.T) {
 		for id := range uint64(100_000) {
 			chunks.Append(write.OpAdd, id, new(geom.Point(geom.Vec{X: along(100), Y: along(10), Z: along(1)})), 0)
 		}
-		tr := tree.New(tree.Options{Kernels: kernel.Best()})
+		tr := tree.New(tree.Options{Kernels: kernel.Set(simd.Best())})
 		tr.Apply(nil, chunks)
 		return new(tr.View()).Stats().Depth
 	}

@@ -1,6 +1,8 @@
 package upkeep
 
 import (
+	"math"
+
 	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/internal/tree/store"
@@ -46,6 +48,8 @@ func (t *Keeper) fill(w *worker, index int32, points []point) {
 	if n > 0 {
 		p.Origin = originOf(v, points[0].Slot, points[n/2].Slot, points[n-1].Slot)
 	}
+	st := &t.pageState[index]
+	st.leastID = math.MaxUint64
 	leaves := 1
 	for leaves < kernel.Lanes && leaves*leafFill < n {
 		leaves *= 2
@@ -56,11 +60,12 @@ func (t *Keeper) fill(w *worker, index int32, points []point) {
 		for i := range tile {
 			lane := uint8(leaf<<4 | i)
 			p.Slots[lane], p.IDs[lane] = tile[i].Slot, tile[i].ID
+			st.noteID(tile[i].ID, lane)
 		}
 		p.Used[leaf>>2] |= (1<<len(tile) - 1) << (leaf & 3 * kernel.Lanes)
 	}
 	kernel.PrefetchAt(v.Kernels, t.places, p.Slots[:leaves*kernel.Lanes])
-	v.Gather(index, &p.Slots, false)
+	v.Gather(index, &p.Slots, false, &st.exact)
 	v.NotePage(index, store.AllLeaves, store.AllLeaves)
 	t.retag(w, index)
 	bounds := v.PageBounds(index)

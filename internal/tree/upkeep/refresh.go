@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"math"
 	"slices"
 	"sync/atomic"
 	"unsafe"
@@ -62,16 +63,17 @@ func (t *Keeper) refresh(w *worker, index int32, next *kernel.Slots) condition {
 
 	gone := takeLanes(&st.gone)
 	for lane := range store.Lanes(&gone) {
-		v.EmptyLane(index, lane)
+		t.emptyLane(index, lane)
 	}
 	members, moved := store.LeavesOf(&gone), uint16(store.AllLeaves)
 	if next != nil {
-		v.Gather(index, next, t.streams)
+		v.Gather(index, next, t.streams, &st.exact)
 	} else {
 		lanes := takeLanes(&st.moved)
 		for lane := range store.Lanes(&lanes) {
 			q := v.Narrowed(p, p.Slots[lane])
 			v.SetLaneBox(index, lane, &q)
+			v.Include(&st.exact, p.Slots[lane])
 		}
 		moved = store.LeavesOf(&lanes)
 		v.RefitLeaves(index, moved|members)
@@ -103,7 +105,7 @@ func (t *Keeper) evictFar(w *worker, index int32, leaves uint16, before *[2]kern
 			for i := range store.Bits(p.Used.Leaf(leaf)) {
 				if lane := uint8(leaf<<4 | i); escapes(&b.Leaves[leaf][i], &edge) {
 					w.unplaced = append(w.unplaced, p.Slots[lane])
-					v.EmptyLane(index, lane)
+					t.emptyLane(index, lane)
 					lost |= 1 << leaf
 				}
 			}
@@ -137,4 +139,16 @@ func (t *Keeper) retag(w *worker, index int32) {
 	n := &v.Nodes[at.node]
 	n.Some[at.lane], n.All[at.lane] = some, all
 	t.queueNode(w, at.node)
+}
+
+// emptyLane takes an entry out of its page.
+func (t *Keeper) emptyLane(index int32, lane uint8) {
+	p, st := t.v.Pages[index], &t.pageState[index]
+	if t.v.EmptyLane(index, lane); lane != st.leastLane {
+		return
+	}
+	st.leastID = math.MaxUint64
+	for other := range store.Lanes(&p.Used) {
+		st.noteID(p.IDs[other], other)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/tree/store"
 )
 
 const (
@@ -27,6 +28,12 @@ type pageState struct {
 
 	link
 	hasStrays bool // entries may have left the domain since the last eviction
+
+	// exact holds the entries. Bounds from the lanes alone would be far too large
+	// where a page mixes outliers with others, and too large to show a tie in a pile.
+	exact     store.Box
+	leastID   uint64
+	leastLane uint8 // that has it
 
 	// Set when the page is packed.
 	long       axes           // left out of the three below
@@ -61,4 +68,10 @@ type nodeState struct {
 	built   int32       // its height when new, which building it again would not improve
 	stale   uint16      // child nodes to sum up again
 	queued  atomic.Bool // the node is on a worker's list
+}
+
+func (st *pageState) noteID(id uint64, lane uint8) {
+	if id <= st.leastID {
+		st.leastID, st.leastLane = id, lane
+	}
 }

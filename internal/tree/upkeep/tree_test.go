@@ -17,6 +17,7 @@ import (
 	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/jobs"
+	"github.com/vicinity/vicinity/simd"
 )
 
 func newRunner(t testing.TB) parallel.Runner {
@@ -50,7 +51,7 @@ func history(t *testing.T, seed uint64) {
 		return slices.ContainsFunc(held, func(s state) bool { return s.view.Base == v })
 	}}
 	if seed%4 != 3 {
-		opts.Kernels = kernel.Best()
+		opts.Kernels = kernel.Set(simd.Best())
 	}
 	tr, want := tree.New(opts), map[uint64]write.Record{}
 	for step := range 60 {

@@ -7,7 +7,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/simd"
 )
 
 // source draws from few values, so that ties and infinities are common.
@@ -35,10 +37,17 @@ func (s source) query() kernel.Exact {
 	return q
 }
 
-func sets() []kernel.Set { return []kernel.Set{{}, kernel.Best()} }
+func sets() (all []kernel.Set) {
+	for s := range simd.AVX512 + 1 {
+		if s.Supported() {
+			all = append(all, kernel.Set(s))
+		}
+	}
+	return all
+}
 
 func TestWideKernels(t *testing.T) {
-	t.Log("vector set:", kernel.Best())
+	t.Log("vector set:", simd.Best())
 	rapid.Check(t, func(t *rapid.T) {
 		src := newSource(t)
 		var w kernel.Wide
@@ -63,6 +72,7 @@ func TestWideKernels(t *testing.T) {
 	})
 }
 
+// The other shapes' tests are checked against exact geometry in package query.
 func TestBlockKernels(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		src := newSource(t)
@@ -72,23 +82,33 @@ func TestBlockKernels(t *testing.T) {
 			boxes[i] = src.exact()
 		}
 		var slots kernel.Slots
+		wantUnion := kernel.Exact{math.Inf(1), math.Inf(1), math.Inf(1), math.Inf(1)}
 		for i := range slots {
 			slots[i] = src.Uint32N(100)
+			for p, v := range boxes[slots[i]<<shift] {
+				wantUnion[p] = min(wantUnion[p], v)
+			}
 		}
-		origin, query := kernel.Exact{1, 2, -1, -2}, src.query()
-		q := kernel.Narrow(&query, &origin)
+		origin, query := [2]kernel.Exact{{1, 2, -1, -2}}, src.query()
+		q := kernel.Narrow(&query, &origin[0])
 		leaves := rapid.Uint16().Draw(t, "leaves")
+		var test kernel.Test
+		var frame kernel.Frame
+		test.SetBox(&geom.Box{Min: geom.Vec{X: -query[2], Y: -query[3]}, Max: geom.Vec{X: query[0], Y: query[1]}})
+		test.Frame(&frame, &origin, false)
 
-		var blocks [2]kernel.Block
-		var hits [2]kernel.Hits
+		blocks, hits := make([]kernel.Block, len(sets())), make([]kernel.Hits, len(sets()))
 		for i, s := range sets() {
 			b := &blocks[i]
-			s.Gather(b, boxes, shift, &slots, &slots, &origin, leaves)
+			var exact kernel.Exact
+			if s.Gather(b, boxes, shift, &slots, &slots, &origin[0], &exact); exact != wantUnion {
+				t.Fatalf("%v: the exact union is %v, want %v", s, exact, wantUnion)
+			}
 			hits[i].Sure[1] = 1 // Scan must clear what it does not set
-			s.Scan(b, &q, leaves, &hits[i])
+			s.Scan(b, &kernel.NoHeights, &test, &frame, leaves, &hits[i])
 			kernel.Prefetch(s, b)
 			kernel.PrefetchAt(s, boxes, slots[:])
-			if got, want := s.Select(b, &q, new(kernel.IDs)), (kernel.Set{}).Match(&b.Bounds, &q); got != want {
+			if got, want := s.Select(b, &kernel.NoHeights, &test, &frame, new(kernel.IDs)), kernel.Go.Match(&b.Bounds, &q); got != want {
 				t.Fatalf("%v selects %016b, want %016b", s, got, want)
 			}
 			for leaf := range kernel.Lanes {
@@ -104,9 +124,9 @@ func TestBlockKernels(t *testing.T) {
 					t.Fatalf("%v disagrees with itself on leaf %d", s, leaf)
 				}
 			}
-		}
-		if blocks[0] != blocks[1] || hits[0] != hits[1] {
-			t.Fatalf("twins differ: %v and %v", hits[0], hits[1])
+			if blocks[0] != *b || hits[0] != hits[i] {
+				t.Fatalf("twins differ: %v and %v", hits[0], hits[i])
+			}
 		}
 		for lane, slot := range slots {
 			e := boxes[slot<<shift]

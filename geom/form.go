@@ -1,0 +1,111 @@
+package geom
+
+import (
+	"math"
+	_ "unsafe" // for go:linkname
+
+	"github.com/vicinity/vicinity/internal/form"
+)
+
+// Package internal/tree/query calls these by their linker names. An exported name
+// would be public for ever, and a call through an interface or a variable would
+// move every shape to the heap.
+
+// describe sets bounds and f for a valid shape.
+//
+//go:linkname describe
+func describe(s *Shape, bounds *Box, f *form.Form) {
+	*bounds, f.Kind, f.Axes, f.Radius = s.bounds(), form.Other, form.Axes(s.plane), 0
+	f.At[0], f.At[1], f.At[2] = s.at.X, s.at.Y, s.at.Z
+	switch s.kind {
+	case kindBox, kindArea:
+		f.Kind = form.Box
+	case kindCircle:
+		f.Kind, f.Radius = form.Ball, s.p[0]
+	case kindSphere:
+		f.Kind, f.Axes, f.Radius = form.Ball, form.XYZ, s.p[0]
+	case kindQuad:
+		f.Kind = form.Quad
+	case kindSector:
+		f.Kind, f.Radius = [...]form.Kind{shut: form.Other, narrow: form.Sector, wide: form.WideSector}[int(s.p[5])], s.p[0]
+	case kindCuboid, kindFrustum:
+		f.Kind, f.Axes = form.Solid, form.XYZ
+	default:
+	}
+}
+
+// describeFaces sets the faces of a shape whose form has some. It reports false
+// if they do not enclose it, as with a rectangle that has no area.
+//
+//go:linkname describeFaces
+func describeFaces(s *Shape, faces *form.Faces) bool {
+	set := func(i int, normal Vec, level float64) {
+		length := normal.Len()
+		n := &faces[i].Normal
+		n[0], n[1], n[2], faces[i].Level = normal.X/length, normal.Y/length, normal.Z/length, level/length
+	}
+	switch s.kind {
+	case kindSector:
+		sign := 1.0
+		if s.p[5] == wide {
+			sign = -1
+		}
+		set(0, Vec{X: s.p[2], Y: -s.p[1]}.Scale(sign), 0)
+		set(1, Vec{X: -s.p[4], Y: s.p[3]}.Scale(sign), 0)
+	case kindQuad:
+		var ring [5]Vec
+		s.quadRing(&ring)
+		corners := 0
+		for i, a := range ring[:4] {
+			edge := ring[i+1].Sub(a)
+			if edge == (Vec{}) { // the tip of a triangle
+				faces[i].Normal, faces[i].Level = [3]float64{}, math.Inf(1)
+				continue
+			}
+			normal := Vec{X: edge.Y, Y: -edge.X}
+			set(i, normal, normal.Dot(a))
+			// The ring must be convex and turn left, which a very thin one may not.
+			for _, other := range [2]Vec{ring[(i+2)%4], ring[(i+3)%4]} {
+				if d := other.Sub(a); other != a && other != ring[i+1] && !(normal.Dot(d) < -slack*normal.abs().Dot(d.abs())-dust) {
+					return false
+				}
+			}
+			corners++
+		}
+		return corners >= 3
+	default:
+		for i := range faces {
+			normal, level, _ := s.face(i)
+			set(i, normal, level)
+		}
+	}
+	return true
+}
+
+// describeRay sets f, and bounds for as far as limit, for a valid ray.
+//
+//go:linkname describeRay
+func describeRay(r *Ray, limit float64, bounds *Box, f *form.Ray) {
+	var lo, hi [3]float64
+	for axis, start := range r.origin {
+		end, k := start, r.stretch[axis]
+		if r.segment {
+			end = r.aim[axis]
+		} else if k != 0 {
+			end = math.Copysign(math.Inf(1), k)
+		}
+		if limit < r.length && k != 0 && !r.extreme {
+			reach := (limit/math.Abs(k)+math.Abs(start)*slack)*(1+slack) + dust
+			end = min(max(end, start-reach), start+reach)
+		}
+		if lo[axis], hi[axis], f.Stretch[axis] = start, end, k; k < 0 {
+			lo[axis], hi[axis] = end, start
+		}
+	}
+	bounds.Min, bounds.Max, f.Length = Vec{lo[0], lo[1], lo[2]}, Vec{hi[0], hi[1], hi[2]}, min(limit, r.length)
+}
+
+// hitBox is [Ray.Hit] without its copies.
+//
+//go:linkname hitBox
+func hitBox(r *Ray, b *Box) (float64, bool) { return r.hit(b) }

@@ -1,0 +1,70 @@
+//go:build !purego
+
+package kernel
+
+// Built is the vector sets in this build.
+var Built = []Set{AVX2, AVX512}
+
+func (s Set) is512() bool { return s&^streaming == AVX512 }
+
+func (s Set) matchWide(w *Wide, q *Exact) uint16 {
+	if s.is512() {
+		return matchWideAVX512(w, q)
+	}
+	return matchWideVector(w, q)
+}
+
+func (s Set) selectLeaves(xy, z *Block, t *Test, f *Frame, ids *IDs) uint16 {
+	if s.is512() {
+		return selectAVX512(xy, z, t, f, ids)
+	}
+	return selectAVX2(xy, z, t, f, ids)
+}
+
+func (s Set) scan(xy, z *Block, t *Test, f *Frame, leaves uint16, out *Hits) {
+	if s.is512() {
+		scanAVX512(xy, z, t, f, leaves, out)
+	} else {
+		scanAVX2(xy, z, t, f, leaves, out)
+	}
+}
+
+func (s Set) columns(circle bool, c *[4][]float64, q *[4]float64, groups int, out *Hits) {
+	switch {
+	case circle && s.is512():
+		columnsInCircleAVX512(&c[0][0], &c[1][0], &c[2][0], &c[3][0], q, uint64(groups), out)
+	case circle:
+		columnsInCircleAVX2(&c[0][0], &c[1][0], &c[2][0], &c[3][0], q, uint64(groups), out)
+	case s.is512():
+		columnsInBoxAVX512(&c[0][0], &c[1][0], &c[2][0], &c[3][0], q, uint64(groups), out)
+	default:
+		columnsInBoxAVX2(&c[0][0], &c[1][0], &c[2][0], &c[3][0], q, uint64(groups), out)
+	}
+}
+
+//go:noescape
+func matchWideAVX512(w *Wide, q *Exact) uint16
+
+//go:noescape
+func selectAVX2(xy, z *Block, t *Test, f *Frame, ids *IDs) uint16
+
+//go:noescape
+func scanAVX2(xy, z *Block, t *Test, f *Frame, leaves uint16, out *Hits)
+
+//go:noescape
+func columnsInBoxAVX2(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, out *Hits)
+
+//go:noescape
+func columnsInCircleAVX2(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, out *Hits)
+
+//go:noescape
+func selectAVX512(xy, z *Block, t *Test, f *Frame, ids *IDs) uint16
+
+//go:noescape
+func scanAVX512(xy, z *Block, t *Test, f *Frame, leaves uint16, out *Hits)
+
+//go:noescape
+func columnsInBoxAVX512(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, out *Hits)
+
+//go:noescape
+func columnsInCircleAVX512(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, out *Hits)

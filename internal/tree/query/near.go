@@ -1,0 +1,83 @@
+package query
+
+import (
+	"math"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/form"
+	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/tree/store"
+)
+
+// NearScan is a [Scan] for the entries within a margin of a shape, which also tells
+// those that overlap it. Call Set, Start and Next.
+type NearScan struct {
+	Scan
+	// Inside is, after Next, those of the hits that overlap the shape itself.
+	Inside kernel.Mask
+
+	inner  Query
+	margin float64
+	round  bool // the kernels test exactly what is within the margin
+}
+
+// Set makes s ask for the entries that f admits, and for which shape.Near is true.
+func (s *NearScan) Set(shape *geom.Shape, margin float64, f store.Filter) {
+	var bounds geom.Box
+	var parts form.Form
+	describe(shape, &bounds, &parts)
+	s.inner.Set(shape, f)
+	s.SetBox(bounds.Grow(margin), f)
+	s.inner.shape, s.margin, s.round = *shape, margin, false
+	// With a range of heights, a ground shape's margin is rounded at the top too.
+	unbounded := func(lo, hi float64) bool { return math.IsInf(lo, -1) && math.IsInf(hi, 1) }
+	column := parts.Axes == form.XY && unbounded(bounds.Min.Z, bounds.Max.Z) || parts.Axes == form.XZ && unbounded(bounds.Min.Y, bounds.Max.Y)
+	if parts.Kind != form.Box {
+		s.round = narrow(&s.test, shape, &parts, margin) == fitsShape && parts.Kind == form.Ball && (column || parts.Axes == form.XYZ)
+		return
+	}
+	if !column {
+		parts.Axes = form.XYZ
+	}
+	s.round = s.test.SetRound(bounds.Min, bounds.Max, margin, parts.Axes)
+}
+
+// Next moves to the next group of hits.
+func (s *NearScan) Next() bool {
+	for p := s.nextPage(false); p != nil; p = s.nextPage(false) {
+		v := s.view.Base
+		var near, inside kernel.Hits
+		s.candidates(p, &near)
+		s.inner.test.Frame(&p.frame, (*[2]kernel.Exact)(&s.page.Origin), v.Shift != 0)
+		if p.testLeaves(v, &s.inner.test, &inside); s.inner.fit == fitsBounds {
+			inside.Sure = kernel.Mask{}
+		}
+		var unsure kernel.Mask
+		for i, lanes := range s.Lanes {
+			if s.Inside[i], unsure[i] = lanes&inside.Sure[i], lanes&^inside.Sure[i]; s.round {
+				unsure[i] &= inside.Maybe[i] | ^near.Sure[i]
+			}
+		}
+		if v.PrefetchLanes(s.page, &unsure); s.decide(&unsure) {
+			return true
+		}
+	}
+	for s.logged < s.view.Logged {
+		if s.Inside = (kernel.Mask{}); s.scanLog() && s.decide(new(s.Lanes)) {
+			return true
+		}
+	}
+	return false
+}
+
+// decide tests some lanes exactly, and reports whether the group has a hit.
+func (s *NearScan) decide(lanes *kernel.Mask) bool {
+	for lane := range store.Lanes(lanes) {
+		if b := s.Box(lane); s.inner.overlaps(b) {
+			store.SetLane(&s.Inside, lane)
+		} else if !s.inner.shape.Near(b, s.margin) {
+			store.ClearLane(&s.Lanes, lane)
+		}
+	}
+	return !store.NoLanes(&s.Lanes)
+}

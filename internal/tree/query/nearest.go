@@ -1,0 +1,134 @@
+package query
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/tree/store"
+)
+
+// Nearest finds the entries nearest to a point.
+type Nearest struct {
+	ranking
+	point geom.Vec
+	k     int
+}
+
+// Set makes s look for k entries within limit of p.
+func (s *Nearest) Set(p geom.Vec, k int, limit float64) error {
+	switch {
+	case k < 0:
+		return fmt.Errorf("%w: k is %d", geom.ErrInvalid, k)
+	case !(limit >= 0):
+		return fmt.Errorf("%w: distance limit is %v", geom.ErrInvalid, limit)
+	}
+	s.point, s.k, s.limit, s.last = p, k, limit, math.MaxUint64
+	return geom.Point(p).Check()
+}
+
+// Run offers keep the entries of v that are within the limit, which keep's result lowers.
+func (s *Nearest) Run(v *store.View, keep func(Ranked) Ranked) {
+	if s.k <= guessK && s.guess(v, keep) {
+		return
+	}
+	s.node(v, 0, keep)
+	for r := range v.Recent(&s.Filter) {
+		s.offer(r.ID, r.Box.Distance(s.point), keep)
+	}
+}
+
+// reach returns the highest score that may be within the limit. Scores are squares,
+// and only close to right.
+func (s *Nearest) reach(sc *scores) float64 {
+	d := s.limit + sc.slop
+	return d*d*(1+1e-9) + 1e-300 // room for rounding, and for squares that underflow
+}
+
+func (s *Nearest) node(v *store.View, c store.Child, keep func(Ranked) Ranked) {
+	n, p := &v.Base.Nodes[c], s.point
+	sc := scores{lanes: prune(n, n.Filled, &s.Filter)}
+	for lane := range store.Bits(sc.lanes) {
+		w, z := &n.Bounds[0], p.Z*p.Z
+		if v.Base.Shift != 0 {
+			z = gap(n.Bounds[1][0][lane]-p.Z, n.Bounds[1][2][lane]+p.Z)
+		}
+		sc.of[lane] = gap(w[0][lane]-p.X, w[2][lane]+p.X) + gap(w[1][lane]-p.Y, w[3][lane]+p.Y) + z
+	}
+	for lane, ok := sc.take(s.reach(&sc), n); ok; lane, ok = sc.take(s.reach(&sc), n) {
+		ties := sc.of[lane] >= s.limit*s.limit*(1-1e-9) && v.Base.LaneBox(n, lane).Distance(p) >= s.limit
+		switch below := n.Children[lane]; {
+		case ties && n.LeastIDs[lane] > s.last:
+		case below.IsPage():
+			s.page(v, refTo(n, lane, &s.Filter), ties, keep)
+		default:
+			s.node(v, below, keep)
+		}
+	}
+}
+
+// page searches one page. With ties, it can at best tie with the limit.
+func (s *Nearest) page(v *store.View, ref pageRef, ties bool, keep func(Ranked) Ranked) {
+	base := v.Base
+	base.PrefetchPage(ref.index)
+	p := base.Pages[ref.index]
+	lanes := p.Used
+	if ties {
+		s.dropLaterIDs(p, &lanes)
+	}
+	sc := scores{lanes: store.LeavesOf(&lanes)}
+	s.scoreGroup(&sc, &p.Origin, &p.XY.Bounds, &heightsOf(base, ref.index).Bounds)
+	for leaf, ok := sc.take(s.reach(&sc), nil); ok; leaf, ok = sc.take(s.reach(&sc), nil) {
+		s.leaf(v, ref, leaf, lanes.Leaf(leaf), keep)
+	}
+}
+
+func (s *Nearest) leaf(v *store.View, ref pageRef, leaf int, wanted uint16, keep func(Ranked) Ranked) {
+	base, p := v.Base, v.Base.Pages[ref.index]
+	slots, ids := (*[kernel.Lanes]uint32)(p.Slots[leaf*kernel.Lanes:]), (*[kernel.Lanes]uint64)(p.IDs[leaf*kernel.Lanes:])
+	kernel.Prefetch(base.Kernels, slots)
+	kernel.Prefetch(base.Kernels, ids)
+	lanes := store.LeafMask(leaf, wanted)
+	admit(v, ref, &lanes, &lanes, &s.Filter)
+	sc := scores{lanes: lanes.Leaf(leaf)}
+	s.scoreGroup(&sc, &p.Origin, &p.XY.Leaves[leaf], &heightsOf(base, ref.index).Leaves[leaf])
+	var buf [kernel.Lanes]uint32
+	near, reach := buf[:0], s.reach(&sc)
+	for i := range store.Bits(sc.lanes) {
+		if sc.of[i] <= reach {
+			near = append(near, slots[i])
+		} else {
+			sc.lanes &^= 1 << i
+		}
+	}
+	base.PrefetchBoxes(near)
+	for i := range store.Bits(sc.lanes) {
+		s.offer(ids[i], base.Box(slots[i]).Distance(s.point), keep)
+	}
+}
+
+// gap is the square of the distance on one axis, given how far the point is
+// below the minimum and above the maximum.
+func gap(below, above float64) float64 {
+	b, a := math.Float64bits(below), math.Float64bits(above)
+	d := math.Float64frombits(b&^uint64(int64(b)>>63) | a&^uint64(int64(a)>>63)) // at most one is positive
+	return d * d
+}
+
+// scoreGroup scores narrowed boxes against the point, in their page's frame.
+func (s *Nearest) scoreGroup(sc *scores, origin *store.Box, xy, z *kernel.Group) {
+	x, y, h := s.point.X-origin[0][0], s.point.Y-origin[0][1], s.point.Z-origin[1][0]
+	// A side that decides a distance d lies within d of the point, so its
+	// rounding error is a float32 step of their sum. The step of d itself is
+	// taken off each score below.
+	sc.slop = (math.Abs(x)+math.Abs(y)+math.Abs(h))*0x1p-22 + 0x1p-140
+	for lane := range store.Bits(sc.lanes) {
+		q, up := &xy[lane&15], gap(float64(z[lane&15][0])-h, float64(z[lane&15][2])+h)
+		d := (gap(float64(q[0])-x, float64(q[2])+x) + gap(float64(q[1])-y, float64(q[3])+y) + up) * (1 - 0x1p-20)
+		if !(d < store.Inf) { // overflow says nothing about the true distance
+			d = 0
+		}
+		sc.of[lane&15] = d
+	}
+}

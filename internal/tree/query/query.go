@@ -1,0 +1,86 @@
+// Package query is every search of a [store.View]. None takes a lock, or needs
+// anything of the writer.
+package query
+
+import (
+	_ "unsafe" // for go:linkname
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/form"
+	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/tree/store"
+)
+
+// These are in geom/form.go, which says why they are reached like this.
+
+//go:linkname describe github.com/vicinity/vicinity/geom.describe
+//go:noescape
+func describe(s *geom.Shape, bounds *geom.Box, f *form.Form)
+
+//go:linkname describeFaces github.com/vicinity/vicinity/geom.describeFaces
+//go:noescape
+func describeFaces(s *geom.Shape, faces *form.Faces) bool
+
+//go:linkname describeRay github.com/vicinity/vicinity/geom.describeRay
+//go:noescape
+func describeRay(r *geom.Ray, limit float64, bounds *geom.Box, f *form.Ray)
+
+//go:linkname hitBox github.com/vicinity/vicinity/geom.hitBox
+//go:noescape
+func hitBox(r *geom.Ray, b *geom.Box) (float64, bool)
+
+// fit is how much of a shape the kernels test.
+type fit uint8
+
+const (
+	fitsBounds fit = iota // only its bounds, so their sure hits are not sure
+	fitsShape             // all of it
+	fitsBox               // all of it, and it is its bounds
+)
+
+// Query is a valid shape and a filter, ready for scanning.
+type Query struct {
+	Filter store.Filter
+	fit    fit
+	bounds geom.Box
+	test   kernel.Test
+	shape  geom.Shape // unless it is a box
+}
+
+// Set makes q ask for the entries that overlap shape and that f admits.
+func (q *Query) Set(shape *geom.Shape, f store.Filter) {
+	var parts form.Form
+	describe(shape, &q.bounds, &parts)
+	q.test.SetBox(&q.bounds)
+	if q.Filter, q.fit = f, fitsBox; parts.Kind != form.Box {
+		q.shape, q.fit = *shape, narrow(&q.test, shape, &parts, 0)
+	}
+}
+
+// narrow makes a test of bounds one of a shape that is no box, grown by at least margin.
+func narrow(t *kernel.Test, shape *geom.Shape, parts *form.Form, margin float64) fit {
+	var fits bool
+	if at := (geom.Vec{X: parts.At[0], Y: parts.At[1], Z: parts.At[2]}); parts.Kind == form.Ball {
+		fits = t.SetRound(at, at, parts.Radius+margin, parts.Axes)
+	} else if parts.Kind != form.Other {
+		var faces form.Faces
+		fits = describeFaces(shape, &faces) && t.SetFaces(parts, &faces, margin)
+	}
+	if fits {
+		return fitsShape
+	}
+	return fitsBounds
+}
+
+// SetBox is Set for a box, which may be infinite.
+func (q *Query) SetBox(b geom.Box, f store.Filter) {
+	q.Filter, q.bounds, q.fit = f, b, fitsBox
+	q.test.SetBox(&q.bounds)
+}
+
+func (q *Query) overlaps(b geom.Box) bool {
+	if q.fit == fitsBox {
+		return q.bounds.Overlaps(b)
+	}
+	return q.shape.Overlaps(b)
+}

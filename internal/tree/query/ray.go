@@ -1,0 +1,111 @@
+package query
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/form"
+	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/tree/store"
+)
+
+// Cast finds the entries that a ray touches.
+type Cast struct {
+	ranking
+	ray    geom.Ray
+	test   kernel.Test
+	tested float64 // the limit that test is for
+}
+
+// Set makes s follow a ray.
+func (s *Cast) Set(r *geom.Ray) error {
+	s.ray, s.limit, s.last, s.tested = *r, store.Inf, math.MaxUint64, -1
+	return r.Err()
+}
+
+// Run offers keep the entries of v that are within the limit, which keep's result lowers.
+func (s *Cast) Run(v *store.View, keep func(Ranked) Ranked) {
+	s.shorten()
+	if z := &s.test.Bounds[1]; v.Base.Shift != 0 || z[0] >= 0 && z[2] >= 0 {
+		s.node(v, 0, keep)
+	}
+	if v.Logged == 0 {
+		return
+	}
+	for r := range v.Recent(&s.Filter) {
+		if d, ok := hitBox(&s.ray, &r.Box); ok {
+			s.offer(r.ID, d, keep)
+		}
+	}
+}
+
+// shorten makes the test end at the limit.
+func (s *Cast) shorten() {
+	if s.tested == s.limit {
+		return
+	}
+	var bounds geom.Box
+	var parts form.Ray
+	describeRay(&s.ray, s.limit, &bounds, &parts)
+	s.test.SetBox(&bounds)
+	s.test.SetRay(s.ray.Origin(), &parts.Stretch, parts.Length)
+	s.tested = s.limit
+}
+
+func (s *Cast) node(v *store.View, c store.Child, keep func(Ranked) Ranked) {
+	n := &v.Base.Nodes[c]
+	lanes := prune(n, overlapping(v.Base, n, &s.test.Bounds), &s.Filter)
+	if bits.OnesCount16(lanes) > 2 {
+		s.inOrder(v, n, lanes, keep)
+		return
+	}
+	for ; lanes != 0; lanes &= lanes - 1 { // too few to be worth ordering
+		s.child(v, n, bits.TrailingZeros16(lanes), false, keep)
+	}
+}
+
+func (s *Cast) inOrder(v *store.View, n *store.Node, lanes uint16, keep func(Ranked) Ranked) {
+	var sc scores
+	for lane := range store.Bits(lanes) {
+		var ok bool
+		if sc.of[lane], ok = hitBox(&s.ray, new(v.Base.LaneBox(n, lane))); ok {
+			sc.lanes |= 1 << lane
+		}
+	}
+	for lane, ok := sc.take(s.limit, n); ok; lane, ok = sc.take(s.limit, n) {
+		if ties := sc.of[lane] == s.limit; !ties || n.LeastIDs[lane] <= s.last {
+			s.shorten()
+			s.child(v, n, lane, ties, keep)
+		}
+	}
+}
+
+// child visits one lane of a node. With ties, it can at best tie with the limit.
+func (s *Cast) child(v *store.View, n *store.Node, lane int, ties bool, keep func(Ranked) Ranked) {
+	if below := n.Children[lane&15]; !below.IsPage() {
+		s.node(v, below, keep)
+		return
+	}
+	base, p := v.Base, pageProbe{pageRef: refTo(n, lane&15, &s.Filter)}
+	if p.selectLeaves(base, &s.test); p.leaves == 0 {
+		return
+	}
+	var hits kernel.Hits
+	p.testLeaves(base, &s.test, &hits)
+	if store.NoLanes(&hits.Maybe) {
+		return
+	}
+	page, lanes := base.Pages[p.index], &hits.Maybe
+	if admit(v, p.pageRef, lanes, lanes, &s.Filter); ties {
+		s.dropLaterIDs(page, lanes)
+	}
+	if lanes.Count() > 2 {
+		base.PrefetchLanes(page, lanes)
+	}
+	for at := range store.Lanes(lanes) {
+		if d, ok := hitBox(&s.ray, new(base.Box(page.Slots[at]))); ok {
+			s.offer(page.IDs[at], d, keep)
+		}
+	}
+}
