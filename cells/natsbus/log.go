@@ -1,13 +1,15 @@
 package natsbus
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/vicinity/vicinity/cells"
@@ -20,56 +22,29 @@ const (
 	heartbeat = time.Second
 	// abandonAfter is when the server deletes the consumer of a cell that died.
 	abandonAfter = 30 * time.Second
+	// pullBatch is how many records are asked for at a time.
+	pullBatch = 4096
+	// defaultConsumers is a server's limit for each stream, which no client can ask for.
+	defaultConsumers = 1000
 )
-
-// whileConnected returns a context that also ends when the connection drops, as
-// a reply to a server that has gone would otherwise be awaited to the deadline.
-func (b *bus) whileConnected(ctx context.Context) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	dropped := b.conn.StatusChanged(nats.RECONNECTING, nats.DISCONNECTED, nats.CLOSED)
-	if err := b.online(); err != nil {
-		cancel(err)
-	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		select {
-		case <-dropped:
-			cancel(nats.ErrDisconnected)
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, func() {
-		cancel(nil)
-		<-done
-		b.conn.RemoveStatusListener(dropped)
-	}
-}
-
-// explain prefers the reason that ctx ended to the error that this caused.
-func explain(ctx context.Context, err error) error {
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
-}
 
 // Append sets no message ID. The server's duplicate window is two minutes by
 // default, and an outage can be longer, so cells tell repeats apart themselves.
-func (b *bus) Append(ctx context.Context, from, to int, data []byte) (uint64, error) {
-	ctx, stop := b.whileConnected(ctx)
-	defer stop()
-	ack, err := b.js.Publish(ctx, b.route(from, to), data, jetstream.WithRetryAttempts(0))
-	if err != nil {
-		return 0, explain(ctx, err)
-	}
-	return ack.Sequence, nil
+func (b *bus) Append(ctx context.Context, from, to int, data []byte) (seq uint64, err error) {
+	err = b.call(ctx, func(ctx context.Context) error {
+		ack, err := b.js.Publish(ctx, b.route(from, to), data, jetstream.WithRetryAttempts(0))
+		if err == nil {
+			seq = ack.Sequence
+		}
+		return err
+	}, b.route(from, to))
+	return seq, err
 }
 
 func (b *bus) Trim(ctx context.Context, from, to int, through uint64) error {
-	ctx, stop := b.whileConnected(ctx)
-	defer stop()
-	return explain(ctx, b.stream.Purge(ctx, jetstream.WithPurgeSubject(b.route(from, to)), jetstream.WithPurgeSequence(through+1)))
+	return b.call(ctx, func(ctx context.Context) error {
+		return b.stream.Purge(ctx, jetstream.WithPurgeSubject(b.route(from, to)), jetstream.WithPurgeSequence(through+1))
+	}, b.api("STREAM.PURGE"))
 }
 
 // Read uses a consumer that nothing is acknowledged to, and so redelivers
@@ -77,36 +52,80 @@ func (b *bus) Trim(ctx context.Context, from, to int, through uint64) error {
 // where it is. The client's ordered consumer does the same, but backs off for
 // seconds between tries.
 func (b *bus) Read(ctx context.Context, cell, n int, after uint64, deliver func(cells.Record)) error {
-	ctx, stop := b.whileConnected(ctx)
-	defer stop()
+	// Every cell says so once, since only the last to start would be refused.
+	if _, checked := b.checked.LoadOrStore(cell, true); !checked {
+		if err := b.checkConsumers(ctx, n); err != nil {
+			return err
+		}
+	}
+	return b.call(ctx, func(ctx context.Context) error { return b.read(ctx, cell, n, after, deliver) },
+		b.api("CONSUMER.CREATE"), b.api("CONSUMER.MSG.NEXT"))
+}
+
+// checkConsumers says if the stream may not have a consumer for each of n cells.
+func (b *bus) checkConsumers(ctx context.Context, n int) error {
+	config := b.stream.CachedInfo().Config
+	limits := []int{config.MaxConsumers}
+	// A user who may not ask for the account's limits can still run a world.
+	_ = b.call(ctx, func(ctx context.Context) error {
+		account, err := b.js.AccountInfo(ctx)
+		if err == nil {
+			limits = append(limits, account.Limits.MaxConsumers, account.Tiers["R"+strconv.Itoa(config.Replicas)].Limits.MaxConsumers)
+		}
+		return err
+	}, jetstream.DefaultAPIPrefix+"INFO")
+	switch limits = slices.DeleteFunc(limits, func(limit int) bool { return limit <= 0 }); {
+	case len(limits) > 0 && slices.Min(limits) < n:
+		return b.tooFewConsumers(n, fmt.Errorf("the limit is %d", slices.Min(limits)))
+	case len(limits) == 0 && defaultConsumers < n:
+		return b.tooFewConsumers(n, fmt.Errorf("a server's default limit is %d", defaultConsumers))
+	}
+	return nil
+}
+
+func (b *bus) tooFewConsumers(n int, cause error) error {
+	return fmt.Errorf("%w: %d cells need a consumer each, so raise max_consumers of the stream %s or of the account: %w", ErrConfig, n, b.name, cause)
+}
+
+func (b *bus) read(ctx context.Context, cell, n int, after uint64, deliver func(cells.Record)) error {
 	filters := []string{b.prefix + "log." + strconv.Itoa(cell) + ".*"}
 	for from := range n {
 		if from != cell {
 			filters = append(filters, b.route(from, cell))
 		}
 	}
+	inactive := abandonAfter
+	if limit := b.stream.CachedInfo().Config.ConsumerLimits.InactiveThreshold; limit > 0 {
+		inactive = min(inactive, limit)
+	}
 	call, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	consumer, err := b.js.CreateConsumer(call, b.name, jetstream.ConsumerConfig{
 		FilterSubjects: filters, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
-		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: abandonAfter, MemoryStorage: true, Replicas: 1,
+		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: inactive, MemoryStorage: true, Replicas: 1,
+		MaxAckPending: -1, // or it inherits the stream's limit, which is refused without acknowledgements
 	})
-	if err != nil {
-		return explain(ctx, err)
+	if errors.Is(err, jetstream.ErrMaximumConsumersLimit) {
+		return b.tooFewConsumers(n, err)
+	} else if err != nil {
+		return err
 	}
 	defer b.discard(ctx, consumer.CachedInfo().Name)
 	// Little is in flight at a time, so a long replay does not make the server or
 	// the client drop this connection as a slow consumer.
-	messages, err := consumer.Messages(jetstream.PullHeartbeat(heartbeat), jetstream.PullMaxBytes(max(64<<10, 3*int(min(b.conn.MaxPayload(), 1<<28)))))
+	bytes := max(64<<10, 3*int(min(b.conn.MaxPayload(), 1<<28)))
+	// The server puts its max_request_batch in the consumer, and ignores a larger pull.
+	batch := min(pullBatch, cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, pullBatch))
+	messages, err := consumer.Messages(jetstream.PullHeartbeat(heartbeat), jetstream.PullMaxMessagesWithBytesLimit(batch, bytes))
 	if err != nil {
-		return explain(ctx, err)
+		return err
 	}
 	defer messages.Stop()
 	defer context.AfterFunc(ctx, messages.Stop)()
 	for count := uint64(1); ; count++ {
 		m, err := messages.Next()
 		if err != nil {
-			return explain(ctx, err)
+			return err
 		}
 		meta, err := m.Metadata()
 		if err != nil {

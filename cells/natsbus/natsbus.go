@@ -7,24 +7,29 @@
 //   - Keep the log on several servers: [WithReplicas].
 //
 // A world uses the subjects under "vicinity.WORLD." and the stream
-// "vicinity-WORLD". The stream outlives the cells: to begin the world anew,
-// delete it or choose another name.
+// "vicinity-WORLD", so its user also needs "$JS.API.>" and "_INBOX.>". The stream
+// outlives the cells: to begin the world anew, delete it or choose another name.
 package natsbus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
+	"sync"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/puzpuzpuz/xsync/v3"
 
 	"github.com/vicinity/vicinity/cells"
 )
 
-// ErrConfig refuses the arguments of [New], or a stream that could lose handovers.
+// ErrConfig refuses the arguments of [New], or a stream that could lose handovers
+// or has too few replicas or consumers.
 var ErrConfig = errors.New("natsbus: bad configuration")
 
 // headroom is for what the server adds to a record when it delivers it.
@@ -32,12 +37,13 @@ const headroom = 256
 
 var worldName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
-// Option configures the stream, if [New] has to create it.
+// Option configures the stream.
 type Option func(*options)
 
 type options struct{ replicas int }
 
 // WithReplicas keeps the log on n servers of a NATS cluster. The default is 1.
+// [New] refuses a stream that exists with fewer.
 func WithReplicas(n int) Option { return func(o *options) { o.replicas = n } }
 
 // bus is the transport. It holds nothing that needs closing.
@@ -47,7 +53,12 @@ type bus struct {
 	stream jetstream.Stream
 	name   string // of the stream
 	prefix string // of the subjects
-	limit  int    // the stream's on a record, if above 0
+	limit  int    // the stream's on a record
+
+	checked     *xsync.MapOf[int, bool]   // the cells that have checked the limit on consumers
+	undelivered *xsync.MapOf[int, denial] // by cell, until Send reports it
+	lastSeen    atomic.Value              // the last denial that Send has noticed
+	listening   sync.Mutex                // keeps one Listen's denial from replacing another's
 }
 
 // New returns the transport of a world, whose name is 1 to 64 letters, digits,
@@ -76,31 +87,49 @@ func New(ctx context.Context, conn *nats.Conn, world string, opts ...Option) (ce
 		return nil, fmt.Errorf("natsbus: %w", err)
 	}
 	b := &bus{conn: conn, js: js, name: "vicinity-" + world, prefix: "vicinity." + world + "."}
+	b.checked, b.undelivered = xsync.NewMapOf[int, bool](), xsync.NewMapOf[int, denial]()
 	want := jetstream.StreamConfig{
 		Name: b.name, Subjects: []string{b.prefix + "log.*.*"},
 		Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, Replicas: o.replicas,
 	}
-	if b.stream, err = js.Stream(ctx, b.name); errors.Is(err, jetstream.ErrStreamNotFound) {
-		if b.stream, err = js.CreateStream(ctx, want); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-			b.stream, err = js.Stream(ctx, b.name)
+	// This outlasts a drop of the connection, which may yet have to be made.
+	err = b.watch(ctx, nil, func(ctx context.Context) (err error) {
+		if b.stream, err = js.Stream(ctx, b.name); errors.Is(err, jetstream.ErrStreamNotFound) {
+			if b.stream, err = js.CreateStream(ctx, want); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+				b.stream, err = js.Stream(ctx, b.name)
+			}
 		}
-	}
-	if err != nil {
+		return err
+	}, b.api("STREAM.INFO"), b.api("STREAM.CREATE"))
+	switch {
+	case errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
 		return nil, fmt.Errorf("natsbus: open the stream %s, for which the server needs JetStream: %w", b.name, err)
+	case err != nil:
+		return nil, fmt.Errorf("natsbus: open the stream %s: %w", b.name, err)
 	}
 	got := b.stream.CachedInfo().Config
-	if cause := unsafeFor(got, want.Subjects[0]); cause != "" {
+	if cause := unsafeFor(got, want); cause != "" {
 		return nil, fmt.Errorf("%w: the stream %s %s", ErrConfig, b.name, cause)
 	}
-	b.limit = int(got.MaxMsgSize)
+	b.limit = 1 << 30
+	// A record of all the stream's size would never find room, however it was trimmed.
+	for _, limit := range []int64{int64(got.MaxMsgSize), got.MaxBytes / 4} {
+		if limit > 0 {
+			b.limit = int(min(int64(b.limit), limit))
+		}
+	}
 	return b, nil
 }
 
 // unsafeFor says why a stream that someone else made cannot be the log, if so.
-func unsafeFor(c jetstream.StreamConfig, subjects string) string {
+func unsafeFor(c, want jetstream.StreamConfig) string {
 	switch {
-	case len(c.Subjects) != 1 || c.Subjects[0] != subjects:
-		return "must have the one subject " + subjects
+	case len(c.Subjects) != 1 || c.Subjects[0] != want.Subjects[0]:
+		return "must have the one subject " + want.Subjects[0]
+	case c.Replicas < want.Replicas:
+		return fmt.Sprintf("has %d of the %d replicas that were asked for", c.Replicas, want.Replicas)
+	case c.AllowMsgCounter:
+		return "takes only counters"
 	case c.Storage != jetstream.FileStorage:
 		return "is not stored in files"
 	case c.Retention != jetstream.LimitsPolicy || c.MaxAge > 0 || c.MaxMsgsPerSubject > 0 && !c.DiscardNewPerSubject:
@@ -126,19 +155,23 @@ func (b *bus) route(from, to int) string {
 }
 
 func (b *bus) MaxMessage() int {
-	limit := int(min(b.conn.MaxPayload(), 1<<30))
-	if b.limit > 0 {
-		limit = min(limit, b.limit)
-	}
-	return max(limit-headroom, headroom)
+	return max(int(min(b.conn.MaxPayload(), int64(b.limit)))-headroom, headroom)
 }
 
 func (b *bus) Listen(ctx context.Context, cell int, deliver func(message []byte)) error {
+	b.listening.Lock()
+	defer b.listening.Unlock()
+	before := b.lastDenial()
 	sub, err := b.conn.Subscribe(b.inbox(cell), func(m *nats.Msg) { deliver(m.Data) })
 	if err != nil {
 		return err
 	}
-	if err := b.conn.FlushTimeout(callTimeout); err != nil { // the server knows of it from here on
+	err = b.conn.FlushTimeout(callTimeout) // the server has taken or denied it from here on
+	if d := b.lastDenial(); d != before && d.subscribe && (d.subject == "" || d.subject == sub.Subject) {
+		b.lastSeen.Store(d)
+		err = b.denied(d)
+	}
+	if err != nil {
 		_ = sub.Unsubscribe() // the first error is the one to report
 		return err
 	}
@@ -162,5 +195,5 @@ func (b *bus) Send(_ context.Context, to int, message []byte) error {
 	if err := b.online(); err != nil {
 		return err
 	}
-	return b.conn.Publish(b.inbox(to), message)
+	return cmp.Or(b.conn.Publish(b.inbox(to), message), b.sendDenial(to))
 }
