@@ -96,6 +96,7 @@ type Cell struct {
 	lockstep  lockstep
 	router    router
 	border    border
+	applier   applier
 
 	// resource orders saves among the jobs of Receive and Send.
 	resource      deps.Resource
@@ -122,7 +123,7 @@ func New(index *zones.Index, views *fov.Views, config Config) (*Cell, error) {
 	n := len(config.Layout)
 	s := &shared{config: config, world: fingerprint(config.Layout), index: index, views: remote.Of(views), wake: make(chan struct{}, 1)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	l := &ledger{shared: s, accounts: make([]account, n)}
+	l := &ledger{shared: s, accounts: make([]account, n), trimWork: make(chan struct{}, 1)}
 	m := &messenger{shared: s, ledger: l, peers: make([]peer, n), queue: make(chan outgoing, 4*n+16)}
 	contacts := make([]contact, n)
 	for i, area := range config.Layout {
@@ -133,6 +134,7 @@ func New(index *zones.Index, views *fov.Views, config Config) (*Cell, error) {
 		lockstep: lockstep{shared: s, ledger: l, messenger: m, contacts: contacts},
 		router:   router{shared: s, contacts: contacts},
 		border:   border{shared: s, ledger: l, contacts: contacts, sides: outside(config.Layout[config.Cell])},
+		applier:  applier{shared: s, ledger: l},
 		resource: deps.Resource{Name: "cells.Cell"}, viewsResource: views.Resource(), ghostMu: xsync.NewRBMutex(),
 	}, nil
 }
@@ -205,17 +207,10 @@ type Handover struct {
 
 // Handovers yields the entries that left or arrived at the last Receive, in
 // order. After a restart one entry may do both, or come back from a cell that it
-// never reached. Finish before the next Receive.
+// never reached. One that its last owner removed as it crossed leaves for the
+// cell that it came from, and arrives nowhere. Finish before the next Receive.
 func (c *Cell) Handovers() iter.Seq[Handover] {
-	return func(yield func(Handover) bool) {
-		for _, h := range c.border.applied {
-			for _, e := range h.entries {
-				if !yield(Handover{e.Entry, h.from, h.to}) {
-					return
-				}
-			}
-		}
-	}
+	return func(yield func(Handover) bool) { slices.Values(c.applier.changes)(yield) }
 }
 
 // maxFaults is how many faults wait for OnError.

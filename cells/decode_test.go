@@ -11,7 +11,7 @@ import (
 // FuzzDecoders reaches the decoders directly, far faster than a running world can.
 func FuzzDecoders(f *testing.F) {
 	seed := frame{tick: 9, reach: 1, lacking: []int{1}, strays: []geom.Box{{}}, questions: [][]byte{{1}}, answers: [][]byte{{}}}
-	entry := handedEntry{zones.Entry{Categories: 3}, []byte{0}}
+	entry := handedEntry{Entry: zones.Entry{Categories: 3}, components: []byte{0}}
 	f.Add(seed.encode())
 	f.Add((&part{from: 1, count: 2, data: []byte{1}}).encode(0)[sealSize:])
 	f.Add(recordBody{kind: kindHandover, epoch: 1, handover: &handover{serial: 1, data: entry.append(nil)}}.encode(0)[sealSize:])

@@ -23,24 +23,31 @@ import (
 //     are appended in order. One that is not above the last is a repeat.
 //  5. A cell notes to itself how far its save goes, and tells the others once it
 //     has read the note back. A record is trimmed when both ends have saved past
-//     it. A run that finds a note beyond its save refuses to start.
+//     it. A run that finds a note beyond its save refuses to start. A full log
+//     takes no note until it has been trimmed, so a cell whose note fails tells
+//     the others at once, but of all except the last record that its save has read.
+//     That one stays, for rule 6.
 //  6. Reading resumes at the last record read, which must be unchanged, or else
 //     trimmed with a note to show for it. If not, the log has lost its end and
 //     given the same places to other records, and the cell stops.
+//  7. A removal travels as a handover, behind that of its entry on the same
+//     route. One that rule 3 finds missing is sent again: see departures.go.
 type ledger struct {
 	*shared
-	tick      uint64      // the last that began
-	cursor    uint64      // the last record read
-	sum       uint32      // its checksum
-	unapplied []*handover // yet to be applied to the index, in order
-	accounts  []account   // by cell; its own is for the records that it writes to itself
+	tick       uint64      // the last that began
+	cursor     uint64      // the last record read
+	sum        uint32      // its checksum
+	unapplied  []*handover // yet to be applied to the index, in order
+	departures departures
+	accounts   []account // by cell; its own is for the records that it writes to itself
 
 	// These are not saved.
-	epoch      uint64 // of this run; 0 until it is known
-	minTick    uint64 // a tick that the log shows some cell to have reached
-	loaded     uint64 // the cursor that this run started from
-	declared   uint64 // the cursor of the last save that the user vouched for
-	noted      uint64 // the same, as read back from the log
+	epoch      uint64        // of this run; 0 until it is known
+	minTick    uint64        // a tick that the log shows some cell to have reached
+	loaded     uint64        // the cursor that this run started from
+	declared   uint64        // the cursor of the last save that the user vouched for
+	trimmable  uint64        // how far this cell lets the log be trimmed: see rule 5
+	trimWork   chan struct{} // wakes the goroutine that trims
 	savePoints []savePoint
 	started    bool
 	replayed   bool // the log has been read up to this run's markers
@@ -61,7 +68,7 @@ type account struct {
 	logLate  bool          // its handovers missed a deadline, and none has come since
 	lastSeq  uint64        // of the last record to it that has been read back
 	appended uint64        // the last serial that this run has written
-	savedSeq uint64        // how far into the log its save goes
+	savedSeq uint64        // how far it lets the log be trimmed
 }
 
 // route is the last record that counted, in one direction.
@@ -147,12 +154,15 @@ func (l *ledger) readOwn(a *account, seq uint64, e recordBody) {
 		if l.replayed = !l.unproven; l.unproven {
 			l.fail(lostRecord(l.loaded))
 		}
-		l.wakeWriters()
+		signal(l.trimWork)
+		for i := range l.accounts {
+			signal(l.accounts[i].work)
+		}
 	case e.kind == kindNote && e.epoch < l.epoch && e.saved > l.loaded:
 		l.fail(fmt.Errorf("%w: it goes up to record %d, and a later one up to %d", ErrStale, l.loaded, e.saved))
 	case e.kind == kindNote:
-		l.noted, l.unproven = max(l.noted, e.saved), l.unproven && e.saved != l.loaded
-		l.wakeWriters()
+		l.unproven = l.unproven && e.saved != l.loaded
+		l.allowTrim(e.saved)
 	case h != nil && h.serial > a.lastSerial:
 		a.lastSerial, l.unapplied, l.minTick = h.serial, append(l.unapplied, h), max(l.minTick, h.tick+1)
 		fallthrough
@@ -164,6 +174,10 @@ func (l *ledger) readOwn(a *account, seq uint64, e recordBody) {
 // takeBack undoes the loaded handovers that the log lacks, as rule 3 says.
 func (l *ledger) takeBack(a *account) {
 	for _, h := range a.outbox {
+		if h.removes() {
+			l.departures.resend(h)
+			continue
+		}
 		back := *h
 		back.from, back.to = h.to, h.from
 		l.unapplied = append(l.unapplied, &back)
@@ -171,36 +185,60 @@ func (l *ledger) takeBack(a *account) {
 	a.outbox, a.lastSerial = nil, a.out.serial
 }
 
-// nextRecord returns the next record to write to a cell, or else how far to trim.
-func (l *ledger) nextRecord(to int, trimmed uint64) (e recordBody, through uint64) {
+// enqueue numbers the handovers of a Send, and gives them to their routes.
+func (l *ledger) enqueue(list []*handover) {
+	var leaving []*handover
+	for _, h := range list {
+		a := &l.accounts[h.to]
+		a.lastSerial++
+		h.serial, a.outbox = a.lastSerial, append(a.outbox, h)
+		signal(a.work)
+		if !h.removes() {
+			leaving = append(leaving, h)
+			l.departures.addLeaving(h)
+		}
+	}
+	// They go first, as they left before anything that has been read meanwhile,
+	// which may bring a new entry with the same ID.
+	l.unapplied = slices.Insert(l.unapplied, 0, leaving...)
+}
+
+// nextRecord returns the next record to write to a cell, if there is one.
+func (l *ledger) nextRecord(to int) (_ recordBody, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	a := &l.accounts[to]
 	if !l.replayed || l.fatal != nil {
-		return recordBody{}, 0
+		return recordBody{}, false
 	}
-	if to == l.config.Cell {
-		if a.savedSeq = l.noted; l.declared > a.appended {
-			a.appended = l.declared
-			return recordBody{kind: kindNote, epoch: l.epoch, saved: l.declared}, 0
-		}
+	if to == l.config.Cell && l.declared > a.appended {
+		a.appended = l.declared
+		return recordBody{kind: kindNote, epoch: l.epoch, saved: l.declared}, true
 	}
 	for _, h := range a.outbox {
 		if h.serial > a.appended {
 			a.appended = h.serial
-			return recordBody{kind: kindHandover, epoch: l.epoch, handover: h}, 0
+			return recordBody{kind: kindHandover, epoch: l.epoch, handover: h}, true
 		}
 	}
-	if trimmed < a.lastSeq {
-		through = min(l.noted, a.savedSeq)
-	}
-	return recordBody{}, through
+	return recordBody{}, false
 }
 
-func (l *ledger) wakeWriters() {
-	for i := range l.accounts {
-		signal(l.accounts[i].work)
+// allowTrim gives up this cell's need for the records up to seq. The caller holds mu.
+func (l *ledger) allowTrim(seq uint64) {
+	l.trimmable = max(l.trimmable, seq)
+	l.accounts[l.config.Cell].savedSeq = l.trimmable
+	signal(l.trimWork)
+}
+
+// trimPoint returns how far to trim the route to a cell, given how far it has been.
+func (l *ledger) trimPoint(to int, trimmed uint64) uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if a := &l.accounts[to]; l.replayed && l.fatal == nil && trimmed < a.lastSeq {
+		return min(l.trimmable, a.savedSeq)
 	}
+	return trimmed
 }
 
 // pending counts the entries of the handovers that are unapplied or not yet in the log.

@@ -107,7 +107,9 @@ func (s *lockstep) takeGreetings() (again []int) {
 func (s *lockstep) broadcast(frames []frame) {
 	for to := range frames {
 		if f := &frames[to]; to != s.config.Cell {
-			s.locked(func() { f.sent, f.saved, f.reach = s.ledger.accounts[to].lastSerial, s.ledger.noted, s.config.Reach })
+			s.locked(func() {
+				f.sent, f.saved, f.reach = s.ledger.accounts[to].lastSerial, s.ledger.trimmable, s.config.Reach
+			})
 			data := f.encode()
 			if s.messenger.post(to, data); !f.hello {
 				s.contacts[to].lastFrame = data

@@ -1,6 +1,7 @@
 package cells
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,7 @@ func (w *logClient) start() {
 		limit := w.messenger.contentLimit()
 		w.locked(func() { l.epoch, w.limit = epoch, limit })
 		w.running.Go(func() { w.messenger.sendQueued(epoch) })
+		w.running.Go(w.trim)
 		for to := range l.accounts {
 			w.running.Go(func() { w.writeRoute(to, epoch) })
 		}
@@ -109,6 +111,9 @@ func (w *logClient) write(to int, e recordBody) (seq uint64, ok bool) {
 	w.locked(func() { cursor = w.ledger.cursor })
 	ok = w.retry("append to the log", func(ctx context.Context) (err error) {
 		seq, err = w.config.Transport.Append(ctx, w.config.Cell, to, data)
+		if err != nil && e.kind == kindNote {
+			w.locked(func() { w.ledger.allowTrim(w.ledger.declared - 1) })
+		}
 		return err
 	})
 	w.mu.Lock()
@@ -121,29 +126,43 @@ func (w *logClient) write(to int, e recordBody) (seq uint64, ok bool) {
 	return seq, seq > cursor && ok
 }
 
-// writeRoute writes this cell's records to one cell, in order, and trims them.
+// writeRoute writes this cell's records to one cell, in order.
 func (w *logClient) writeRoute(to int, epoch uint64) {
-	var trimmed, tried uint64
 	for _, ok := w.write(to, recordBody{kind: kindMarker, epoch: epoch}); ok; {
-		switch e, through := w.ledger.nextRecord(to, trimmed); {
-		case e.kind != kindClaim:
+		if e, found := w.ledger.nextRecord(to); found {
 			_, ok = w.write(to, e)
-		case through > tried:
-			// It is tried once: the next trim covers it, and handovers must not wait.
-			ctx, cancel := context.WithTimeout(w.ctx, firstTimeout)
-			if err := w.config.Transport.Trim(ctx, w.config.Cell, to, through); err == nil {
-				trimmed = through
-			} else if w.ctx.Err() == nil {
-				w.report(fmt.Errorf("%w: trim the log: %w", ErrTransport, err))
-			}
-			cancel()
-			tried = through
-		default:
-			select {
-			case <-w.ledger.accounts[to].work:
-			case <-w.ctx.Done():
-				return
-			}
+		} else {
+			ok = w.await(w.ledger.accounts[to].work)
 		}
+	}
+}
+
+// trim trims the routes from this cell. It has a goroutine of its own because
+// the writers may be waiting for the room that it makes.
+func (w *logClient) trim() {
+	trimmed := make([]uint64, len(w.ledger.accounts))
+	for w.await(w.ledger.trimWork) {
+		w.retry("trim the log", func(ctx context.Context) (failed error) {
+			for to := range trimmed {
+				if through := w.ledger.trimPoint(to, trimmed[to]); through > trimmed[to] {
+					if err := w.config.Transport.Trim(ctx, w.config.Cell, to, through); err == nil {
+						trimmed[to] = through
+					} else {
+						failed = cmp.Or(failed, err)
+					}
+				}
+			}
+			return failed
+		})
+	}
+}
+
+// await reports whether work was signalled before the cell ended.
+func (w *logClient) await(work chan struct{}) bool {
+	select {
+	case <-work:
+		return true
+	case <-w.ctx.Done():
+		return false
 	}
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/codec"
-	"github.com/vicinity/vicinity/zones"
 )
 
 // Every message, record and save starts with a version byte, a checksum of the
@@ -93,7 +92,7 @@ type frame struct {
 	layers int     // that its index has
 	reach  float64 // of its Config
 	sent   uint64  // the serial of its last handover to the receiver
-	saved  uint64  // how far into the log its save goes
+	saved  uint64  // how far it lets the log be trimmed
 
 	lacking   []int      // the cells whose handovers this tick's state may lack
 	strays    []geom.Box // around what it holds outside its reach
@@ -148,82 +147,4 @@ func decodeFrame(cells int, data []byte) (*frame, error) {
 		}
 	}
 	return f, r.End()
-}
-
-// The kinds of record.
-const (
-	kindClaim = iota
-	kindMarker
-	kindNote
-	kindHandover
-)
-
-// handover is some entries that go from one cell to another. It never changes.
-type handover struct {
-	from, to     int
-	serial, tick uint64
-	entries      []handedEntry
-	data         []byte // the entries, encoded
-}
-
-type handedEntry struct {
-	zones.Entry
-	components []byte
-}
-
-func (t *handedEntry) append(b []byte) []byte {
-	return codec.NewWriter(b).Hit(t.Hit).Box(t.Box).Uint(t.Categories).Bool(t.Disabled).Bytes(t.components).Data
-}
-
-func (h *handover) write(w *codec.Writer) { w.Uint(h.serial).Uint(h.tick).Bytes(h.data) }
-
-func readHandover(r *codec.Reader, from, to int) *handover {
-	h := &handover{from: from, to: to, serial: r.Uint(), tick: r.Upto(maxTick), data: r.Bytes()}
-	r.Require(from != to, "a cell hands over to itself")
-	list := codec.NewReader(h.data)
-	for len(list.Data) > 0 {
-		e := zones.Entry{Hit: list.Hit(), Box: list.Box(), Categories: list.Uint(), Disabled: list.Bool()}
-		h.entries = append(h.entries, handedEntry{e, list.Bytes()})
-	}
-	if list.Err != nil {
-		r.Fail(list.Err)
-	}
-	return h
-}
-
-// recordBody is a decoded record.
-type recordBody struct {
-	kind     int
-	epoch    uint64
-	saved    uint64    // of a note
-	handover *handover // of that kind
-}
-
-func (e recordBody) encode(world uint32) []byte {
-	w := codec.NewWriter(envelope(world, 0)).Int(e.kind).Uint(e.epoch)
-	switch e.kind {
-	case kindNote:
-		w.Uint(e.saved)
-	case kindHandover:
-		e.handover.write(w)
-	}
-	return seal(w.Data)
-}
-
-func decodeRecord(world uint32, self, cells int, rec Record) (recordBody, error) {
-	r := unseal(world, rec.Data)
-	r.Require(min(rec.From, rec.To) >= 0 && max(rec.From, rec.To) < cells && (rec.From == self || rec.To == self), "it is misaddressed")
-	e := recordBody{kind: r.Int(kindHandover), epoch: r.Upto(rec.Seq)}
-	switch e.kind {
-	case kindNote:
-		e.saved = r.Upto(rec.Seq)
-		r.Require(rec.From == rec.To, "a note is to another cell")
-	case kindHandover:
-		e.handover = readHandover(&r, rec.From, rec.To)
-	}
-	return e, r.End()
-}
-
-func checksum(rec Record) uint32 {
-	return crc32.Update(uint32(rec.From*maxCells+rec.To), crc32.IEEETable, rec.Data)
 }

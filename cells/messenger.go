@@ -47,7 +47,7 @@ func (m *messenger) deliver(message []byte) {
 		m.fault(badMessage(p.from, err))
 	} else if a := &m.ledger.accounts[p.from]; f != nil && m.peers[p.from].accept(p.epoch, f) && f.saved > a.savedSeq {
 		a.savedSeq = f.saved
-		signal(a.work)
+		signal(m.ledger.trimWork)
 	}
 	signal(m.wake)
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/vicinity/vicinity/cells"
@@ -134,6 +135,28 @@ func TestReceiveCountsAFenceThatIsYetToRun(t *testing.T) {
 		w[1:2].run(1)
 		if !w[1].has(1) {
 			t.Errorf("tick %d has ended without its arrival", w[1].tick)
+		}
+	})
+}
+
+// A fence that is scheduled while Receive waits must not show the arrivals early.
+func TestArrivalsWaitForAFenceOfTheLastTick(t *testing.T) {
+	inWorld(t, new(cells.Memory), func(t *testing.T, w world) {
+		w.run(1)
+		w[1:].run(1)
+		received := make(chan error)
+		go func() { received <- second(w[1].Receive(t.Context())) }()
+		synctest.Wait()
+		var later jobs.Promise
+		fence := w[1].index.Fence(2, later.Handle())
+		w[:1].tick(func() { w[0].put(1, 101) })
+		later.Complete(nil)
+		if ok(t, errors.Join(fence.Wait(), <-received)); w[1].has(1) {
+			t.Error("it arrived in the tick that it left in")
+		}
+		ok(t, w[1].Send())
+		if !w[1].has(1) {
+			t.Error("it did not arrive")
 		}
 	})
 }

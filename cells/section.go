@@ -61,6 +61,7 @@ func (l *ledger) save() ([]byte, error) {
 	for _, a := range l.accounts {
 		writeHandovers(w.Uint(a.in.epoch).Uint(a.in.serial).Uint(a.out.epoch).Uint(a.out.serial).Uint(a.lastSerial), a.outbox)
 	}
+	l.departures.write(w)
 	return seal(w.Data), nil
 }
 
@@ -90,6 +91,7 @@ func (l *ledger) load(data []byte) (install func(), err error) {
 	for range l.accounts {
 		saved.accounts = append(saved.accounts, account{in: route{r.Uint(), r.Uint()}, out: route{r.Uint(), r.Uint()}, lastSerial: r.Uint(), outbox: l.readHandovers(&r)})
 	}
+	saved.departures = readDepartures(&r, l.config.Cell, len(l.accounts))
 	if err := r.End(); err != nil {
 		return nil, fmt.Errorf("cells: load: %w: %w", unreadable(data), err)
 	}
@@ -107,7 +109,7 @@ func (l *ledger) load(data []byte) (install func(), err error) {
 			return
 		}
 		l.tick, l.cursor, l.sum, l.unapplied = saved.tick, saved.cursor, saved.sum, saved.unapplied
-		l.minTick, l.savePoints, l.declared = 0, nil, 0
+		l.departures, l.minTick, l.savePoints, l.declared = saved.departures, 0, nil, 0
 		for _, h := range l.unapplied {
 			if l.minTick = max(l.minTick, h.tick); h.from == l.config.Cell {
 				l.minTick = max(l.minTick, h.tick+1)

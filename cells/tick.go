@@ -46,7 +46,7 @@ func (c *Cell) Receive(ctx context.Context) (tick uint64, err error) {
 
 // begin is the job of Receive.
 func (c *Cell) begin(tick uint64) error {
-	if err := c.border.applyDue(tick); err != nil {
+	if err := c.applier.applyDue(tick); err != nil {
 		return err
 	}
 	c.router.collect(tick, c.ledger.epoch)
@@ -55,7 +55,7 @@ func (c *Cell) begin(tick uint64) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.fault(err)
-	c.border.retire()
+	c.applier.retire()
 	if c.stats.Partial += uint64(partial); c.lockstep.ticked {
 		c.stats.SkippedTicks += tick - c.ledger.tick - 1
 	}
@@ -69,8 +69,9 @@ func (c *Cell) begin(tick uint64) error {
 // that are due, and hands over the entries of dynamic layers whose centres are
 // in another cell. It waits for no other cell, nor for the transport.
 //
-// An entry that is handed over stays in the index until the next Receive, but
-// what is written to it after the fence is lost.
+// An entry that is handed over stays in the index until the next Receive. If it
+// is removed before then, it is removed from every cell. Other writes to it that
+// are staged after the fence, or made after Send, are lost.
 func (c *Cell) Send(after ...jobs.Handle) error {
 	defer c.flushFaults()
 	c.mu.Lock()
@@ -105,6 +106,7 @@ func (c *Cell) end(tick uint64) {
 	world, frames := cut.Of(c.index).Cut.Now, make([]frame, len(c.config.Layout))
 	c.router.answer(frames)
 	c.router.ask(tick, c.lockstep.lacking)
+	c.applier.readProbes(world.Tick)
 	c.border.handOver(tick, c.border.findLeavers(world))
 	asked := c.router.dispatch(tick, c.border.strays, frames)
 	c.locked(func() { c.stats.Questions += asked })
