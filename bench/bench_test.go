@@ -4,20 +4,20 @@ import (
 	"flag"
 	"testing"
 
-	"github.com/vicinity/vicinity/internal/stress/compare"
-	"github.com/vicinity/vicinity/internal/stress/scene"
+	"github.com/vicinity/vicinity/bench"
+	"github.com/vicinity/vicinity/bench/scene"
 )
 
 var (
-	sceneName = flag.String("scene", "", "a scene or a file (default: the case's own)")
+	sceneName = flag.String("scene", "", "a built-in scene (default: the case's own)")
 	entities  = flag.Int("entities", 0, "number of entities (default: the case's own)")
 	seed      = flag.Uint64("seed", 1, "seed of everything random")
-	age       = flag.Int("age", compare.DefaultAge, "ticks that Vicinity runs before anything is timed")
+	age       = flag.Int("age", bench.DefaultAge, "ticks that Vicinity runs before anything is timed")
 )
 
 func BenchmarkCompare(b *testing.B) {
-	o := compare.Options{Scene: scene.Config{Name: *sceneName, Entities: *entities, Seed: *seed}, Age: *age}
-	for _, c := range compare.Cases() {
+	o := bench.Options{Scene: scene.Config{Name: *sceneName, Entities: *entities, Seed: *seed}, Age: *age}
+	for _, c := range bench.Cases() {
 		b.Run("case="+c.Name, func(b *testing.B) {
 			m, err := c.Open(b.Context(), o)
 			if err != nil {
@@ -39,7 +39,7 @@ func BenchmarkCompare(b *testing.B) {
 
 // measure reports the side's own timings, which leave out the scene's movement
 // and the checks, and are for one operation where a step makes many.
-func measure(b *testing.B, side *compare.Side) {
+func measure(b *testing.B, side *bench.Side) {
 	warm := false
 	if err := side.Turn(func() bool { warm = !warm; return warm }); err != nil {
 		b.Fatal(err)

@@ -1,7 +1,7 @@
-// Package bench holds the cases of "stress compare" as Go benchmarks. It has
-// nothing to import.
+// Package bench holds the cases of "stress compare", which time Vicinity against
+// other ways to do the same work. Its packages export what the command needs.
 //
-// To compare Vicinity with its peers:
+// The cases are Go benchmarks too. To compare Vicinity with its peers:
 //
 //	go test ./bench -run '^$' -bench . -count 6 > new.txt
 //	benchstat -col /side new.txt

@@ -15,7 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/vicinity/vicinity/cells"
-	"github.com/vicinity/vicinity/internal/celltest"
+	"github.com/vicinity/vicinity/internal/testkit/celltest"
 )
 
 var seeds = flag.Uint64("seeds", 6, "how many seeded runs of faults to make")

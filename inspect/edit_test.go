@@ -52,9 +52,9 @@ func TestEditKeepsAShapesKindAndARegionsOptions(t *testing.T) {
 func TestEditOfAVolumeIsInItsOwnersSpace(t *testing.T) {
 	r := newRig(t)
 	place := geom.Transform{Position: geom.Vec{X: 10}, Rotation: geom.Yaw(math.Pi / 2), Scale: geom.Vec{X: 2, Y: 2}}
-	r.ok(r.Volumes[0].Put(trigger.Volume{ID: 1, Transform: place, Categories: 3}))
+	r.OK(r.Volumes[0].Put(trigger.Volume{ID: 1, Transform: place, Categories: 3}))
 	decode[struct{}](t, r.post(`{"item":"entry:1:1","move":[4,0],`+set("Size", 0, "3")+`}`))
-	r.tick()
+	r.Tick()
 	snap := r.Index.Snapshot()
 	defer snap.Release()
 	e := sure(snap.Get(zones.Hit{ID: 1, Layer: 1}))
@@ -63,7 +63,7 @@ func TestEditOfAVolumeIsInItsOwnersSpace(t *testing.T) {
 
 func TestBadEditsChangeNothing(t *testing.T) {
 	r := newRig(t)
-	h := r.furnish()
+	h := r.Populate()
 	region, before := regionItem(h), sure(r.Volumes[0].Get(8))
 	for _, c := range []struct {
 		item, change string

@@ -18,10 +18,10 @@ const everything = "&show=entries,nodes,regions,pairs,views,oriented"
 
 func TestFrameShowsEachPart(t *testing.T) {
 	r := newRig(t)
-	r.furnish()
-	r.ok(r.Index.Disable(1))
-	r.ok(r.Index.Remove(math.MaxUint64))
-	r.tick()
+	r.Populate()
+	r.OK(r.Index.Disable(1))
+	r.OK(r.Index.Remove(math.MaxUint64))
+	r.Tick()
 	f := r.frame(view + everything)
 	want(t, "in view", f.InView, 4)
 	want(t, "an empty region", f.Regions.Boxes, []int{0, 960, 640, 1600, 0})
@@ -46,7 +46,7 @@ func TestFrameShowsEachPart(t *testing.T) {
 	if len(f.Nodes) == 0 {
 		t.Error("no tree nodes")
 	}
-	want(t, "snapshots held", r.Stats().Index.Snapshots, 0)
+	want(t, "snapshots held", r.world().Stats().Index.Snapshots, 0)
 }
 
 func TestEntriesInViewMatchBruteForce(t *testing.T) {
@@ -56,9 +56,9 @@ func TestEntriesInViewMatchBruteForce(t *testing.T) {
 	for id := range uint64(3000) {
 		at := geom.Vec{X: float64(rng.IntN(1000)), Y: float64(rng.IntN(1000)), Z: float64(rng.IntN(1000))}
 		boxes = append(boxes, geom.Point(at).Grow(float64(rng.IntN(8))))
-		r.ok([]*zones.Layer{r.Index.Layer("default"), versioned}[id%10/9].Put(id, boxes[id]))
+		r.OK([]*zones.Layer{r.Index.Layer("default"), versioned}[id%10/9].Put(id, boxes[id]))
 	}
-	r.tick()
+	r.Tick()
 	rapid.Check(t, func(rt *rapid.T) {
 		plane := rapid.SampledFrom([]geom.Plane{geom.XY, geom.XZ}).Draw(rt, "plane")
 		u, v := float64(rapid.IntRange(-100, 1100).Draw(rt, "u")), float64(rapid.IntRange(-100, 1100).Draw(rt, "v"))
@@ -83,10 +83,10 @@ func TestEntriesInViewMatchBruteForce(t *testing.T) {
 func (r *rig) crowd(n int) {
 	rng, batch := rand.New(rand.NewPCG(2, 2)), r.Index.Batch()
 	for id := range uint64(n) {
-		r.ok(batch.Add(id, geom.Point(geom.Vec{X: 50 * (rng.Float64() + float64(id%4/3)), Y: 100 * rng.Float64()})))
+		r.OK(batch.Add(id, geom.Point(geom.Vec{X: 50 * (rng.Float64() + float64(id%4/3)), Y: 100 * rng.Float64()})))
 	}
-	r.ok(batch.Commit())
-	r.tick()
+	r.OK(batch.Commit())
+	r.Tick()
 }
 
 func TestCrowdBecomesDensity(t *testing.T) {
@@ -95,7 +95,7 @@ func TestCrowdBecomesDensity(t *testing.T) {
 		n = 300_000
 	}
 	r := newRig(t)
-	r.ok(r.Volumes[0].Put(trigger.Volume{ID: 1}))
+	r.OK(r.Volumes[0].Put(trigger.Volume{ID: 1}))
 	r.crowd(n)
 
 	w := r.get("map.json?u=50&v=50&scale=0.1&w=1000&h=1000" + everything)
@@ -135,7 +135,7 @@ func TestCrowdBecomesDensity(t *testing.T) {
 
 func TestFitLeavesOutAFarOutlier(t *testing.T) {
 	r := newRig(t)
-	r.ok(r.Index.Put(1<<40, geom.Point(geom.Vec{X: 1e23})))
+	r.OK(r.Index.Put(1<<40, geom.Point(geom.Vec{X: 1e23})))
 	r.crowd(1000)
 	if e := r.frame(view).Extent; e[0] > 0 || e[1] > 0 || e[2] < 100 || e[2] > 200 || e[3] < 100 {
 		t.Errorf("the extent is %v", e)
@@ -148,7 +148,7 @@ func TestManyRegionsAreShownAroundTheCentre(t *testing.T) {
 		x, y := float64(i%150), float64(i/150)
 		sure(r.Regions.Create(trigger.Region{Shape: geom.Area(x+0.25, y+0.25, x+0.75, y+0.75)}))
 	}
-	r.tick()
+	r.Tick()
 	if s := r.frame("u=75&v=75&scale=1&w=200&h=200&show=regions").Regions; !s.Partial || len(s.Boxes) == 0 || len(s.Boxes) > 5*2*maxLocated {
 		t.Errorf("zoomed out: %d regions, partial %v", len(s.Boxes)/5, s.Partial)
 	}
@@ -158,14 +158,14 @@ func TestManyRegionsAreShownAroundTheCentre(t *testing.T) {
 
 func TestEndsOfTheRange(t *testing.T) {
 	r, inf, top := newRig(t), math.Inf(1), math.MaxFloat64
-	r.ok(r.Index.Put(1, geom.Rect(-top, -top, top, top)))
-	r.ok(r.Index.Put(2, geom.Point(geom.Vec{X: top, Z: -top})))
+	r.OK(r.Index.Put(1, geom.Rect(-top, -top, top, top)))
+	r.OK(r.Index.Put(2, geom.Point(geom.Vec{X: top, Z: -top})))
 	items := []string{"entry:0:1", "entry:0:2"}
 	for _, s := range []geom.Shape{geom.Area(-inf, 0, inf, inf), geom.Circle(geom.Vec{}, 1e300), geom.Sector(geom.Vec{}, 1, 2, 1e-300)} {
 		items = append(items, regionItem(sure(r.Regions.Create(trigger.Region{Shape: s}))))
 	}
 	items = append(items, regionItem(sure(r.Regions.Create(trigger.Region{Shape: geom.Circle(geom.Vec{}, 1), Follow: &zones.Hit{ID: 99}}))))
-	r.tick()
+	r.Tick()
 	for _, query := range []string{view, "u=1e150&v=-1e150&scale=1e150&w=8192&h=1", "u=0&v=0&scale=1e-150&w=1&h=1&plane=XZ"} {
 		decode[[]picked](t, r.get("pick.json?"+query+everything))
 		for _, it := range items {
@@ -199,7 +199,7 @@ func TestOutlinesAreClippedAndBounded(t *testing.T) {
 
 func TestPickAndDescribe(t *testing.T) {
 	r := newRig(t)
-	h := r.furnish()
+	h := r.Populate()
 	for at, rows := range map[string][][2]string{
 		"u=21&v=21": {{"Entry 18446744073709551615", "[Categories 0x5]"}, {"Region 7", "[Occupants 2]"}},
 		"u=81&v=21": {{"Entry 3", "[In regions 0]"}, {"View 4", "[Sees 1]"}},
@@ -219,9 +219,9 @@ func TestPickAndDescribe(t *testing.T) {
 	}
 	selected := view + "&select=" + regionItem(h)
 	want(t, "fields", r.frame(selected).Selected.Fields, "[{Min [0 0 -Inf]} {Max [40 40 +Inf]}]")
-	r.handler = Handler(r.World, Options{})
+	r.handler = Handler(r.world(), Options{})
 	want(t, "fields without Edit", r.frame(selected).Selected.Fields, "[]")
-	r.ok(r.Regions.Destroy(h))
+	r.OK(r.Regions.Destroy(h))
 	want(t, "gone", r.frame(selected).Selected.Gone, true)
 }
 

@@ -44,7 +44,7 @@ func TestPageNamesNothingOutside(t *testing.T) {
 
 func TestWhoMayEdit(t *testing.T) {
 	r := newRig(t)
-	h := r.furnish()
+	h := r.Populate()
 	body := fmt.Sprintf(`{"item":%q,"move":[1,0]}`, regionItem(h))
 	on, named := Options{Edit: true}, Options{Edit: true, Hosts: []string{"game.test"}}
 	for _, c := range []struct {
@@ -69,7 +69,7 @@ func TestWhoMayEdit(t *testing.T) {
 		{"a name that starts well", named, "POST", "localhost.other.test", nil, 403},
 	} {
 		before := sure(r.Regions.Get(h)).Shape
-		w := ask(Handler(r.World, c.options), c.method, "http://"+c.host+"/edit.json", body,
+		w := ask(Handler(r.world(), c.options), c.method, "http://"+c.host+"/edit.json", body,
 			append([]string{"Content-Type", "application/json"}, c.headers...)...)
 		want(t, c.name, w.Code, c.status)
 		want(t, c.name+": changed", !sure(r.Regions.Get(h)).Shape.Equal(before), c.status == 200)
@@ -97,7 +97,7 @@ func TestWhoMayWatch(t *testing.T) {
 		ctx := context.WithValue(t.Context(), http.LocalAddrContextKey, &net.TCPAddr{IP: c.local})
 		req, w := httptest.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.host+"/"+c.file, nil), httptest.NewRecorder()
 		req.Header.Set("Sec-Fetch-Site", c.site)
-		Handler(r.World, Options{Hosts: c.hosts}).ServeHTTP(w, req)
+		Handler(r.world(), Options{Hosts: c.hosts}).ServeHTTP(w, req)
 		want(t, fmt.Sprint(c), w.Code, c.status)
 	}
 }
@@ -129,8 +129,8 @@ func TestIndexAloneAndClosed(t *testing.T) {
 
 func TestStats(t *testing.T) {
 	r := newRig(t)
-	r.furnish()
-	s := r.Stats()
+	r.Populate()
+	s := r.world().Stats()
 	want(t, "counters", []any{s.Index.Entries, s.Regions.Enters, s.Pairs.Pairs, s.Volumes, s.Views.Seen}, "[5 2 1 2 1]")
 	want(t, "stats.json", decode[Stats](t, r.get("stats.json")), s)
 	want(t, "no world", World{}.Stats(), Stats{})

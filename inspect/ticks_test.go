@@ -46,8 +46,8 @@ func TestSummaryOfKnownSpans(t *testing.T) {
 // This also holds the job names in phaseOf to those that the other packages use.
 func TestWatchersSeeEveryPhase(t *testing.T) {
 	r := newRig(t)
-	r.furnish()
-	r.run()
+	r.Populate()
+	r.Run()
 	var answers [3]*httptest.ResponseRecorder
 	var wg sync.WaitGroup
 	for i := range answers {
@@ -96,7 +96,7 @@ func TestNothingRunsOnceNobodyWatches(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	for range 4000 {
-		r.ok(r.sched.Go(func() error { return nil }).Wait())
+		r.OK(r.Sched.Go(func() error { return nil }).Wait())
 	}
 	runtime.ReadMemStats(&after)
 	if n := after.TotalAlloc - before.TotalAlloc; n > 1<<20 {
@@ -131,7 +131,7 @@ func (s stuck) Write(b []byte) (int, error) {
 
 func TestTicksAndWatchersDoNotWaitForEachOther(t *testing.T) {
 	r := newRig(t)
-	selected := "map.json?" + view + everything + "&select=" + regionItem(r.furnish())
+	selected := "map.json?" + view + everything + "&select=" + regionItem(r.Populate())
 	var wg sync.WaitGroup
 	defer wg.Wait()
 
@@ -141,13 +141,13 @@ func TestTicksAndWatchersDoNotWaitForEachOther(t *testing.T) {
 		r.handler.ServeHTTP(stuck{httptest.NewRecorder(), browser}, httptest.NewRequest(http.MethodGet, "/"+selected, nil))
 	})
 	<-browser.entered
-	r.tick()
-	want(t, "snapshots held by a stuck browser", r.Stats().Index.Snapshots, 0)
+	r.Tick()
+	want(t, "snapshots held by a stuck browser", r.world().Stats().Index.Snapshots, 0)
 
 	evaluation := gate{make(chan struct{}, 1), make(chan struct{})}
 	defer close(evaluation.open)
 	sure(r.Regions.Create(trigger.Region{Shape: geom.Custom(evaluation)}))
-	wg.Go(func() { r.tick() })
+	wg.Go(func() { r.Tick() })
 	<-evaluation.entered
 	want(t, "the tick shown during its evaluation", decode[frame](t, r.get(selected)).Tick, 2)
 }

@@ -3,9 +3,6 @@ package jobs_test
 import (
 	"fmt"
 	"io"
-	"log"
-
-	"github.com/panjf2000/ants/v2"
 
 	"github.com/vicinity/vicinity/jobs"
 )
@@ -29,22 +26,6 @@ func Example() {
 		fmt.Println(err)
 	}
 	// Output: 998001
-}
-
-func ExampleWithExecutor() {
-	pool, err := ants.NewPool(4)
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer pool.Release()
-
-	sched := jobs.New(jobs.WithExecutor(jobs.ExecutorFunc(func(t jobs.Task) bool {
-		return pool.Submit(t.Run) == nil
-	}), pool.Cap()))
-	defer sched.Close()
-
-	fmt.Println(sched.Go(func() error { return nil }).Wait())
-	// Output: <nil>
 }
 
 func ExamplePromise() {

@@ -8,21 +8,17 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/panjf2000/ants/v2"
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/vicinity/vicinity/internal/jobgraph"
+	"github.com/vicinity/vicinity/internal/testkit/jobgraph"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/jobs/jobstest"
 )
 
 var graphs = flag.Uint64("graphs", 8, "random graphs for each executor and GOMAXPROCS")
 
-func TestMain(m *testing.M) {
-	ants.Release() // the default pool, which starts goroutines on import
-	goleak.VerifyTestMain(m)
-}
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 type newExecutor = func(*testing.T) (jobs.Executor, int)
 
@@ -44,8 +40,6 @@ var executors = []struct {
 	{"errgroup with limit", limitedGroup},
 	{"reversed", reversed},
 	{"one worker", oneWorker},
-	{"ants blocking", antsPool(false)},
-	{"ants non-blocking", antsPool(true)},
 }
 
 func limitedGroup(t *testing.T) (jobs.Executor, int) {
@@ -102,15 +96,6 @@ func reversed(t *testing.T) (jobs.Executor, int) {
 	}), 3
 }
 
-func antsPool(nonblocking bool) newExecutor {
-	return func(t *testing.T) (jobs.Executor, int) {
-		pool, err := ants.NewPool(2, ants.WithNonblocking(nonblocking))
-		noError(t, err)
-		t.Cleanup(pool.Release)
-		return jobs.ExecutorFunc(func(task jobs.Task) bool { return pool.Submit(task.Run) == nil }), 2
-	}
-}
-
 func onEveryExecutor(t *testing.T, test func(*testing.T, *jobs.Scheduler)) {
 	t.Helper()
 	for _, e := range executors {
@@ -144,19 +129,6 @@ func TestRandomGraphs(t *testing.T) {
 				}
 			})
 		})
-	}
-}
-
-func TestWaitFromInsideAFullPool(t *testing.T) {
-	for _, nonblocking := range []bool{false, true} {
-		pool, err := ants.NewPool(1, ants.WithNonblocking(nonblocking))
-		noError(t, err)
-		s := jobs.New(jobs.WithExecutor(jobs.ExecutorFunc(func(task jobs.Task) bool { return pool.Submit(task.Run) == nil }), 1))
-		result := make(chan error)
-		noError(t, pool.Submit(func() { result <- s.Go(fail, s.For(100, noRange), s.Go(nothing)).Wait() }))
-		wantError(t, <-result, errBoom)
-		s.Close()
-		pool.Release()
 	}
 }
 

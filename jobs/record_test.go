@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vicinity/vicinity/internal/jobgraph"
+	"github.com/vicinity/vicinity/internal/testkit/jobgraph"
 	"github.com/vicinity/vicinity/jobs"
 )
 

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/twin"
+	"github.com/vicinity/vicinity/internal/testkit/twin"
 	"github.com/vicinity/vicinity/quadtree"
 )
 

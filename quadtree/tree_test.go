@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/twin"
+	"github.com/vicinity/vicinity/internal/testkit/twin"
 	"github.com/vicinity/vicinity/quadtree"
 )
 

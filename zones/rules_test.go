@@ -11,7 +11,7 @@ import (
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/twin"
+	"github.com/vicinity/vicinity/internal/testkit/twin"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/vicinity/vicinity/cells"
 	"github.com/vicinity/vicinity/cells/natsbus"
-	"github.com/vicinity/vicinity/internal/celltest"
+	"github.com/vicinity/vicinity/internal/testkit/celltest"
 )
 
 // broker is a real server on loopback that can be restarted with its store.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/vicinity/vicinity/cells"
 	"github.com/vicinity/vicinity/cells/natsbus"
-	"github.com/vicinity/vicinity/internal/celltest"
+	"github.com/vicinity/vicinity/internal/testkit/celltest"
 )
 
 var replicated = flag.Bool("replicated", false, "test on three servers, whose elections take many seconds")

@@ -13,7 +13,7 @@ import (
 
 	"github.com/vicinity/vicinity/cells"
 	"github.com/vicinity/vicinity/cells/natsbus"
-	"github.com/vicinity/vicinity/internal/celltest"
+	"github.com/vicinity/vicinity/internal/testkit/celltest"
 )
 
 // read returns the Seqs of a cell's records, up to and including last.

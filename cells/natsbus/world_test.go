@@ -8,7 +8,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/vicinity/vicinity/internal/celltest"
+	"github.com/vicinity/vicinity/internal/testkit/celltest"
 )
 
 func TestRepliesLargerThanThePayloadLimitArrive(t *testing.T) {

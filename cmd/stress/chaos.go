@@ -1,8 +1,8 @@
 package main
 
 import (
-	"github.com/vicinity/vicinity/internal/stress/chaos"
-	"github.com/vicinity/vicinity/internal/stress/run"
+	"github.com/vicinity/vicinity/cmd/stress/internal/chaos"
+	"github.com/vicinity/vicinity/cmd/stress/internal/run"
 )
 
 func (t *table) chaos(c *chaos.Counts) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vicinity/vicinity/internal/stress/cluster"
+	"github.com/vicinity/vicinity/cmd/stress/internal/cluster"
 )
 
 type clusterCmd struct {

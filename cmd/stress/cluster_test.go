@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vicinity/vicinity/internal/stress/peer"
+	"github.com/vicinity/vicinity/bench/peer"
 )
 
 func TestLostEntityFailsTheCluster(t *testing.T) {

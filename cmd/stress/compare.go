@@ -10,7 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/vicinity/vicinity/internal/stress/compare"
+	"github.com/vicinity/vicinity/bench"
 )
 
 type compareCmd struct {
@@ -24,16 +24,16 @@ type compareCmd struct {
 
 func compareVars() kong.Vars {
 	var names []string
-	for _, c := range compare.Cases() {
+	for _, c := range bench.Cases() {
 		names = append(names, c.Name)
 	}
-	return kong.Vars{"cases": strings.Join(names, ", "), "age": fmt.Sprint(compare.DefaultAge)}
+	return kong.Vars{"cases": strings.Join(names, ", "), "age": fmt.Sprint(bench.DefaultAge)}
 }
 
 type compareOutput struct {
-	Cases       []compare.Row `json:"cases"`
-	Cores       int           `json:"cores"`
-	Interrupted bool          `json:"interrupted"`
+	Cases       []bench.Row `json:"cases"`
+	Cores       int         `json:"cores"`
+	Interrupted bool        `json:"interrupted"`
 }
 
 // Run measures each case in turn. One that fails does not stop the rest.
@@ -42,19 +42,19 @@ func (c *compareCmd) Run(e *env) error {
 	if err != nil {
 		return err
 	}
-	o := compare.Options{Scene: config, Age: c.Age, Time: c.Time, Margin: c.Margin, Cell: c.Cell}
-	cases, err := compare.Select(c.Case)
+	o := bench.Options{Scene: config, Age: c.Age, Time: c.Time, Margin: c.Margin, Cell: c.Cell}
+	cases, err := bench.Select(c.Case)
 	if err = errors.Join(err, o.Check()); err != nil {
 		return err
 	}
 
-	out := compareOutput{Cases: []compare.Row{}, Cores: runtime.GOMAXPROCS(0)}
+	out := compareOutput{Cases: []bench.Row{}, Cores: runtime.GOMAXPROCS(0)}
 	var failures error
 	bar := e.progress("")
 	for i, one := range cases {
 		bar.set(one.Name, float64(i)/float64(len(cases)))
 		row, err := one.Run(e.ctx, o)
-		if errors.As(err, new(compare.InputError)) {
+		if errors.As(err, new(bench.InputError)) {
 			bar.clear()
 			return err
 		}
@@ -97,7 +97,7 @@ func (out *compareOutput) tabulate(t *table) {
 	}
 
 	find := func(name string) int {
-		return slices.IndexFunc(out.Cases, func(r compare.Row) bool { return r.Case == name })
+		return slices.IndexFunc(out.Cases, func(r bench.Row) bool { return r.Case == name })
 	}
 	if i := find("latency"); i >= 0 {
 		r := out.Cases[i]

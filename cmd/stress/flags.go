@@ -1,15 +1,17 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kong"
 
-	"github.com/vicinity/vicinity/internal/scenefile"
-	"github.com/vicinity/vicinity/internal/stress/scene"
+	"github.com/vicinity/vicinity/bench/scene"
+	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
 )
 
 // fileFlags belong to every command that reads a user's file.
@@ -32,7 +34,10 @@ type sceneFlags struct {
 func sceneVars() kong.Vars { return kong.Vars{"scenes": strings.Join(scene.Names(), ", ")} }
 
 func (f *sceneFlags) config(e *env) (scene.Config, error) {
-	c := scene.Config{Name: f.Scene, Columns: f.File.Columns, Seed: f.Seed, Warn: e.warn}
+	c := scene.Config{Name: f.Scene, Seed: f.Seed, Read: f.File.options(e).ReadBoxes}
+	if f.File.Columns != "" && (f.Scene == "" || slices.Contains(scene.Names(), f.Scene)) {
+		return c, errors.New("columns apply only to a scene from a file")
+	}
 	if f.Entities != nil {
 		if c.Entities = *f.Entities; c.Entities == 0 {
 			return c, fmt.Errorf("entities must be from 1 to %d, not 0", scene.MaxEntities)

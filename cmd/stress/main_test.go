@@ -10,7 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/vicinity/vicinity/internal/stress/peer"
+	"github.com/vicinity/vicinity/bench/peer"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"stress": main}) }

@@ -14,8 +14,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/vicinity/vicinity/internal/scenefile"
-	"github.com/vicinity/vicinity/internal/stress/latency"
+	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
+	"github.com/vicinity/vicinity/internal/latency"
 )
 
 // table collects lines whose tab-separated cells are lined up when printed.

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/vicinity/vicinity/cmd/stress/internal/ask"
+	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/scenefile"
-	"github.com/vicinity/vicinity/internal/stress/ask"
-	"github.com/vicinity/vicinity/internal/stress/parallel"
+	"github.com/vicinity/vicinity/internal/goloop"
 )
 
 type queryCmd struct {
@@ -32,7 +32,7 @@ func (c *queryCmd) Run(e *env) error {
 	if err != nil {
 		return err
 	}
-	out, err := parallel.Await(e.ctx, func() (*queryOutput, error) { return c.answer(e, question) })
+	out, err := goloop.Await(e.ctx, func() (*queryOutput, error) { return c.answer(e, question) })
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"os"
 	"runtime/pprof"
 
-	"github.com/vicinity/vicinity/internal/stress/run"
-	"github.com/vicinity/vicinity/internal/stress/world"
+	"github.com/vicinity/vicinity/bench/world"
+	"github.com/vicinity/vicinity/cmd/stress/internal/run"
 	"github.com/vicinity/vicinity/jobs"
 )
 

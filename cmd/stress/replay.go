@@ -11,10 +11,10 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
+	"github.com/vicinity/vicinity/cmd/stress/internal/replay"
+	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/scenefile"
-	"github.com/vicinity/vicinity/internal/stress/parallel"
-	"github.com/vicinity/vicinity/internal/stress/replay"
+	"github.com/vicinity/vicinity/internal/goloop"
 )
 
 type replayCmd struct {
@@ -40,11 +40,11 @@ func (r *repeated) Decode(ctx *kong.DecodeContext) error {
 
 // Run checks the flags and the regions before it reads the trace, which may be large.
 func (c *replayCmd) Run(e *env) error {
-	o, err := parallel.Await(e.ctx, func() (replay.Options, error) { return c.options(e) })
+	o, err := goloop.Await(e.ctx, func() (replay.Options, error) { return c.options(e) })
 	if err != nil {
 		return err
 	}
-	trace, err := parallel.Await(e.ctx, func() (*scenefile.Trace, error) { return scenefile.ReadTrace(c.Path, c.File.options(e)) })
+	trace, err := goloop.Await(e.ctx, func() (*scenefile.Trace, error) { return scenefile.ReadTrace(c.Path, c.File.options(e)) })
 	if err != nil {
 		return err
 	}

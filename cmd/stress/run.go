@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vicinity/vicinity/internal/stress/latency"
-	"github.com/vicinity/vicinity/internal/stress/run"
-	"github.com/vicinity/vicinity/internal/stress/world"
+	"github.com/vicinity/vicinity/bench/world"
+	"github.com/vicinity/vicinity/cmd/stress/internal/run"
+	"github.com/vicinity/vicinity/internal/latency"
 )
 
 const defaultTicks = 120

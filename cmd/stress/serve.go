@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/vicinity/vicinity/cmd/stress/internal/run"
 	"github.com/vicinity/vicinity/inspect"
-	"github.com/vicinity/vicinity/internal/stress/run"
 )
 
 // watchedTick paces a run that is only there to be watched.

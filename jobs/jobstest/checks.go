@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/deps"
-	"github.com/vicinity/vicinity/internal/jobgraph"
+	"github.com/vicinity/vicinity/internal/testkit/jobgraph"
 	"github.com/vicinity/vicinity/jobs"
 )
 

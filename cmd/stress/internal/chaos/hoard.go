@@ -1,0 +1,119 @@
+package chaos
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/vicinity/vicinity/bench/scene"
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/zones"
+)
+
+// unreleased is how many snapshots are never released. Each costs a copy of the
+// index, so a soak's heap is flat only with a bound on them.
+const unreleased = 3
+
+// hoard is old snapshots, which must go on showing their tick in full.
+type hoard struct {
+	kept  []held
+	lent  *held // released after a while, so that old memory does come back
+	turns int
+}
+
+type held struct {
+	snap zones.Snapshot
+	truth
+}
+
+// truth sums up every entity of the scene at one tick.
+type truth struct {
+	tick, sum uint64
+	count     int
+}
+
+func (t *truth) add(id uint64, b *geom.Box) {
+	for _, x := range [...]float64{b.Min.X, b.Min.Y, b.Min.Z, b.Max.X, b.Max.Y, b.Max.Z} {
+		if x == 0 {
+			x = 0 // not -0
+		}
+		id = scene.Mix(id + math.Float64bits(x))
+	}
+	t.sum += id
+	t.count++
+}
+
+func (s *Storm) truth() truth {
+	t := truth{tick: s.tick}
+	for i, id := range s.scene.IDs {
+		t.add(id, &s.scene.Boxes[i])
+	}
+	return t
+}
+
+// inspect checks the whole of a snapshot.
+func (s *Storm) inspect(snap zones.Snapshot, want truth) error {
+	got := truth{tick: snap.Tick()}
+	for e, err := range snap.All(zones.Filter{Layers: zones.Only(zones.DefaultLayer)}) {
+		if err != nil {
+			return err
+		}
+		got.add(e.ID, &e.Box)
+	}
+	if got != want {
+		return fmt.Errorf("it shows tick %d and %d entries with checksum %016x, want tick %d and %d with %016x",
+			got.tick, got.count, got.sum, want.tick, want.count, want.sum)
+	}
+	_, torn := s.bank.audit(snap)
+	_, disordered := s.singles.newest(snap)
+	return errors.Join(torn, disordered)
+}
+
+func (s *Storm) holdSnapshots() error {
+	h := &s.hoard
+	if len(h.kept) < unreleased && s.tick%2 == 1 {
+		h.kept = append(h.kept, held{s.world.Index.Snapshot(), s.truth()})
+		s.counts.Unreleased++
+	}
+	if s.due(16, 2) {
+		if err := s.giveBack(); err != nil {
+			return err
+		}
+		h.lent = &held{s.world.Index.Snapshot(), s.truth()}
+	}
+	if s.due(8, 4) {
+		h.turns++
+		return s.reread(&h.kept[h.turns%len(h.kept)])
+	}
+	return nil
+}
+
+func (s *Storm) reread(h *held) error {
+	s.counts.Rereads++
+	if err := s.inspect(h.snap, h.truth); err != nil {
+		return fmt.Errorf("a snapshot held since tick %d has changed: %w", h.tick, err)
+	}
+	return nil
+}
+
+func (s *Storm) giveBack() error {
+	h := s.hoard.lent
+	if h == nil {
+		return nil
+	}
+	s.hoard.lent = nil
+	err := s.reread(h)
+	h.snap.Release()
+	if _, late := h.snap.Get(zones.Hit{ID: 1}); !errors.Is(late, zones.ErrReleased) {
+		return errors.Join(err, errors.New("a released snapshot was not refused"), late)
+	}
+	return err
+}
+
+func (s *Storm) stopHolding() error {
+	err := s.giveBack()
+	for i := range s.hoard.kept {
+		err = errors.Join(err, s.reread(&s.hoard.kept[i]))
+	}
+	return err
+}
