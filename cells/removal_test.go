@@ -161,11 +161,17 @@ func TestALateRemovalSparesTheNextEntryWithItsID(t *testing.T) {
 		w.killCrossing()
 		bus.set(true)
 		w.tick(func() { w[0].put(1, 150) })
-		save := w[0].save()
-		w[1:].run(3)
-		w[0].Close()
+		w.run(3)
+		var saves [3][]byte
+		for i, n := range w {
+			saves[i] = n.save()
+			n.Close()
+		}
 		bus.set(false)
-		w.restart(bus, 0, save)
+		for i := range w {
+			w[i] = newNode(t, bus, i)
+			ok(t, w[i].load(saves[i]))
+		}
 		w.run(4)
 		w.ownedBy(1, 1)
 	})

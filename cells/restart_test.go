@@ -160,3 +160,21 @@ func TestArrivalsWaitForAFenceOfTheLastTick(t *testing.T) {
 		}
 	})
 }
+
+func TestHandoversOutlastAReceiveThatFails(t *testing.T) {
+	bus := new(cells.Memory)
+	inWorld(t, bus, func(t *testing.T, w world) {
+		carts := zones.LayerOptions{Name: "carts"}
+		ok(t, errors.Join(second(w[0].index.AddLayer(carts)), second(w[1].index.AddLayer(carts))))
+		ok(t, w[0].index.Layer("carts").Put(1, geom.Point(geom.Vec{X: 101})))
+		w.run(2)
+		w[1].Close()
+		w[1] = newNode(t, bus, 1)
+		w[1:2].run(1) // the tick in which the entry left
+		is(t, second(w[1].Receive(t.Context())), cells.ErrConfig)
+		ok(t, second(w[1].index.AddLayer(carts)))
+		if w.catchUp(1); w[1].index.Stats().Entries != 1 {
+			t.Errorf("the entry is lost: %+v", w[1].Stats())
+		}
+	})
+}

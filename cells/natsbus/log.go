@@ -103,7 +103,6 @@ func (b *bus) read(ctx context.Context, cell, n int, after uint64, deliver func(
 	consumer, err := b.js.CreateConsumer(call, b.name, jetstream.ConsumerConfig{
 		FilterSubjects: filters, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
 		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: inactive, MemoryStorage: true, Replicas: 1,
-		MaxAckPending: -1, // or it inherits the stream's limit, which is refused without acknowledgements
 	})
 	if errors.Is(err, jetstream.ErrMaximumConsumersLimit) {
 		return b.tooFewConsumers(n, err)
