@@ -18,7 +18,7 @@ type results struct {
 // expire ends the freshness of all results.
 func (r *results) expire() {
 	clear(r.due)
-	r.serial, r.due = r.serial+1, r.due[:0]
+	r.serial, r.due = r.serial+1, eval.Reuse(r.due, len(r.due)+1024)
 }
 
 // Evaluate schedules the refresh of every observer that is due at tick, in
@@ -27,9 +27,12 @@ func (r *results) expire() {
 // the handles in after fails.
 //
 // Ticks may repeat, or skip, and an observer whose turn was skipped is due.
-// Going back fails with zones.ErrTick, unless the index has been loaded since.
-// A panic in a rule, accessor or custom shape fails the job with a
-// *jobs.PanicError, and costs only that observer its turn.
+// Going back fails with zones.ErrTick, unless there has been a load since. After
+// an evaluation that is skipped or refused, no result is fresh.
+//
+// A rule, accessor or custom shape that panics or exits its goroutine fails the
+// job, with a *jobs.PanicError or jobs.ErrGoexit. Its observer stays due, and the
+// results of all the others are there to be read.
 //
 // In a cell, whose Receive and Send do this work, the job does nothing.
 func (v *Views) Evaluate(tick uint64, after ...jobs.Handle) jobs.Handle {
@@ -39,7 +42,7 @@ func (v *Views) Evaluate(tick uint64, after ...jobs.Handle) jobs.Handle {
 
 func (v *Views) evaluate(c eval.Call[*catalog]) error {
 	if v.inCell.Load() {
-		return nil
+		return c.Skipped()
 	}
 	start := time.Now()
 	if err := v.findDue(c); err != nil {
@@ -47,6 +50,9 @@ func (v *Views) evaluate(c eval.Call[*catalog]) error {
 	}
 	v.results.tick = c.Tick
 	err := v.parallel(c.Arg, len(v.results.due), (*worker).refresh)
+	if err != nil {
+		v.schedule.keepDue(v.results.due, v.results.serial)
+	}
 	v.count(time.Since(start))
 	return err
 }
@@ -88,6 +94,7 @@ func (v *Views) count(took time.Duration) {
 	s := &v.stats
 	s.Refreshed, s.Seen, s.Duration, s.Evaluations = 0, 0, took, s.Evaluations+1
 	for w := range v.pool.All {
+		w.trim()
 		c := w.counts
 		s.Refreshed, s.Seen, w.counts = s.Refreshed+c.Refreshed, s.Seen+c.Seen, Stats{}
 		s.Appeared, s.Moved, s.Disappeared = s.Appeared+c.Appeared, s.Moved+c.Moved, s.Disappeared+c.Disappeared

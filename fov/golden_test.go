@@ -80,9 +80,39 @@ func TestFormat1Loads(t *testing.T) {
 	}
 }
 
+// golden2 was written by format 2's first build, and must never be written again
+// either. It has entry 5 at (1, 1), and these observers, of which 1 is overdue.
+const golden2 = "testdata/views_v2.bin"
+
+func goldenObservers2(r *rig, decide func(*fov.Candidate, struct{}) fov.Selection) []fov.Observer {
+	rule, err := fov.AddRule(r.Views, "rule", fov.Nothing, decide)
+	r.ok(err)
+	triangle := geom.Polygon([]geom.Vec{{}, {X: 9}, {Y: 9}})
+	return []fov.Observer{
+		{Shape: triangle}, {Shape: triangle, Predicate: rule.With(struct{}{}), Frequency: fov.Every(10), Start: 1},
+		{Shape: triangle.Translate(geom.Vec{X: 20})}, {Shape: around},
+	}
+}
+
+func TestFormat2Loads(t *testing.T) {
+	r := newRig(t)
+	observers := goldenObservers2(r, func(*fov.Candidate, struct{}) fov.Selection { return fov.Bare })
+	var err error
+	r.tick, err = r.index.LoadFile(golden2, r.Section("views", nil))
+	r.ok(err)
+	for id, want := range observers {
+		if got, err := r.Get(uint64(id)); err != nil || !got.Shape.Equal(want.Shape) || got.Frequency != want.Frequency {
+			t.Errorf("observer %d is %+v, %v", id, got, err)
+		}
+	}
+	if r.sees(5); r.Stats().Appeared != 1 {
+		t.Errorf("%+v", r.Stats())
+	}
+}
+
 func TestANewerOrDamagedSectionIsRefused(t *testing.T) {
 	r := newRig(t)
-	_, err := r.Section("views", nil).Load([]byte{2})
+	_, err := r.Section("views", nil).Load([]byte{3})
 	r.is(err, zones.ErrVersion)
 	for _, data := range [][]byte{nil, {0, 0, 0, 0}, {1, 0, 0}, {1, 0, 0, 0, 0}} {
 		_, err = r.Section("views", nil).Load(data)

@@ -22,6 +22,7 @@ type observer struct {
 	taken   bool // it is in order, at index
 	dropped bool // it has been removed from there
 	index   int
+	overdue bool   // its last refresh failed
 	serial  uint64 // of the evaluation that last refreshed it
 	seen    []Seen
 	gone    []zones.Hit

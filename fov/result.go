@@ -123,7 +123,7 @@ func (r Result) Changes() Changes {
 func (v *Views) Results() iter.Seq[Result] {
 	return func(yield func(Result) bool) {
 		for _, o := range v.results.due {
-			if o.serial == v.results.serial && !o.removed.Load() && !yield(v.resultOf(o)) {
+			if v.fresh(o) && !o.removed.Load() && !yield(v.resultOf(o)) {
 				return
 			}
 		}
@@ -140,8 +140,10 @@ func (v *Views) Result(id uint64) (Result, error) {
 	return v.resultOf(o), nil
 }
 
+func (v *Views) fresh(o *observer) bool { return o.serial == v.results.serial && !v.base.Stopped() }
+
 func (v *Views) resultOf(o *observer) Result {
-	if o.serial != v.results.serial {
+	if !v.fresh(o) {
 		return Result{Observer: o.id}
 	}
 	return Result{o.id, true, v.results.tick, slices.Clip(o.seen), slices.Clip(o.gone), slices.Clip(o.missing)}

@@ -51,6 +51,9 @@ func (b *bridge) Ask(tick uint64) ([]remote.Question, error) {
 	due := len(b.results.due)
 	b.addLocators(tick)
 	n := len(b.results.due)
+	if eval.Oversized(len(r.asks), n+1024) {
+		*r = round{}
+	}
 	r.tick, r.questions = tick, slices.Grow(r.questions[:0], n)[:n]
 	for len(r.asks) < n {
 		r.asks = append(r.asks, new(ask))

@@ -20,13 +20,30 @@ func (s *schedule) takeDue(due []*observer, turn eval.Turn, tick uint64) []*obse
 			continue
 		}
 		o := s.order[i]
-		first, ok := o.spec.turn(turn.From)
+		first, ok := o.turn(turn.From)
 		if s.next[i] = first; ok && first <= tick {
-			due = append(due, o)
+			due, o.overdue = append(due, o), false
 			s.next[i], _ = o.spec.turn(tick + 1)
 		}
 	}
 	return due
+}
+
+// keepDue gives the observers whose refresh failed their turn again.
+func (s *schedule) keepDue(due []*observer, serial uint64) {
+	for _, o := range due {
+		if o.serial != serial {
+			o.overdue, s.next[o.index] = true, 0
+		}
+	}
+}
+
+// turn returns the first tick from the given one on at which o refreshes.
+func (o *observer) turn(from uint64) (tick uint64, ok bool) {
+	if tick, ok = o.spec.turn(from); ok && o.overdue {
+		tick = max(from, o.spec.start)
+	}
+	return tick, ok
 }
 
 // applyEdits makes the user's latest descriptions the ones in force. It leaves
@@ -44,7 +61,7 @@ func (s *schedule) applyEdits(g *registry, from uint64, stores int) {
 			g.enqueue(o)
 		case o.taken:
 			o.spec = o.want
-			s.next[o.index], _ = o.spec.turn(from)
+			s.next[o.index], _ = o.turn(from)
 		default:
 			o.spec, o.taken, s.added = o.want, true, append(s.added, o)
 		}
@@ -59,7 +76,7 @@ func (s *schedule) applyEdits(g *registry, from uint64, stores int) {
 			}
 		}
 		clear(s.order[n:])
-		s.order, s.next = s.order[:n], s.next[:n]
+		s.order, s.next = eval.Trim(s.order[:n]), eval.Trim(s.next[:n])
 	}
 	s.insertAdded(from)
 }
@@ -77,8 +94,8 @@ func (s *schedule) insertAdded(from uint64) {
 		}
 		n--
 		s.order[n], o.index = o, n
-		s.next[n], _ = o.spec.turn(from)
+		s.next[n], _ = o.turn(from)
 	}
 	clear(s.added)
-	s.added = s.added[:0]
+	s.added = eval.Reuse(s.added, len(s.added))
 }

@@ -11,8 +11,9 @@ import (
 	"github.com/vicinity/vicinity/zones"
 )
 
-// sectionVersion is the format of a saved section.
-const sectionVersion = 1
+// sectionVersion is the format of a saved section. Version 2 shares shapes, and
+// ends each observer with whether it is overdue.
+const sectionVersion = 2
 
 // Section returns the observers and what they last saw, to save and load with
 // the index, so that a loaded world reports the changes that the original would
@@ -20,7 +21,7 @@ const sectionVersion = 1
 // changing nothing, unless their rules have been added and their custom shapes
 // are in shapes, which may be nil.
 func (v *Views) Section(name string, shapes *geom.Registry) zones.Section {
-	read := func(r *codec.Reader, _ uint64) func() { return v.read(r, shapes) }
+	read := func(r *codec.Reader, version uint64) func() { return v.read(r, version, shapes) }
 	return eval.Format{Owner: "fov.Views", Version: sectionVersion, Resource: v.Resource(), Write: v.write, Read: read}.Section(name)
 }
 
@@ -30,6 +31,7 @@ func (v *Views) write(w *codec.Writer) {
 		size += 128 + 40*len(o.seen)
 	}
 	w.Data = slices.Grow(w.Data, size)
+	w.ShareShapes()
 	w.Bool(v.base.Started).Uint(v.base.Tick).Int(len(all))
 	for _, o := range all {
 		o.mu.Lock()
@@ -40,6 +42,7 @@ func (v *Views) write(w *codec.Writer) {
 			return
 		}
 		o.writeLastResult(w.Int(s.frequency.Ticks()).Uint(s.start))
+		w.Bool(o.overdue)
 	}
 }
 
@@ -75,13 +78,17 @@ func (o *observer) readLastResult(r *codec.Reader) {
 	}
 }
 
-func (v *Views) read(r *codec.Reader, shapes *geom.Registry) (install func()) {
+func (v *Views) read(r *codec.Reader, version uint64, shapes *geom.Registry) (install func()) {
+	if version >= 2 {
+		r.ShareShapes()
+	}
 	started, tick, k, g := r.Bool(), r.Uint(), v.catalog.Load(), newRegistry()
 	var last *observer
 	for range r.Len(1) {
 		o := &observer{id: r.Uint(), stores: len(k.stores)}
 		o.want = spec{readSight(r, shapes), Every(r.Int(math.MaxInt32)), r.Uint()}
 		o.readLastResult(r)
+		o.overdue = version >= 2 && r.Bool()
 		if r.Require(last == nil || last.id < o.id, "observers out of order"); r.Err == nil {
 			r.Err = o.want.ready(k)
 		}

@@ -3,10 +3,13 @@ package fov_test
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"flag"
 	"maps"
 	"reflect"
+	"runtime"
 	"slices"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -32,6 +35,7 @@ type watcher struct {
 	fov.Observer
 	strength int // 0 without a predicate
 	last     []sight
+	overdue  bool
 }
 
 // twin is the same world by brute force, and the subject that must agree with it.
@@ -43,6 +47,9 @@ type twin struct {
 	watch   map[uint64]*watcher
 	tick    uint64
 	begun   bool
+	loaded  bool     // since the last evaluation
+	failed  sync.Map // of their IDs
+	fail    func()   // if not nil, the rule calls it for every third observer
 
 	index *zones.Index
 	views *fov.Views
@@ -76,6 +83,10 @@ func (w *twin) open() {
 	w.name, err = fov.AddComponent(w.views, fov.Accessor[string]{Name: "name", Get: nameOf})
 	w.ok(err)
 	w.radar, err = fov.AddRule(w.views, "radar", w.level.Select(), func(c *fov.Candidate, strength int) fov.Selection {
+		if w.fail != nil && c.Observer%3 == 0 {
+			w.failed.Store(c.Observer, true)
+			w.fail()
+		}
 		level, _ := w.level.Get(c.Hit)
 		if _, jammed := c.Get(zones.Hit{ID: 1}); jammed {
 			level++
@@ -160,13 +171,21 @@ func (w *twin) step(t *rapid.T) {
 	if !w.begun || tick == w.tick {
 		from = tick
 	}
-	w.tick, w.begun = tick, true
-	w.ok(w.views.Evaluate(tick, w.index.Fence(tick)).Wait())
+	w.tick, w.begun, w.loaded = tick, true, false
+	w.fail = rapid.SampledFrom([]func(){nil, nil, nil, func() { panic("broken") }, runtime.Goexit}).Draw(t, "fail")
+	w.failed.Clear()
+	failure, failures := w.views.Evaluate(tick, w.index.Fence(tick)).Wait(), 0
 	var fresh, yielded []uint64
 	for _, id := range slices.Sorted(maps.Keys(w.watch)) {
 		o, due := w.watch[id], false
 		for at, n := from, uint64(o.Frequency.Ticks()); at <= tick; at++ {
 			due = due || n > 0 && at >= o.Start && (at-o.Start)%n == 0
+		}
+		due = due || o.overdue && o.Frequency.Ticks() > 0 && tick >= o.Start
+		if _, failed := w.failed.Load(id); due {
+			if o.overdue, due = failed, !failed; failed {
+				failures++
+			}
 		}
 		var want []sight
 		var gone []zones.Hit
@@ -191,11 +210,29 @@ func (w *twin) step(t *rapid.T) {
 			t.Fatalf("observer %d: changes %+v for %v", id, c, want)
 		}
 	}
+	if (failure != nil) != (failures > 0) {
+		t.Fatalf("%d observers failed, and the job gave %v", failures, failure)
+	}
 	for r := range w.views.Results() {
 		yielded = append(yielded, r.Observer)
 	}
 	if s := w.views.Stats(); !slices.Equal(yielded, fresh) || s.Refreshed != len(fresh) || s.Observers != len(w.watch) {
 		t.Fatalf("results for %v, want %v; %+v", yielded, fresh, s)
+	}
+}
+
+// refuse has an evaluation skipped, or refused for its tick.
+func (w *twin) refuse(t *rapid.T) {
+	if !w.begun {
+		t.Skip()
+	}
+	tick, after, want := w.tick+1, failedJob(), jobs.ErrSkipped
+	if !w.loaded && w.tick > 0 && rapid.Bool().Draw(t, "back") {
+		tick, after, want = w.tick-1, jobs.Handle{}, zones.ErrTick
+	}
+	err := w.views.Evaluate(tick, after).Wait()
+	if fresh := slices.Collect(w.views.Results()); !errors.Is(err, want) || fresh != nil {
+		t.Fatalf("%v with %d fresh results, want %v", err, len(fresh), want)
 	}
 }
 
@@ -253,7 +290,7 @@ func (w *twin) put(t *rapid.T) {
 		o.Predicate = w.radar.With(o.strength)
 	}
 	if old := w.watch[id]; old != nil {
-		o.last = old.last
+		o.last, o.overdue = old.last, old.overdue
 	}
 	w.watch[id] = o
 	w.ok(w.views.Put(id, o.Observer))
@@ -278,6 +315,7 @@ func (w *twin) reload(t *rapid.T) {
 	w.ok(w.views.Put(99, fov.Observer{Shape: geom.Circle(geom.Vec{}, 1)})) // for the load to drop
 	_, err := w.index.Load(&save, w.views.Section("views", nil))
 	w.ok(err)
+	w.loaded = true
 	for id, info := range w.views.All() {
 		want := w.watch[id].Observer
 		if !info.Shape.Equal(want.Shape) || info.Seen != len(w.watch[id].last) {
@@ -297,7 +335,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestAgainstBruteForce(t *testing.T) {
-	for _, workers := range []int{1, 8} {
+	for _, workers := range []int{1, 64} {
 		sched := jobs.New(jobs.WithWorkers(workers))
 		defer sched.Close()
 		rapid.Check(t, func(t *rapid.T) {
@@ -313,7 +351,7 @@ func TestAgainstBruteForce(t *testing.T) {
 				}
 				w.step(t)
 			}
-			t.Repeat(map[string]func(*rapid.T){"tick": tick, "tock": tick, "put": w.put, "remove": w.remove, "reload": w.reload})
+			t.Repeat(map[string]func(*rapid.T){"tick": tick, "tock": tick, "put": w.put, "remove": w.remove, "reload": w.reload, "refuse": w.refuse})
 		})
 	}
 }

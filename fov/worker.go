@@ -21,10 +21,11 @@ type worker struct {
 	scan      query.Scan
 	placed    sight
 
-	found []Seen
-	picks []uint64 // indices in found: sorting these moves a twelfth of the bytes
-	ranks []rank
-	gone  []zones.Hit
+	found   []Seen
+	picks   []uint64 // indices in found: sorting these moves a twelfth of the bytes
+	ranks   []rank
+	gone    []zones.Hit
+	largest int // the longest that found has been since the last trim
 
 	// Values are put together here, and reach the observer once none can fail.
 	values  table
@@ -36,6 +37,14 @@ type worker struct {
 type rank struct {
 	distance float64
 	index    int
+}
+
+// trim drops the scratch space once the crowd that needed it has gone.
+func (w *worker) trim() {
+	if eval.Oversized(cap(w.found)+cap(w.gone), w.largest+1024) {
+		w.found, w.picks, w.ranks, w.gone, w.values = nil, nil, nil, nil, table{}
+	}
+	w.largest = 0
 }
 
 // place puts l where it looks from, given the centre of the followed entry.
@@ -124,7 +133,7 @@ func contains(list []Seen, h zones.Hit) bool {
 // the nearest, in the order of a result. One that is still in doubt, in the
 // exit margin, takes nobody's place.
 func (w *worker) choose(l *sight, t test) {
-	w.picks, w.candidate.Eye = w.picks[:0], l.eye
+	w.picks, w.candidate.Eye, w.largest = w.picks[:0], l.eye, max(w.largest, len(w.found))
 	if l.nearest == 0 || len(w.found) <= l.nearest {
 		for i := range w.found {
 			if t == nil || w.passes(i, t) {

@@ -3,6 +3,7 @@ package trigger
 import (
 	"iter"
 	"math/bits"
+	"slices"
 	"sync/atomic"
 )
 
@@ -25,6 +26,16 @@ func (s bitset) sharedSet(i uint32, on bool) {
 	default:
 		atomic.AndUint64(&s[i/64], ^uint64(1<<(i%64)))
 	}
+}
+
+// end returns one more than the highest slot in s, or 0.
+func (s bitset) end() int {
+	for i, w := range slices.Backward(s) {
+		if w != 0 {
+			return 64*i + bits.Len64(w)
+		}
+	}
+	return 0
 }
 
 func (s bitset) count() (n int) {

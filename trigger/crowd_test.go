@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/trigger"
 )
 
@@ -42,5 +43,29 @@ func TestCrowdedRegion(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestMillionsOfEventsKeepTheirOrder(t *testing.T) {
+	const regions, entries = 250, 10_000
+	r := newRegionRig(t, jobs.WithWorkers(1))
+	for i := range uint64(regions) {
+		r.create(trigger.Region{Key: i, Shape: geom.Area(float64(i), 0, entries+regions, 1)})
+	}
+	for id := range uint64(entries) {
+		r.ok(r.Add(id, dot(float64(id), 0)))
+	}
+	r.ok(r.advance())
+	var key, id uint64
+	for e := range r.regions.Events() {
+		if e.Key != key || e.ID != id {
+			t.Fatalf("got %+v, want key %d and ID %d", e, key, id)
+		}
+		if id++; id == entries {
+			key, id = key+1, key+1
+		}
+	}
+	if key != regions {
+		t.Errorf("the events end at key %d", key)
 	}
 }

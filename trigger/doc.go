@@ -10,7 +10,9 @@
 //   - Each tick: [Regions.Evaluate], then [Regions.Events].
 //   - Ask about one region: [Regions.Occupants], [Regions.Status],
 //     [Regions.EvaluateOne].
-//   - Ask which regions are somewhere: [Regions.At], [Regions.Containing].
+//   - Ask which regions are somewhere: [Regions.At], [Regions.Containing],
+//     [Regions.KeysAt], [Regions.KeysContaining].
+//   - Find regions by their key: [Regions.ByKey].
 //   - Watch for overlaps: [NewPairs], [PairOptions], [Pairs.Evaluate], then
 //     [Pairs.Events] or [Pairs.Notify].
 //   - Give objects boxes that move, turn and scale with them: [NewVolumes],

@@ -13,7 +13,12 @@ import (
 // before it, and is skipped if one of the handles in after fails.
 //
 // Ticks may skip, and what is overdue is due. Going back fails with
-// zones.ErrTick, unless the index has been loaded since.
+// zones.ErrTick, unless there has been a load since. An evaluation that is skipped
+// or refused has no events, and the next that succeeds gives what it would have.
+//
+// A custom shape that panics or exits its goroutine fails the job, with a
+// *jobs.PanicError or jobs.ErrGoexit. Its region stays due, and the events of
+// all the others are there to be read.
 func (rs *Regions) Evaluate(tick uint64, after ...jobs.Handle) jobs.Handle {
 	return rs.base.Schedule(rs.base.Access, tick, nil, after)
 }
@@ -29,19 +34,21 @@ func (rs *Regions) evaluate(c eval.Call[*Handle]) error {
 	rs.running.Lock()
 	defer rs.running.Unlock()
 	start, t, all := time.Now(), &rs.table, c.Arg == nil
-	turn, err := rs.base.Begin(c)
-	if err != nil {
-		return err
-	}
 	t.schedule.reset()
 	rs.visitor.reset(c.Tick)
+	turn, refusal := rs.base.Begin(c)
+	if refusal != nil && rs.base.Hub.Closed.Load() {
+		return refusal
+	}
 	if turn.Rewound {
 		t.rewind(c.Tick)
 	}
-	if err := rs.prepare(c); err != nil {
-		return err
-	}
+	// Even a refused evaluation looks at the cut, whose moves are gone at the next fence.
+	refusal = rs.prepare(c, refusal)
 	sparse, failure := rs.watcher.run(rs.visitor.serial)
+	if failure = cmp.Or(failure, rs.sweeper.run()); refusal != nil {
+		return refusal
+	}
 	failure = cmp.Or(rs.visitor.run(all), failure)
 	t.schedule.finish(t.regions, c.Tick, rs.visitor.serial, all)
 
@@ -56,16 +63,21 @@ func (rs *Regions) evaluate(c eval.Call[*Handle]) error {
 }
 
 // prepare is the steps that change what lookups read: it takes in the user's
-// edits, finds what is due, and moves the followers.
-func (rs *Regions) prepare(c eval.Call[*Handle]) (err error) {
+// edits, finds what is due unless there is a refusal, and moves the followers.
+func (rs *Regions) prepare(c eval.Call[*Handle], refusal error) error {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	t, only := &rs.table, c.Arg
-	if t.applyEdits(&rs.registry, c.Tick, only == nil); only == nil {
+	t.applyEdits(&rs.registry, rs.base.Tick, only == nil && refusal == nil)
+	switch {
+	case refusal != nil:
+	case only == nil:
 		t.schedule.takeDue(c.Tick)
-	} else if err = rs.registry.verify(*only); err == nil {
-		err = t.schedule.takeOne(only.slot(), t.regions[only.slot()], c.Tick)
+	default:
+		if refusal = rs.registry.verify(*only); refusal == nil {
+			refusal = t.schedule.takeOne(only.slot(), t.regions[only.slot()], c.Tick)
+		}
 	}
 	rs.follower.run()
-	return err
+	return refusal
 }

@@ -53,7 +53,11 @@ func findChange(sorted []change, h zones.Hit) (int, bool) {
 // [Regions.Resource] does both. The loop's body may create, update and destroy
 // regions.
 func (rs *Regions) Events() iter.Seq[Event] {
-	return func(yield func(Event) bool) { rs.visitor.events(yield) }
+	return func(yield func(Event) bool) {
+		if !rs.base.Stopped() {
+			rs.visitor.events(yield)
+		}
+	}
 }
 
 func (v *visitor) events(yield func(Event) bool) {
@@ -63,7 +67,7 @@ func (v *visitor) events(yield func(Event) bool) {
 			continue
 		}
 		e := Event{Region: handleOf(slot, r.gen), Key: r.def.Key}
-		for _, c := range r.out.worker.changes[r.out.first:][:r.out.n] {
+		for _, c := range r.out.changes() {
 			if e.Hit, e.Kind = c.hit(), c.kind; !yield(e) {
 				return
 			}
@@ -76,7 +80,7 @@ func (v *visitor) events(yield func(Event) bool) {
 func (rs *Regions) Evaluated() iter.Seq[Handle] {
 	return func(yield func(Handle) bool) {
 		for slot := range rs.table.schedule.due.all() {
-			if !yield(handleOf(slot, rs.table.regions[slot].gen)) {
+			if rs.base.Stopped() || !yield(handleOf(slot, rs.table.regions[slot].gen)) {
 				return
 			}
 		}

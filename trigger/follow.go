@@ -1,9 +1,11 @@
 package trigger
 
 import (
+	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/jobrun"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 // follower moves the regions that follow an entry to where that entry is.
@@ -23,7 +25,7 @@ func (f *follower) init(hub *cut.Hub, t *table) {
 // move in any case, since a cut's passes are looked for only once.
 func (f *follower) run() {
 	t := f.table
-	f.slots = f.slots[:0]
+	f.slots = eval.Reuse(f.slots, len(f.slots)+t.interest.dynamic+t.interest.static)
 	for slot := range t.following.all() {
 		if t.schedule.due.has(slot) || t.sweeping.has(slot) {
 			f.slots = append(f.slots, slot)
@@ -51,5 +53,23 @@ func (f *follower) moveRange(lo, hi, _ int) {
 			r.moveTo(centre)
 			r.edited = true
 		}
+		if r.def.Swept {
+			f.noteShift(r, &e)
+		}
 	}
+}
+
+// noteShift works out how a swept region got to where its entry e is.
+func (f *follower) noteShift(r *region, e *write.Record) {
+	var shift geom.Vec
+	r.jumped = true
+	if before := f.hub.Cut.Before; before != nil && r.placed {
+		if old, ok := eval.Get(before, *r.def.Follow); ok && old.TeleportStamp == e.TeleportStamp {
+			shift = r.anchor.Sub(old.Box.Center())
+			if r.jumped = shift != finite(shift); r.jumped {
+				shift = geom.Vec{}
+			}
+		}
+	}
+	r.shift, r.edited = shift, r.edited || shift != r.shift
 }

@@ -23,6 +23,7 @@ type regionModel struct {
 	sched   *jobs.Scheduler
 	opts    []zones.Option
 	plane   geom.Plane
+	fault   *fault // of the fragile shapes, if there are any
 	index   *zones.Index
 	regions *trigger.Regions
 
@@ -31,6 +32,8 @@ type regionModel struct {
 	stamps      int
 	twins       map[trigger.Handle]*regionTwin
 	log         []trigger.Event
+	failures    int
+	evaluated   bool         // since the last step that may have loaded, so that no tick may go back
 	paths       map[bool]int // evaluations by whether they were sparse
 }
 
@@ -106,7 +109,7 @@ func (m *regionModel) region() trigger.Region {
 	rng := m.rng
 	d := trigger.Region{Key: rng.Uint64(), Target: trigger.Target(rng.IntN(3)), PinPhase: rng.IntN(2) == 0}
 	p := m.point(modelSide)
-	if rng.IntN(5) == 0 {
+	if rng.IntN(3) == 0 {
 		d.Follow, d.SkipFollowed, p = new(m.hit()), rng.IntN(2) == 0, geom.Vec{}
 	}
 	switch size := float64(1 + rng.IntN(20)); rng.IntN(9) {
@@ -133,6 +136,7 @@ func (m *regionModel) region() trigger.Region {
 			option()
 		}
 	}
+	d.Swept = d.Swept || d.Follow != nil && d.Every <= 1 && rng.IntN(2) == 0
 	return d
 }
 
@@ -142,9 +146,13 @@ func (m *regionModel) editRegions() {
 	handles := m.handles()
 	if len(handles) < 25 {
 		def := m.region()
+		isFragile := m.fault != nil && def.Shape.IsBox() && m.rng.IntN(2) == 0
+		if isFragile {
+			def.Shape = geom.Custom(fragile{def.Shape.Bounds(), m.fault})
+		}
 		h, err := m.regions.Create(def)
 		m.must(err)
-		m.twins[h] = &regionTwin{def: def, inside: map[zones.Hit]*stayTwin{}}
+		m.twins[h] = &regionTwin{def: def, fragile: isFragile, inside: map[zones.Hit]*stayTwin{}, passed: map[zones.Hit]bool{}}
 		return
 	}
 	h := handles[m.rng.IntN(len(handles))]
@@ -153,7 +161,7 @@ func (m *regionModel) editRegions() {
 		if err := m.regions.Destroy(h); !errors.Is(err, trigger.ErrNoRegion) {
 			m.t.Fatalf("second Destroy: %v", err)
 		}
-	case m.rng.IntN(2) == 0:
+	case m.rng.IntN(2) == 0 || twin.fragile:
 		twin.destroyed = true
 		m.must(m.regions.Destroy(h))
 	default:
@@ -186,7 +194,7 @@ func (m *regionModel) evaluateOne() {
 	} else if m.tick < may {
 		wantErr = trigger.ErrNotDue
 	} else {
-		want = twin.evaluate(h, m.tick, m.before, m.now)
+		want = twin.evaluate(h, m.tick, m.now)
 	}
 	if !errors.Is(err, wantErr) {
 		m.t.Fatalf("tick %d: EvaluateOne: %v, want %v", m.tick, err, wantErr)
@@ -195,17 +203,30 @@ func (m *regionModel) evaluateOne() {
 }
 
 func (m *regionModel) evaluate() {
-	m.must(m.regions.Evaluate(m.tick).Wait())
+	var failure error
+	if m.fault != nil && m.rng.IntN(4) == 0 {
+		how := faults[m.rng.IntN(len(faults))]
+		m.fault.Store(&how)
+		if failure = m.regions.Evaluate(m.tick).Wait(); failure != nil && !how.caused(failure) {
+			m.must(failure)
+		}
+		m.fault.Store(nil)
+	} else {
+		m.must(m.regions.Evaluate(m.tick).Wait())
+	}
+	if failure != nil {
+		m.failures++
+	}
 	m.paths[m.regions.Stats().Sparse]++
 	due := slices.Collect(m.regions.Evaluated())
 	var want []trigger.Event
 	for _, h := range m.handles() {
 		twin, evaluated := m.twins[h], slices.Contains(due, h)
-		if may, must := twin.window(); !twin.destroyed && (evaluated && m.tick < may || !evaluated && m.tick >= must) {
+		if may, must := twin.window(); !twin.destroyed && (evaluated && m.tick < may || !evaluated && m.tick >= must && (failure == nil || !twin.fragile)) {
 			m.t.Fatalf("tick %d: evaluated is %v for a region due from %d to %d", m.tick, evaluated, may, must)
 		}
 		if evaluated || twin.destroyed {
-			want = append(want, twin.evaluate(h, m.tick, m.before, m.now)...)
+			want = append(want, twin.evaluate(h, m.tick, m.now)...)
 		}
 		if twin.destroyed {
 			delete(m.twins, h)
@@ -222,6 +243,18 @@ func (m *regionModel) evaluate() {
 	m.expect(want)
 }
 
+// refuse has an evaluation skipped, or refused for its tick.
+func (m *regionModel) refuse(skip bool) {
+	err, want := m.regions.Evaluate(m.tick, failedJob()).Wait(), jobs.ErrSkipped
+	if !skip {
+		err, want = m.regions.Evaluate(0).Wait(), zones.ErrTick
+	}
+	if due := slices.Collect(m.regions.Evaluated()); !errors.Is(err, want) || due != nil {
+		m.t.Fatalf("tick %d: %v with %v due, want %v", m.tick, err, due, want)
+	}
+	m.expect(nil)
+}
+
 func (m *regionModel) locate() {
 	e, ok := m.now[m.hit()]
 	if !ok {
@@ -229,7 +262,7 @@ func (m *regionModel) locate() {
 	}
 	var at, containing []trigger.Handle
 	for h, info := range m.regions.All() {
-		if twin := m.twins[h]; twin.def.Follow == nil && !info.Placed.Equal(twin.def.Shape) {
+		if twin := m.twins[h]; twin.def.Follow == nil && !twin.fragile && !info.Placed.Equal(twin.def.Shape) {
 			m.t.Fatalf("tick %d: region %#x has another shape", m.tick, h)
 		} else if info.Placed.Overlaps(e.Box) {
 			if at = append(at, h); twin.counts(e.Entry) {
@@ -251,26 +284,35 @@ func (m *regionModel) reload() {
 	if m.tick%2 == 0 {
 		m.open()
 	}
-	_, err := m.index.Load(&file, m.regions.Section("regions", nil))
+	_, err := m.index.Load(&file, m.regions.Section("regions", fragileShapes(m.fault)))
 	m.must(err)
 }
 
 func (m *regionModel) run(reloads bool) {
 	m.open()
-	for step := range 120 {
+	for step := range 110 {
 		m.tick += 1 + uint64(m.rng.IntN(20)/17*m.rng.IntN(8))
 		m.before = maps.Clone(m.now)
 		for range []int{0, 1, 3, 10, 10, 400}[m.rng.IntN(6)] {
 			m.write()
 		}
 		m.must(m.index.Fence(m.tick).Wait())
+		for _, twin := range m.twins {
+			twin.sweep(m.before, m.now)
+		}
 		if step > 0 && m.rng.IntN(4) == 0 {
 			m.evaluateOne()
 		}
-		m.evaluate()
+		if step > 0 && m.rng.IntN(6) == 0 {
+			m.refuse(m.rng.IntN(2) == 0 || !m.evaluated)
+		} else {
+			m.evaluate()
+			m.evaluated = true
+		}
 		for range max(m.rng.IntN(3), 25-25*step) {
 			m.editRegions()
 		}
+		m.evaluated = m.evaluated && step%7 != 3
 		if m.locate(); reloads && step%7 == 3 {
 			m.reload()
 		}
@@ -278,26 +320,30 @@ func (m *regionModel) run(reloads bool) {
 }
 
 // TestRegionsAgainstTwin also replays each history with other workers and
-// kernels, and with saves and loads, none of which may change an event.
+// kernels, and with saves and loads, none of which may change an event. A third
+// run has shapes that fail.
 func TestRegionsAgainstTwin(t *testing.T) {
-	seeds := uint64(6)
+	seeds := uint64(4)
 	if testing.Short() {
 		seeds = 2
 	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			var logs [][]trigger.Event
-			for _, workers := range []int{1, 8} {
+			for _, workers := range []int{1, 64, 8} {
 				m := &regionModel{
 					t: t, rng: rand.New(rand.NewPCG(seed, 0)), sched: jobs.New(jobs.WithWorkers(workers)), plane: geom.Plane(seed % 2),
 					now: worldTwin{}, twins: map[trigger.Handle]*regionTwin{}, paths: map[bool]int{},
 				}
 				defer m.sched.Close()
-				if workers == 8 {
+				switch workers {
+				case 64:
 					m.opts = []zones.Option{zones.WithoutSIMD()}
+				case 8:
+					m.fault = new(fault)
 				}
-				if m.run(workers == 8); m.paths[true] < 10 || m.paths[false] < 10 || len(m.log) < 1000 {
-					t.Fatalf("history is too tame: %d events, evaluations by sparseness %v", len(m.log), m.paths)
+				if m.run(workers > 1); m.fault != nil && m.failures < 3 || m.paths[true] < 10 || m.paths[false] < 10 || len(m.log) < 1000 {
+					t.Fatalf("history is too tame: %d events, %d failures, evaluations by sparseness %v", len(m.log), m.failures, m.paths)
 				}
 				logs = append(logs, m.log)
 			}

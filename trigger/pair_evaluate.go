@@ -15,15 +15,17 @@ import (
 // evaluation gives one Enter. One that has stopped gives one Leave, as does one
 // with a member that was removed, disabled or filtered out.
 //
-// Ticks may skip or repeat. Going back fails with zones.ErrTick, unless the
-// index has been loaded since.
+// Ticks may skip or repeat. Going back fails with zones.ErrTick, unless there
+// has been a load since. An evaluation that is skipped or fails has no events,
+// and the next that succeeds gives the net difference.
 func (ps *Pairs) Evaluate(tick uint64, after ...jobs.Handle) jobs.Handle {
 	return ps.base.Schedule(ps.base.Access, tick, struct{}{}, after)
 }
 
 func (ps *Pairs) evaluate(c eval.Call[struct{}]) error {
 	start, searcher, differ := time.Now(), &ps.searcher, &ps.differ
-	differ.events, searcher.searches = differ.events[:0], 0
+	differ.reset()
+	searcher.searches = 0
 	if _, err := ps.base.Begin(c); err != nil {
 		return err
 	}
@@ -36,22 +38,22 @@ func (ps *Pairs) evaluate(c eval.Call[struct{}]) error {
 		searcher.foundWith = nil // until it has succeeded
 		limit := cmp.Or(o.Limit, pairDefaultLimit)
 		found := searcher.search(o, old, limit)
-		if found <= limit {
+		if differ.peak = max(differ.peak, old.count, found); found <= limit {
 			now = differ.compare(old, found)
 		}
 		if max(found, now.count) > limit {
-			searcher.init(ps.base.Hub)
-			differ.spare, differ.changes = nil, [pairBuckets][]pairKey{}
+			differ.trim(old.count)
 			return fmt.Errorf("%w: the limit is %d", ErrTooManyPairs, limit)
 		}
 		differ.order()
 		searcher.foundWith, differ.spare = o, old
+		differ.trim(now.count)
 	}
 
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	s, enters := &ps.stats, (len(differ.events)+now.count-old.count)/2
+	s, enters := &ps.stats, (differ.count+now.count-old.count)/2
 	ps.current, s.Pairs, s.Searches, s.Duration = now, now.count, searcher.searches, time.Since(start)
-	s.Evaluations, s.Enters, s.Leaves = s.Evaluations+1, s.Enters+uint64(enters), s.Leaves+uint64(len(differ.events)-enters)
+	s.Evaluations, s.Enters, s.Leaves = s.Evaluations+1, s.Enters+uint64(enters), s.Leaves+uint64(differ.count-enters)
 	return nil
 }

@@ -50,10 +50,12 @@ func (ps *Pairs) read(r *codec.Reader, _ uint64) (install func()) {
 	}
 	return func() {
 		ps.base.Restore(tick, true)
+		ps.differ.reset()
+		ps.differ.trim(set.count)
 		ps.mu.Lock()
 		defer ps.mu.Unlock()
 		o.Oriented = ps.options.Oriented
-		ps.options, ps.current, ps.differ.events = o.detached(), set, nil
+		ps.options, ps.current = o.detached(), set
 		ps.stats.Paused, ps.stats.Pairs = paused, set.count
 	}
 }

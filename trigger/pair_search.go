@@ -94,7 +94,7 @@ func (ps *pairSearcher) search(o *PairOptions, old *pairSet, limit int) (found i
 	ps.tallied.Store(0)
 	for w := range ps.pool.All {
 		for i := range w.found {
-			w.found[i] = eval.Reuse(w.found[i], old.count/pairBuckets)
+			w.found[i] = w.found[i][:0]
 		}
 	}
 	other := cmp.Or(o.Against, &o.Filter)
@@ -109,7 +109,7 @@ func (ps *pairSearcher) search(o *PairOptions, old *pairSet, limit int) (found i
 			ps.searchSides()
 		}
 	}
-	ps.sides, ps.join = [2]pairSide{}, query.Join{} // they would keep old versions alive
+	ps.sides, ps.join, ps.old = [2]pairSide{}, query.Join{}, nil // they would keep old versions alive
 	for w := range ps.pool.All {
 		found, w.count, w.outer, w.inner = found+w.count, 0, query.Scan{}, query.Scan{}
 		clear(w.bodies)

@@ -24,7 +24,7 @@ var (
 
 const (
 	// pairDefaultLimit keeps a heap of coincident entries, whose pairs grow with
-	// the square of their number, within a few gigabytes.
+	// the square of their number, within 2 GB.
 	pairDefaultLimit = 1 << 24
 	pairMaxLimit     = 1 << 28
 )
@@ -42,6 +42,7 @@ type PairOptions struct {
 	Oriented []*Volumes
 	// Limit is the most pairs there may be, up to 2^28; 0 means 2^24. An
 	// evaluation that finds more fails with [ErrTooManyPairs] and changes nothing.
+	// Pairs at the default limit take 0.5 GB, and up to 2 GB while they all change.
 	Limit int
 }
 
@@ -152,14 +153,11 @@ type PairEvent struct {
 
 // Events yields the last evaluation's events, ordered by A and then by B. Call
 // it once that evaluation has completed and finish before the next one starts,
-// which reuses the buffer; a job that reads [Pairs.Resource] does both. An
-// evaluation that is skipped leaves the events of the one before.
+// which reuses the buffer; a job that reads [Pairs.Resource] does both.
 func (ps *Pairs) Events() iter.Seq[PairEvent] {
 	return func(yield func(PairEvent) bool) {
-		for _, k := range ps.differ.events {
-			if !yield(PairEvent{k.pair(), k.kind}) {
-				return
-			}
+		if !ps.base.Stopped() {
+			ps.differ.each(yield)
 		}
 	}
 }

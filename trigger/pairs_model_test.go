@@ -224,6 +224,25 @@ func (m *pairModel) reconfigure() {
 	m.ok(m.pairs.SetOptions(o))
 }
 
+// refuse has an evaluation skipped, or fail at the limit if it can.
+func (m *pairModel) refuse(o trigger.PairOptions) {
+	m.is(m.pairs.Evaluate(m.tick, failedJob()).Wait(), jobs.ErrSkipped)
+	plain := 0 // pairs that the volumes written since the fence cannot have changed
+	for _, p := range m.twin.pairs(o) {
+		if p.A.ID < m.ids && p.B.ID < m.ids {
+			plain++
+		}
+	}
+	if plain > 1 && !m.paused {
+		o = m.pairs.Options()
+		low := o
+		low.Limit = 1
+		m.ok(m.pairs.SetOptions(low))
+		m.is(m.pairs.Evaluate(m.tick).Wait(), trigger.ErrTooManyPairs)
+		m.ok(m.pairs.SetOptions(o))
+	}
+}
+
 func (m *pairModel) run(ticks int) {
 	options := m.pairs.Options()
 	for tick := range ticks {
@@ -252,8 +271,8 @@ func (m *pairModel) run(ticks int) {
 			m.ok(m.volumes.Sync().Wait())
 		}
 		m.ok(m.index.Fence(m.tick).Wait())
-		before := m.want
-		if !m.paused {
+		before, refused := m.want, tick > 0 && m.rng.IntN(5) == 0
+		if !m.paused && !refused {
 			m.want = m.twin.pairs(options)
 		}
 
@@ -266,7 +285,11 @@ func (m *pairModel) run(ticks int) {
 		if m.rng.IntN(6) == 0 {
 			m.pairRig = m.reloaded()
 		}
-		m.ok(m.pairs.Evaluate(m.tick).Wait())
+		if refused {
+			m.refuse(options)
+		} else {
+			m.ok(m.pairs.Evaluate(m.tick).Wait())
+		}
 		if got, want := slices.Collect(m.pairs.Events()), pairDifference(before, m.want); !slices.Equal(got, want) {
 			m.t.Fatalf("tick %d, %+v: %d events, want %d\n%v\n%v", m.tick, options, len(got), len(want), got[:min(len(got), 20)], want[:min(len(want), 20)])
 		}
@@ -291,7 +314,7 @@ func TestPairsMatchBruteForce(t *testing.T) {
 // The twin fixes the order, so this also shows that it is the same everywhere.
 func TestManyPairsMatchBruteForceOnAnyWorkers(t *testing.T) {
 	for i, option := range []jobs.Option{
-		jobs.WithWorkers(8), jobs.WithExecutor(jobs.Goroutines(), 3), jobs.WithExecutor(jobs.Inline(), 1),
+		jobs.WithWorkers(64), jobs.WithExecutor(jobs.Goroutines(), 3), jobs.WithExecutor(jobs.Inline(), 1),
 	} {
 		if i > 0 && testing.Short() {
 			break

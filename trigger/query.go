@@ -14,10 +14,12 @@ type visitWorker struct {
 	v *visitor
 
 	// Until the next evaluation.
-	changes                []change // the events
+	changes                []change   // the events,
+	full                   [][]change // and earlier buffers of them
 	failed                 []uint32
 	kinds                  [Dwell + 1]uint64
 	queries, staticQueries int
+	largest                int // number of occupants
 
 	probes [3]probe // of the present region and the next two
 	found  []uint64 // the present region's new occupants, layer after layer
@@ -25,6 +27,10 @@ type visitWorker struct {
 	passed []zones.Hit
 	differ
 }
+
+// eventsPerBuffer is where a worker starts another buffer. Growing one for a
+// crowd's events would take several times their memory.
+const eventsPerBuffer = 1 << 20
 
 // list is one layer's part of visitWorker.found.
 type list struct {
@@ -35,15 +41,25 @@ type list struct {
 
 func (w *visitWorker) reset() {
 	w.probes = [len(w.probes)]probe{} // they would keep old versions alive
-	w.changes, w.failed, w.kinds, w.queries, w.staticQueries = eval.Reuse(w.changes, len(w.changes)+1024), nil, [Dwell + 1]uint64{}, 0, 0
+	if need := w.largest + len(w.changes) + 1024; eval.Oversized(cap(w.found)+cap(w.went)+cap(w.passed), need) {
+		w.found, w.passed, w.came, w.went, w.table = nil, nil, nil, nil, nil
+	}
+	w.changes, w.full, w.failed = eval.Reuse(w.changes, len(w.changes)+1024), nil, nil
+	w.kinds, w.queries, w.staticQueries, w.largest = [Dwell + 1]uint64{}, 0, 0, 0
 }
 
 // visit evaluates one region. Everything that can call a user's shape comes
-// before the region is changed, so a panic there loses no event.
+// before the region is changed, so a failure there loses no event.
 func (w *visitWorker) visit(slot uint32, p *probe) {
 	v, t := w.v, w.v.table
+	if len(w.changes) > eventsPerBuffer {
+		w.full, w.changes = append(w.full, w.changes), make([]change, 0, eventsPerBuffer*5/4)
+	}
 	r, first := t.regions[slot], len(w.changes)
 	w.found, w.lists = w.found[:0], w.lists[:0]
+	if w.passed = w.passed[:0]; r.def.Swept && r.live {
+		w.passed = v.sweeper.passes.of(slot).appendEntries(w.passed, r)
+	}
 	queried := !r.live || t.stale.has(slot)
 	if queried {
 		w.query(r, p)
@@ -56,13 +72,14 @@ func (w *visitWorker) visit(slot uint32, p *probe) {
 	r.enters, r.leaves = int32(enters), int32(len(w.changes)-first-enters)
 	if queried {
 		r.keep(w)
+		w.largest = max(w.largest, len(w.found))
 	}
 	if r.def.Dwell > 0 || r.def.Swept || t.mustVisit.sharedHas(slot) {
 		w.addDwellsAndPasses(slot, first)
 	}
 	w.kinds[Enter] += uint64(r.enters)
 	w.kinds[Leave] += uint64(r.leaves)
-	r.out = span{w, int32(first), int32(len(w.changes) - first)}
+	r.out = span{w, int32(len(w.full)), int32(first), int32(len(w.changes) - first)}
 	r.serial, r.last, r.edited, r.fresh = v.serial, v.tick, false, false
 }
 
@@ -72,9 +89,7 @@ func (w *visitWorker) addDwellsAndPasses(slot uint32, first int) {
 	if r.def.Dwell > 0 && r.live {
 		r.dwell(w, w.changes[first:], w.v.tick)
 	}
-	if r.def.Swept && r.live {
-		w.addPasses(r, w.v.watcher.sweeps.of(slot), w.changes[first:plain])
-	}
+	w.addPasses(r, w.changes[first:plain])
 	if len(w.changes) > plain {
 		slices.SortFunc(w.changes[first:], func(a, b change) int {
 			return cmp.Or(a.hit().Compare(b.hit()), cmp.Compare(a.kind, b.kind))

@@ -63,7 +63,8 @@ type Region struct {
 	// evaluation that comes this many ticks or more after the Enter.
 	Dwell int
 	// Swept gives an Enter and then a Leave for an entry whose straight move
-	// since the previous fence passed through. It needs Every of 0 or 1.
+	// since the previous fence passed through. With Follow, the move is taken
+	// relative to the region. It needs Every of 0 or 1.
 	Swept bool
 
 	// Follow, if not nil, names an entry whose centre Shape is relative to.
@@ -117,6 +118,11 @@ func (d *Region) layers(all, static zones.LayerSet) zones.LayerSet {
 }
 
 func (d *Region) skips(h zones.Hit) bool { return d.SkipFollowed && d.Follow != nil && *d.Follow == h }
+
+// counts reports whether d looks for an entry, whatever its categories.
+func (d *Region) counts(h zones.Hit, static zones.LayerSet) bool {
+	return d.layers(1<<h.Layer, static) != 0 && !d.skips(h)
+}
 
 // findsSame reports whether d and e find the same entries, given the same occupants.
 func (d *Region) findsSame(e *Region) bool {

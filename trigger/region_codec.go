@@ -60,7 +60,7 @@ func (t *table) writeRegion(w *codec.Writer, i uint32) {
 
 func (t *table) readRegion(rd *codec.Reader, h Handle, tick uint64, shapes *geom.Registry) {
 	i, r := h.slot(), &region{gen: h.gen(), live: true, edited: true, def: *readDef(rd, shapes)}
-	t.grow(int(i) + 1)
+	t.resize(int(i) + 1)
 	t.regions[i] = r
 	t.schedule.plan(i, rd.Uint())
 	r.last, r.enters, r.leaves = rd.Upto(tick), int32(rd.Upto(math.MaxInt32)), int32(rd.Upto(math.MaxInt32))

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -30,7 +31,12 @@ type region struct {
 	shape geom.Shape // def.Shape, moved to the followed entry
 	def   Region
 
-	anchor  geom.Vec
+	anchor geom.Vec // the centre of the followed entry
+	// For a swept follower: how far that entry went in a straight line on the way
+	// to this cut, or else that it teleported or appeared.
+	shift  geom.Vec
+	jumped bool
+
 	waiting []stay // occupants that are yet to dwell, oldest first
 }
 
@@ -50,8 +56,15 @@ func (r *region) set(i int) *occupants {
 
 // span is where a region's events are.
 type span struct {
-	worker   *visitWorker
-	first, n int32
+	worker           *visitWorker
+	buffer, first, n int32
+}
+
+func (s span) changes() []change {
+	if int(s.buffer) < len(s.worker.full) {
+		return s.worker.full[s.buffer][s.first:][:s.n]
+	}
+	return s.worker.changes[s.first:][:s.n]
 }
 
 type stay struct {
@@ -138,7 +151,7 @@ func (r *region) dwell(w *visitWorker, changes []change, tick uint64) {
 		w.changes = append(w.changes, change{r.waiting[due].ID, r.waiting[due].Layer, Dwell})
 	}
 	w.kinds[Dwell] += uint64(due)
-	r.waiting = slices.Delete(r.waiting, 0, due)
+	r.waiting = eval.Trim(slices.Delete(r.waiting, 0, due))
 	for _, c := range changes {
 		if c.kind == Enter {
 			r.waiting = append(r.waiting, stay{c.hit(), tick})

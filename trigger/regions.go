@@ -27,6 +27,7 @@ type Regions struct {
 	table    table    // what evaluations remember
 	follower follower // the steps of one, in order
 	watcher  watcher
+	sweeper  sweeper
 	visitor  visitor
 }
 
@@ -37,7 +38,8 @@ func NewRegions(index *zones.Index) *Regions {
 	rs.table.locator.kernels = rs.base.Hub.Kernels
 	rs.follower.init(rs.base.Hub, &rs.table)
 	rs.watcher.init(rs.base.Hub, &rs.table)
-	rs.visitor.init(rs.base.Hub, &rs.table, &rs.watcher)
+	rs.sweeper.init(rs.base.Hub, &rs.table)
+	rs.visitor.init(rs.base.Hub, &rs.table, &rs.watcher, &rs.sweeper)
 	return rs
 }
 
@@ -69,6 +71,8 @@ func (rs *Regions) Update(h Handle, def Region) error {
 			s.edit = new(Region)
 		}
 		*s.edit = def.detached()
+		rs.registry.keys.remove(h.slot())
+		rs.registry.keys.add(h.slot(), def.Key)
 	})
 }
 
@@ -78,6 +82,7 @@ func (rs *Regions) Destroy(h Handle) error {
 	return rs.edit(h, func(s *slot) {
 		s.alive = false
 		rs.registry.count--
+		rs.registry.keys.remove(h.slot())
 	})
 }
 

@@ -54,6 +54,11 @@ func (r *regionRig) advance() error {
 func (r *regionRig) step(want string) {
 	r.Helper()
 	r.ok(r.advance())
+	r.shows(want)
+}
+
+func (r *regionRig) shows(want string) {
+	r.Helper()
 	var got []string
 	for e := range r.regions.Events() {
 		got = append(got, fmt.Sprint(e.Kind, " ", e.ID))
@@ -412,6 +417,9 @@ func FuzzRegionSection(f *testing.F) {
 	r.create(trigger.Region{Shape: geom.Circle(geom.Vec{}, 3), Follow: &zones.Hit{ID: 1}, Swept: true})
 	r.ok(r.advance(), r.regions.Destroy(gone))
 	r.create(trigger.Region{Shape: geom.Sphere(geom.Vec{}, 3), ExitMargin: 1})
+	triangle := geom.Polygon([]geom.Vec{{}, {X: 9}, {Y: 9}})
+	r.create(trigger.Region{Shape: triangle})
+	r.create(trigger.Region{Shape: triangle.Translate(geom.Vec{X: 1})})
 	seed, err := r.regions.Section("", nil).Save()
 	r.ok(err)
 	for i := range seed {

@@ -11,15 +11,16 @@ import (
 	"github.com/vicinity/vicinity/zones"
 )
 
-// regionsFormat is the version of the section's encoding.
-const regionsFormat = 1
+// regionsFormat is the version of the section's encoding. Version 2 shares shapes,
+// and ends with the registry's lastGen and the passes that have yet to be reported.
+const regionsFormat = 2
 
 // Section returns the regions' state, to save and load with the index: their
 // handles, descriptions, occupants and turns. Save after the tick's evaluation,
 // and the loaded world gives the events that the original would have. A load
 // replaces every region. shapes decodes custom shapes, and may be nil.
 func (rs *Regions) Section(name string, shapes *geom.Registry) zones.Section {
-	read := func(r *codec.Reader, _ uint64) func() { return rs.read(r, shapes) }
+	read := func(r *codec.Reader, version uint64) func() { return rs.read(r, version, shapes) }
 	return eval.Format{Owner: "trigger.Regions", Version: regionsFormat, Resource: rs.Resource(), Write: rs.write, Read: read}.Section(name)
 }
 
@@ -28,6 +29,7 @@ func (rs *Regions) write(w *codec.Writer) {
 	defer rs.running.RUnlock()
 	defer rs.mu.RUnlock(rs.mu.RLock())
 	g, t := &rs.registry, &rs.table
+	w.ShareShapes()
 	w.Uint(rs.base.Tick).Int(len(t.schedule.phases))
 	for _, period := range slices.Sorted(maps.Keys(t.schedule.phases)) {
 		w.Uint(period).Uint(t.schedule.phases[period])
@@ -48,9 +50,13 @@ func (rs *Regions) write(w *codec.Writer) {
 			w.Uint(uint64(i))
 		}
 	}
+	rs.sweeper.passes.write(w.Uint(uint64(g.lastGen)), rs.base.Hub.Cut.Seq)
 }
 
-func (rs *Regions) read(r *codec.Reader, shapes *geom.Registry) (install func()) {
+func (rs *Regions) read(r *codec.Reader, version uint64, shapes *geom.Registry) (install func()) {
+	if version >= 2 {
+		r.ShareShapes()
+	}
 	g, t, tick := new(registry), new(table), r.Uint()
 	t.schedule.phases, t.locator.kernels = make(map[uint64]uint64), rs.base.Hub.Kernels
 	for range r.Len(2) {
@@ -72,7 +78,12 @@ func (rs *Regions) read(r *codec.Reader, shapes *geom.Registry) (install func())
 		r.Require(s.gen > 0 && (!s.alive || taken || s.edit != nil), "a region has no description")
 		g.slots, g.count = append(g.slots, s), g.count+bit(s.alive)
 	}
-	if g.readLists(r, t); r.Err == nil {
+	var waiting passes
+	if g.readLists(r, t); version >= 2 {
+		g.lastGen = uint32(r.Upto(maxLastGen))
+		waiting = readPasses(r, t)
+	}
+	if r.Err == nil {
 		t.locator.commit(nil)
 	}
 	return func() {
@@ -80,7 +91,12 @@ func (rs *Regions) read(r *codec.Reader, shapes *geom.Registry) (install func())
 		defer rs.running.Unlock()
 		rs.mu.Lock()
 		defer rs.mu.Unlock()
-		rs.registry, rs.table, rs.watcher.layers, rs.watcher.sweeps = *g, *t, nil, sweeps{}
+		rs.registry, rs.table, rs.watcher.layers, rs.sweeper.passes = *g, *t, nil, waiting
+		for _, p := range waiting {
+			if p.untested != nil {
+				p.untested.seq = rs.base.Hub.Cut.Seq - p.untested.seq
+			}
+		}
 		rs.base.Restore(tick, true)
 		rs.visitor.reset(tick)
 	}

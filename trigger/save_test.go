@@ -71,12 +71,43 @@ func goldenSequel(r *regionRig) (story []string) {
 	return story
 }
 
-func TestRegionsFormatOneStillLoads(t *testing.T) {
+// goldenRegions2 is goldenWorld2 as format 2's first build saved it. It must never
+// be regenerated.
+const goldenRegions2 = "testdata/regions_v2.bin"
+
+// goldenWorld2 adds shared shapes, slots that were dropped, and passes that wait
+// for an evaluation, one of them untested.
+func goldenWorld2(t *testing.T) *regionRig {
+	r, broken := goldenWorld(t), new(fault)
+	triangle := geom.Polygon([]geom.Vec{{}, {X: 9}, {Y: 9}})
+	for _, shape := range []geom.Shape{triangle, triangle, triangle.Translate(geom.Vec{X: 8}), geom.Custom(fragile{geom.Rect(22, 0, 23, 9), broken})} {
+		r.create(trigger.Region{Key: 13, Shape: shape, Swept: true})
+	}
+	var many []trigger.Handle
+	for range 2000 {
+		many = append(many, r.create(trigger.Region{Shape: triangle}))
+	}
+	for _, h := range many {
+		r.ok(r.regions.Destroy(h))
+	}
+	r.ok(r.Add(7, dot(25, 2)), r.advance(), r.Move(7, dot(-5, 2)))
+	broken.Store(&faults[0])
+	if err := r.regions.Evaluate(r.tick, r.Fence(r.tick), failedJob()).Wait(); !errors.Is(err, errPrerequisite) {
+		t.Fatal(err)
+	}
+	broken.Store(nil)
+	return r
+}
+
+func TestRegionsFormatOneStillLoads(t *testing.T) { expectGolden(t, goldenRegions, goldenWorld(t)) }
+func TestRegionsFormatTwoStillLoads(t *testing.T) { expectGolden(t, goldenRegions2, goldenWorld2(t)) }
+
+func expectGolden(t *testing.T, file string, original *regionRig) {
 	r := newRegionRig(t)
-	tick, err := r.LoadFile(goldenRegions, r.regions.Section("regions", nil))
+	tick, err := r.LoadFile(file, r.regions.Section("regions", fragileShapes(new(fault))))
 	r.ok(err)
 	r.tick = tick
-	got, want := goldenSequel(r), goldenSequel(goldenWorld(t))
+	got, want := goldenSequel(r), goldenSequel(original)
 	for i := range min(len(got), len(want)) {
 		if got[i] != want[i] {
 			t.Fatalf("the loaded world tells\n%s, and the original\n%s", got[i], want[i])
@@ -97,7 +128,7 @@ func TestRegionSectionSaysWhyItRefuses(t *testing.T) {
 		data []byte
 		want error
 	}{
-		{slices.Concat([]byte{2}, data[1:]), zones.ErrVersion},
+		{slices.Concat([]byte{3}, data[1:]), zones.ErrVersion},
 		{slices.Concat([]byte{0}, data[1:]), zones.ErrCorrupt},
 		{data[:len(data)-1], zones.ErrCorrupt},
 		{nil, zones.ErrCorrupt},

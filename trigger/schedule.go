@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/vicinity/vicinity/internal/eval"
 )
 
 // schedule says when each region is due. A living region is either in
@@ -78,7 +80,8 @@ func later(tick, by uint64) uint64 { return tick + min(by, math.MaxUint64-tick) 
 
 func (s *schedule) reset() {
 	clear(s.due)
-	s.queued = s.queued[:0]
+	s.queued = eval.Reuse(s.queued, len(s.queued)+len(s.queue.turns))
+	s.queue.turns = eval.Trim(s.queue.turns)
 }
 
 // takeDue finds the regions that are due. Those in the queue leave it.

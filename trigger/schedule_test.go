@@ -2,6 +2,7 @@ package trigger_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/vicinity/vicinity/geom"
@@ -68,5 +69,22 @@ func TestOccupantOfAnEditedRegionDoesNotPass(t *testing.T) {
 	r.ok(r.regions.Update(swept, trigger.Region{Shape: geom.Area(0, 0, 9, 9), Swept: true}), r.regions.Evaluate(2).Wait())
 	for e := range r.regions.Events() {
 		t.Errorf("%+v for an entry that stayed inside", e)
+	}
+}
+
+func TestRegionsAreStaggeredInTheOrderOfTheirHandles(t *testing.T) {
+	r := newRegionRig(t)
+	var handles []trigger.Handle
+	for range 5 {
+		handles = append(handles, r.create(trigger.Region{Shape: geom.Area(0, 0, 1, 1), Every: 5}))
+	}
+	for range 5 {
+		r.step("")
+	}
+	for _, h := range handles {
+		r.step("")
+		if due := slices.Collect(r.regions.Evaluated()); !slices.Equal(due, []trigger.Handle{h}) {
+			t.Fatalf("tick %d: %v are due, want %v", r.tick, due, h)
+		}
 	}
 }

@@ -27,24 +27,28 @@ func (rs *Regions) Get(h Handle) (RegionInfo, error) {
 	return rs.describe(h.slot()), nil
 }
 
-// current returns a living slot's description and shape, if it has one.
-func (rs *Regions) current(i uint32) (def *Region, shape geom.Shape) {
-	r, def := rs.table.living(rs.registry.handle(i)), rs.registry.slots[i].edit
-	if def == nil {
-		def = &r.def
+// definition returns a living slot's latest description.
+func (rs *Regions) definition(i uint32) *Region {
+	if def := rs.registry.slots[i].edit; def != nil {
+		return def
 	}
-	switch {
-	case def.Follow == nil:
-		shape = def.Shape
-	case r != nil && r.placed && r.def.Follow != nil && *r.def.Follow == *def.Follow:
-		shape = def.Shape.Translate(r.anchor)
+	return &rs.table.regions[i].def
+}
+
+// placed returns a living slot's shape where it stands, or the zero Shape.
+func (rs *Regions) placed(i uint32) geom.Shape {
+	def := rs.definition(i)
+	if def.Follow == nil {
+		return def.Shape
 	}
-	return def, shape
+	if r := rs.table.living(rs.registry.handle(i)); r != nil && r.placed && r.def.Follow != nil && *r.def.Follow == *def.Follow {
+		return def.Shape.Translate(r.anchor)
+	}
+	return geom.Shape{}
 }
 
 func (rs *Regions) describe(i uint32) RegionInfo {
-	def, shape := rs.current(i)
-	info := RegionInfo{Region: def.detached(), Placed: shape}
+	info := RegionInfo{Region: rs.definition(i).detached(), Placed: rs.placed(i)}
 	if r := rs.table.living(rs.registry.handle(i)); r != nil {
 		info.Occupants = int(r.occupancy.Load())
 	}

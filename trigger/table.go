@@ -1,6 +1,12 @@
 package trigger
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/eval"
+	"github.com/vicinity/vicinity/internal/memory"
+)
 
 // table is the regions as evaluations know them, by slot.
 type table struct {
@@ -33,18 +39,21 @@ func (n *interest) add(d *Region, by int) {
 	}
 }
 
-// grow makes room for n slots.
-func (t *table) grow(n int) {
-	t.regions, t.schedule.queue.place = withLen(t.regions, n), withLen(t.schedule.queue.place, n)
-	t.locator.grow(n)
+// resize sets the number of slots. Those that it drops are free.
+func (t *table) resize(n int) {
+	t.regions, t.schedule.queue.place = eval.Trim(withLen(t.regions, n)), eval.Trim(withLen(t.schedule.queue.place, n))
+	t.locator.resize(n)
 	for _, set := range [...]*bitset{&t.alive, &t.following, &t.sweeping, &t.stale, &t.mustVisit, &t.schedule.everyTick, &t.schedule.due} {
-		*set = withLen(*set, (n+63)/64)
+		*set = eval.Trim(withLen(*set, (n+63)/64))
 	}
 }
 
 // withLen shortens s, or extends it with zeros.
 func withLen[T any](s []T, n int) []T {
-	return append(s[:min(n, len(s))], make([]T, max(0, n-len(s)))...)
+	had := min(n, len(s))
+	s = memory.Sized(s, n)
+	clear(s[had:])
+	return s
 }
 
 // applyEdits takes in what the user has changed since the last evaluation.
@@ -53,8 +62,11 @@ func (t *table) applyEdits(g *registry, tick uint64, destructions bool) {
 	for _, i := range t.ended { // their last events have now been read
 		t.regions[i] = nil
 	}
-	t.ended = t.ended[:0]
-	t.grow(len(g.slots))
+	t.ended = eval.Reuse(t.ended, 0)
+	t.resize(len(g.slots))
+	g.takeUnindexed()
+	g.edits = boxIndex{} // the locator takes over
+	edits := len(g.pending)
 	g.pending = slices.DeleteFunc(g.pending, func(i uint32) bool {
 		s := &g.slots[i]
 		if !s.alive && !destructions {
@@ -68,6 +80,9 @@ func (t *table) applyEdits(g *registry, tick uint64, destructions bool) {
 		}
 		return true
 	})
+	if eval.Oversized(cap(g.pending), edits) {
+		g.pending = eval.Trim(g.pending)
+	}
 }
 
 // define gives a region its description.
@@ -89,6 +104,7 @@ func (t *table) define(h Handle, def *Region, tick uint64) {
 		}
 		t.stale.add(i)
 	}
+	r.shift, r.jumped = geom.Vec{}, false // the follower works them out again
 	t.list(i)
 	if !r.fresh && (def.period() != old.period() || def.PinPhase != old.PinPhase) {
 		t.schedule.updateLast(i, r)
@@ -132,7 +148,9 @@ func (t *table) retire(g *registry) {
 	for _, slot := range t.ending {
 		g.release(slot)
 	}
-	t.ending, t.ended = t.ended, t.ending
+	if t.ending, t.ended = t.ended, t.ending; len(t.ended) > 0 {
+		g.shrink(t.alive)
+	}
 }
 
 // rewind makes every region due, for when the tick has gone back after a load.

@@ -14,6 +14,8 @@ import (
 type regionTwin struct {
 	def       trigger.Region
 	inside    map[zones.Hit]*stayTwin
+	passed    map[zones.Hit]bool // since its last evaluation
+	fragile   bool               // its shape can fail
 	evaluated bool
 	last      uint64
 	mayWait   bool // the next evaluation may be staggered
@@ -59,7 +61,32 @@ func (r *regionTwin) shape(now worldTwin) geom.Shape {
 	return geom.Shape{}
 }
 
-func (r *regionTwin) evaluate(h trigger.Handle, tick uint64, before, now worldTwin) (events []trigger.Event) {
+// sweep notes the entries that passed through between two fences. It works in the
+// frame of the followed entry.
+func (r *regionTwin) sweep(before, now worldTwin) {
+	if !r.def.Swept || !r.evaluated {
+		return
+	}
+	var from, to geom.Vec
+	if r.def.Follow != nil {
+		old, was := before[*r.def.Follow]
+		e, is := now[*r.def.Follow]
+		if !was || !is || old.Disabled || e.Disabled || old.stamp != e.stamp {
+			return
+		}
+		from, to = old.Box.Center().Scale(-1), e.Box.Center().Scale(-1)
+	}
+	for hit, e := range now {
+		old, was := before[hit]
+		start, end := old.Box.Translate(from), e.Box.Translate(to)
+		if was && old.stamp == e.stamp && r.counts(old.Entry) && r.counts(e.Entry) &&
+			(from != to || old.Box != e.Box) && !r.def.Shape.Overlaps(end) && r.def.Shape.Crosses(start, end) {
+			r.passed[hit] = true
+		}
+	}
+}
+
+func (r *regionTwin) evaluate(h trigger.Handle, tick uint64, now worldTwin) (events []trigger.Event) {
 	emit := func(hit zones.Hit, kind trigger.Kind) {
 		events = append(events, trigger.Event{Region: h, Key: r.def.Key, Hit: hit, Kind: kind})
 	}
@@ -85,11 +112,15 @@ func (r *regionTwin) evaluate(h trigger.Handle, tick uint64, before, now worldTw
 			emit(hit, trigger.Enter)
 			r.inside[hit] = &stayTwin{since: tick}
 			r.status.Enters++
-		} else if old, ok := before[hit]; ok && r.def.Swept && r.evaluated && old.stamp == e.stamp && r.counts(old.Entry) && shape.Crosses(old.Box, e.Box) {
+		}
+	}
+	for hit := range r.passed {
+		if r.def.Swept && !r.destroyed && was[hit] == nil && r.inside[hit] == nil {
 			emit(hit, trigger.Enter)
 			emit(hit, trigger.Leave)
 		}
 	}
+	clear(r.passed)
 	slices.SortFunc(events, func(a, b trigger.Event) int { return cmp.Or(a.Compare(b.Hit), cmp.Compare(a.Kind, b.Kind)) })
 	r.mayWait, r.evaluated, r.last = !r.evaluated, true, tick
 	return events

@@ -15,6 +15,7 @@ type visitor struct {
 	hub     *cut.Hub
 	table   *table
 	watcher *watcher
+	sweeper *sweeper
 	pool    eval.Pool[visitWorker]
 
 	serial  uint64 // counts evaluations
@@ -23,14 +24,14 @@ type visitor struct {
 	slots   []uint32 // the same, in spatial order
 }
 
-func (v *visitor) init(hub *cut.Hub, t *table, watcher *watcher) {
-	v.hub, v.table, v.watcher = hub, t, watcher
+func (v *visitor) init(hub *cut.Hub, t *table, watcher *watcher, sweeper *sweeper) {
+	v.hub, v.table, v.watcher, v.sweeper = hub, t, watcher, sweeper
 	v.pool.Init(hub, "trigger.regions", func(w *visitWorker) { w.v = v })
 }
 
 // reset drops the last evaluation's events.
 func (v *visitor) reset(tick uint64) {
-	v.serial, v.tick, v.visited = v.serial+1, tick, v.visited[:0]
+	v.serial, v.tick, v.visited = v.serial+1, tick, eval.Reuse(v.visited, len(v.table.alive))
 	for w := range v.pool.All {
 		w.reset()
 	}
@@ -47,7 +48,7 @@ func (v *visitor) run(withEnding bool) error {
 			v.visited.add(slot)
 		}
 	}
-	v.slots = t.locator.appendInOrder(v.slots[:0], v.visited)
+	v.slots = t.locator.appendInOrder(eval.Reuse(v.slots, t.interest.dynamic+t.interest.static), v.visited)
 	err := v.pool.Guard(len(v.slots), max(8, len(v.slots)/(48*v.pool.Workers())), (*visitWorker).visitRange, (*visitWorker).fail)
 	for w := range v.pool.All {
 		for _, slot := range w.failed {
@@ -58,7 +59,7 @@ func (v *visitor) run(withEnding bool) error {
 	for i, visited := range v.visited {
 		t.stale[i] &^= visited
 	}
-	v.watcher.sweeps.drop(v.visited)
+	v.sweeper.passes.drop(v.visited)
 	return err
 }
 

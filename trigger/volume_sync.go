@@ -9,6 +9,7 @@ import (
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -160,4 +161,8 @@ func (s *volumeShard) forget(vs *Volumes, seq uint64) {
 		}
 		return !r.leaving
 	})
+	s.leaving = eval.Trim(s.leaving)
+	if len(s.dirty) == 0 {
+		s.dirty = eval.Trim(s.dirty)
+	}
 }

@@ -27,21 +27,19 @@ type watcher struct {
 	seq         uint64 // of the last cut seen
 	layers      []layerWatch
 	all, static zones.LayerSet
-	sweeps      sweeps
 
 	// The comparison in progress.
 	diff        query.Diff
 	layer       zones.LayerID
-	marking     bool
 	crowdBudget atomic.Int64 // how many more regions to test in crowded places
 }
 
 type watchWorker struct {
 	*watcher
-	scan   query.Scan
-	change query.Change
-	near   []uint32 // the regions around that change
-	found  []pass
+	scan    query.Scan
+	change  query.Change
+	near    []uint32 // the regions around that change
+	testing *region  // the one of them whose shape is being asked
 }
 
 type layerWatch struct {
@@ -68,7 +66,7 @@ func (w *watcher) run(serial uint64) (sparse bool, err error) {
 		return true, nil
 	}
 	consecutive := c.Seq == w.seq+1
-	w.seq, w.sweeps.passes, w.layers, sparse = c.Seq, w.sweeps.passes[:0], withLen(w.layers, len(c.Now.Layers)), true
+	w.seq, w.layers, sparse = c.Seq, withLen(w.layers, len(c.Now.Layers)), true
 	// Looking a change up among the regions costs about half of what querying for one does.
 	budget := 2 * (t.schedule.everyTick.count() + len(t.schedule.queued))
 	w.crowdBudget.Store(int64(leastCrowdBudget + 8*budget))
@@ -90,43 +88,36 @@ func (w *watcher) run(serial uint64) (sparse bool, err error) {
 		w.diff, w.layer = query.Diff{From: &c.Before.Layers[i].View, To: &layer.View}, zones.LayerID(i)
 		size := w.diff.Size(budget)
 		budget -= size
-		sparse = sparse && consecutive && budget >= 0
-		if w.marking = sparse; sparse || t.interest.swept > 0 {
+		if sparse = sparse && consecutive && budget >= 0; sparse {
 			parts := w.diff.Parts()
-			err = cmp.Or(err, w.pool.Guard(parts, max(1, parts*64/(size+1)), (*watchWorker).compareRange, (*watchWorker).fail))
-			sparse = sparse && w.crowdBudget.Load() >= 0
+			err = cmp.Or(err, w.pool.Guard(parts, max(1, parts*64/(size+1)), (*watchWorker).markRange, (*watchWorker).fail))
+			sparse = w.crowdBudget.Load() >= 0
 		}
 	}
-	if w.diff = (query.Diff{}); !sparse || err != nil {
+	if w.diff = (query.Diff{}); !sparse {
 		copy(t.stale, t.alive)
 	}
-	for worker := range w.pool.All {
-		for _, p := range worker.found {
-			t.mustVisit.add(p.slot)
-		}
-		w.sweeps.passes, worker.found = append(w.sweeps.passes, worker.found...), worker.found[:0]
-	}
-	w.sweeps.sort()
 	return sparse, err
 }
 
-func (w *watchWorker) compareRange(parts *eval.Items) {
+func (w *watchWorker) markRange(parts *eval.Items) {
 	for ; parts.Next < parts.End; parts.Next++ {
 		w.diff.Each(parts.Next, &w.change, func(c *query.Change) {
-			hit := zones.Hit{ID: c.ID(), Layer: w.layer}
-			if w.marking && w.crowdBudget.Load() >= 0 {
-				w.mark(c, hit)
-			}
-			if w.table.interest.swept > 0 && c.Travelled() && c.Old.Box != c.New.Box {
-				w.sweep(c, hit)
+			if w.crowdBudget.Load() >= 0 {
+				w.mark(c, zones.Hit{ID: c.ID(), Layer: w.layer})
 			}
 		})
 	}
 }
 
+// fail gives up the marking, which leaves every region to find out for itself.
 func (w *watchWorker) fail(parts *eval.Items) string {
-	parts.Next++
-	return "trigger.regions"
+	w.crowdBudget.Store(-1)
+	parts.Next = parts.End
+	if w.testing == nil {
+		return "trigger.regions"
+	}
+	return w.testing.name()
 }
 
 // mark marks the regions in which a change alters its entry's standing.
@@ -162,21 +153,18 @@ func (w *watchWorker) mark(c *query.Change, hit zones.Hit) {
 			continue
 		}
 		r := t.regions[w.near[i]]
-		if !w.counts(r, hit) || onlyMoved && r.def.ExitMargin == 0 && (r.shape.Covers(both) || !r.shape.Overlaps(both)) {
+		if w.testing = r; !r.def.counts(hit, w.static) || onlyMoved && r.def.ExitMargin == 0 && (r.shape.Covers(both) || !r.shape.Overlaps(both)) {
 			continue
 		}
 		if r.standing(&c.Old, c.Was) != r.standing(&c.New, c.Is) {
 			t.stale.sharedSet(w.near[i], true)
 		}
 	}
+	w.testing = nil
 }
 
 func longest(b geom.Box) float64 {
 	return max(b.Max.X-b.Min.X, b.Max.Y-b.Min.Y, b.Max.Z-b.Min.Z)
-}
-
-func (w *watcher) counts(r *region, h zones.Hit) bool {
-	return r.def.layers(1<<h.Layer, w.static) != 0 && !r.def.skips(h)
 }
 
 // standing is all that a region's events depend on about an entry.

@@ -19,6 +19,9 @@ var ErrMalformed = errors.New("malformed data")
 type Reader struct {
 	Data []byte
 	Err  error
+
+	shares bool
+	shapes []geom.Shape // that can be referred to
 }
 
 // Fail ends the reading, unless it has failed already.
@@ -90,17 +93,6 @@ func (r *Reader) Vec() geom.Vec { return geom.Vec{X: r.Float(), Y: r.Float(), Z:
 
 // Bytes reads a length and returns that much of Data, not copied.
 func (r *Reader) Bytes() []byte { return r.take(r.Len(1)) }
-
-// Shape reads a valid shape. The registry may be nil.
-func (r *Reader) Shape(registry *geom.Registry) geom.Shape {
-	s, n, err := geom.DecodeShape(r.Data, registry)
-	if err != nil {
-		r.Fail(err)
-		return geom.Shape{}
-	}
-	r.Data = r.Data[n:]
-	return s
-}
 
 // NewReader returns a reader of data.
 func NewReader(data []byte) Reader { return Reader{Data: data} }

@@ -18,6 +18,8 @@ const BoxSize = 33
 type Writer struct {
 	Data []byte
 	Err  error
+
+	shapes *shapeTable // nil unless shapes are shared
 }
 
 // NewWriter returns a writer that appends to b.
@@ -85,6 +87,3 @@ func (w *Writer) Box(v geom.Box) *Writer {
 	}
 	return w
 }
-
-// Shape writes a shape's own encoding.
-func (w *Writer) Shape(s geom.Shape) *Writer { return w.set(s.AppendBinary(w.Data)) }

@@ -4,8 +4,10 @@
 package eval
 
 import (
+	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/cut"
@@ -15,12 +17,13 @@ import (
 )
 
 // Evaluator schedules evaluations whose arguments have the type A, and applies
-// the rule for ticks and loads.
+// the rule for ticks, loads and skips.
 type Evaluator[A any] struct {
 	Hub *cut.Hub
 	// Access reads the index and writes Resource.
-	Access deps.Access
-	calls  jobrun.Calls[Call[A]]
+	Access  deps.Access
+	calls   jobrun.Calls[Call[A]]
+	stopped atomic.Bool
 
 	// Resource guards the rest, and the results of the evaluator.
 	Resource deps.Resource
@@ -28,12 +31,24 @@ type Evaluator[A any] struct {
 	Started  bool   // if there has been one
 	loads    uint64 // of the index, at the last evaluation
 	restored bool   // from a section, since then
+	skipped  bool   // an evaluation has been skipped since then,
+	skipTick uint64 // and this is the tick of the first
 }
 
 // Call is the arguments of one evaluation.
 type Call[A any] struct {
-	Tick uint64
-	Arg  A
+	Tick  uint64
+	Arg   A
+	after jobs.Handle
+}
+
+// Skipped returns the error of a skipped job, if a prerequisite failed.
+func (c Call[A]) Skipped() error {
+	err := c.after.Err()
+	if err == nil || errors.Is(err, jobs.ErrSkipped) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", jobs.ErrSkipped, err)
 }
 
 // Turn says how an evaluation relates to the one before.
@@ -44,7 +59,7 @@ type Turn struct {
 }
 
 // Init names the evaluator after its type, as in "trigger.Pairs", and sets the
-// body of its jobs, which must call Begin.
+// body of its jobs, which must drop the last results and then call Begin.
 func (e *Evaluator[A]) Init(index *zones.Index, name string, run func(Call[A]) error) {
 	e.Hub, e.Resource.Name = cut.Of(index), name
 	e.Access = deps.Access{Reads: []*deps.Resource{index.Resource()}, Writes: []*deps.Resource{&e.Resource}}
@@ -53,29 +68,46 @@ func (e *Evaluator[A]) Init(index *zones.Index, name string, run func(Call[A]) e
 }
 
 // Schedule schedules an evaluation. access is e.Access, perhaps with more to read.
+// The job runs even if a prerequisite fails, or the last results would show again.
 func (e *Evaluator[A]) Schedule(access deps.Access, tick uint64, arg A, after []jobs.Handle) jobs.Handle {
-	return deps.Go(e.Hub.Sched, access, e.calls.Bind(Call[A]{tick, arg}), after...)
+	prior := jobs.Combine(after...)
+	h := deps.Go(e.Hub.Sched, access, e.calls.Bind(Call[A]{tick, arg, prior}), prior.OrderOnly())
+	if err := h.Err(); errors.Is(err, jobs.ErrClosed) && !errors.Is(err, jobs.ErrSkipped) {
+		e.stopped.Store(true)
+	}
+	return h
 }
+
+// Stopped reports whether a closed scheduler has refused an evaluation. No job
+// could drop the last results then, so their readers must hide them.
+func (e *Evaluator[A]) Stopped() bool { return e.stopped.Load() }
 
 // Begin starts an evaluation or refuses it. Ticks may repeat or skip, but only
 // the first evaluation after a load may go back.
 func (e *Evaluator[A]) Begin(c Call[A]) (Turn, error) {
 	t := Turn{From: c.Tick, Follows: e.Started && c.Tick > e.Tick, Rewound: c.Tick < e.Tick}
-	switch {
+	switch err := c.Skipped(); {
+	case err != nil:
+		if !e.skipped {
+			e.skipped, e.skipTick = true, c.Tick
+		}
+		return Turn{}, err
 	case e.Hub.Closed.Load():
 		return Turn{}, zones.ErrClosed
 	case t.Rewound && !e.restored && e.loads == e.Hub.Cut.Loads:
 		return Turn{}, describe(e.Resource.Name, "evaluate", fmt.Errorf("%w from %d to %d", zones.ErrTick, e.Tick, c.Tick))
 	case t.Follows:
 		t.From = e.Tick + 1
+	case e.skipped && (t.Rewound || !e.Started):
+		t.From = min(c.Tick, e.skipTick)
 	}
-	e.Tick, e.Started, e.loads, e.restored = c.Tick, true, e.Hub.Cut.Loads, false
+	e.Tick, e.Started, e.loads, e.restored, e.skipped = c.Tick, true, e.Hub.Cut.Loads, false, false
 	return t, nil
 }
 
 // Restore puts back the Tick and Started that a section holds.
 func (e *Evaluator[A]) Restore(tick uint64, started bool) {
-	e.Tick, e.Started, e.restored = tick, started, true
+	e.Tick, e.Started, e.restored, e.skipped = tick, started, true, false
 }
 
 // describe gives an error such as "trigger: load pairs: ..." for the name "trigger.Pairs".

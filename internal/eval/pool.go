@@ -15,9 +15,10 @@ import (
 // each worker that has taken part. Give it method expressions as bodies, and it
 // allocates nothing. One goroutine uses it at a time.
 type Pool[W any] struct {
-	loop  parallel.Loop[Pool[W], worker[W]]
-	setUp func(*W)
-	step  func(*Pool[W], int, int, *worker[W]) // runRange; naming it each time would allocate
+	loop   parallel.Loop[Pool[W], worker[W]]
+	runner *jobrun.Runner
+	setUp  func(*W)
+	step   func(*Pool[W], int, int, *worker[W]) // runRange; naming it each time would allocate
 
 	// The loop in progress: plain, or else guarded.
 	plain    func(w *W, lo, hi int)
@@ -40,11 +41,16 @@ type worker[W any] struct {
 	_        [64]byte // keeps the next worker off this cache line
 }
 
-// Init names the loops, and says how to prepare a worker's scratch space. A
-// second call drops what the workers hold.
+// Init names the loops, and says how to prepare a worker's scratch space.
 func (p *Pool[W]) Init(hub *cut.Hub, name string, setUp func(*W)) {
-	p.loop, p.setUp, p.step = parallel.Loop[Pool[W], worker[W]]{}, setUp, (*Pool[W]).runRange
-	p.loop.Use(jobrun.NewRunner(hub.Sched, name))
+	p.runner, p.setUp, p.step = jobrun.NewRunner(hub.Sched, name), setUp, (*Pool[W]).runRange
+	p.Release()
+}
+
+// Release drops the scratch space of all workers.
+func (p *Pool[W]) Release() {
+	p.loop = parallel.Loop[Pool[W], worker[W]]{}
+	p.loop.Use(p.runner)
 }
 
 // Workers returns how many workers a loop can have.
@@ -117,15 +123,4 @@ func (p *Pool[W]) work(w *worker[W]) {
 	for p.claim(&w.items) {
 		p.guarded(&w.scratch, &w.items)
 	}
-}
-
-// Oversized reports whether room is far more than the need, as when a crowd has dispersed.
-func Oversized(room, need int) bool { return room > 8*need+256 }
-
-// Reuse returns s emptied, or nil if it is oversized.
-func Reuse[T any](s []T, need int) []T {
-	if Oversized(cap(s), need) {
-		return nil
-	}
-	return s[:0]
 }

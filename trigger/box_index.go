@@ -1,0 +1,118 @@
+package trigger
+
+import (
+	"math"
+	"slices"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/parallel"
+	"github.com/vicinity/vicinity/internal/tree"
+	"github.com/vicinity/vicinity/internal/tree/query"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
+)
+
+// projection says which axes of a region's bounds are worth indexing. Ground
+// shapes reach through every height, which would make all of them huge.
+type projection uint8
+
+const (
+	ontoXY projection = iota
+	ontoXZ
+	solid
+	projections
+)
+
+func projectionOf(b *geom.Box) projection {
+	switch {
+	case math.IsInf(b.Max.Z-b.Min.Z, 1):
+		return ontoXY
+	case math.IsInf(b.Max.Y-b.Min.Y, 1):
+		return ontoXZ
+	}
+	return solid
+}
+
+func (p projection) apply(b geom.Box) geom.Box {
+	switch p {
+	case ontoXY:
+		return geom.Rect(b.Min.X, b.Min.Y, b.Max.X, b.Max.Y)
+	case ontoXZ:
+		return geom.Rect(b.Min.X, b.Min.Z, b.Max.X, b.Max.Z)
+	}
+	return b
+}
+
+func everywhere() geom.Box { return geom.Box{}.Grow(math.Inf(1)) }
+
+func finite(v geom.Vec) geom.Vec {
+	clamp := func(x float64) float64 { return min(max(x, -math.MaxFloat64), math.MaxFloat64) }
+	return geom.Vec{X: clamp(v.X), Y: clamp(v.Y), Z: clamp(v.Z)}
+}
+
+func finiteBox(b geom.Box) geom.Box { return geom.Box{Min: finite(b.Min), Max: finite(b.Max)} }
+
+// boxIndex is an index of regions' bounds, by slot, with a tree for each projection.
+type boxIndex struct {
+	kernels kernel.Set
+	trees   [projections]*tree.Tree
+	views   [projections]store.View
+	staged  [projections]chunkList
+}
+
+// chunkList is a list of writes whose buffers are used again.
+type chunkList struct {
+	chunks write.Chunks
+	used   int
+}
+
+func (c *chunkList) add(op write.Op, slot uint32, b *geom.Box, categories uint64) {
+	if c.used == 0 || c.chunks[c.used-1].Full() {
+		if c.used++; c.used > len(c.chunks) {
+			c.chunks = append(c.chunks, write.NewChunk(min(write.MaxChunk, 16<<min(c.used, 7))))
+		}
+		c.chunks[c.used-1].Reset()
+	}
+	c.chunks[c.used-1].Append(op, uint64(slot), b, categories)
+}
+
+// put stages a region's bounds, and returns the tree that they go to.
+func (x *boxIndex) put(slot uint32, bounds geom.Box, categories uint64) projection {
+	p := projectionOf(&bounds)
+	bounds = finiteBox(p.apply(bounds))
+	x.staged[p].add(write.OpPut, slot, &bounds, categories)
+	return p
+}
+
+// apply shows what has been staged. runner may be nil.
+func (x *boxIndex) apply(runner parallel.Runner) {
+	for p := range x.staged {
+		s := &x.staged[p]
+		if s.used > 0 {
+			if x.trees[p] == nil {
+				x.trees[p] = tree.New(tree.Options{Kernels: x.kernels})
+			}
+			x.trees[p].Apply(runner, s.chunks[:s.used])
+			if x.views[p] = x.trees[p].View(); x.views[p].Len() == 0 {
+				x.trees[p], x.views[p] = nil, store.View{}
+			}
+		}
+		s.chunks, s.used = slices.Delete(s.chunks, min(len(s.chunks), 2*s.used+4), len(s.chunks)), 0
+	}
+}
+
+// near calls visit with the slots of the regions whose bounds touch b.
+func (x *boxIndex) near(scan *query.Scan, b geom.Box, f store.Filter, visit func(slot uint32)) {
+	for p := range projections {
+		if x.views[p].Len() == 0 {
+			continue
+		}
+		scan.SetBox(p.apply(b), f)
+		for scan.Start(&x.views[p]); scan.Next(); {
+			for lane := range store.Lanes(&scan.Lanes) {
+				visit(uint32(scan.IDs[lane]))
+			}
+		}
+	}
+}
