@@ -127,7 +127,11 @@ func New(c Config) (*Scene, error) {
 		regions = *c.Regions
 	}
 	s.Regions = s.draw(1, regions)
-	if err := s.checkCrowding(); err != nil {
+	limit := maxOccupants
+	if !builtIn && c.Regions == nil {
+		limit = maxOccupantsUnasked
+	}
+	if err := s.checkCrowding(limit); err != nil {
 		return nil, err
 	}
 	s.identity = make([]int32, len(s.IDs))
@@ -167,10 +171,15 @@ func (c Config) IsFile() bool {
 	return !builtIn
 }
 
+// Occupants and their first events take up to 80 bytes each, garbage included.
+const (
+	maxOccupants        = 200e6 // 16 GB
+	maxOccupantsUnasked = 25e6  // 2 GB, for a file whose number of regions was not given
+)
+
 // checkCrowding refuses regions whose occupants would not fit in memory, as
 // when most of a file's rows lie on one point.
-func (s *Scene) checkCrowding() error {
-	const limit = 200_000_000
+func (s *Scene) checkCrowding(limit float64) error {
 	if float64(len(s.Regions))*float64(len(s.Boxes)) <= limit {
 		return nil
 	}
@@ -187,7 +196,7 @@ func (s *Scene) checkCrowding() error {
 	}
 	// A handful of hits is chance, however many entities each stands for.
 	if total := float64(hits) / float64(each) * float64(len(s.Boxes)); hits > 100 && total > limit {
-		return fmt.Errorf("%d regions would hold about %.0f occupants in all, and the limit is %d: use fewer regions", len(s.Regions), total, limit)
+		return fmt.Errorf("%d regions would hold about %.0f occupants in all, and the limit is %.0f: use fewer regions", len(s.Regions), total, limit)
 	}
 	return nil
 }

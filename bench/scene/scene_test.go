@@ -142,6 +142,17 @@ func TestOddFilesGiveValidScenes(t *testing.T) {
 	}
 }
 
+func TestAPileIsRefusedUnlessItsRegionsAreAskedFor(t *testing.T) {
+	c := scene.Config{Name: "pile.csv", Read: func(string) ([]geom.Box, bool, error) { return make([]geom.Box, 60_000), false, nil }}
+	if _, err := scene.New(c); err == nil || !strings.Contains(err.Error(), "fewer regions") {
+		t.Errorf("got %v", err)
+	}
+	c.Regions = new(600)
+	if _, err := scene.New(c); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestOvercrowdedRegionsAreRefused(t *testing.T) {
 	_, err := scene.New(scene.Config{Name: write(t, "x,y\n"+strings.Repeat("1,2\n", 5000)), Regions: new(50_000)})
 	if err == nil || !strings.Contains(err.Error(), "fewer regions") {
