@@ -143,7 +143,7 @@ func TestOddFilesGiveValidScenes(t *testing.T) {
 }
 
 func TestAPileIsRefusedUnlessItsRegionsAreAskedFor(t *testing.T) {
-	c := scene.Config{Name: "pile.csv", Read: func(string) ([]geom.Box, bool, error) { return make([]geom.Box, 60_000), false, nil }}
+	c := scene.Config{Name: write(t, ""), Read: func(string) ([]geom.Box, bool, error) { return make([]geom.Box, 60_000), false, nil }}
 	if _, err := scene.New(c); err == nil || !strings.Contains(err.Error(), "fewer regions") {
 		t.Errorf("got %v", err)
 	}
