@@ -157,6 +157,15 @@ func (r Rotation) Inverse() Rotation {
 	return Quaternion(x, y, z, -w)
 }
 
+// mirrored returns r as it looks when each axis whose sign is −1 is reversed.
+func (r Rotation) mirrored(signs Vec) Rotation {
+	if r.fault != 0 || r == (Rotation{}) || signs == splat(signs.X) {
+		return r
+	}
+	v := r.v.times(signs).Scale(signs.X * signs.Y * signs.Z)
+	return Quaternion(v.X, v.Y, v.Z, r.w)
+}
+
 // Apply returns v turned by r, and NaNs if r is invalid.
 func (r Rotation) Apply(v Vec) Vec {
 	axes := r.axes()

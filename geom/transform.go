@@ -3,6 +3,7 @@ package geom
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 // Transform places an object: it scales, then rotates, then moves. The zero
@@ -33,18 +34,61 @@ func (t Transform) Apply(p Vec) Vec { return t.Rotation.Apply(p.times(t.scale())
 
 // Compose returns the transform of a child that is placed by child within an
 // object placed by t. If t scales unevenly and the child is turned by other
-// than quarter turns, the true result is sheared, which a Transform cannot
+// than quarter turns, the true result may be sheared, which a Transform cannot
 // hold; Compose then drops the shear. [Model.Bounds] keeps it.
 func (t Transform) Compose(child Transform) Transform {
-	scale := t.scale()
-	if scale != splat(scale.X) {
-		a := child.Rotation.axes()
-		scale = Vec{a[0].times(a[0]).Dot(scale), a[1].times(a[1]).Dot(scale), a[2].times(a[2]).Dot(scale)}
-	}
-	if scale = scale.times(child.scale()); scale == (Vec{}) {
+	turn, scale := stretched(child, t.scale().abs())
+	// The parent's mirrors move past the child's rotation, which they reverse.
+	mirror := t.scale().signs()
+	if scale = scale.times(mirror).times(child.scale()); scale == (Vec{}) {
 		scale = splat(math.SmallestNonzeroFloat64) // zero would read as 1
 	}
-	return Transform{Position: t.Apply(child.Position), Rotation: t.Rotation.Compose(child.Rotation), Scale: scale}
+	return Transform{Position: t.Apply(child.Position), Rotation: t.Rotation.Compose(turn.mirrored(mirror)), Scale: scale}
+}
+
+// stretched returns where the axes of child point, and by how much each has
+// grown, in a parent whose scale is not negative.
+func stretched(child Transform, scale Vec) (Rotation, Vec) {
+	if scale == splat(scale.X) {
+		return child.Rotation, scale
+	}
+	a := child.Rotation.axes()
+	if turn, growth, ok := stretchedFlat(a, child.scale().array(), scale); ok {
+		return turn, growth
+	}
+	return child.Rotation, Vec{a[0].times(a[0]).Dot(scale), a[1].times(a[1]).Dot(scale), a[2].times(a[2]).Dot(scale)}
+}
+
+// stretchedFlat is stretched for a child with no size along an axis, which
+// alone can tilt without being sheared. It reports false for any other result.
+func stretchedFlat(axes [3]Vec, size [3]float64, scale Vec) (Rotation, Vec, bool) {
+	if !slices.Contains(size[:], 0) {
+		return Rotation{}, Vec{}, false
+	}
+	var kept [3]Vec
+	var growth [3]float64
+	for i, axis := range axes {
+		if size[i] != 0 {
+			kept[i] = axis.times(scale)
+			growth[i] = kept[i].Len()
+		}
+	}
+	i := slices.Index(growth[:], slices.Max(growth[:]))
+	if i < 0 || !isDirection(kept[i]) {
+		return Rotation{}, Vec{}, false
+	}
+	forward, left, up := kept[i].unit(), kept[(i+1)%3], kept[(i+2)%3]
+	// At most one of left and up is not zero.
+	switch negligible := growth[i] * slack; {
+	case math.Abs(forward.Dot(left.Add(up))) > negligible:
+		return Rotation{}, Vec{}, false
+	case left.Len() > negligible:
+		up = forward.Cross(left)
+	case up.Len() <= negligible:
+		up = axes[(i+2)%3]
+	}
+	toForward := [...]Rotation{{}, Quaternion(1, 1, 1, -1), Quaternion(1, 1, 1, 1)}[i]
+	return Look(forward, up).Compose(toForward), Vec{growth[0], growth[1], growth[2]}, true
 }
 
 // Orient returns where t puts a box that has the given centre and size in the

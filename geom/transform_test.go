@@ -48,18 +48,49 @@ func TestRotationsAgreeWithRodrigues(t *testing.T) {
 	}
 }
 
-func TestCompose(t *testing.T) {
-	g := newGen(1)
-	for i := range 200 {
-		parent := geom.Transform{Position: g.vec(5), Rotation: g.rotation(), Scale: v3(2, 2, 2)}
-		child := geom.Transform{Position: g.vec(5), Rotation: g.rotation(), Scale: g.vec(2)}
-		if i%2 == 0 {
-			parent.Scale, child.Rotation = g.vec(2), geom.Yaw(math.Pi/2)
-		}
-		if p := g.vec(3); !about(parent.Compose(child).Apply(p), parent.Apply(child.Apply(p))) || (geom.Transform{}).Apply(p) != p {
-			t.Fatalf("wrong for %v and %v", parent, child)
+func TestComposeUnderAMirror(t *testing.T) {
+	parent, child := geom.Transform{Scale: v3(-1, 1, 1)}, geom.Transform{Rotation: geom.Yaw(math.Pi / 4)}
+	if got := parent.Compose(child).Apply(v3(10, 0, 0)); !about(got, v3(-5*math.Sqrt2, 5*math.Sqrt2, 0)) {
+		t.Errorf("got %v", got)
+	}
+	// Dropping a shear gives the mirror image of what it gives without the mirror.
+	plain, mirrored := geom.Transform{Scale: v3(2, 1, 1)}, geom.Transform{Scale: v3(-2, 1, 1)}
+	if p, q := plain.Compose(child).Apply(v3(1, 2, 3)), mirrored.Compose(child).Apply(v3(1, 2, 3)); !about(q, v3(-p.X, p.Y, p.Z)) {
+		t.Errorf("%v is not the mirror image of %v", q, p)
+	}
+	child.Rotation = geom.Yaw(math.NaN())
+	for _, child.Scale = range []geom.Vec{{}, {X: 1}} {
+		if err := mirrored.Compose(child).Rotation.Err(); !errors.Is(err, geom.ErrInvalid) {
+			t.Errorf("a bad rotation became %v", err)
 		}
 	}
+}
+
+func TestComposeAgreesWithApplyingInTurn(t *testing.T) {
+	var seen tally
+	for seed := range 20_000 * *effort {
+		g := newGen(seed)
+		// Few sizes make mirrors, equal scales and flat objects common.
+		size := func() float64 { return []float64{-2, -1, -1, 0, 1, 1, 2, 0.3}[g.IntN(8)] }
+		place := func() geom.Transform {
+			turn := g.rotation()
+			if g.IntN(2) == 0 {
+				turn = geom.AxisAngle([]geom.Vec{{X: 1}, {Y: 1}, {Z: 1}}[g.IntN(3)], g.angle())
+			}
+			return geom.Transform{Position: v3(size(), size(), size()), Rotation: turn, Scale: v3(size(), size(), size())}
+		}
+		parent, child := place(), place()
+		inTurn := func(p geom.Vec) geom.Vec { return parent.Apply(child.Apply(p)) }
+		axis := func(p geom.Vec) geom.Vec { return inTurn(p).Sub(inTurn(geom.Vec{})) }
+		square := func(a, b geom.Vec) bool { return math.Abs(a.Dot(b)) < 1e-14 }
+		x, y, z := axis(v3(1, 0, 0)), axis(v3(0, 1, 0)), axis(v3(0, 0, 1))
+		unsheared := square(x, y) && square(y, z) && square(z, x)
+		seen.add(unsheared)
+		if p := v3(1, -2, 3); unsheared && !about(parent.Compose(child).Apply(p), inTurn(p)) {
+			t.Fatalf("seed %d: %v within %v gives %v, want %v", seed, child, parent, parent.Compose(child).Apply(p), inTurn(p))
+		}
+	}
+	seen.check(t)
 }
 
 func TestModelBoundsAgreeWithCorners(t *testing.T) {

@@ -51,6 +51,17 @@ func (v Vec) unit() Vec {
 	return v.over(v.Len())
 }
 
+// signs returns −1 for each negative component and 1 for any other.
+func (v Vec) signs() Vec {
+	signs := [3]float64{1, 1, 1}
+	for i, x := range v.array() {
+		if x < 0 {
+			signs[i] = -1
+		}
+	}
+	return Vec{signs[0], signs[1], signs[2]}
+}
+
 func (v Vec) over(k float64) Vec { return Vec{v.X / k, v.Y / k, v.Z / k} }
 func (v Vec) times(w Vec) Vec    { return Vec{float64(v.X * w.X), float64(v.Y * w.Y), float64(v.Z * w.Z)} }
 func (v Vec) abs() Vec           { return Vec{math.Abs(v.X), math.Abs(v.Y), math.Abs(v.Z)} }
