@@ -60,6 +60,59 @@ func TestGeoCircleWraps(t *testing.T) {
 	}
 }
 
+func outlined(t *testing.T, s geom.Shape) geom.Shape {
+	t.Helper()
+	var parts [][][]geom.Vec
+	for _, ring := range s.Outline(geom.XY) {
+		parts = append(parts, [][]geom.Vec{ring})
+	}
+	polygon := geom.MultiPolygon(parts...)
+	if b := polygon.Bounds(); polygon.Err() != nil || b.Min.X < -180 || b.Max.X > 180 || b.Min.Y < -90 || b.Max.Y > 90 {
+		t.Fatalf("the outline spans %v: %v", b, polygon.Err())
+	}
+	return polygon
+}
+
+func TestGeoOutlineAtThePolesAndTheAntimeridian(t *testing.T) {
+	for _, k := range []geom.Vec{v2(1, 1), v2(1, -1), v2(-1, 1), v2(-1, -1)} {
+		if !outlined(t, geom.GeoCircle(20*k.X, 87*k.Y, 1e6)).Overlaps(at(-160.5*k.X, 84.475*k.Y, 0)) {
+			t.Errorf("%v: a place beyond the pole is left out", k)
+		}
+		if !outlined(t, geom.GeoCircle(179.97*k.X, -16.8*k.Y, 5000)).Overlaps(at(179.99999*k.X, -16.833*k.Y, 0)) {
+			t.Errorf("%v: a place beside the antimeridian is left out", k)
+		}
+	}
+}
+
+func TestGeoOutlineFollowsTheCircle(t *testing.T) {
+	const halfWay = 20_015_114.4
+	var seen tally
+	for seed := range 1500 * *effort {
+		g := newGen(seed)
+		radius := []float64{math.Pow(10, 7*g.Float64()), halfWay * g.Float64(), halfWay / 6 * float64(g.IntN(8))}[g.IntN(3)]
+		reach := min(radius/halfWay*180, 180)
+		near := func(limit float64) float64 {
+			x := []float64{limit, max(limit-2*reach*g.Float64(), 0), limit * g.Float64(), limit / 3 * float64(g.IntN(3))}[g.IntN(4)]
+			return x * float64(1-2*g.IntN(2))
+		}
+		center := v2(near(180), near(90))
+		polygon := outlined(t, geom.GeoCircle(center.X, center.Y, radius))
+		if !polygon.Overlaps(geom.Point(center)) {
+			t.Fatalf("seed %d: %v m around %v leaves out its centre", seed, radius, center)
+		}
+		for range 100 {
+			x := []float64{center.X + reach*(4*g.Float64()-2), 360 * g.Float64(), near(180)}[g.IntN(3)]
+			p := v2(math.Remainder(x, 360), min(max(center.Y+reach*(2.2*g.Float64()-1.1), -90), 90))
+			beyond := geom.GeoDistance(center, p) - radius
+			got := polygon.Overlaps(geom.Point(p))
+			if seen.add(got); got != (beyond <= 0) && math.Abs(beyond) > 0.002*min(radius, math.Abs(halfWay-radius))+0.001 {
+				t.Fatalf("seed %d: %v m around %v holds %v, which is %v m beyond it: %v", seed, radius, center, p, beyond, got)
+			}
+		}
+	}
+	seen.check(t)
+}
+
 func TestSplitAntimeridian(t *testing.T) {
 	span := func(west, east float64) geom.Box { return geom.Rect(west, 1, east, 2) }
 	for b, want := range map[geom.Box][]geom.Box{

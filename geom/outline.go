@@ -97,31 +97,3 @@ func (s *Shape) shadow(plane Plane) []Vec {
 	}
 	return hull
 }
-
-// geoOutline traces how far the circle reaches east and west at each latitude,
-// once for each side of the antimeridian that it is on.
-func (s *Shape) geoOutline() (rings [][]Vec) {
-	const steps = arcSteps / 2
-	b := s.derivedBounds()
-	var reach [steps + 1]Vec
-	var widest float64
-	for i := range reach {
-		y := b.Center().Y - heading(math.Pi*float64(i)/steps).X*b.Size().Y/2
-		spare := s.p[4] - haversine(math.Abs(y-s.p[1])*degree)
-		h := spare / (math.Cos(y*degree) * math.Cos(s.p[1]*degree))
-		reach[i] = Vec{X: 2 * math.Asin(math.Sqrt(min(max(h, 0), 1))) / degree, Y: y}
-		widest = max(widest, reach[i].X)
-	}
-	for _, x := range [...]float64{s.p[0], s.p[0] - 360, s.p[0] + 360} {
-		if math.Abs(x)-widest >= 180 && x != s.p[0] {
-			continue
-		}
-		ring := make([]Vec, 2*len(reach))
-		for i, r := range reach {
-			ring[i] = Vec{X: min(max(x+r.X, -180), 180), Y: r.Y}
-			ring[len(ring)-1-i] = Vec{X: min(max(x-r.X, -180), 180), Y: r.Y}
-		}
-		rings = append(rings, ring)
-	}
-	return rings
-}
