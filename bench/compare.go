@@ -81,7 +81,9 @@ func Cases() []Case {
 	return append(cases,
 		Case{Name: "latency", Unit: "query", build: queryLatency},
 		Case{Name: "jobs-fanout", Unit: "job", build: jobsFanout, noScene: true},
-		Case{Name: "jobs-chain", Unit: "job", build: jobsChain, noScene: true})
+		Case{Name: "jobs-chain", Unit: "job", build: jobsChain, noScene: true},
+		Case{Name: "waiters", Unit: "job", build: waiters, noScene: true},
+		Case{Name: "waiters-mixed", Unit: "job", build: waitersMixed, noScene: true})
 }
 
 // curve has a case for each power of two below the core count, and then the

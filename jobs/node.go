@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync/atomic"
 )
 
@@ -113,13 +114,12 @@ type edge struct {
 
 // listener is a completion callback, or a waiter for one of its waits.
 type listener struct {
-	fn    func(error)
-	w     *waiter
-	epoch uint64
-	root  bool // wants to hear of the end, not of readiness
+	fn func(error)
+	wait
+	end   bool // wants to hear of the end, not of readiness
+	root  bool // the node is the one awaited
+	leads bool // until the node finishes, the waiter runs only it and its prerequisites
 }
-
-func (l *listener) outdated() bool { return l.w != nil && l.w.epoch.Load() != l.epoch }
 
 // lock locks n unless generation gen has finished, and returns the state to
 // store in order to unlock it.
@@ -180,8 +180,8 @@ func (n *node) markReady() Handle {
 	}
 	st, _ = n.lock(h.gen())
 	for i := range n.listeners {
-		if l := &n.listeners[i]; l.w != nil && !l.root {
-			l.w.post(l.epoch, h)
+		if l := &n.listeners[i]; l.w != nil && !l.end {
+			l.post(h)
 		}
 	}
 	n.state.Store(withPhase(st, phaseReady))
@@ -229,25 +229,25 @@ func (n *node) listen(l listener) {
 	if n.listeners == nil {
 		n.listeners = n.firstListener[:0]
 	}
-	if len(n.listeners) == cap(n.listeners) {
-		// Waits that timed out must not pile up on a long-lived node.
-		kept := n.listeners[:0]
-		for _, old := range n.listeners {
-			if !old.outdated() {
-				kept = append(kept, old)
-			}
-		}
-		clear(n.listeners[len(kept):])
-		n.listeners = kept
+	n.listeners = appendCurrent(n.listeners, l)
+}
+
+// appendCurrent appends v, but first drops what is outdated from a full list, or
+// waits that timed out would pile up. It then leaves room for as many again, so
+// that costs a constant for each.
+func appendCurrent[T interface{ outdated() bool }](list []T, v T) []T {
+	if len(list) == cap(list) {
+		list = slices.DeleteFunc(list, T.outdated)
+		list = slices.Grow(list, len(list))
 	}
-	n.listeners = append(n.listeners, l)
+	return append(list, v)
 }
 
 // watchedBy reports whether w's current wait has visited the locked node.
 func (n *node) watchedBy(w *waiter) bool {
-	epoch := w.epoch.Load()
+	current := w.current()
 	for i := len(n.listeners) - 1; i >= 0; i-- {
-		if l := &n.listeners[i]; l.w == w && l.epoch == epoch && !l.root {
+		if l := &n.listeners[i]; l.wait == current && !l.end {
 			return true
 		}
 	}

@@ -153,7 +153,7 @@ func (n *node) announce() (callbacks bool) {
 		close(n.closer)
 	}
 	for i := range n.listeners {
-		if l := &n.listeners[i]; l.root && !l.outdated() {
+		if l := &n.listeners[i]; l.end && !l.outdated() {
 			l.w.signal()
 		} else if l.fn != nil {
 			callbacks = true

@@ -27,7 +27,7 @@ const (
 // ready, and leaves a listener on those that are blocked, so that each is posted
 // back when it becomes ready. Hence the root finishes even if no worker is ever
 // free. It runs nothing else, because an unrelated job might wait for the very job
-// that is waiting here, further up the stack.
+// that is waiting here, further up the stack. Waiters share that walk: see follow.go.
 //
 // A job can outlast the caller's context or call runtime.Goexit, and neither
 // should befall the caller. So at the first single job the caller passes the walk
@@ -46,10 +46,24 @@ type waiter struct {
 	stack     []Handle
 	claimed   *node // a job for the stand-in to begin with
 	listening bool  // the root will signal its end
+	narrow    bool  // every node visited depends on one that is on the stack, or is followed
+	following bool  // another waiter has part of the walk
+	below     wait  // the last one followed at its root
 
-	mu    sync.Mutex
-	inbox []Handle
+	mu        sync.Mutex
+	inbox     []Handle
+	followers []follower
 }
+
+// wait identifies one call of Wait, since waiters are recycled.
+type wait struct {
+	w     *waiter
+	epoch uint64
+}
+
+func (w *waiter) current() wait { return wait{w, w.epoch.Load()} }
+
+func (c wait) outdated() bool { return c.w != nil && c.w.epoch.Load() != c.epoch }
 
 func newWaiter(home *store) *waiter {
 	w := &waiter{home: home, wake: make(chan struct{}, 1), report: make(chan struct{}, 1)}
@@ -65,7 +79,7 @@ func await(h Handle, cancel <-chan struct{}) {
 	} else {
 		w = newWaiter(nil)
 	}
-	w.root = h.plain()
+	w.root, w.narrow = h.plain(), true
 	w.stack = append(w.stack, w.root)
 	mine := true
 	defer func() {
@@ -147,39 +161,63 @@ func (w *waiter) help(onCaller bool, cancel <-chan struct{}) bool {
 	}
 }
 
-// visit reports whether h is ready. If it is blocked, visit listens to it and
-// stacks its prerequisites.
+// visit reports whether h is ready. If it is blocked, visit leaves it to another
+// waiter, or else listens to it and stacks its prerequisites.
 func (w *waiter) visit(h Handle) bool {
 	if phase, current := h.phase(); !current || phase != phaseBlocked {
+		w.narrow = false
 		return current && phase == phaseReady
 	}
 	n := h.n
 	st, ok := h.lock()
 	if !ok {
+		w.narrow = false
 		return false
 	}
-	if st&phaseMask == phaseBlocked && !n.watchedBy(w) {
-		n.listen(listener{w: w, epoch: w.epoch.Load()})
+	leads := w.narrow && len(w.stack) == 0
+	switch {
+	case st&phaseMask != phaseBlocked:
+		w.narrow = false
+	case n.watchedBy(w):
+	case w.follow(h):
+		w.narrow = leads
+	default:
+		n.listen(listener{wait: w.current(), leads: leads, root: h == w.root})
 		st |= flagWatched
-		edges := n.edges()
-		for i := range edges { // not by value: other fields of an edge are being written
-			w.stack = append(w.stack, edges[i].from.plain())
-		}
+		w.narrow = w.stackPrerequisites(n) && w.narrow
 	}
 	n.state.Store(st)
 	return st&phaseMask == phaseReady
 }
 
+// stackPrerequisites reports whether the locked node has any that are unfinished.
+func (w *waiter) stackPrerequisites(n *node) (found bool) {
+	edges := n.edges()
+	for i := range edges { // not by value: other fields of an edge are being written
+		from := edges[i].from.plain()
+		if from.Done() {
+			continue
+		}
+		// A writer names the last writer, and then readers that name it again. Left
+		// at the bottom, it is visited after them all, and so can be led.
+		if found = true; len(w.stack) == 0 || w.stack[0] != from {
+			w.stack = append(w.stack, from)
+		}
+	}
+	return found
+}
+
 // idle blocks until there may be news, and returns false if cancel is closed.
 func (w *waiter) idle(cancel <-chan struct{}) bool {
 	news := func() bool { return w.alerted.Load() || w.root.Done() }
-	if s := w.root.n.s; s == nil || s.procs.Load() == 1 || !spin(waiterSpin, news) {
+	// A follower does not poll: its turn is not next, and there may be thousands.
+	if s := w.root.n.s; s == nil || w.following || s.procs.Load() == 1 || !spin(waiterSpin, news) {
 		if !w.listening {
 			st, ok := w.root.lock()
 			if !ok {
 				return true
 			}
-			w.root.n.listen(listener{w: w, epoch: w.epoch.Load(), root: true})
+			w.root.n.listen(listener{wait: w.current(), end: true})
 			w.root.n.state.Store(st | flagWatched)
 			w.listening = true
 		}
@@ -200,10 +238,11 @@ func (w *waiter) idle(cancel <-chan struct{}) bool {
 	return true
 }
 
-// post tells the wait of that epoch, if it is still on, that h is ready.
-func (w *waiter) post(epoch uint64, h Handle) {
+// post has the wait, if it is still on, visit h again.
+func (c wait) post(h Handle) {
+	w := c.w
 	w.mu.Lock()
-	current := w.epoch.Load() == epoch
+	current := !c.outdated()
 	if current {
 		w.inbox = append(w.inbox, h)
 		w.alerted.Store(true)
@@ -228,21 +267,23 @@ func (w *waiter) recycle() {
 	w.epoch.Add(1)
 	w.inbox = emptied(w.inbox)
 	w.mu.Unlock()
+	w.dismissFollowers()
 	if w.stage.Load() != stageCaller {
 		w.stage.Store(stageCaller)
 	}
 	w.root, w.listening, w.stack = Handle{}, false, emptied(w.stack)
+	w.following, w.below = false, wait{}
 	if w.home != nil {
 		w.home.putWaiter(w)
 	}
 }
 
-func emptied(hs []Handle) []Handle {
-	if cap(hs) > maxSpareStack {
+func emptied[T any](s []T) []T {
+	if cap(s) > maxSpareStack {
 		return nil
 	}
-	clear(hs)
-	return hs[:0]
+	clear(s)
+	return s[:0]
 }
 
 // spin polls until ready returns true, for at most about d.
