@@ -12,15 +12,17 @@ import (
 
 	"github.com/vicinity/vicinity/bench/scene"
 	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
+	"github.com/vicinity/vicinity/geom"
 )
 
 // fileFlags belong to every command that reads a user's file.
 type fileFlags struct {
-	Columns string `placeholder:"LIST" help:"What a file's columns mean, as x=NAME,y=NAME,id=NAME or all in order, as id,x,y."`
+	Columns  string `placeholder:"LIST" help:"What a file's columns mean, as x=NAME,y=NAME,id=NAME or all in order, as id,x,y."`
+	Encoding string `placeholder:"NAME" help:"The encoding of a file that is not UTF-8, such as shift_jis or windows-1251."`
 }
 
 func (f fileFlags) options(e *env) scenefile.Options {
-	return scenefile.Options{Columns: f.Columns, Warn: e.warn}
+	return scenefile.Options{Columns: f.Columns, Encoding: f.Encoding, Warn: e.warn}
 }
 
 // sceneFlags belong to every command that runs a scene.
@@ -35,8 +37,13 @@ func sceneVars() kong.Vars { return kong.Vars{"scenes": strings.Join(scene.Names
 
 func (f *sceneFlags) config(e *env) (scene.Config, error) {
 	c := scene.Config{Name: f.Scene, Seed: f.Seed, Read: f.File.options(e).ReadBoxes}
-	if f.File.Columns != "" && (f.Scene == "" || slices.Contains(scene.Names(), f.Scene)) {
-		return c, errors.New("columns apply only to a scene from a file")
+	if f.Scene == "" || slices.Contains(scene.Names(), f.Scene) {
+		switch {
+		case f.File.Columns != "":
+			return c, errors.New("columns apply only to a scene from a file")
+		case f.File.Encoding != "":
+			return c, errors.New("an encoding applies only to a scene from a file")
+		}
 	}
 	if f.Entities != nil {
 		if c.Entities = *f.Entities; c.Entities == 0 {
@@ -61,6 +68,25 @@ var decimal kong.MapperFunc = func(ctx *kong.DecodeContext, target reflect.Value
 		return fmt.Errorf("%q is not a whole number in range, written in digits", text)
 	}
 	return nil
+}
+
+// boxFlag reads a flag's box, which with four numbers reaches through every height.
+func boxFlag(flag, value string, geo bool) (geom.Shape, error) {
+	n, err := numbers(flag, value, "minX,minY,maxX,maxY", "minX,minY,minZ,maxX,maxY,maxZ")
+	if err != nil {
+		return geom.Shape{}, err
+	}
+	shape := geom.Area(n[0], n[1], n[2], n[3])
+	if len(n) == 6 {
+		shape = geom.Box{Min: vec(n[:3]), Max: vec(n[3:])}.Shape()
+	}
+	if err = shape.Err(); err == nil && geo {
+		err = scenefile.CheckDegrees(shape.Bounds())
+	}
+	if err != nil {
+		return shape, fmt.Errorf("%s %s: %w", flag, value, err)
+	}
+	return shape, nil
 }
 
 // numbers reads a flag's comma-separated value. Each form, such as "x,y,r", is

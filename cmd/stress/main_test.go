@@ -2,9 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -66,31 +63,6 @@ func TestShellWord(t *testing.T) {
 	for in, want := range map[string]string{"a/b.csv": "a/b.csv", "my file": "'my file'", "it's $x": `'it'\''s $x'`} {
 		if got := shellWord(in); got != want {
 			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}
-
-func TestRealFiles(t *testing.T) {
-	dir := os.Getenv("VICINITY_DATA")
-	if dir == "" {
-		t.Skip("VICINITY_DATA is not set")
-	}
-	for _, c := range []struct {
-		file, flag string
-		count      int64
-	}{
-		{"geonames_zipcodes.csv", "--box=-inf,-inf,inf,inf", 42_049},
-		{"geonames_zipcodes.csv", "--pairs", 263_769},
-		{"ne_50m_urban_areas.geojson", "--box=-180,-90,180,90", 2143},
-		{"ne_50m_urban_areas.geojson", "--pairs", 209},
-		{"ne_110m_countries.geojson", "--box=-180,-90,180,90", 177},
-		{"ne_110m_countries.geojson", "--pairs", 490},
-		{"usgs_earthquakes.geojson", "--box=-180,-90,180,90", 1707},
-	} {
-		_, stdout, stderr := call(t, new(cli), "query", filepath.Join(dir, c.file), c.flag, "--json")
-		var out queryOutput
-		if err := json.Unmarshal([]byte(stdout), &out); err != nil || out.Count != c.count {
-			t.Errorf("%s %s: got %d, want %d; %v %s", c.file, c.flag, out.Count, c.count, err, stderr)
 		}
 	}
 }

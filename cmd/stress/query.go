@@ -17,6 +17,8 @@ type queryCmd struct {
 	Nearest *string   `xor:"kind" placeholder:"x,y" help:"Find what is closest to this point, as seen from above. In 3D: x,y,z."`
 	K       *int      `placeholder:"N" help:"How many --nearest finds (default: 1)."`
 	Pairs   bool      `xor:"kind" help:"Count the pairs of boxes that overlap."`
+	Exact   bool      `help:"Test a feature's own lines and polygons, not its box."`
+	Geo     bool      `help:"Take x and y for longitude and latitude, and the radius of --circle for metres. Implies --exact."`
 	File    fileFlags `embed:""`
 }
 
@@ -49,11 +51,13 @@ func (c *queryCmd) Run(e *env) error {
 }
 
 func (c *queryCmd) answer(e *env, question ask.Question) (*queryOutput, error) {
-	file, err := scenefile.ReadScene(c.Path, c.File.options(e))
+	o := c.File.options(e)
+	o.Exact, o.Geo = c.Exact || c.Geo, c.Geo
+	file, err := scenefile.ReadScene(c.Path, o)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := question(file.Boxes)
+	answer, err := question(file)
 	if err != nil {
 		return nil, checkFailed{err}
 	}
@@ -71,24 +75,31 @@ func (c *queryCmd) question() (ask.Question, error) {
 	switch {
 	case c.K != nil && c.Nearest == nil:
 		return nil, errors.New("--k goes with --nearest")
+	case c.Geo && c.Nearest != nil:
+		return nil, errors.New("--geo cannot rank by metres, so it does not go with --nearest; --exact ranks by degrees")
+	case c.Geo && c.Pairs:
+		return nil, errors.New("--geo cannot find pairs across ±180°, so it does not go with --pairs; --exact finds the others")
 	case c.Box != nil:
-		n, err := numbers("--box", *c.Box, "minX,minY,maxX,maxY", "minX,minY,minZ,maxX,maxY,maxZ")
+		shape, err := boxFlag("--box", *c.Box, c.Geo)
 		if err != nil {
 			return nil, err
 		}
-		if len(n) == 4 {
-			return ask.Touching(geom.Area(n[0], n[1], n[2], n[3]))
+		return ask.Touching(shape, shape.Bounds().Min)
+	case c.Circle != nil && c.Geo:
+		n, err := numbers("--circle with --geo", *c.Circle, "longitude,latitude,metres")
+		if err != nil {
+			return nil, err
 		}
-		return ask.Touching(geom.Box{Min: vec(n[:3]), Max: vec(n[3:])}.Shape())
+		return ask.Touching(geom.GeoCircle(n[0], n[1], n[2]), vec(n[:2]))
 	case c.Circle != nil:
 		n, err := numbers("--circle", *c.Circle, "x,y,r", "x,y,z,r")
 		if err != nil {
 			return nil, err
 		}
 		if len(n) == 3 {
-			return ask.Touching(geom.Circle(vec(n[:2]), n[2]))
+			return ask.Touching(geom.Circle(vec(n[:2]), n[2]), vec(n[:2]))
 		}
-		return ask.Touching(geom.Sphere(vec(n[:3]), n[3]))
+		return ask.Touching(geom.Sphere(vec(n[:3]), n[3]), vec(n[:3]))
 	case c.Nearest != nil:
 		n, err := numbers("--nearest", *c.Nearest, "x,y", "x,y,z")
 		if err != nil {

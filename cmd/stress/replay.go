@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -13,19 +14,20 @@ import (
 
 	"github.com/vicinity/vicinity/cmd/stress/internal/replay"
 	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
-	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/goloop"
 )
 
 type replayCmd struct {
-	Path          string    `arg:"" name:"trace" help:"Recorded movement: a file with positions, id and tick."`
-	Region        repeated  `xor:"regions" placeholder:"minX,minY,maxX,maxY" help:"A region, at any height; repeat for more. In 3D: minX,minY,minZ,maxX,maxY,maxZ."`
-	Regions       string    `xor:"regions" placeholder:"FILE" help:"A CSV or GeoJSON file of regions."`
-	RegionColumns string    `placeholder:"LIST" help:"As --columns, for the file of regions."`
-	Swept         bool      `help:"Also report what passes through a region between two ticks."`
-	ExitMargin    float64   `placeholder:"M" help:"Keep an occupant until it is farther than M from the region."`
-	ReloadEvery   *int64    `placeholder:"N" help:"Save and load the world every N ticks."`
-	File          fileFlags `embed:""`
+	Path           string    `arg:"" name:"trace" help:"Recorded movement: a file with positions, id and tick."`
+	Region         repeated  `xor:"regions" placeholder:"minX,minY,maxX,maxY" help:"A region, at any height; repeat for more. In 3D: minX,minY,minZ,maxX,maxY,maxZ."`
+	Regions        string    `xor:"regions" placeholder:"FILE" help:"A CSV or GeoJSON file of regions."`
+	RegionColumns  string    `placeholder:"LIST" help:"As --columns, for the file of regions."`
+	RegionEncoding string    `placeholder:"NAME" help:"The encoding of the file of regions, where it differs from --encoding."`
+	Geo            bool      `help:"Take x and y for longitude and latitude, and a region's radius for metres."`
+	Swept          bool      `help:"Also report what passes through a region between two ticks."`
+	ExitMargin     float64   `placeholder:"M" help:"Keep an occupant until it is farther than M from the region."`
+	ReloadEvery    *int64    `placeholder:"N" help:"Save and load the world every N ticks."`
+	File           fileFlags `embed:""`
 }
 
 // repeated is a flag that may be given many times. Unlike kong's own lists, it
@@ -44,7 +46,9 @@ func (c *replayCmd) Run(e *env) error {
 	if err != nil {
 		return err
 	}
-	trace, err := goloop.Await(e.ctx, func() (*scenefile.Trace, error) { return scenefile.ReadTrace(c.Path, c.File.options(e)) })
+	file := c.File.options(e)
+	file.Geo = c.Geo
+	trace, err := goloop.Await(e.ctx, func() (*scenefile.Trace, error) { return scenefile.ReadTrace(c.Path, file) })
 	if err != nil {
 		return err
 	}
@@ -89,6 +93,10 @@ func (c *replayCmd) options(e *env) (o replay.Options, err error) {
 	switch {
 	case !(c.ExitMargin >= 0) || math.IsInf(c.ExitMargin, 1):
 		return o, fmt.Errorf("--exit-margin must be finite and at least 0, not %v", c.ExitMargin)
+	case c.Geo && c.ExitMargin > 0:
+		return o, errors.New("--geo cannot measure a margin in metres, so it does not go with --exit-margin")
+	case c.Geo && c.Swept:
+		return o, errors.New("--geo cannot follow a move on the Earth, so it does not go with --swept")
 	case c.ReloadEvery != nil && *c.ReloadEvery < 1:
 		return o, fmt.Errorf("--reload-every must be at least 1, not %d", *c.ReloadEvery)
 	case c.ReloadEvery != nil:
@@ -96,24 +104,21 @@ func (c *replayCmd) options(e *env) (o replay.Options, err error) {
 	}
 	switch {
 	case c.Regions != "":
-		o.Regions, err = scenefile.ReadRegions(c.Regions, fileFlags{c.RegionColumns}.options(e))
+		file := fileFlags{Columns: c.RegionColumns, Encoding: cmp.Or(c.RegionEncoding, c.File.Encoding)}.options(e)
+		file.Geo = c.Geo
+		o.Regions, err = scenefile.ReadRegions(c.Regions, file)
 		return o, err
 	case c.RegionColumns != "":
 		return o, errors.New("--region-columns goes with --regions")
+	case c.RegionEncoding != "":
+		return o, errors.New("--region-encoding goes with --regions")
 	case len(c.Region) == 0:
 		return o, errors.New("give --region or --regions")
 	}
 	for i, value := range c.Region {
-		n, err := numbers("--region", value, "minX,minY,maxX,maxY", "minX,minY,minZ,maxX,maxY,maxZ")
+		shape, err := boxFlag("--region", value, c.Geo)
 		if err != nil {
 			return o, err
-		}
-		shape := geom.Area(n[0], n[1], n[2], n[3])
-		if len(n) == 6 {
-			shape = geom.Box{Min: vec(n[:3]), Max: vec(n[3:])}.Shape()
-		}
-		if err := shape.Err(); err != nil {
-			return o, fmt.Errorf("--region %s: %w", value, err)
 		}
 		o.Regions = append(o.Regions, scenefile.Region{ID: strconv.Itoa(i + 1), Shape: shape})
 	}

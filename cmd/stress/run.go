@@ -114,6 +114,9 @@ func (c *runCmd) repeat(res *run.Result) string {
 	if c.Source.File.Columns != "" {
 		command += " --columns " + shellWord(c.Source.File.Columns)
 	}
+	if c.Source.File.Encoding != "" {
+		command += " --encoding " + shellWord(c.Source.File.Encoding)
+	}
 	if c.Source.Entities != nil {
 		command += fmt.Sprint(" --entities ", res.Entities)
 	}

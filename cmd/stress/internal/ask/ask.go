@@ -1,7 +1,9 @@
-// Package ask answers single questions about a list of boxes, by indexing them.
+// Package ask answers single questions about a file, by indexing its boxes.
+// Where the scene has a feature's geometry, that decides, and not its box.
 package ask
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/vicinity/vicinity/bench/scene"
 	"github.com/vicinity/vicinity/bench/world"
+	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
@@ -21,16 +24,24 @@ type Answer struct {
 	Distances []float64 // beside Rows, for Nearest
 }
 
-// Question is a valid query, waiting for its boxes.
-type Question func(boxes []geom.Box) (Answer, error)
+// Question is a valid query, waiting for its file.
+type Question func(*scenefile.Scene) (Answer, error)
 
-// Touching asks for the boxes that overlap shape, in the order of the list.
-func Touching(shape geom.Shape) (Question, error) {
-	return func(boxes []geom.Box) (a Answer, err error) {
-		err = indexed(boxes, func(_ *jobs.Scheduler, snap zones.Snapshot) error {
+// Touching asks for what overlaps shape, in the order of the list. anchor is the
+// centre of a round shape, or a corner of a box.
+func Touching(shape geom.Shape, anchor geom.Vec) (Question, error) {
+	touches := func(f feature) bool {
+		// A shape that meets no edge is wholly inside a polygon, or wholly outside.
+		level := geom.Vec{X: anchor.X, Y: anchor.Y, Z: min(max(anchor.Z, f.box.Min.Z), f.box.Max.Z)}
+		return f.meetsEdge(shape) || f.covers(level) && shape.Overlaps(geom.Point(level))
+	}
+	return func(s *scenefile.Scene) (a Answer, err error) {
+		err = indexed(s.Boxes, func(_ *jobs.Scheduler, snap zones.Snapshot) error {
 			hits, err := snap.Append(nil, shape, zones.Filter{})
 			for _, h := range hits {
-				a.Rows = append(a.Rows, h.ID)
+				if g, ok := s.Geometries[int(h.ID)]; !ok || touches(feature{g, s.Boxes[h.ID]}) {
+					a.Rows = append(a.Rows, h.ID)
+				}
 			}
 			return err
 		})
@@ -40,19 +51,34 @@ func Touching(shape geom.Shape) (Question, error) {
 	}, shape.Err()
 }
 
-// Nearest asks for the k boxes closest to p, with ties in the order of the list.
+// Nearest asks for the k entries closest to p, with ties in the order of the list.
 // With flat, heights are left out.
 func Nearest(p geom.Vec, k int, flat bool) (Question, error) {
-	return func(boxes []geom.Box) (a Answer, err error) {
+	return func(s *scenefile.Scene) (a Answer, err error) {
+		boxes := s.Boxes
 		if flat {
 			boxes = slices.Clone(boxes)
 			for i := range boxes {
-				boxes[i].Min.Z, boxes[i].Max.Z = 0, 0
+				boxes[i] = flatten(boxes[i])
 			}
 		}
 		err = indexed(boxes, func(_ *jobs.Scheduler, snap zones.Snapshot) error {
-			found, err := snap.Nearest(nil, p, min(k, len(boxes)), math.Inf(1), zones.Filter{})
-			for _, n := range found {
+			// Any feature may be farther than its box, and give up its place.
+			k := min(k, len(boxes))
+			found, err := snap.Nearest(nil, p, min(k+len(s.Geometries), len(boxes)), math.Inf(1), zones.Filter{})
+			for i, n := range found {
+				if g, ok := s.Geometries[int(n.ID)]; ok {
+					f := feature{g, boxes[n.ID]}
+					if flat {
+						f = f.flattened()
+					}
+					found[i].Distance = max(n.Distance, f.distance(p))
+				}
+			}
+			slices.SortFunc(found, func(a, b zones.Neighbor) int {
+				return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(a.ID, b.ID))
+			})
+			for _, n := range found[:min(k, len(found))] {
 				// JSON has no infinity, which opposite ends of float64 are apart.
 				a.Rows, a.Distances = append(a.Rows, n.ID), append(a.Distances, min(n.Distance, math.MaxFloat64))
 			}
@@ -63,11 +89,17 @@ func Nearest(p geom.Vec, k int, flat bool) (Question, error) {
 	}, geom.Point(p).Check()
 }
 
-// Pairs counts the pairs of boxes that overlap. It never lists them: a file with
-// many rows on one point has more pairs than fit in memory.
-func Pairs(boxes []geom.Box) (Answer, error) {
+// Pairs counts the pairs that overlap. It never lists them: a file with many rows
+// on one point has more pairs than fit in memory.
+func Pairs(s *scenefile.Scene) (Answer, error) {
+	boxes := s.Boxes
+	var apart int64
 	var ends atomic.Int64
 	err := indexed(boxes, func(sched *jobs.Scheduler, snap zones.Snapshot) error {
+		var err error
+		if apart, err = falsePairs(s, snap); err != nil {
+			return err
+		}
 		return sched.For(len(boxes), func(r jobs.Range) error {
 			var sum int64
 			piles := map[geom.Box]int{} // counting one anew for each of its rows would be quadratic
@@ -88,7 +120,32 @@ func Pairs(boxes []geom.Box) (Answer, error) {
 			return nil
 		}).Wait()
 	})
-	return Answer{Count: ends.Load() / 2}, err
+	return Answer{Count: ends.Load()/2 - apart}, err
+}
+
+// falsePairs counts the pairs whose boxes overlap, though as seen from above
+// their geometries do not.
+func falsePairs(s *scenefile.Scene, snap zones.Snapshot) (apart int64, err error) {
+	footprints := make(map[int]geom.Shape, len(s.Geometries))
+	for i, g := range s.Geometries {
+		footprints[i] = g.Footprint()
+	}
+	var hits []zones.Hit
+	for i, g := range s.Geometries {
+		if hits, err = snap.Append(hits[:0], s.Boxes[i].Shape(), zones.Filter{}); err != nil {
+			return 0, err
+		}
+		for _, h := range hits {
+			j := int(h.ID)
+			other, isFeature := s.Geometries[j]
+			switch {
+			case !isFeature && !footprints[i].Overlaps(s.Boxes[j]),
+				isFeature && i < j && !(feature{g, s.Boxes[i]}).meetsEdge(footprints[j]) && !(feature{other, s.Boxes[j]}).meetsEdge(footprints[i]):
+				apart++
+			}
+		}
+	}
+	return apart, nil
 }
 
 func indexed(boxes []geom.Box, query func(*jobs.Scheduler, zones.Snapshot) error) (err error) {

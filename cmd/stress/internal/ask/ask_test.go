@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/vicinity/vicinity/cmd/stress/internal/ask"
+	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
 	"github.com/vicinity/vicinity/geom"
 )
 
@@ -14,7 +15,7 @@ func TestPairsOfPiles(t *testing.T) {
 	for range each {
 		boxes = append(boxes, geom.Rect(0, 0, 0, 0), geom.Rect(1, 1, 1, 1))
 	}
-	if got, err := ask.Pairs(boxes); err != nil || got.Count != each*(each-1)+2*each {
+	if got, err := ask.Pairs(&scenefile.Scene{Boxes: boxes}); err != nil || got.Count != each*(each-1)+2*each {
 		t.Errorf("got %d, %v", got.Count, err)
 	}
 }

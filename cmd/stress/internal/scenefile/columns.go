@@ -51,7 +51,11 @@ func match(names []string, ch *choices) (m matches, err error) {
 		taken = append(taken, m[r]...)
 	}
 	for i, name := range names {
-		if r := roleOf(name); r != noRole && ch.column[r] == "" && !slices.Contains(taken, i) {
+		r := roleOf(name)
+		if r == noRole && ch.anchor != noAnchor {
+			r = sizeRoleOf(name)
+		}
+		if r != noRole && ch.column[r] == "" && !slices.Contains(taken, i) {
 			m[r] = append(m[r], i)
 		}
 	}
@@ -125,6 +129,16 @@ func (m *matches) chooseGeometry(names []string, ch *choices) error {
 	switch {
 	case wantPoint && wantBox:
 		return invalid("--columns gives both a point (x, y) and a box (minx, miny, maxx, maxy); give one")
+	case wantBox && ch.anchor != noAnchor:
+		return invalid("--columns gives both a box (minx, miny, maxx, maxy) and an anchor, which goes with x, y, width and height; give one")
+	case ch.anchor != noAnchor:
+		needed = append(needed, roleWidth, roleHeight)
+		m.drop(roleMinX, roleMinY, roleMinZ, roleMaxX, roleMaxY, roleMaxZ, roleRadius)
+		if ch.gives(roleDepth) {
+			needed = append(needed, roleZ)
+		} else if m.count(roleZ) == 0 {
+			m.drop(roleDepth)
+		}
 	case isPoint && isBox && !wantPoint && !wantBox:
 		return ambiguous("there are columns for both a point and a box; choose with --columns x=%d for the point or minx=%d for the box",
 			m[roleX][0]+1, m[roleMinX][0]+1)
@@ -155,7 +169,7 @@ func (m *matches) chooseGeometry(names []string, ch *choices) error {
 // be stretched. Height often has a unit of its own and is left alone.
 func checkUnits(names []string, cols *columns, ch *choices) error {
 	first, firstUnit := absent, ""
-	for _, r := range [...]role{roleX, roleY, roleMinX, roleMinY, roleMaxX, roleMaxY, roleRadius} {
+	for _, r := range [...]role{roleX, roleY, roleMinX, roleMinY, roleMaxX, roleMaxY, roleRadius, roleWidth, roleHeight} {
 		if !cols.has(r) || ch.gives(r) {
 			continue
 		}
@@ -170,6 +184,21 @@ func checkUnits(names []string, cols *columns, ch *choices) error {
 		}
 	}
 	return nil
+}
+
+// warnOfSizes warns of points that come with a size that nothing reads.
+func (l *layout) warnOfSizes(ch *choices, w *warnings) {
+	unused := func(r role) bool {
+		i := slices.IndexFunc(l.names, func(name string) bool { return sizeRoleOf(name) == r || roleOf(name) == r })
+		return i >= 0 && ch.column[r] != off && !slices.Contains(l.cols[:], i)
+	}
+	switch {
+	case !l.cols.has(roleX) || l.cols.has(roleRadius) || l.cols.has(roleWidth):
+	case unused(roleWidth) && unused(roleHeight):
+		w.add(sizesUnused, l.line)
+	case unused(roleRadius):
+		w.add(radiusOfEntry, l.line)
+	}
 }
 
 // label names a column in a message.

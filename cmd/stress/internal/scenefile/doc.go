@@ -1,10 +1,10 @@
 // Package scenefile reads users' scenes, regions and movement traces from
 // tables (CSV, TSV, space-separated) and GeoJSON, as people really save them.
 //
-//   - Boxes to index: [ReadScene].
+//   - Boxes to index, and the [Geometry] inside them: [ReadScene].
 //   - Shapes to watch: [ReadRegions].
 //   - Recorded movement: [ReadTrace].
-//   - Columns that cannot be guessed: [Options].
+//   - Columns, encodings and units that cannot be guessed: [Options].
 //   - What went wrong, and where: [Error], [ErrInvalid], [ErrAmbiguous], [ErrLimit].
 //   - Writing a user's text to CSV: [TextCell].
 //

@@ -14,6 +14,8 @@ func FuzzTable(f *testing.F) {
 	f.Add("Title\r\n# id frame x/cm y/cm radius\r\n1 2 3,5 4 5\r\n", "")
 	f.Add("minx;miny;maxx;maxy\nm;m;m;m\n1.234,5;2;3 000;4\n", "decimal=comma")
 	f.Add("a\t1\t2\t3\n#b\t4\t5\t6\n", "id,tick,x,y")
+	f.Add("lon,lat,w,h\n1,2,3,4\n", "anchor=centre")
+	f.Add("id,tick,x1,y1,x2,y2\na,1,3,4,1,2\na,1,1,2,3,4\n", "")
 	f.Add("p|q\n1|2\n", "x=2,y=1")
 	f.Add("\xFF\xFEx\x00,\x00y\x00\n\x001\x00,\x002\x00", "z=-")
 	f.Fuzz(checkAnyInput)
@@ -22,6 +24,7 @@ func FuzzTable(f *testing.F) {
 func FuzzGeoJSON(f *testing.F) {
 	f.Add(`{"type":"FeatureCollection","features":[{"type":"Feature","id":1,"properties":{"tick":2},"geometry":{"type":"Point","coordinates":[1,2,3]}}]}`, "")
 	f.Add(`[{"type":"MultiPolygon","coordinates":[[[[0,0],[4,0],[4,4],[0,0]],[[2,1],[3,1],[3,2]]]]}]`, "z=-")
+	f.Add(`{"Features":[{"geometry":null},{"properties":{"radius":2},"Geometry":{"type":"Point","coordinates":[1,2]}}]}`, "radius=radius")
 	f.Add(`{"properties":{"n":"a"},"geometry":{"type":"GeometryCollection","geometries":[{"type":"LineString","coordinates":[["1",2],[3,4]]}]}}`, "id=n")
 	f.Fuzz(checkAnyInput)
 }
@@ -43,7 +46,7 @@ func checkAnyInput(t *testing.T, content, columns string) {
 	if !ok(err) {
 		return
 	}
-	text, err := readText(strings.NewReader(content), 0)
+	text, err := readText(strings.NewReader(content), 0, nil, new(warnings))
 	if !ok(err) {
 		return
 	}

@@ -19,30 +19,50 @@ const (
 // encoding/json because orb keeps neither a third coordinate, nor a numeric
 // ID as it was spelled, nor the place of a feature in its file.
 type featureReader struct {
-	text string
-	dec  *json.Decoder
-	ch   *choices
-	use  purpose
-	emit func(*record) error
+	text     string
+	dec      *json.Decoder
+	ch       *choices
+	use      purpose
+	emit     func(*record) error
+	warnings *warnings
 
-	features     int
-	offset, line int // how far lines have been counted
+	features, skipped int
+	base              int // where in the text dec started
+	offset, line      int // how far lines have been counted
 }
 
 // members are those of one JSON object.
 type members map[string]json.RawMessage
 
+// get returns the member with a name of the standard. Another letter case makes
+// a foreign member, which serves only where the true one is missing.
+func (m members) get(name string) json.RawMessage {
+	if raw, ok := m[name]; ok {
+		return raw
+	}
+	found := ""
+	for key := range m {
+		if strings.EqualFold(key, name) {
+			found = max(found, key)
+		}
+	}
+	if found == "" {
+		return nil
+	}
+	return m[found]
+}
+
 // readGeoJSON passes each feature to emit. The text holds collections,
 // features or bare geometries, in a sequence or in an array.
-func readGeoJSON(text string, ch *choices, use purpose, emit func(*record) error) error {
-	if ch.order != nil || ch.decimal != 0 || slices.ContainsFunc(ch.column[roleX:], func(s string) bool { return s != "" && s != off }) {
-		return invalid("for GeoJSON, --columns takes only id=PROPERTY, tick=PROPERTY, id=- and z=-")
+func readGeoJSON(text string, ch *choices, use purpose, w *warnings, emit func(*record) error) error {
+	if ch.order != nil || ch.decimal != 0 || ch.anchor != noAnchor || slices.ContainsFunc(ch.column[roleX:roleRadius], func(s string) bool { return s != "" && s != off }) {
+		return invalid("for GeoJSON, --columns takes only id=PROPERTY, tick=PROPERTY, radius=PROPERTY, id=-, radius=- and z=-")
 	}
 	if err := checkJSONLimits(text); err != nil {
 		return err
 	}
 	text = strings.ReplaceAll(text, recordSeparator, " ")
-	r := &featureReader{text: text, dec: json.NewDecoder(strings.NewReader(text)), ch: ch, use: use, emit: emit, line: 1}
+	r := &featureReader{text: text, dec: json.NewDecoder(strings.NewReader(text)), ch: ch, use: use, emit: emit, warnings: w, line: 1}
 	for {
 		start := int(r.dec.InputOffset())
 		if strings.TrimLeft(text[start:], jsonSpace) == "" {
@@ -55,8 +75,8 @@ func readGeoJSON(text string, ch *choices, use purpose, emit func(*record) error
 			return err
 		}
 	}
-	if r.features == 0 {
-		return invalid("there are no features")
+	if r.features == r.skipped {
+		return invalid("there are no features with a geometry")
 	}
 	return nil
 }
@@ -105,7 +125,7 @@ func syntaxError(text string, start int) error {
 
 // peek returns the first byte and the line of the next value.
 func (r *featureReader) peek() (first byte, line int) {
-	rest := strings.TrimLeft(r.text[r.dec.InputOffset():], jsonSpace+",:")
+	rest := strings.TrimLeft(r.text[r.base+int(r.dec.InputOffset()):], jsonSpace+",:")
 	if at := len(r.text) - len(rest); at > r.offset {
 		r.line += strings.Count(r.text[r.offset:at], "\n")
 		r.offset = at
@@ -148,25 +168,27 @@ func (r *featureReader) object() error {
 		return err
 	}
 	m, collection := members{}, false
+	var miscased *featureReader // at an array called "Features" or the like
 	for r.dec.More() {
 		token, err := r.dec.Token()
 		if err != nil {
 			return err
 		}
 		key, _ := token.(string)
-		key = strings.ToLower(key)
 		if first, _ := r.peek(); key == "features" && first == '[' {
 			collection = true
 			if err := r.value(); err != nil {
 				return err
 			}
 			continue
+		} else if first == '[' && strings.EqualFold(key, "features") {
+			miscased = new(*r)
 		}
 		var raw json.RawMessage
 		if err := r.dec.Decode(&raw); err != nil {
 			return err
 		}
-		switch key {
+		switch strings.ToLower(key) {
 		case "type", "id", "properties", "geometry", "geometries", "coordinates":
 			if m[key] != nil {
 				return atLine(line, ambiguous("the object has two %q members", key))
@@ -177,68 +199,114 @@ func (r *featureReader) object() error {
 	if _, err := r.dec.Token(); err != nil {
 		return err
 	}
-	if collection {
-		if m["geometry"] != nil || m["coordinates"] != nil {
-			return atLine(line, ambiguous("the object has both features and a geometry of its own"))
-		}
+	kind := scalar(m.get("type"))
+	switch {
+	case collection && (m["geometry"] != nil || m["coordinates"] != nil):
+		return atLine(line, ambiguous("the object has both features and a geometry of its own"))
+	case collection:
 		return nil
+	case miscased != nil && (kind == "" && m.get("geometry") == nil || sameName(kind, "FeatureCollection")):
+		miscased.base, miscased.dec = miscased.offset, json.NewDecoder(strings.NewReader(r.text[miscased.offset:]))
+		err := miscased.value()
+		r.features, r.skipped = miscased.features, miscased.skipped
+		return err
 	}
 	r.features++
-	rec := record{line: line}
-	err := r.feature(m, &rec)
-	if err == nil {
-		err = r.emit(&rec)
-	}
-	if err != nil {
+	if err := r.feature(m, &record{line: line, number: r.features}); err != nil {
 		return atLine(line, within(fmt.Sprintf("feature %d", r.features), err))
 	}
 	return nil
 }
 
+// feature passes on a feature or a bare geometry, unless it has no position.
 func (r *featureReader) feature(m members, rec *record) error {
-	var g geometry
-	switch kind := scalar(m["type"]); {
+	g := m
+	switch kind := scalar(m.get("type")); {
 	case sameName(kind, "FeatureCollection"):
 		return invalid(`the FeatureCollection has no "features" array`)
 	case sameName(kind, "Topology"):
 		return invalid("this is TopoJSON; convert it to GeoJSON")
-	case sameName(kind, "Feature") || m["geometry"] != nil:
-		if isNull(m["geometry"]) {
-			return invalid("it has no geometry; give it one, or remove it")
-		}
-		if json.Unmarshal(m["geometry"], &g) != nil {
-			return invalid("%s is not a GeoJSON geometry", quote(string(m["geometry"])))
+	case sameName(kind, "Feature") || m["geometry"] != nil || m["type"] == nil && m.get("geometry") != nil:
+		g = nil
+		if raw := m.get("geometry"); raw != nil && json.Unmarshal(raw, &g) != nil {
+			return invalid("%s is not a GeoJSON geometry", quote(string(raw)))
 		}
 	case kind == "":
 		return invalid(`the object has no "type", so it is not GeoJSON`)
-	default:
-		g = geometry{Type: kind, Coordinates: m["coordinates"]}
-		if m["geometries"] != nil && json.Unmarshal(m["geometries"], &g.Geometries) != nil {
-			return invalid("%s is not an array of geometries", quote(string(m["geometries"])))
+	}
+	o := outline{rec: rec, flat: r.ch.column[roleZ] == off}
+	if g != nil {
+		if err := o.add(g); err != nil {
+			return err
 		}
 	}
-	if err := g.read(rec, r.use == forRegions, r.ch.column[roleZ] == off); err != nil {
+	if o.positions == 0 {
+		r.skipped++
+		r.warnings.add(noGeometry, rec.line, rec.number)
+		return nil
+	}
+	if err := r.identify(m, rec); err != nil {
 		return err
 	}
-	return r.identify(m, rec)
+	if r.use == forRegions && len(rec.geometry.Polygons) == 0 && r.ch.column[roleRadius] != off {
+		if err := r.readRadius(m, rec); err != nil {
+			return err
+		}
+	}
+	return r.emit(rec)
+}
+
+// readRadius sets a feature's radius, if it has one.
+func (r *featureReader) readRadius(m members, rec *record) error {
+	var props members
+	if raw := m.get("properties"); strings.HasPrefix(string(raw), "{") {
+		if err := json.Unmarshal(raw, &props); err != nil {
+			return err
+		}
+	}
+	want := r.ch.column[roleRadius]
+	// Editors give every feature every property, and leave the unused ones blank.
+	maps.DeleteFunc(props, func(_ string, value json.RawMessage) bool { return string(value) == `""` })
+	switch found := props.named(roleRadius, want); {
+	case len(found) == 0 && (want == "" || !rec.isBox()):
+		return nil
+	case !rec.isBox():
+		rec.radius = new(radius) // only a point's is used, so this one need not be a number
+		return nil
+	}
+	name, err := props.property(roleRadius, want)
+	if err != nil {
+		return err
+	}
+	value, err := (&notation{forced: point}).float(scalar(props[name]))
+	if err != nil {
+		return invalid("the radius %s is not a number; to ignore it, add --columns radius=-", quote(string(props[name])))
+	}
+	_, unit := splitUnit(name)
+	rec.radius = &radius{value: value, unit: unit, onDegrees: inDegrees(rec.box)}
+	return nil
 }
 
 // identify sets a feature's ID and tick.
 func (r *featureReader) identify(m members, rec *record) error {
 	wantID := r.ch.column[roleID]
 	var props members
-	if (r.ch.gives(roleID) || r.use == forTrace) && !isNull(m["properties"]) && json.Unmarshal(m["properties"], &props) != nil {
+	if (r.ch.gives(roleID) || r.use == forTrace) && !isNull(m.get("properties")) && json.Unmarshal(m.get("properties"), &props) != nil {
 		return invalid(`"properties" is not an object`)
 	}
 	id := m["id"]
-	var err error
+	if m["type"] == nil { // beside a "type" in the standard's spelling, "ID" is foreign
+		id = m.get("id")
+	}
 	switch {
 	case wantID == off:
 		id = nil
 	case wantID != "" || r.use == forTrace && isNull(id):
-		if id, err = props.property(roleID, wantID); err != nil {
+		name, err := props.property(roleID, wantID)
+		if err != nil {
 			return err
 		}
+		id = props[name]
 	}
 	if rec.id = scalar(id); strings.TrimSpace(rec.id) == "" && (!isNull(id) || r.use == forTrace) {
 		return invalid("the ID must be a number or a string that is not empty, not %s", quote(string(id)))
@@ -250,14 +318,14 @@ func (r *featureReader) identify(m members, rec *record) error {
 	if err != nil {
 		return err
 	}
-	rec.tick, err = (&notation{forced: point}).tick(scalar(tick))
+	rec.tick, err = (&notation{forced: point}).tick(scalar(props[tick]))
 	return within("tick", err)
 }
 
-// property returns the one called want, or else the one named for the role.
-func (m members) property(r role, want string) (json.RawMessage, error) {
+// named returns the properties called want, or else those named for the role.
+func (m members) named(r role, want string) []string {
 	if !isNull(m[want]) && want != "" {
-		return m[want], nil
+		return []string{want}
 	}
 	var found []string
 	for key, value := range m {
@@ -266,16 +334,22 @@ func (m members) property(r role, want string) (json.RawMessage, error) {
 		}
 	}
 	slices.Sort(found)
+	return found
+}
+
+// property returns the name of the one property that plays a role.
+func (m members) property(r role, want string) (string, error) {
+	found := m.named(r, want)
 	switch len(found) {
 	case 0:
 		if want == "" {
 			want = r.String()
 		}
-		return nil, invalid("no value for %s among its properties [%s]; name one with --columns %v=NAME", quote(want), propertyNames(m), r)
+		return "", invalid("no value for %s among its properties [%s]; name one with --columns %v=NAME", quote(want), propertyNames(m), r)
 	case 1:
-		return m[found[0]], nil
+		return found[0], nil
 	}
-	return nil, ambiguous("the properties %s could each be %v; choose with --columns %v=NAME", list(found), r, r)
+	return "", ambiguous("the properties %s could each be %v; choose with --columns %v=NAME", list(found), r, r)
 }
 
 func propertyNames(m members) string {

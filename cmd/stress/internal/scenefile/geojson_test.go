@@ -38,6 +38,8 @@ func TestGeoJSON(t *testing.T) {
 		{"one a line", "", aFeature + "\r\n\x1E" + aFeature + "\n", "1:1,2 2:1,2"},
 		{"array", "", "\uFEFF [ " + aFeature + "," + aFeature + "]", "1:1,2 2:1,2"},
 		{"numbers as strings", "", geometry("point", `[ "1.5" , 2e0 ]`), "1:1.5,2"},
+		{"number taken later", "", collection(aFeature, feature(`"id":1,`, aPoint), feature(`"id":"#1",`, aPoint)), "##1:1,2 1:1,2 #1:1,2"},
+		{"capitals throughout", "", `{"Features":[{"Type":"Feature","ID":"a","Geometry":{"Type":"Point","Coordinates":[1,2]}}],"Type":"FeatureCollection"}` + aFeature, "a:1,2 2:1,2"},
 		{"brackets in text", "", feature(`"properties":{"a":"\"`+strings.Repeat("[", 99)+`"},`, aPoint), "1:1,2"},
 	})
 }
@@ -45,8 +47,6 @@ func TestGeoJSON(t *testing.T) {
 func TestBrokenGeoJSON(t *testing.T) {
 	second := func(g string) string { return collection(aFeature, feature("", g)) }
 	checkRefused(t, scenefile.ReadScene, []refused{
-		{"null geometry", "", second("null"), invalid, 3, "feature 2: it has no geometry"},
-		{"empty geometry", "", second(geometry("Polygon", "[]")), invalid, 3, "empty"},
 		{"unknown type", "", second(geometry("Circle", "[1,2]")), invalid, 3, `"Circle"`},
 		{"null coordinate", "", second(geometry("Point", "[1,null]")), invalid, 3, `"null"`},
 		{"huge coordinate", "", second(geometry("Point", "[1,1e999]")), invalid, 3, "finite"},
@@ -59,9 +59,9 @@ func TestBrokenGeoJSON(t *testing.T) {
 		{"text after the end", "", aFeature + "\n\nthanks", invalid, 3, "not valid JSON"},
 		{"null feature", "", collection(aFeature, "null"), invalid, 3, "expected a GeoJSON object"},
 		{"no features", "", collection(), invalid, 0, "no features"},
+		{"no geometries", "", collection(feature("", "null")), invalid, 0, "no features with a geometry"},
 		{"other JSON", "", `{"x":1,"y":2}`, invalid, 1, "not GeoJSON"},
 		{"two geometries", "", feature(`"geometry":`+aPoint+",", aPoint), ambiguous, 1, "two"},
-		{"ID equal to a number", "", collection(feature(`"id":2,`, aPoint), aFeature), invalid, 3, "duplicate"},
 		{"object as ID", "", feature(`"id":{},`, aPoint), invalid, 1, "number or a string"},
 		{"no such property", "id=name", feature(`"properties":{"a":1},`, aPoint), invalid, 1, `["a"]`},
 		{"columns of a table", "x=a", aFeature, invalid, 0, "for GeoJSON"},
@@ -77,6 +77,8 @@ func TestRegionShapes(t *testing.T) {
 	}{
 		"polygon with a hole": {geometry("Polygon", holed), points{{X: 5, Y: 5}, {X: 4, Y: 1, Z: 99}}, points{{X: 2, Y: 2}, {X: 9, Y: 9}}},
 		"parts":               {geometry("MultiPolygon", "["+holed+",[[[20,0],[21,0],[21,1]]]]"), points{{X: 4, Y: 1}, {X: 21}}, points{{X: 15}, {X: 2, Y: 2}}},
+		"polygon and point":   {`{"type":"GeometryCollection","geometries":[` + geometry("Point", "[20,0]") + "," + geometry("Polygon", holed) + "]}", points{{X: 4, Y: 1}, {X: 20}}, points{{X: 15}}},
+		"line with heights":   {geometry("LineString", "[[0,0,1],[4,4,3]]"), points{{X: 2, Y: 2, Z: 2}}, points{{X: 2, Y: 1, Z: 2}, {X: 2, Y: 2, Z: 4}}},
 		"rectangle":           {"minx,miny,maxx,maxy\n0,0,2,2\n", points{{X: 2, Y: 2, Z: 176}}, points{{X: 3}}},
 		"3D box":              {"minx,miny,maxx,maxy,minz,maxz\n0,0,2,2,0,1\n", points{{Z: 1}}, points{{Z: 2}}},
 		"circle":              {"x,y,radius\n0,0,5\n", points{{X: 3, Y: 4, Z: 9}}, points{{X: 4, Y: 4}}},
@@ -96,6 +98,5 @@ func TestRegionShapes(t *testing.T) {
 	checkRefused(t, scenefile.ReadRegions, []refused{
 		{"negative radius", "", "x,y,radius\n0,0,-5\n", invalid, 2, "-5"},
 		{"two corners", "", collection(feature("", geometry("Polygon", "[[[0,0],[1,1]]]"))), invalid, 2, "feature 1"},
-		{"polygon and point", "", `{"type":"GeometryCollection","geometries":[` + aPoint + "," + geometry("Polygon", holed) + "]}", ambiguous, 1, "mix"},
 	})
 }

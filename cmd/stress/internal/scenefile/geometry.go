@@ -2,55 +2,68 @@ package scenefile
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/vicinity/vicinity/geom"
 )
 
-// geometry is a GeoJSON geometry object.
-type geometry struct {
-	Type        string          `json:"type"`
-	Coordinates json.RawMessage `json:"coordinates"`
-	Geometries  []geometry      `json:"geometries"`
+// Geometry is the parts of a feature.
+type Geometry struct {
+	Polygons [][][]geom.Vec // each an outer ring followed by its holes
+	Lines    [][]geom.Vec   // a point is a line of one position
 }
 
-// A polygon is an outer ring followed by its holes.
-type polygon = [][]geom.Vec
+// Footprint returns g as seen from above, through every height.
+func (g Geometry) Footprint() geom.Shape {
+	parts := slices.Clone(g.Polygons)
+	for _, line := range g.Lines {
+		// A ring that goes there and back encloses nothing, and its edges belong to it.
+		back := slices.Clone(line)
+		slices.Reverse(back)
+		parts = append(parts, [][]geom.Vec{slices.Concat(line, back, line[:1], line[:1])})
+	}
+	return geom.MultiPolygon(parts...)
+}
+
+// Paths returns the lines, and then the rings of the polygons.
+func (g Geometry) Paths() [][]geom.Vec {
+	paths := slices.Clone(g.Lines)
+	for _, rings := range g.Polygons {
+		paths = append(paths, rings...)
+	}
+	return paths
+}
+
+// isBox reports whether the box says all that there is to say of rec.
+func (rec *record) isBox() bool {
+	return len(rec.geometry.Polygons) == 0 && (rec.geometry.Lines == nil || rec.box.Min == rec.box.Max)
+}
 
 // An outline gathers the positions of one feature.
 type outline struct {
 	rec       *record
-	rest      string // coordinates not yet read; known to be valid JSON
+	rest      string     // coordinates not yet read; known to be valid JSON
+	path      []geom.Vec // of the point, line or ring being read
 	positions int
 	flat      bool // drop Z
-	keep      bool // keep the rings of polygons
+	pathDepth int  // of arrays around the positions of one path: 0 for points
 	inPolygon bool
-	others    bool // there are points or lines
 }
 
-// read sets the box of rec and, for a region, its polygons.
-func (g *geometry) read(rec *record, region, flat bool) error {
-	o := outline{rec: rec, keep: region, flat: flat}
-	if err := o.add(g); err != nil {
-		return err
-	}
-	if o.positions == 0 {
-		return invalid("its geometry is empty; give it coordinates, or remove it")
-	}
-	if rec.polygons != nil && o.others {
-		return ambiguous("a region cannot mix polygons with points or lines; make them separate features")
-	}
-	return nil
-}
-
-func (o *outline) add(g *geometry) error {
-	kind := strings.ToLower(strings.TrimSpace(g.Type))
+// add reads a GeoJSON geometry object into the box and geometry of o.rec.
+func (o *outline) add(g members) error {
+	kind := strings.ToLower(strings.TrimSpace(scalar(g.get("type"))))
 	var depth int // of arrays around a position
 	switch kind {
 	case "geometrycollection":
-		for i := range g.Geometries {
-			if err := o.add(&g.Geometries[i]); err != nil {
+		var parts []members
+		if raw := g.get("geometries"); raw != nil && json.Unmarshal(raw, &parts) != nil {
+			return invalid("%s is not an array of geometries", quote(string(raw)))
+		}
+		for _, part := range parts {
+			if err := o.add(part); err != nil {
 				return err
 			}
 		}
@@ -63,14 +76,16 @@ func (o *outline) add(g *geometry) error {
 	case "multipolygon":
 		depth = 3
 	default:
-		return invalid("%s is not a GeoJSON geometry type", quote(g.Type))
+		return invalid("%s is not a GeoJSON geometry type", quote(scalar(g.get("type"))))
 	}
-	if isNull(g.Coordinates) {
+	coordinates := g.get("coordinates")
+	if isNull(coordinates) {
 		return invalid("the %s has no coordinates", kind)
 	}
-	isPolygon := strings.HasSuffix(kind, "polygon")
-	o.inPolygon, o.others = isPolygon && o.keep, o.others || !isPolygon
-	o.rest = string(g.Coordinates)
+	o.inPolygon, o.pathDepth = strings.HasSuffix(kind, "polygon"), count(!strings.HasSuffix(kind, "point"))
+	if o.rest = string(coordinates); strings.Trim(o.rest, "[]"+jsonSpace) == "" {
+		return nil // empty, as the standard allows for every type
+	}
 	return within(kind, o.array(depth))
 }
 
@@ -90,19 +105,30 @@ func (o *outline) array(depth int) error {
 	if !o.take('[') {
 		return invalid("expected an array, found %s; the coordinates are not nested as this type needs", quote(o.rest))
 	}
-	if depth == 0 {
-		return o.position()
-	}
-	if parts := &o.rec.polygons; o.inPolygon && depth == 2 {
+	parts := &o.rec.geometry.Polygons
+	if o.inPolygon && depth == 2 {
 		*parts = append(*parts, nil)
-	} else if o.inPolygon && depth == 1 {
-		last := &(*parts)[len(*parts)-1]
-		*last = append(*last, nil)
 	}
-	for !o.take(']') {
-		if err := o.array(depth - 1); err != nil {
-			return err
+	var err error
+	if depth == 0 {
+		err = o.position()
+	}
+	for depth > 0 && err == nil && !o.take(']') {
+		err = o.array(depth - 1)
+	}
+	switch last := len(*parts) - 1; {
+	case err != nil:
+		return err
+	case o.inPolygon && depth == 2 && (*parts)[last] == nil:
+		*parts = (*parts)[:last]
+	case depth != o.pathDepth || o.path == nil:
+	case o.inPolygon:
+		if o.path[0] != o.path[len(o.path)-1] {
+			o.path = append(o.path, o.path[0])
 		}
+		(*parts)[last], o.path = append((*parts)[last], o.path), nil
+	default:
+		o.rec.geometry.Lines, o.path = append(o.rec.geometry.Lines, o.path), nil
 	}
 	return nil
 }
@@ -138,13 +164,10 @@ func (o *outline) position() error {
 		return invalid("a position needs two or three numbers, and one has %d", n)
 	}
 	p := geom.Vec{X: v[0], Y: v[1]}
-	if o.inPolygon {
-		rings := o.rec.polygons[len(o.rec.polygons)-1]
-		rings[len(rings)-1] = append(rings[len(rings)-1], p)
-	}
 	if n > 2 && !o.flat {
 		p.Z, o.rec.is3D = v[2], true
 	}
+	o.path = append(o.path, p)
 	if o.positions++; o.positions == 1 {
 		o.rec.box = geom.Point(p)
 	}

@@ -10,7 +10,8 @@ import (
 type layout struct {
 	names   []string
 	cols    columns
-	numeric []int // cols.numeric()
+	numeric []int    // cols.numeric()
+	units   []string // the row of units under the header, once it has been met
 	sep     byte
 	line    int    // of the header, or of the first row if there is none
 	body    cursor // where the rows start

@@ -1,7 +1,6 @@
 package scenefile
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -39,30 +38,13 @@ func (l *layout) isRow(c cursor) bool {
 	return len(cells) == len(l.names) || l.numbers(cells) > 0
 }
 
-// doubts are the comments that would pass for rows. Most are rows that someone
-// has commented out, but "# 1 Pizza" can also be a name.
-type doubts struct {
-	count int
-	line  int // of the first
-	text  string
-}
-
-func (d *doubts) weigh(l *layout, comment cursor) {
+// weighComment warns of a comment that would pass for a row. Most are rows that
+// someone has commented out, but "# 1 Pizza" can also be a name.
+func (l *layout) weighComment(comment cursor, w *warnings) {
 	text := comment.peekLine()
-	if rest, _ := uncomment(text); !l.fits(splitLine(rest, l.sep)) && !l.fits(splitLine(text, l.sep)) {
-		return
+	if rest, _ := uncomment(text); l.fits(splitLine(rest, l.sep)) || l.fits(splitLine(text, l.sep)) {
+		w.add(rowLikeComment, comment.line, quote(text))
 	}
-	if d.count++; d.count == 1 {
-		d.line, d.text = comment.line, quote(text)
-	}
-}
-
-func (d *doubts) String() string {
-	message := fmt.Sprintf("line %d: left out %s as a comment", d.line, d.text)
-	if d.count > 1 {
-		message += fmt.Sprintf(", the first of %d such lines", d.count)
-	}
-	return message + "; if it is a row, put quotes around its first cell"
 }
 
 // isHeader recognises the header again, as left by joining files.

@@ -1,6 +1,7 @@
 package scenefile
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -21,12 +22,15 @@ const (
 	roleMaxY
 	roleMaxZ
 	roleRadius
+	roleWidth
+	roleHeight
+	roleDepth
 	roleCount
 	noRole role = -1
 )
 
 func (r role) String() string {
-	return [...]string{"id", "tick", "x", "y", "z", "minx", "miny", "minz", "maxx", "maxy", "maxz", "radius"}[r]
+	return [...]string{"id", "tick", "x", "y", "z", "minx", "miny", "minz", "maxx", "maxy", "maxz", "radius", "width", "height", "depth"}[r]
 }
 
 // roleOf returns the role that a column's name implies.
@@ -73,6 +77,40 @@ func roleOf(name string) role {
 	return noRole
 }
 
+// sizeRoleOf is roleOf for the sizes, which count only beside an anchor: a
+// column called height may as well be an altitude.
+func sizeRoleOf(name string) role {
+	switch key, _ := splitUnit(name); key {
+	case "width", "w":
+		return roleWidth
+	case "height", "h":
+		return roleHeight
+	case "depth", "d":
+		return roleDepth
+	}
+	return noRole
+}
+
+// eitherOrder reports whether the names of two opposite sides leave open which
+// is the lesser: corners come in any order, and on a screen Y grows downward.
+func eitherOrder(a, b string) bool {
+	a, _ = splitUnit(a)
+	b, _ = splitUnit(b)
+	switch min(a, b) + " " + max(a, b) {
+	case "x1 x2", "y1 y2", "z1 z2", "bottom top":
+		return true
+	}
+	return false
+}
+
+// namesDegrees reports whether a coordinate's name or unit shows it to be an angle.
+func namesDegrees(name, unit string) bool {
+	return isDegrees(unit) || lengthUnit(unit) == "" && longitudeName.MatchString(name)
+}
+
+// longitudeName finds the word in lon_wgs84 and decimalLongitude, but not in along.
+var longitudeName = regexp.MustCompile(`(?i)longitude|(^|[^a-z]|pos|position|coord|coordinate|point|decimal)(lon|lng)`)
+
 // splitUnit takes a name like "Min X (cm)" apart into "minx" and "cm".
 func splitUnit(name string) (key, unit string) {
 	name = strings.ToLower(name)
@@ -92,22 +130,28 @@ func splitUnit(name string) (key, unit string) {
 // lengthUnit returns the symbol of a unit of length, or "" for anything else.
 func lengthUnit(s string) string {
 	switch s {
-	case "mm", "cm", "m", "km", "ft", "px":
+	case "mm", "cm", "m", "km", "ft", "mi", "px":
 		return s
 	case "meter", "meters", "metre", "metres":
 		return "m"
+	case "kilometer", "kilometers", "kilometre", "kilometres":
+		return "km"
+	case "miles":
+		return "mi"
 	case "feet":
 		return "ft"
 	}
 	return ""
 }
 
-func isUnit(s string) bool {
+func isUnit(s string) bool { return isDegrees(s) || lengthUnit(s) != "" }
+
+func isDegrees(s string) bool {
 	switch s {
 	case "°", "deg", "degree", "degrees", "dd", "degrees_east", "degrees_north":
 		return true
 	}
-	return lengthUnit(s) != ""
+	return false
 }
 
 // sameName compares names as a person would, without case or padding.

@@ -186,6 +186,14 @@ func (t *notation) settle(seen marks) marks {
 	return 0
 }
 
+// guesses reports whether only habit, and no other cell, settles how cell is read.
+func (t *notation) guesses(cell string) bool {
+	if t.decimal != 0 || t.unsure == 0 {
+		return false
+	}
+	return strings.ContainsAny(cell, ".,．，") && splitNumeral(cell).readings() == point|comma
+}
+
 // spell returns a cell as ParseFloat spells it.
 func (t *notation) spell(cell string) (string, error) {
 	if strings.TrimSpace(cell) == "" {

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
 )
 
 // Options settle what a file leaves open. The zero value guesses from names.
@@ -12,16 +15,25 @@ type Options struct {
 	//
 	// "x=East,y=North,id=3" gives roles to columns by name or by number from
 	// 1, and the other roles are still guessed; "id=-" turns a role off. The
-	// roles are id, tick, x, y, z, minx, miny, minz, maxx, maxy, maxz and
-	// radius. In GeoJSON, id and tick name properties.
+	// roles are id, tick, x, y, z, minx, miny, minz, maxx, maxy, maxz,
+	// radius, width, height and depth. In GeoJSON, id, tick and radius name
+	// properties.
 	//
 	// "id,-,x,y" names every column in order, for a table with no header.
 	// If it cannot mean that, it picks from the header, as in "East,North".
 	//
-	// "decimal=comma" or "decimal=point" may be added to either form.
+	// "decimal=comma" or "decimal=point" may be added to either form, and so may
+	// "anchor=corner" or "anchor=centre", which makes boxes of width and height.
 	Columns string
-	// Warn, if set, is told of comments that would also pass for rows, once the
-	// file has been read.
+	// Encoding is a label of the WHATWG Encoding Standard, such as "shift_jis".
+	// The byte order mark of UTF-8 or UTF-16 overrules it.
+	Encoding string
+	// Exact keeps a scene's lines and polygons, in [Scene.Geometries].
+	Exact bool
+	// Geo takes X and Y for longitude and latitude, and a radius for metres.
+	Geo bool
+	// Warn, if set, is told of each kind of guess made and data left out. Of
+	// a file that is refused, it hears only about the encoding.
 	Warn func(message string)
 }
 
@@ -33,10 +45,29 @@ type choices struct {
 	column  [roleCount]string // a name, a number or off; "" leaves it to guess
 	order   []string          // names that stand in for the header
 	decimal marks
+	anchor  anchor
+
+	encoding   encoding.Encoding // nil unless the user named one
+	exact, geo bool
 }
 
+// An anchor is where x and y lie in a box that is given by its size.
+type anchor int
+
+const (
+	noAnchor anchor = iota
+	corner          // the one with the least coordinates
+	centre
+)
+
 func (o Options) parse() (choices, error) {
-	var ch choices
+	ch := choices{exact: o.Exact, geo: o.Geo}
+	if o.Encoding != "" {
+		var err error
+		if ch.encoding, err = htmlindex.Get(o.Encoding); err != nil {
+			return ch, invalid("%s is no known encoding; give a name such as utf-8, windows-1251, shift_jis or gbk with --encoding", quote(o.Encoding))
+		}
+	}
 	if strings.TrimSpace(o.Columns) == "" {
 		return ch, nil
 	}
@@ -47,7 +78,7 @@ func (o Options) parse() (choices, error) {
 	for _, item := range items {
 		key, value, pair := strings.Cut(item, "=")
 		value = strings.TrimSpace(value)
-		r := roleOf(key)
+		r := max(roleOf(key), sizeRoleOf(key))
 		switch {
 		case !pair:
 			ch.order = append(ch.order, item)
@@ -57,8 +88,14 @@ func (o Options) parse() (choices, error) {
 			ch.decimal = comma
 		case sameName(key, "decimal"):
 			return ch, invalid("--columns %s: write decimal=point or decimal=comma", quote(item))
+		case sameName(key, "anchor") && sameName(value, "corner"):
+			ch.anchor = corner
+		case sameName(key, "anchor") && (sameName(value, "centre") || sameName(value, "center")):
+			ch.anchor = centre
+		case sameName(key, "anchor"):
+			return ch, invalid("--columns %s: write anchor=corner or anchor=centre", quote(item))
 		case r == noRole:
-			return ch, invalid("--columns %s: write ROLE=COLUMN, where the role is id, tick, x, y, z, minx, miny, minz, maxx, maxy, maxz or radius", quote(item))
+			return ch, invalid("--columns %s: write ROLE=COLUMN, where the role is id, tick, x, y, z, minx, miny, minz, maxx, maxy, maxz, radius, width, height or depth", quote(item))
 		case value == "":
 			return ch, invalid("--columns %s: name a column, or write %v=- for none", quote(item), r)
 		case ch.column[r] != "":
@@ -66,6 +103,12 @@ func (o Options) parse() (choices, error) {
 		default:
 			ch.column[r] = value
 		}
+	}
+	if ch.anchor == noAnchor && ch.gives(roleWidth, roleHeight, roleDepth) {
+		return ch, invalid("--columns gives a size; add anchor=corner or anchor=centre to say where x and y lie")
+	}
+	if ch.anchor != noAnchor && ch.geo {
+		return ch, invalid("--geo cannot make a box of a width and a height in metres; give west, south, east and north")
 	}
 	if ch.column != [roleCount]string{} {
 		ch.order = ch.order[:filled(ch.order)]
@@ -104,7 +147,8 @@ func (ch *choices) orderHasRoles() bool {
 // asPicks takes a bare list as names from the header. Each has the role that
 // it implies; two or three that imply none are x, y and z.
 func (ch *choices) asPicks() (choices, bool) {
-	picks := choices{decimal: ch.decimal}
+	picks := *ch
+	picks.order = nil
 	axes := !ch.orderHasRoles() && len(ch.order) <= 3
 	for i, name := range ch.order {
 		r := roleOf(name)

@@ -53,7 +53,9 @@ func layoutByPosition(top []cursor, ch *choices, use purpose) (*layout, error) {
 // firstNumbers finds the first line in which all the wanted cells are numbers.
 func firstNumbers(top []cursor, ch *choices, use purpose) (*layout, int) {
 	if ch.order == nil {
-		use = forScene // a header may yet supply id and tick
+		// A header may yet supply the ID, the tick and the sizes.
+		bare := *ch
+		use, ch, bare.anchor = forScene, &bare, noAnchor
 	}
 	for at, c := range top {
 		_, comment := uncomment(c.peekLine())

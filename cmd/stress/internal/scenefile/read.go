@@ -1,6 +1,7 @@
 package scenefile
 
 import (
+	"math"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -24,17 +25,17 @@ type record struct {
 	tick     uint64
 	box      geom.Box
 	is3D     bool
-	round    bool // a circle or sphere of radius around box.Min
-	radius   float64
-	polygons []polygon // kept for regions only
+	radius   *radius  // for regions only, and nil if the file gives none
+	geometry Geometry // empty for a table
+	number   int      // of the row or feature, from 1
 }
 
 // A source is a file's text with the user's choices.
 type source struct {
-	text    string
-	json    bool
-	choices choices
-	doubts  doubts
+	text     string
+	json     bool
+	choices  choices
+	warnings warnings
 }
 
 // read opens a file and builds a result from it.
@@ -44,18 +45,19 @@ func read[T any](path string, o Options, build func(*source) (T, error)) (T, err
 	if err != nil {
 		return none, inFile(path, err)
 	}
-	text, err := loadText(path)
+	s := &source{choices: ch}
+	s.text, err = loadText(path, ch.encoding, &s.warnings)
 	if err != nil {
 		return none, inFile(path, err)
 	}
-	s := &source{text: text, json: isJSON(path, text), choices: ch}
+	// Said at once, since the wrong encoding may be why the file is refused.
+	s.warnings.flush(path, o.Warn)
+	s.json = isJSON(path, s.text)
 	result, err := build(s)
 	if err != nil {
 		return none, inFile(path, err)
 	}
-	if s.doubts.count > 0 && o.Warn != nil {
-		o.Warn(path + ": " + s.doubts.String())
-	}
+	s.warnings.flush(path, o.Warn)
 	return result, nil
 }
 
@@ -76,34 +78,47 @@ func (s *source) each(use purpose, emit func(*record) error) error {
 		if len(rec.id) > maxIDBytes {
 			return pastLimit("the ID %s is longer than the limit of %d bytes", quote(rec.id), maxIDBytes)
 		}
+		if s.choices.geo {
+			if err := rec.onEarth(); err != nil {
+				return err
+			}
+		} else if from, to, ok := rec.longEdge(); ok && min(math.Abs(from), math.Abs(to)) >= nearAntimeridian && inDegrees(rec.box) {
+			s.warnings.add(uncutFeature, rec.line, rec.number, from, to)
+		}
 		return emit(rec)
 	}
 	if s.json {
-		return readGeoJSON(s.text, &s.choices, use, checked)
+		return readGeoJSON(s.text, &s.choices, use, &s.warnings, checked)
 	}
-	return readTable(s.text, &s.choices, use, &s.doubts, checked)
+	return readTable(s.text, &s.choices, use, &s.warnings, checked)
 }
 
-// eachNamed is each for files in which every record needs an ID of its own.
-// The IDs that emit sees do not keep the file's text alive.
-func (s *source) eachNamed(use purpose, emit func(*record) error) error {
+// eachNamed is each for files in which every record needs an ID of its own. It
+// returns the IDs, which do not keep the file's text alive.
+func (s *source) eachNamed(use purpose, emit func(*record) error) ([]string, error) {
+	var ids []string
+	var numbered []int // the features that have no ID, as places in ids
 	lines := map[string]int{}
-	n := 0
-	return s.each(use, func(rec *record) error {
-		n++
-		numbered := rec.id == ""
-		if numbered {
-			rec.id = strconv.Itoa(n)
-		} else {
-			rec.id = strings.Clone(rec.id)
+	err := s.each(use, func(rec *record) error {
+		id := strings.Clone(rec.id)
+		switch first, taken := lines[id]; {
+		case taken:
+			return invalid("duplicate ID %s, first used on line %d; choose other IDs with --columns id=NAME, or number the entries with --columns id=-", quote(id), first)
+		case id != "":
+			lines[id] = rec.line
+		default:
+			if id = strconv.Itoa(rec.number); s.json { // a table numbers all its rows or none
+				numbered = append(numbered, len(ids))
+			}
 		}
-		if numbered && !s.json { // a table numbers all its rows or none
-			return emit(rec)
-		}
-		if first, taken := lines[rec.id]; taken {
-			return invalid("duplicate ID %s, first used on line %d; choose other IDs with --columns id=NAME, or number the entries with --columns id=-", quote(rec.id), first)
-		}
-		lines[rec.id] = rec.line
+		ids = append(ids, id)
 		return emit(rec)
 	})
+	// An ID that the file gives, earlier or later, goes before a number.
+	for _, i := range numbered {
+		for lines[ids[i]] != 0 {
+			ids[i] = "#" + ids[i]
+		}
+	}
+	return ids, err
 }

@@ -7,6 +7,9 @@ type Scene struct {
 	IDs   []string   // all different, as the file spells them, or else numbers from 1
 	Boxes []geom.Box // Boxes[i] belongs to IDs[i]; each passes geom.Box.Check
 	Is3D  bool       // the file gives Z, which is otherwise 0
+	// Geometries is set by Options.Exact. It has the lines and polygons of each
+	// feature that is more than one point, by its place in Boxes.
+	Geometries map[int]Geometry
 }
 
 // ReadScene reads one box for each row or feature of a file. Its error is an
@@ -16,9 +19,18 @@ func ReadScene(path string, o Options) (*Scene, error) {
 }
 
 func (s *source) scene() (*Scene, error) {
-	var scene Scene
-	err := s.eachNamed(forScene, func(rec *record) error {
-		scene.IDs = append(scene.IDs, rec.id)
+	scene := Scene{Geometries: map[int]Geometry{}}
+	var err error
+	scene.IDs, err = s.eachNamed(forScene, func(rec *record) error {
+		switch {
+		case s.choices.exact && !rec.isBox():
+			if err := rec.geometry.Footprint().Err(); err != nil {
+				return invalid("%v", err)
+			}
+			scene.Geometries[len(scene.Boxes)] = rec.geometry
+		case rec.isCut():
+			s.warnings.add(cutFeature, rec.line, rec.number)
+		}
 		scene.Boxes = append(scene.Boxes, rec.box)
 		scene.Is3D = scene.Is3D || rec.is3D
 		return nil

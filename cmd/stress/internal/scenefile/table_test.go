@@ -158,7 +158,7 @@ func TestBrokenTables(t *testing.T) {
 		{"workbook", "", "PK\x03\x04", invalid, 0, "as CSV"},
 		{"gzip", "", "\x1F\x8B\x08", invalid, 0, "gzip"},
 		{"XML", "", "<?xml version=\"1.0\"?>\n<kml/>", invalid, 1, "XML"},
-		{"unknown role", "w=a", "x,y\n1,2\n", invalid, 0, "ROLE=COLUMN"},
+		{"unknown role", "colour=a", "x,y\n1,2\n", invalid, 0, "ROLE=COLUMN"},
 		{"role twice", "x=a,x=b", "x,y\n1,2\n", invalid, 0, "twice"},
 		{"two forms", "x=a,y", "x,y\n1,2\n", invalid, 0, "two forms"},
 		{"no such column", "id=name", "x,y\n1,2\n", invalid, 1, "no such column"},

@@ -13,12 +13,14 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 )
 
 const byteOrderMark = "\uFEFF"
 
-// loadText returns a file's text as UTF-8 with "\n" line ends.
-func loadText(path string) (string, error) {
+// loadText returns a file's text as UTF-8 with "\n" line ends. named is the
+// user's choice of encoding, or nil.
+func loadText(path string, named encoding.Encoding, w *warnings) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", err
@@ -31,11 +33,11 @@ func loadText(path string) (string, error) {
 	if info.IsDir() {
 		return "", invalid("this is a folder; name a file in it")
 	}
-	return readText(f, info.Size())
+	return readText(f, info.Size(), named, w)
 }
 
 // readText is loadText for an open file. The size of a pipe is 0.
-func readText(r io.Reader, size int64) (string, error) {
+func readText(r io.Reader, size int64, named encoding.Encoding, w *warnings) (string, error) {
 	tooLarge := pastLimit("the file is larger than the limit of %d GiB", maxFileBytes>>30)
 	if size > maxFileBytes {
 		return "", tooLarge
@@ -45,9 +47,13 @@ func readText(r io.Reader, size int64) (string, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return "", err
 	}
-	enc, err := sniffEncoding(head)
-	if err != nil {
+	var decoder transform.Transformer
+	if named != nil {
+		decoder = unicode.BOMOverride(named.NewDecoder())
+	} else if enc, err := sniffEncoding(head); err != nil {
 		return "", err
+	} else if enc != nil {
+		decoder = enc.NewDecoder()
 	}
 	var raw strings.Builder
 	raw.Grow(int(size))
@@ -57,7 +63,7 @@ func readText(r io.Reader, size int64) (string, error) {
 	if raw.Len() > maxFileBytes {
 		return "", tooLarge
 	}
-	return decodeText(raw.String(), enc)
+	return decodeText(raw.String(), decoder, w)
 }
 
 // sniffEncoding recognises the wide encodings, and files that are not text.
@@ -65,14 +71,10 @@ func readText(r io.Reader, size int64) (string, error) {
 func sniffEncoding(head []byte) (encoding.Encoding, error) {
 	has := func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) }
 	switch {
-	case has("\xFF\xFE\x00\x00"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), nil
-	case has("\x00\x00\xFE\xFF"):
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM), nil
-	case has("\xFF\xFE"):
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), nil
-	case has("\xFE\xFF"):
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), nil
+	case has("\xFF\xFE\x00\x00"), has("\x00\x00\xFE\xFF"):
+		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), nil
+	case has("\xFF\xFE"), has("\xFE\xFF"):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), nil
 	case has("PK\x03\x04"), has("\xD0\xCF\x11\xE0"):
 		return nil, invalid("this is a workbook or a zip archive; save the sheet as CSV, or unpack the archive")
 	case has("\x1F\x8B"):
@@ -98,14 +100,17 @@ func sniffEncoding(head []byte) (encoding.Encoding, error) {
 	return nil, nil
 }
 
-func decodeText(text string, enc encoding.Encoding) (string, error) {
-	if enc != nil {
+func decodeText(text string, decoder transform.Transformer, w *warnings) (string, error) {
+	if decoder != nil {
 		var err error
-		if text, err = enc.NewDecoder().String(text); err != nil {
+		if text, _, err = transform.String(decoder, text); err != nil {
 			return "", invalid("the text cannot be decoded: %v", err)
 		}
+		if i := strings.IndexRune(text, utf8.RuneError); i >= 0 {
+			w.add(undecodable, lineAt(text, i))
+		}
 	} else if !utf8.ValidString(text) {
-		text = repairUTF8(text)
+		text = repairUTF8(text, w)
 	}
 	// Joining files leaves marks in the middle; DOS ends a file with Ctrl-Z.
 	text = strings.ReplaceAll(text, byteOrderMark, "")
@@ -121,14 +126,16 @@ func decodeText(text string, enc encoding.Encoding) (string, error) {
 
 // repairUTF8 reads every line that is not UTF-8 as Windows-1252. Going by
 // lines keeps the rest of a file that two programs have written to.
-func repairUTF8(text string) string {
+func repairUTF8(text string, w *warnings) string {
+	n := 0
 	var out strings.Builder
 	out.Grow(len(text))
 	for line := range strings.Lines(strings.TrimPrefix(text, byteOrderMark)) {
-		if utf8.ValidString(line) {
+		if n++; utf8.ValidString(line) {
 			out.WriteString(line)
 			continue
 		}
+		w.add(notUTF8, n)
 		for i := range len(line) {
 			r := charmap.Windows1252.DecodeByte(line[i])
 			if r == utf8.RuneError {

@@ -8,7 +8,8 @@ import (
 	"github.com/vicinity/vicinity/geom"
 )
 
-// Trace is recorded movement. It does not depend on the order of a file's rows.
+// Trace is recorded movement. The order of a file's rows matters only where an
+// entity has several at one tick: the last of them stands.
 type Trace struct {
 	IDs  []string // as the file spells them: whole numbers by value, then the rest by bytes
 	Rows []Row    // at least one; sorted by tick, then entity; no two alike in both
@@ -57,12 +58,25 @@ func (s *source) trace() (*Trace, error) {
 		t.Rows[i].Entity = rank[t.Rows[i].Entity]
 	}
 	slices.SortFunc(t.Rows, compareRows)
-	for i := 1; i < len(t.Rows); i++ {
-		if r := t.Rows[i]; compareRows(t.Rows[i-1], r) == 0 {
-			return nil, s.duplicateRow(t.IDs[r.Entity], r.Tick)
+	repeated := map[place]int{} // where in the compacted rows
+	kept := t.Rows[:0]
+	for _, r := range t.Rows {
+		if last := len(kept) - 1; last >= 0 && compareRows(kept[last], r) == 0 {
+			repeated[place{t.IDs[r.Entity], r.Tick}] = last
+		} else {
+			kept = append(kept, r)
 		}
 	}
-	return &t, nil
+	if t.Rows = kept; len(repeated) > 0 {
+		err = s.keepLastRows(t.Rows, repeated)
+	}
+	return &t, err
+}
+
+// A place is what two rows of a trace should not share.
+type place struct {
+	id   string
+	tick uint64
 }
 
 // twin returns id with its leading # added or removed. A trace that has both
@@ -74,19 +88,19 @@ func twin(id string) string {
 	return "#" + id
 }
 
-// duplicateRow reads the file again for the two lines, which spares a good
-// file from keeping a line for every row.
-func (s *source) duplicateRow(id string, tick uint64) error {
-	first := 0
-	return s.each(forTrace, func(rec *record) error {
-		if rec.id != id || rec.tick != tick {
-			return nil
+// keepLastRows reads the file again for the order of the repeated rows, which
+// spares a good file from keeping a line for every row.
+func (s *source) keepLastRows(rows []Row, repeated map[place]int) error {
+	again := source{text: s.text, json: s.json, choices: s.choices} // its warnings are known
+	lines := map[int]int{}
+	return again.each(forTrace, func(rec *record) error {
+		if i, ok := repeated[place{rec.id, rec.tick}]; ok {
+			if earlier, ok := lines[i]; ok {
+				s.warnings.add(repeatedRow, rec.line, earlier, quote(rec.id), rec.tick)
+			}
+			rows[i].Box, lines[i] = rec.box, rec.line
 		}
-		if first == 0 {
-			first = rec.line
-			return nil
-		}
-		return ambiguous("duplicate row for ID %s at tick %d, first given on line %d; keep one", quote(id), tick, first)
+		return nil
 	})
 }
 

@@ -51,7 +51,6 @@ func TestBrokenTraces(t *testing.T) {
 		{"no tick", "", "id,x,y\na,1,2\n", invalid, 1, "tick=NAME"},
 		{"no ID", "", "tick,x,y\n0,1,2\n", invalid, 1, "id=NAME"},
 		{"tick and frame", "", "id,tick,frame,x,y\na,1,1,0,0\n", ambiguous, 1, "tick=2 or tick=3"},
-		{"two places at once", "", top + "b,1,0,0\na,1,5,5\n", ambiguous, 4, "line 2"},
 		{"row commented out", "", top + "#a,2,0,0\n", ambiguous, 3, "space after the #"},
 		{"fraction", "", top + "a,1.5,0,0\n", invalid, 3, "whole number"},
 		{"negative", "", top + "a,-1,0,0\n", invalid, 3, "whole number"},
