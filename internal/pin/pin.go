@@ -12,6 +12,11 @@
 // the replacement came before step 3, and the reader does not use what it
 // stored. Step 3 repeats only when a writer made progress.
 //
+// The slots are in a list that is replaced whole, to grow or to shrink. Only a
+// retired slot is ever left out of the next list, and retiring competes with
+// step 1 for a free slot. So a claimed slot is in every list until it is
+// released, and so in the one that the scan loads after the replacement.
+//
 // A reader stopped anywhere holds one slot and at most one value.
 package pin
 
@@ -24,16 +29,24 @@ import (
 	"github.com/vicinity/vicinity/internal/stall"
 )
 
-// A slot's state is a generation above three fields.
+// A slot's state is a generation above four fields.
 const (
 	users    = 1<<24 - 1 // the holder, and each query in progress
 	released = 1 << 24   // no new query may start
 	busy     = 1 << 25   // the slot is taken
-	nextGen  = 1 << 26
+	retired  = 1 << 26   // with busy: by nobody, for good
+	nextGen  = 1 << 27
 )
 
-// probes is how many slots of a segment a reader tries before the next segment.
-const probes = 4
+const (
+	// A reader that finds this many slots taken doubles the list.
+	mostProbes = 32
+	// One that finds this many shows that the list is not too long.
+	crowdedProbes = 3
+	// trimAfter is how many calls of Trim must pass without that, so that pins
+	// which come and go between two calls keep their slots.
+	trimAfter = 8
+)
 
 type slot[T any] struct {
 	state atomic.Uint64
@@ -42,31 +55,68 @@ type slot[T any] struct {
 	_     [104]byte // two cache lines, since processors fetch them in pairs
 }
 
-// segment is a block of slots. The list only grows, each twice the last.
-type segment[T any] struct {
-	slots []slot[T]
-	next  atomic.Pointer[segment[T]]
-}
-
 // Table is a set of pins, safe for concurrent use.
 type Table[T any] struct {
-	first *segment[T]
+	slots atomic.Pointer[[]*slot[T]]
+	least int // slots
 	hook  *stall.Hook
+	_     [104]byte
+	quiet atomic.Int32 // calls of Trim since the slots were crowded
 }
 
 // NewTable returns an empty table.
 func NewTable[T any](hook *stall.Hook) *Table[T] {
-	t := &Table[T]{hook: hook}
-	t.first = t.newSegment(8 * runtime.GOMAXPROCS(0))
+	t := &Table[T]{least: 8 * runtime.GOMAXPROCS(0), hook: hook}
+	t.slots.Store(new([]*slot[T]))
+	t.resize(t.slots.Load(), t.least)
 	return t
 }
 
-func (t *Table[T]) newSegment(n int) *segment[T] {
-	s := &segment[T]{slots: make([]slot[T], n)}
-	for i := range s.slots {
-		s.slots[i].hook = t.hook
+// resize replaces old with a list of its slots that are not retired, filled up
+// to n, unless another goroutine replaces it first.
+func (t *Table[T]) resize(old *[]*slot[T], n int) {
+	slots := make([]*slot[T], 0, n)
+	for _, s := range *old {
+		if s.state.Load()&retired == 0 {
+			slots = append(slots, s)
+		}
 	}
-	return s
+	for len(slots) < n && t.slots.Load() == old {
+		slots = append(slots, &slot[T]{hook: t.hook}) // one by one, so that a pin keeps no other alive
+	}
+	t.hook.At(stall.PinFound)
+	t.slots.CompareAndSwap(old, &slots)
+}
+
+// count returns how many slots have the given bits of a mask set.
+func count[T any](slots []*slot[T], mask, bits uint64) (n int) {
+	for _, s := range slots {
+		if s.state.Load()&mask == bits {
+			n++
+		}
+	}
+	return n
+}
+
+// Trim gives back the slots of a burst of pins once it has passed, since every
+// scan reads them all. Writers call it about once a tick.
+func (t *Table[T]) Trim() {
+	old := t.slots.Load()
+	if len(*old) <= 4*t.least || t.quiet.Add(1)%trimAfter != 0 {
+		return
+	}
+	taken := count(*old, busy|retired, busy)
+	if taken > len(*old)/16 {
+		return
+	}
+	n := max(t.least, 4*taken)
+	for _, s := range (*old)[n-taken:] { // the first stay, for readers that come meanwhile
+		if state := s.state.Load(); state&busy == 0 {
+			s.state.CompareAndSwap(state, state|busy|retired)
+		}
+	}
+	t.hook.At(stall.PinTaken)
+	t.resize(old, n)
 }
 
 // Pin is a claim on a slot. Copies share it. The zero Pin is released.
@@ -80,9 +130,11 @@ type Pin[T any] struct {
 func (t *Table[T]) Claim() Pin[T] {
 	var local byte
 	hash := uint64(uintptr(unsafe.Pointer(&local))>>11) * 0x9e3779b97f4a7c15
-	for seg := t.first; ; seg = seg.next.Load() {
-		for range probes {
-			s := &seg.slots[hash>>32*uint64(len(seg.slots))>>32]
+	for {
+		list := t.slots.Load()
+		slots := *list
+		for probe := 1; probe <= mostProbes; probe++ {
+			s := slots[hash>>32*uint64(len(slots))>>32]
 			state := s.state.Load()
 			if state&busy == 0 {
 				t.hook.At(stall.PinFound)
@@ -91,13 +143,15 @@ func (t *Table[T]) Claim() Pin[T] {
 					return Pin[T]{s, gen}
 				}
 			}
+			if probe == crowdedProbes && t.quiet.Load() != 0 {
+				t.quiet.Store(0)
+			}
 			// At random, or one goroutine that holds many pins would try the same
-			// few slots of every segment.
+			// few slots each time.
 			hash = rand.Uint64()
 		}
-		if seg.next.Load() == nil {
-			seg.next.CompareAndSwap(nil, t.newSegment(2*len(seg.slots)))
-		}
+		// If it met retired slots, this finishes the work of a Trim that has stopped.
+		t.resize(list, max(t.least, 2*count(slots, retired, 0)))
 	}
 }
 
@@ -164,11 +218,9 @@ func (p Pin[T]) change(by uint64) bool {
 
 // Any reports whether some pin holds a value for which match is true.
 func (t *Table[T]) Any(match func(*T) bool) bool {
-	for seg := t.first; seg != nil; seg = seg.next.Load() {
-		for i := range seg.slots {
-			if v := seg.slots[i].value.Load(); v != nil && match(v) {
-				return true
-			}
+	for _, s := range *t.slots.Load() {
+		if v := s.value.Load(); v != nil && match(v) {
+			return true
 		}
 	}
 	return false

@@ -1,6 +1,7 @@
 package pin_test
 
 import (
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -73,4 +74,96 @@ func TestStalePinsLeaveNewOnesAlone(t *testing.T) {
 	if table.Any(func(*int) bool { n++; return false }); n != len(live) {
 		t.Errorf("%d pins held, want %d", n, len(live))
 	}
+}
+
+// burst holds n pins at once, and releases them.
+func burst(table *pin.Table[int], n int) {
+	pins := make([]pin.Pin[int], n)
+	for i := range pins {
+		pins[i] = table.Claim()
+	}
+	for _, p := range pins {
+		p.Release()
+	}
+}
+
+func trimOften(table *pin.Table[int]) {
+	for range 20 {
+		table.Trim()
+	}
+}
+
+func TestScansCostWhatTheyDidBeforeABurst(t *testing.T) {
+	table, v := pin.NewTable[int](new(stall.Hook)), new(int)
+	before := table.Scanned()
+	burst(table, 100_000)
+	table.Claim().Show(v) // somewhere in the long list, and never released
+	if trimOften(table); table.Scanned() > before+1 || !holds(table, v) {
+		t.Errorf("%d slots before and %d after; still held: %v", before, table.Scanned(), holds(table, v))
+	}
+}
+
+func TestBurstsBetweenTrimsKeepTheirSlots(t *testing.T) {
+	table := pin.NewTable[int](new(stall.Hook))
+	for range 50 {
+		burst(table, 10_000)
+		if table.Trim(); table.Scanned() < 10_000 {
+			t.Fatalf("trimmed to %d slots", table.Scanned())
+		}
+	}
+}
+
+// A trim overtakes a reader at each step, and readers overtake a trim.
+func TestTrimLosesNoPin(t *testing.T) {
+	for _, at := range []stall.Point{stall.PinFound, stall.PinTaken, stall.PinStored} {
+		for _, stopped := range []string{"reader", "trim"} {
+			if stopped == "trim" && at == stall.PinStored {
+				continue
+			}
+			var hook stall.Hook
+			table, v := pin.NewTable[int](&hook), new(int)
+			burst(table, 10_000)
+			const pins = 50
+			first, second := func() { trimOften(table) }, func() {
+				for range pins {
+					table.Claim().Show(v)
+				}
+			}
+			if stopped == "reader" {
+				first, second = second, first
+			}
+			hook.Set(func(p stall.Point) {
+				if p == at {
+					hook.Set(nil)
+					second()
+				}
+			})
+			first()
+			n := 0
+			if table.Any(func(*int) bool { n++; return false }); n != pins || table.Scanned() > 5000 {
+				t.Errorf("%s stopped at %d: %d pins in %d slots", stopped, at, n, table.Scanned())
+			}
+		}
+	}
+}
+
+func TestPinsRaceWithGrowthAndTrims(t *testing.T) {
+	table := pin.NewTable[int](new(stall.Hook))
+	var all sync.WaitGroup
+	for range 4 {
+		all.Go(func() {
+			for i := range 2000 {
+				if i%100 == 0 {
+					burst(table, 500)
+				}
+				p, v := table.Claim(), new(int)
+				p.Show(v)
+				if table.Trim(); !holds(table, v) {
+					t.Error("a scan missed a pin")
+				}
+				p.Release()
+			}
+		})
+	}
+	all.Wait()
 }

@@ -9,8 +9,8 @@ type Point uint8
 
 // The points, each named for what the goroutine has just done.
 const (
-	PinFound     Point = iota // seen a free pin
-	PinTaken                  // claimed it
+	PinFound     Point = iota // seen a free pin, or made a new list of them
+	PinTaken                  // claimed it, or retired spare ones
 	PinLoaded                 // read the root
 	PinStored                 // shown it in the pin, and not checked the root again
 	PinEntered                // begun a query
