@@ -51,8 +51,8 @@ func (b Batch) admit(op write.Op, id uint64, box *geom.Box, coming int) error {
 		return b.layer.refuse(op, id, box.Check())
 	}
 	if c := b.buf.Last; c == nil || c.Full() {
-		if b.layer.index.closed() {
-			return ErrClosed
+		if err := b.layer.index.writable(); err != nil {
+			return err
 		}
 		if !b.layer.queue.Extend(b.buf, coming) {
 			return b.layer.refuse(op, id, ErrBacklog)
@@ -99,7 +99,7 @@ func (b Batch) Move(id uint64, box geom.Box) error {
 //
 // Bad boxes are left out and returned, joined, as [*WriteError]s, and the others
 // are staged. It reports how many IDs it got through, bad ones included: all of
-// them, unless it stopped with [ErrBacklog], [ErrClosed] or [ErrReleased]. If the
+// them, unless it stopped with another error, such as [ErrBacklog]. If the
 // lengths differ it stages nothing, and the error matches geom.ErrInvalid.
 func (b Batch) MoveAll(ids []uint64, boxes []geom.Box) (n int, err error) {
 	if b.ended() {
@@ -159,10 +159,10 @@ func (b Batch) Commit() error {
 		return ErrReleased
 	}
 	l := b.layer
-	switch {
-	case l.index.closed():
+	switch err := l.index.writable(); {
+	case err != nil:
 		b.drop()
-		return ErrClosed
+		return err
 	case l.opts.Mode == Versioned:
 		defer l.index.pool.Drop(b.buf)
 		return l.commit(&transaction{chunks: b.buf.Chunks(), began: b.buf.Began})

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/internal/cut"
-	"github.com/vicinity/vicinity/internal/tree"
 	"github.com/vicinity/vicinity/internal/write"
 )
 
@@ -20,6 +19,9 @@ type openCount = atomic.Int64
 // removalsKept bounds the history of IDs that are gone, which a transaction
 // that never ends would otherwise grow without limit.
 const removalsKept = 1 << 16
+
+// commitsPerTrim commits count as a tick, for an index that is never fenced.
+const commitsPerTrim = 64
 
 // history is what open transactions need to find their conflicts.
 type history struct {
@@ -47,8 +49,10 @@ func (l *Layer) current() cut.Layer { return l.index.root.Load().Layers[l.id] }
 
 // commit applies and publishes a transaction.
 func (l *Layer) commit(tx *transaction) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	return l.mutate(func() error { return l.apply(tx) })
+}
+
+func (l *Layer) apply(tx *transaction) error {
 	before := l.current()
 	if l.opts.Mode == Versioned {
 		l.open.Add(-1) // under the lock, so no commit drops the history first
@@ -57,10 +61,7 @@ func (l *Layer) commit(tx *transaction) error {
 		}
 	}
 	if tx.clear {
-		next := l.tree.Successor()
-		refusals := next.Apply(l.runner, tx.chunks)
-		l.replace(next)
-		return l.joined(refusals)
+		return l.refill(tx.chunks)
 	}
 	if len(tx.chunks) == 0 {
 		return nil
@@ -78,8 +79,10 @@ func (l *Layer) commit(tx *transaction) error {
 }
 
 func (l *Layer) commitOne(w *write.Write) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	return l.mutate(func() error { return l.applyOne(w) })
+}
+
+func (l *Layer) applyOne(w *write.Write) error {
 	before := l.current().View
 	err := l.tree.CommitOne(w)
 	// Even a refused write may have made a new version, which must be published
@@ -95,11 +98,14 @@ func (l *Layer) commitOne(w *write.Write) error {
 	return nil
 }
 
-// replace publishes tree in the place of the layer's own. The caller holds l.mu.
-func (l *Layer) replace(tree *tree.Tree) {
-	l.tree = tree
+// refill publishes a new tree of the writes in the place of the layer's own. The
+// caller holds l.mu.
+func (l *Layer) refill(writes write.Chunks) error {
+	l.tree = l.tree.Successor()
+	refusals := l.tree.Apply(l.runner, writes)
 	after, _ := l.show()
 	l.history = history{replaced: after.Commits}
+	return l.joined(refusals)
 }
 
 // show publishes the tree, and reports whether an open transaction needs to
@@ -110,6 +116,9 @@ func (l *Layer) show() (after cut.Layer, watched bool) {
 		w.Layers[l.id].View = view
 		w.Layers[l.id].Commits++
 	}).Layers[l.id]
+	if after.Commits%commitsPerTrim == 0 {
+		l.index.pins.Trim()
+	}
 	h := &l.history
 	switch watched = l.open.Load() > 0; {
 	case watched && h.changed == nil:

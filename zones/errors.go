@@ -26,6 +26,10 @@ var (
 	ErrReleased = errors.New("zones: used after release")
 	// ErrClosed refuses the use of a closed index.
 	ErrClosed = errors.New("zones: index is closed")
+	// ErrBroken refuses writes and fences once a panic or runtime.Goexit has stopped
+	// the index halfway through applying some. What was published stays readable
+	// and can be saved, to be loaded into a new index.
+	ErrBroken = errors.New("zones: index takes no more writes: a panic or Goexit interrupted an earlier fence or commit")
 	// ErrTick refuses a tick earlier than the last one.
 	ErrTick = errors.New("tick goes back")
 	// ErrLayer refuses a layer's options, or a layer that does not fit its use, as

@@ -68,12 +68,24 @@ func (x *Index) Fence(tick uint64, after ...jobs.Handle) jobs.Handle {
 }
 
 func (x *Index) runFence(tick uint64) error {
-	if x.closed() {
-		return ErrClosed
+	if err := x.writable(); err != nil {
+		return err
 	}
 	if last := x.hub.Cut.Now.Tick; tick < last {
 		return fmt.Errorf("zones: fence: %w from %d to %d", ErrTick, last, tick)
 	}
+	f := &x.fence
+	f.layers, f.queues = f.layers[:0], f.queues[:0]
+	defer func() {
+		for _, l := range f.layers {
+			l.mu.Unlock()
+		}
+	}()
+	return x.mutate(func() error { return x.endTick(tick) })
+}
+
+// endTick is a fence's work. It leaves the layers in fence.layers locked.
+func (x *Index) endTick(tick uint64) error {
 	f, start := &x.fence, time.Now()
 	report := Report{Tick: tick}
 	if err := x.feed(); err != nil {
@@ -85,17 +97,13 @@ func (x *Index) runFence(tick uint64) error {
 	// The layers are listed after the clock is read, or a write to a new layer
 	// could be missed while a later write to an old one is taken.
 	limit := x.pool.BeginFence()
-	f.layers, f.queues = f.layers[:0], f.queues[:0]
-	defer func() {
-		for _, l := range f.layers {
-			l.mu.Unlock()
-		}
-	}()
 	for _, l := range *x.layers.Load() {
 		if l.opts.Mode == SingleVersion {
 			l.mu.Lock()
 			f.layers, f.queues = append(f.layers, l), append(f.queues, l.queue)
 			l.applyStaged(limit, &report)
+		} else {
+			l.idleVersioned()
 		}
 	}
 	x.recut(true, func(w *cut.World) {
@@ -105,6 +113,7 @@ func (x *Index) runFence(tick uint64) error {
 		}
 	})
 	x.pool.Recycle(f.queues)
+	x.pins.Trim()
 	report.Duration = time.Since(start)
 	f.file(report)
 	return nil
@@ -143,6 +152,25 @@ func (l *Layer) applyStaged(limit uint64, report *Report) {
 	l.busy.Store(writes >= store.StreamLeast)
 	for _, r := range l.tree.Step(l.runner, chunks) {
 		report.Rejected = append(report.Rejected, l.refuse(r.Op, r.ID, r.Err))
+	}
+}
+
+// quietFences is how many fences pass without a commit before a Versioned layer
+// counts as idle. So a layer in use never finds a fence holding its lock.
+const quietFences = 16
+
+// idleVersioned ages what a Versioned layer keeps for its next commit. It never
+// waits for the lock.
+func (l *Layer) idleVersioned() {
+	if commits := l.current().Commits; commits != l.quiet.commits {
+		l.quiet.commits, l.quiet.fences = commits, 0
+	}
+	if l.quiet.fences++; l.quiet.fences < quietFences || !l.mu.TryLock() {
+		return
+	}
+	defer l.mu.Unlock()
+	if l.tree.Idle(); l.open.Load() == 0 {
+		l.history.changed = nil
 	}
 }
 

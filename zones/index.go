@@ -32,6 +32,8 @@ type Index struct {
 	layers   atomic.Pointer[[]*Layer]
 	layersMu sync.Mutex // serializes the growth
 
+	broken atomic.Bool // see mutate
+
 	fence fence
 
 	lastFile atomic.Pointer[jobs.Promise] // done once every file save so far is
@@ -79,6 +81,36 @@ func (x *Index) SIMD() string { return simd.Set(x.hub.Kernels).String() }
 func (x *Index) Resource() *deps.Resource { return &x.hub.Resource }
 
 func (x *Index) closed() bool { return x.hub.Closed.Load() }
+
+// writable returns the reason why the index takes no writes, if there is one.
+func (x *Index) writable() error {
+	switch {
+	case x.closed():
+		return ErrClosed
+	case x.broken.Load():
+		return ErrBroken
+	}
+	return nil
+}
+
+// mutate calls change, which alters trees or takes from queues, and calls none of
+// the user's code. If it panics or exits, those are half changed and the writes
+// spoiled, so nothing may touch them again. Call it inside the layers' locks, so
+// that whoever takes one next sees the mark.
+func (x *Index) mutate(change func() error) error {
+	if x.broken.Load() {
+		return ErrBroken
+	}
+	returned := false
+	defer func() {
+		if !returned {
+			x.broken.Store(true)
+		}
+	}()
+	err := change()
+	returned = true
+	return err
+}
 
 // publish swaps in a copy of the root that change has edited. It tries again
 // if another layer's writer got in first, so change may run more than once.

@@ -102,10 +102,12 @@ type Layer struct {
 	queue *stage.Queue
 	open  openCount
 	sync  syncState
+	quiet struct{ commits, fences uint64 } // the fence's: how many it has run since that commit
 
 	// mu guards what follows, from the first change until it is published.
 	// Readers and staged writes never take it. With SingleVersion only writer
-	// jobs do, so it is uncontended. With Versioned commits do, and no fence.
+	// jobs do, so it is uncontended. With Versioned commits do; a fence only
+	// tries it, in idleVersioned.
 	mu      sync.Mutex
 	tree    *tree.Tree
 	runner  *jobrun.Runner
@@ -142,6 +144,13 @@ func (x *Index) addLayer(o LayerOptions) *Layer {
 	layers = append(slices.Clip(layers), l)
 	x.layers.Store(&layers)
 	return l
+}
+
+// mutate is [Index.mutate] under the layer's lock.
+func (l *Layer) mutate(change func() error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.index.mutate(change)
 }
 
 // newTree returns an empty tree for a layer, which need not exist yet.

@@ -58,8 +58,8 @@ func (x *Index) load(r io.Reader, sections []Section, atEnd func() error) (uint6
 	if err != nil {
 		return 0, err
 	}
-	if x.closed() {
-		return 0, ErrClosed
+	if err := x.writable(); err != nil {
+		return 0, err
 	}
 	save, err := savefile.Read(r, func(name string) bool {
 		return slices.ContainsFunc(sections, func(s Section) bool { return s.Name == name })
@@ -165,8 +165,8 @@ func matchLayers(running []*Layer, saved []loadedLayer) error {
 func (x *Index) install(tick uint64, loaded []loadedLayer) error {
 	x.layersMu.Lock()
 	defer x.layersMu.Unlock()
-	if x.closed() {
-		return ErrClosed
+	if err := x.writable(); err != nil {
+		return err
 	}
 	if err := matchLayers(*x.layers.Load(), loaded); err != nil {
 		return err // a layer was added while the save was being built
@@ -175,9 +175,19 @@ func (x *Index) install(tick uint64, loaded []loadedLayer) error {
 		x.addLayer(loaded[i].opts)
 	}
 	layers := *x.layers.Load()
-	for i, l := range layers {
+	for _, l := range layers {
 		l.mu.Lock()
 		defer l.mu.Unlock()
+	}
+	return x.mutate(func() error {
+		x.switchOver(tick, layers, loaded)
+		return nil
+	})
+}
+
+// switchOver publishes what was loaded. The caller has locked the layers.
+func (x *Index) switchOver(tick uint64, layers []*Layer, loaded []loadedLayer) {
+	for i, l := range layers {
 		l.queue.Discard(l.runner)
 		if i == len(loaded) {
 			empty := l.tree.Successor()
@@ -201,7 +211,6 @@ func (x *Index) install(tick uint64, loaded []loadedLayer) error {
 	x.fence.now.Show(saved)
 	x.hub.Cut.Now = saved
 	x.fence.forgetReports()
-	return nil
 }
 
 // forgetReports keeps the ticks that a load undid from being taken for new ones.

@@ -329,3 +329,95 @@ func TestSteadyTicksHardlyAllocate(t *testing.T) {
 		})
 	}
 }
+
+func TestBurstOfSnapshotsIsGivenBack(t *testing.T) {
+	for name, mode := range map[string]zones.Mode{"by fences": zones.SingleVersion, "by commits": zones.Versioned} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			l := r.layer("layer", mode)
+			run := func() int64 {
+				for i := range 1200 {
+					if r.ok(l.Put(1, dotAt(float64(i)))); mode == zones.SingleVersion {
+						r.step()
+					}
+				}
+				return liveHeap()
+			}
+			before := run()
+			held := make([]zones.Snapshot, 100_000)
+			for i := range held {
+				held[i] = r.Snapshot()
+			}
+			last := held[len(held)-1] // one that stays must not keep the room of the rest
+			defer last.Release()
+			for _, snap := range held[:len(held)-1] {
+				snap.Release()
+			}
+			if kept, pinned := run()-before, r.Stats().Snapshots; kept > 1<<20 || pinned != 1 {
+				t.Errorf("%d bytes kept for %d snapshots", kept, pinned)
+			}
+		})
+	}
+}
+
+func TestIdleWorldGivesBackWhatWasRemoved(t *testing.T) {
+	const n = 200_000
+	for _, mode := range []zones.Mode{zones.SingleVersion, zones.Versioned} {
+		for _, left := range []int{0, n / 100, n / 2} {
+			t.Run(fmt.Sprint(mode, " ", left), func(t *testing.T) {
+				idleHeap := func(most int) int64 {
+					r, start := newRig(t), liveHeap()
+					l := r.layer("layer", mode)
+					for shift := range 3 {
+						r.fill(l, most, float64(shift))
+						r.step()
+					}
+					b := l.Batch()
+					for id := most - 1; id >= left; id-- {
+						r.ok(b.Remove(uint64(id)))
+					}
+					r.ok(b.Commit())
+					for range 200 {
+						r.step()
+					}
+					defer runtime.KeepAlive(r)
+					return liveHeap() - start
+				}
+				// The one version that stays may have room for as many again.
+				fresh, emptied := idleHeap(left), idleHeap(n)
+				if emptied > 2*fresh+2<<20 {
+					t.Errorf("%d bytes, against %d for a layer that never held more", emptied, fresh)
+				}
+			})
+		}
+	}
+}
+
+func TestIdleWorldGivesBackADispersedPile(t *testing.T) {
+	const n = 100_000
+	for _, mode := range []zones.Mode{zones.SingleVersion, zones.Versioned} {
+		idleHeap := func(piled bool) int64 {
+			r, start := newRig(t), liveHeap()
+			l := r.layer("layer", mode)
+			r.fill(l, n, 0)
+			if r.step(); piled {
+				open, b := l.Batch(), l.Batch() // one that is open makes the layer keep a history
+				for id := range uint64(n) {
+					r.ok(b.Move(id, dotAt(7)))
+				}
+				r.ok(b.Commit())
+				r.step()
+				r.fill(l, n, 0)
+				open.Discard()
+			}
+			for range 200 {
+				r.step()
+			}
+			defer runtime.KeepAlive(r)
+			return liveHeap() - start
+		}
+		if fresh, dispersed := idleHeap(false), idleHeap(true); dispersed > fresh+fresh/4 {
+			t.Errorf("mode %v: %d bytes, against %d for a layer that never piled up", mode, dispersed, fresh)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package zones
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -9,7 +10,6 @@ import (
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/deps"
-	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/jobs"
 )
 
@@ -79,11 +79,8 @@ type syncState struct {
 // any other way before publishing, changes nothing.
 func (w *writer) Sync(src Source, after ...jobs.Handle) jobs.Handle {
 	l, x := w.layer, w.layer.index
-	err := src.Grid.check()
-	switch {
-	case x.closed():
-		err = ErrClosed
-	case src.Chunks == nil:
+	err := cmp.Or(x.writable(), src.Grid.check())
+	if err == nil && src.Chunks == nil {
 		err = fmt.Errorf("%w: the source has no Chunks function", jobs.ErrInvalid)
 	}
 	if err != nil {
@@ -115,8 +112,8 @@ func (l *Layer) scheduleSync(src Source, after []jobs.Handle) jobs.Handle {
 }
 
 func (l *Layer) runSync(src *Source) error {
-	if l.index.closed() {
-		return ErrClosed
+	if err := l.index.writable(); err != nil {
+		return err
 	}
 	rebuild := l.sync.loaded.Load()
 	plan, err := planSync(src, rebuild)
@@ -128,7 +125,7 @@ func (l *Layer) runSync(src *Source) error {
 		return failed("sync", err)
 	}
 	if rebuild {
-		err = l.rebuild(writes)
+		err = l.mutate(func() error { return l.refill(writes) })
 		l.sync.loaded.Store(false)
 	} else {
 		if l.opts.Mode == Versioned {
@@ -137,19 +134,10 @@ func (l *Layer) runSync(src *Source) error {
 		// The store is the truth, so no earlier commit is a conflict.
 		err = l.commit(&transaction{chunks: writes, began: math.MaxUint64})
 	}
-	if src.Synced != nil {
+	if src.Synced != nil && !errors.Is(err, ErrBroken) {
 		src.Synced()
 	}
 	return errors.Join(refused, err)
-}
-
-func (l *Layer) rebuild(writes write.Chunks) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	next := l.tree.Successor()
-	refusals := next.Apply(l.runner, writes)
-	l.replace(next)
-	return l.joined(refusals)
 }
 
 // MarkLoaded is called before deserializing the store that the layer syncs
@@ -164,10 +152,10 @@ func (w *writer) MarkLoaded() error {
 		if l.index.closed() {
 			return ErrClosed
 		}
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.queue.Discard(l.runner)
-		l.sync.loaded.Store(true)
-		return nil
+		return l.mutate(func() error {
+			l.queue.Discard(l.runner)
+			l.sync.loaded.Store(true)
+			return nil
+		})
 	}).Wait()
 }

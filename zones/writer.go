@@ -12,8 +12,8 @@ type writer struct{ layer *Layer }
 
 func (w *writer) one(op write.Op, id uint64, box *geom.Box, categories uint64) error {
 	l := w.layer
-	if l.index.closed() {
-		return ErrClosed
+	if err := l.index.writable(); err != nil {
+		return err
 	}
 	if !write.Valid(box) {
 		return l.refuse(op, id, box.Check())
