@@ -58,7 +58,7 @@ func TestInterruptedWriteLeavesTheIndexWholeOrRefusing(t *testing.T) {
 		"fence": {0, func(r *rig, l *zones.Layer) func() error {
 			// Applied twice, the addition is rejected.
 			r.ok(errors.Join(commitCrowd(l.Batch(), 1), l.Add(crowd+1, dotAt(0))))
-			return func() error { return r.Fence(r.tick).Wait() }
+			return r.fenceAgain
 		}},
 		"commit": {1, func(r *rig, l *zones.Layer) func() error {
 			b := l.Batch()

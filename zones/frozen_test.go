@@ -14,9 +14,10 @@ import (
 	"github.com/vicinity/vicinity/zones"
 )
 
-// freeze runs victim until it reaches a point for the nth time, and reports
-// whether it did. Nobody else may use the index until then. thaw lets it finish.
-func (r *rig) freeze(at stall.Point, nth int32, victim func() error) (thaw func(), reached bool) {
+// freeze runs victim until it reaches a point for the nth time, which it must.
+// Nobody else may use the index until then. thaw lets it finish.
+func (r *rig) freeze(at stall.Point, nth int32, victim func() error) (thaw func()) {
+	r.t.Helper()
 	var seen atomic.Int32
 	frozen, resume, done := make(chan struct{}), make(chan struct{}), make(chan error, 1)
 	cut.Of(r.Index).Hook.Set(func(p stall.Point) {
@@ -28,9 +29,7 @@ func (r *rig) freeze(at stall.Point, nth int32, victim func() error) (thaw func(
 	go func() { done <- victim() }()
 	select {
 	case err := <-done:
-		cut.Of(r.Index).Hook.Set(nil)
-		r.ok(err)
-		return nil, false
+		r.t.Fatalf("point %d was reached %d times, want %d; error: %v", at, seen.Load(), nth, err)
 	case <-frozen:
 	}
 	wake := sync.OnceFunc(func() { close(resume) })
@@ -38,8 +37,10 @@ func (r *rig) freeze(at stall.Point, nth int32, victim func() error) (thaw func(
 	return func() {
 		wake()
 		r.ok(<-done)
-	}, true
+	}
 }
+
+func (r *rig) fenceAgain() error { return r.Fence(r.tick).Wait() }
 
 // unhindered fails the test if fn fails, or hangs.
 func (r *rig) unhindered(fn func() error) {
@@ -97,11 +98,15 @@ func wantShift(x *zones.Index, layer zones.LayerID, want float64) error {
 	return err
 }
 
-const victimSingles = 40
+const (
+	victimRounds  = 17
+	victimSingles = 120 // fill three rings, each twice the last
+)
 
-// everyLockFreeCall is the victim: it passes each lock-free point.
+// everyLockFreeCall is the victim: it passes each lock-free point once a round
+// or more, but closes only three rings.
 func everyLockFreeCall(x *zones.Index) (err error) {
-	for range 2 {
+	for range victimRounds {
 		snap := x.Snapshot()
 		shift, torn := shiftOf(snap, 0)
 		if uint64(shift)+1 != snap.Tick() {
@@ -109,8 +114,8 @@ func everyLockFreeCall(x *zones.Index) (err error) {
 		}
 		_, tornVersioned := shiftOf(snap, 1)
 		snap.Release()
-		dropped := x.Batch()
-		err = errors.Join(err, torn, tornVersioned, dropped.Remove(crowd))
+		dropped, kept := x.Batch(), x.Batch()
+		err = errors.Join(err, torn, tornVersioned, dropped.Remove(crowd), kept.Enable(crowd), kept.Commit())
 		dropped.Discard()
 	}
 	b := x.Batch()
@@ -134,16 +139,14 @@ func newCrowdRig(t *testing.T) (*rig, *zones.Layer) {
 func TestFrozenGoroutineStopsNobody(t *testing.T) {
 	const ticks, sharing = 8, 50
 	for at := range stall.FenceBegan {
-		for _, nth := range []int32{1, 2, 3, 5, 17} {
+		passes := []int32{1, 2, 3, 5, victimRounds}
+		if at == stall.RingClosed {
+			passes = passes[:3]
+		}
+		for _, nth := range passes {
 			t.Run(fmt.Sprintf("point %d, pass %d", at, nth), func(t *testing.T) {
 				r, versioned := newCrowdRig(t)
-				thaw, reached := r.freeze(at, nth, func() error { return everyLockFreeCall(r.Index) })
-				if !reached {
-					if nth == 1 {
-						t.Fatal("the point was never reached")
-					}
-					return
-				}
+				thaw := r.freeze(at, nth, func() error { return everyLockFreeCall(r.Index) })
 				r.unhindered(func() (err error) {
 					for tick := 1.0; tick <= ticks; tick++ {
 						for range sharing { // through the victim's ring, and around it
@@ -159,7 +162,7 @@ func TestFrozenGoroutineStopsNobody(t *testing.T) {
 				r.step()
 				r.wantX(zones.Hit{ID: crowd}, victimSingles)
 				r.wantX(zones.Hit{ID: crowd + 1}, 7)
-				want := uint64(crowd + 1 + ticks*(sharing+2*crowd) + 4 + victimSingles)
+				want := uint64(crowd + 1 + ticks*(sharing+2*crowd) + victimRounds + 4 + victimSingles)
 				if s := r.Stats(); s.Writes != want || s.Rejected != 0 || s.Staged != 0 || s.Snapshots != 0 {
 					t.Fatalf("%+v, want %d writes and nothing left over", s, want)
 				}
@@ -172,21 +175,24 @@ func TestFrozenFenceStopsNoReaderOrWriter(t *testing.T) {
 	for at := stall.FenceBegan; at < stall.Points; at++ {
 		r, versioned := newCrowdRig(t)
 		r.ok(commitCrowd(r.Batch(), 1))
-		thaw, reached := r.freeze(at, 1, func() error { return r.Fence(r.tick).Wait() })
-		if !reached {
-			t.Fatalf("point %d was never reached", at)
+		thaw, during, after := r.freeze(at, 1, r.fenceAgain), 0.0, 1.0
+		switch at {
+		case stall.FenceStarting:
+			after = 9
+		case stall.Published:
+			during = 1
 		}
 		r.unhindered(func() (err error) {
 			for shift := 2.0; shift <= 9; shift++ {
 				err = errors.Join(err, commitCrowd(r.Batch(), -shift), moveCrowd(r, shift), commitCrowd(versioned.Batch(), shift),
-					wantShift(r.Index, 0, 0), wantShift(r.Index, 1, shift))
+					wantShift(r.Index, 0, during), wantShift(r.Index, 1, shift))
 			}
 			r.layer("late", zones.SingleVersion)
 			r.Stats()
 			return err
 		})
 		thaw()
-		r.ok(errors.Join(wantShift(r.Index, 0, 1), wantShift(r.Index, 1, 9)))
+		r.ok(errors.Join(wantShift(r.Index, 0, after), wantShift(r.Index, 1, 9)))
 		r.step()
 		r.ok(wantShift(r.Index, 0, 9))
 	}
@@ -196,10 +202,7 @@ func TestFrozenCommitStopsOnlyItsLayersCommits(t *testing.T) {
 	r, versioned := newCrowdRig(t)
 	other := r.layer("other", zones.Versioned)
 	r.fill(other, crowd, 0)
-	thaw, reached := r.freeze(stall.Publishing, 1, func() error { return commitCrowd(versioned.Batch(), 50) })
-	if !reached {
-		t.Fatal("the point was never reached")
-	}
+	thaw := r.freeze(stall.Publishing, 1, func() error { return commitCrowd(versioned.Batch(), 50) })
 	r.unhindered(func() (err error) {
 		for shift := 1.0; shift <= 8; shift++ {
 			err = errors.Join(err, commitCrowd(r.Batch(), shift), commitCrowd(other.Batch(), shift), r.Fence(r.tick).Wait(),

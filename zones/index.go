@@ -121,6 +121,7 @@ func (x *Index) publish(change func(*cut.World)) *cut.World {
 		change(next)
 		x.hub.Hook.At(stall.Publishing)
 		if x.root.CompareAndSwap(old, next) {
+			x.hub.Hook.At(stall.Published)
 			return next
 		}
 	}

@@ -72,6 +72,7 @@ func NewPool(hook *stall.Hook, limit int) *Pool {
 
 // BeginFence starts a fence. Writes that rank below the result belong to it.
 func (p *Pool) BeginFence() uint64 {
+	p.hook.At(stall.FenceStarting)
 	limit := 2 * p.clock.Add(1)
 	p.hook.At(stall.FenceBegan)
 	return limit

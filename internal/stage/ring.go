@@ -58,7 +58,9 @@ func (q *Queue) Write(w *write.Write) bool {
 			continue
 		}
 		// Head first: read second, it could have passed the tail that we hold.
-		head, at := r.head.Load(), r.tail.Load()
+		head := r.head.Load()
+		hook.At(stall.RingLoaded)
+		at := r.tail.Load()
 		hook.At(stall.RingLoaded)
 		size := uint64(len(r.elements))
 		if at-head >= size { // so it is when closed

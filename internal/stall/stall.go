@@ -22,15 +22,17 @@ const (
 	BatchOrdered              // drawn a batch's place in the order
 	BatchLinking              // linked the batch to the top of the list
 	RingOrdered               // drawn a single write's place in the order
-	RingLoaded                // read the ring's tail
+	RingLoaded                // read the ring's head, or its tail too
 	RingClaimed               // claimed an element
 	RingWritten               // filled the element, and not marked it ready
 	RingClosed                // closed a full ring, and not replaced it
 
 	// The remaining points are in the writers, which may make each other wait.
 
-	FenceBegan // chosen which writes to take
-	Publishing // made the next root, and not swapped it in
+	FenceBegan    // chosen which writes to take
+	Publishing    // made the next root, and not swapped it in
+	Published     // swapped it in
+	FenceStarting // started, and not chosen which writes to take
 
 	Points // the number of points
 )

@@ -16,7 +16,7 @@ var windowNames = [stall.Points]string{
 	stall.BatchOrdered: "batch_ordered", stall.BatchLinking: "batch_linking",
 	stall.RingOrdered: "ring_ordered", stall.RingLoaded: "ring_loaded", stall.RingClaimed: "ring_claimed",
 	stall.RingWritten: "ring_written", stall.RingClosed: "ring_closed",
-	stall.FenceBegan: "fence_cut", stall.Publishing: "publishing",
+	stall.FenceBegan: "fence_cut", stall.Publishing: "publishing", stall.Published: "published", stall.FenceStarting: "fence_starting",
 }
 
 // Windows is the number of places in which a goroutine can be held up.
