@@ -22,7 +22,7 @@ type clusterCmd struct {
 	Verify    bool          `help:"Check every view against a single index that holds the whole world."`
 	Chaos     bool          `help:"Pause, cut off and kill cells, and restart the embedded server."`
 
-	plant cluster.Plant // set by tests
+	damage cluster.Damage // set by tests
 }
 
 // cellCmd is the process of one cell.
@@ -44,7 +44,7 @@ func (c *clusterCmd) Run(e *env) error {
 	}
 	o := cluster.Options{
 		Cells: c.Cells, Entities: c.Entities, Observers: c.Observers, Ticks: c.Ticks, Seed: c.Seed,
-		NATS: c.NATS, Deadline: c.Deadline, Verify: c.Verify, Chaos: c.Chaos, Plant: c.plant,
+		NATS: c.NATS, Deadline: c.Deadline, Verify: c.Verify, Chaos: c.Chaos, Damage: c.damage,
 		Command: func() *exec.Cmd {
 			command := exec.Command(self, "cluster-cell")
 			command.Args[0] = "stress"

@@ -9,7 +9,7 @@ import (
 
 func TestLostEntityFailsTheCluster(t *testing.T) {
 	c := new(cli)
-	c.Cluster.plant.Lose = 1
+	c.Cluster.damage.Lose = 1
 	status, stdout, stderr := call(t, c, "cluster", "--cells", "2", "--entities", "1000", "--ticks", "3")
 	if status != 1 || !strings.Contains(stdout, "with 1 entities lost") || !strings.Contains(stderr, "to repeat: stress cluster --verify --cells 2 --entities 1000 ") {
 		t.Errorf("status %d\n%s%s", status, stdout, stderr)

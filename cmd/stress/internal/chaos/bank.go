@@ -36,7 +36,7 @@ func newBank(index *zones.Index, s spots) (_ *bank, err error) {
 }
 
 // open has the tellers work for as long as busy says, within a limit.
-func (b *bank) open(c *crowd, rng *rand.Rand, busy func() bool) {
+func (b *bank) open(c *group, rng *rand.Rand, busy func() bool) {
 	for t := range tellers {
 		rng := fork(rng)
 		c.do("Versioned commit", func() error {

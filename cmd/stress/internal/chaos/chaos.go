@@ -55,18 +55,18 @@ type Storm struct {
 	rng    *rand.Rand
 	counts Counts
 
-	stalls  stalls
-	bank    *bank
-	singles *singles
-	regions regions
-	hoard   hoard
-	saves   saves
+	stalls    stalls
+	bank      *bank
+	singles   *singles
+	regions   regions
+	snapshots snapshots
+	saves     saves
 
 	tick    uint64
 	began   time.Time
 	pace    time.Duration // how long the last tick took
 	ticking atomic.Bool
-	crowd   crowd
+	group   group
 }
 
 // New starts a storm in a world that has had its first tick. Saves and loads
@@ -90,16 +90,16 @@ func New(s *scene.Scene, w *world.World, seed uint64, sections ...zones.Section)
 func (s *Storm) Begin(tick uint64) {
 	s.tick = tick
 	s.ticking.Store(true)
-	s.stalls.forecast(s.rng, s.pace)
-	s.bank.open(&s.crowd, s.rng, s.ticking.Load)
-	s.singles.write(&s.crowd, s.rng, s.ticking.Load)
+	s.stalls.draw(s.rng, s.pace)
+	s.bank.open(&s.group, s.rng, s.ticking.Load)
+	s.singles.write(&s.group, s.rng, s.ticking.Load)
 	s.editRegions()
 	s.panicJob()
 	s.loadBeside()
 	if s.due(8, 5) {
 		s.counts.Collections++
 		wait := s.moment()
-		s.crowd.do("collection", func() error {
+		s.group.do("collection", func() error {
 			time.Sleep(wait)
 			runtime.GC()
 			return nil
@@ -113,7 +113,7 @@ func (s *Storm) End() error {
 	s.pace = time.Since(s.began)
 	s.ticking.Store(false)
 	s.stalls.ended.Store(s.tick)
-	if err := s.crowd.wait(); err != nil {
+	if err := s.group.wait(); err != nil {
 		return err
 	}
 	snap := s.world.Index.Snapshot()
@@ -151,14 +151,14 @@ func (s *Storm) moment() time.Duration { return time.Duration(s.rng.Float64() * 
 
 func fork(rng *rand.Rand) *rand.Rand { return rand.New(rand.NewPCG(rng.Uint64(), 0)) }
 
-// crowd is goroutines and what went wrong in them.
-type crowd struct {
+// group is goroutines and what went wrong in them.
+type group struct {
 	running sync.WaitGroup
 	mu      sync.Mutex
 	err     error
 }
 
-func (c *crowd) do(name string, fn func() error) {
+func (c *group) do(name string, fn func() error) {
 	c.running.Go(func() {
 		if err := goloop.Guard(fn); err != nil {
 			c.mu.Lock()
@@ -168,7 +168,7 @@ func (c *crowd) do(name string, fn func() error) {
 	})
 }
 
-func (c *crowd) wait() error {
+func (c *group) wait() error {
 	c.running.Wait()
 	err := c.err
 	c.err = nil

@@ -57,7 +57,7 @@ func (s *Storm) panicJob() {
 	}
 	s.counts.Panics++
 	dependant := s.world.Sched.Go(func() error { return nil }, job)
-	s.crowd.do("panicking job", func() error {
+	s.group.do("panicking job", func() error {
 		if err := job.Wait(); !errors.As(err, new(*jobs.PanicError)) || !errors.Is(err, errPlanted) {
 			return errors.Join(errors.New("its waiter was not given the panic"), err)
 		}

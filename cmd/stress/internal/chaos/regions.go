@@ -23,8 +23,8 @@ const firstKey = scene.MaxRegions
 // with the evaluation may count in that tick or the next, but only as a whole.
 type regions struct {
 	shapes []scene.Region
-	seats  [6]*region
-	all    []*region // those in seats, and destroyed ones that may owe Leaves
+	slots  [6]*region
+	all    []*region // those in slots, and destroyed ones that may owe Leaves
 	keys   uint64
 	edits  atomic.Int64
 }
@@ -46,12 +46,12 @@ type version struct {
 func (s *Storm) editRegions() {
 	g := &s.regions
 	var inFence, racing []func() error
-	for seat := range g.seats {
+	for slot := range g.slots {
 		switch s.rng.IntN(4) {
 		case 0:
-			inFence = append(inFence, s.planEdit(seat, false))
+			inFence = append(inFence, s.planEdit(slot, false))
 		case 1:
-			racing = append(racing, s.planEdit(seat, true))
+			racing = append(racing, s.planEdit(slot, true))
 		}
 	}
 	// The racing edits start from the fence, as the evaluation comes next.
@@ -61,7 +61,7 @@ func (s *Storm) editRegions() {
 		for _, edit := range inFence {
 			err = errors.Join(err, edit())
 		}
-		s.crowd.do("region edit", func() error {
+		s.group.do("region edit", func() error {
 			for _, edit := range racing {
 				for start := time.Now(); s.ticking.Load() && time.Since(start) < wait/time.Duration(len(racing)); {
 					runtime.Gosched()
@@ -74,22 +74,22 @@ func (s *Storm) editRegions() {
 }
 
 // planEdit notes an edit as made, and returns the function that makes it.
-func (s *Storm) planEdit(seat int, racing bool) func() error {
+func (s *Storm) planEdit(slot int, racing bool) func() error {
 	g, set := &s.regions, s.world.Regions
 	g.keys++
 	next := version{firstKey + g.keys, &g.shapes[s.rng.IntN(len(g.shapes))]}
 	def := trigger.Region{Key: next.key, Shape: next.shape.Shape}
-	r := g.seats[seat]
+	r := g.slots[slot]
 	edit := func() error { return set.Update(r.handle, def) }
 	if r == nil {
 		r = &region{inside: make(map[zones.Hit]bool)}
-		g.seats[seat], g.all = r, append(g.all, r)
+		g.slots[slot], g.all = r, append(g.all, r)
 		edit = func() (err error) {
 			r.handle, err = set.Create(def)
 			return err
 		}
 	} else if s.rng.IntN(3) == 0 {
-		g.seats[seat], next = nil, version{key: r.now.key}
+		g.slots[slot], next = nil, version{key: r.now.key}
 		edit = func() error {
 			if err := set.Destroy(r.handle); err != nil {
 				return err

@@ -26,7 +26,7 @@ type saves struct {
 
 // slowSave is a save to a disk that takes nothing until some ticks have passed.
 type slowSave struct {
-	truth
+	summary
 	regions int
 	until   uint64
 	job     jobs.Handle
@@ -41,7 +41,7 @@ func (w *slowSave) Write(p []byte) (int, error) {
 
 func (s *Storm) saveAndLoad() error {
 	if s.due(24, 2) && s.saves.slow == nil {
-		w := &slowSave{truth: s.truth(), regions: s.world.Regions.Stats().Regions, until: s.tick + 2 + s.rng.Uint64N(3), ready: make(chan struct{})}
+		w := &slowSave{summary: s.summary(), regions: s.world.Regions.Stats().Regions, until: s.tick + 2 + s.rng.Uint64N(3), ready: make(chan struct{})}
 		w.job = s.world.Index.StartSave(w, s.saves.sections...)
 		s.saves.slow = w
 	}
@@ -58,7 +58,7 @@ func (s *Storm) loadBeside() {
 	if w := s.saves.slow; w != nil && s.tick >= w.until {
 		s.saves.slow = nil
 		damage := s.rng.Uint64()
-		s.crowd.do("slow save", func() error { return s.complete(w, damage) })
+		s.group.do("slow save", func() error { return s.complete(w, damage) })
 	}
 }
 
@@ -85,7 +85,7 @@ func (s *Storm) complete(w *slowSave, damage uint64) error {
 	}
 	snap := second.Snapshot()
 	defer snap.Release()
-	if err := s.inspect(snap, w.truth); err != nil {
+	if err := s.inspect(snap, w.summary); err != nil {
 		return fmt.Errorf("the save of tick %d, once loaded: %w", w.tick, err)
 	}
 	if n := regions.Stats().Regions; n != w.regions {
@@ -109,21 +109,21 @@ func (s *Storm) complete(w *slowSave, damage uint64) error {
 // The ticks that follow must not differ.
 func (s *Storm) reload() error {
 	var done atomic.Bool
-	s.bank.open(&s.crowd, s.rng, func() bool { return !done.Load() })
+	s.bank.open(&s.group, s.rng, func() bool { return !done.Load() })
 	var data bytes.Buffer
 	err := s.world.Index.Save(&data, s.saves.sections...)
 	if err == nil {
 		err = s.load(&data)
 	}
 	done.Store(true)
-	if err := errors.Join(err, s.crowd.wait()); err != nil {
+	if err := errors.Join(err, s.group.wait()); err != nil {
 		return err
 	}
 	s.counts.Saves++
 	s.counts.Reloads++
 	snap := s.world.Index.Snapshot()
 	defer snap.Release()
-	return errors.Join(s.inspect(snap, s.truth()), s.bank.rewind(snap), s.singles.rewind(snap))
+	return errors.Join(s.inspect(snap, s.summary()), s.bank.rewind(snap), s.singles.rewind(snap))
 }
 
 func (s *Storm) load(r io.Reader) error {

@@ -33,7 +33,7 @@ func newSingles(index *zones.Index, s spots) (_ *singles, err error) {
 	return g, err
 }
 
-func (g *singles) write(c *crowd, rng *rand.Rand, busy func() bool) {
+func (g *singles) write(c *group, rng *rand.Rand, busy func() bool) {
 	g.before = g.last
 	for w := range writers {
 		// A long burst overflows the ring that single writes go to.

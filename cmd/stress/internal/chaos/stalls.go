@@ -26,25 +26,25 @@ const longestStall = 50 * time.Millisecond
 
 // stalls holds goroutines up between the steps of lock-free operations.
 //
-// The seed decides each tick's weather. Which visit to a window yields is left
+// The seed decides each tick's stalls. Which visit to a window yields is left
 // to the runtime's generator: a shared one would order the visitors, and so hide
 // their races from the race detector.
 type stalls struct {
-	weather atomic.Pointer[weather]
-	inFence atomic.Pointer[func()] // run once, by the next fence
+	stallPlan atomic.Pointer[stallPlan]
+	inFence   atomic.Pointer[func()] // run once, by the next fence
 
 	ended                  atomic.Uint64 // the latest tick that has
 	yields, naps, overtook atomic.Int64
 	hits                   [stall.Points]atomic.Int64
 }
 
-type weather [stall.Points]struct {
+type stallPlan [stall.Points]struct {
 	odds  uint32       // one visit in this many yields
 	stall atomic.Int64 // how long the next visitor sleeps
 }
 
-func (s *stalls) forecast(rng *rand.Rand, pace time.Duration) {
-	w := new(weather)
+func (s *stalls) draw(rng *rand.Rand, pace time.Duration) {
+	w := new(stallPlan)
 	for p := range w {
 		w[p].odds = 1 << (5 + rng.IntN(6))
 	}
@@ -60,7 +60,7 @@ func (s *stalls) forecast(rng *rand.Rand, pace time.Duration) {
 	if p, ticks := rng.IntN(4*int(stall.FenceBegan)), 1+3*rng.Float64(); p < int(stall.FenceBegan) {
 		w[p].stall.Store(int64(min(time.Duration(ticks*float64(pace)), longestStall)))
 	}
-	s.weather.Store(w)
+	s.stallPlan.Store(w)
 }
 
 func (s *stalls) at(p stall.Point) {
@@ -69,7 +69,7 @@ func (s *stalls) at(p stall.Point) {
 			(*fn)()
 		}
 	}
-	all := s.weather.Load()
+	all := s.stallPlan.Load()
 	if all == nil {
 		return
 	}

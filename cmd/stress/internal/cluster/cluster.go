@@ -66,7 +66,7 @@ func Run(ctx context.Context, o Options) (_ *Result, err error) {
 	defer func() { err = errors.Join(err, c.broker.close()) }()
 	c.setup = setup{
 		Plan: plan{o.Cells, o.Entities, o.Observers, o.Seed}, URL: c.broker.url, World: c.broker.world, Dir: dir,
-		Deadline: o.deadline(), SaveEvery: 256, Verify: o.Verify, Plant: o.Plant,
+		Deadline: o.deadline(), SaveEvery: 256, Verify: o.Verify, Damage: o.Damage,
 	}
 	if o.Chaos {
 		c.setup.SaveEvery = 8
@@ -77,14 +77,14 @@ func Run(ctx context.Context, o Options) (_ *Result, err error) {
 		}
 		defer c.oracle.close()
 	}
-	defer c.dismissAll()
+	defer c.stopAll()
 	for cell := range c.running {
 		if err := c.spawn(cell); err != nil {
 			return nil, err
 		}
 	}
 	if o.Chaos {
-		c.storm()
+		c.injectFaults()
 	} else {
 		c.finishTicks()
 	}
@@ -103,7 +103,7 @@ func (c *coordinator) stopped() bool { return c.result.Mismatches > 0 || c.ctx.E
 
 // await handles events until done, and reports false if the run stops first.
 func (c *coordinator) await(what string, done func() bool) bool {
-	if !c.pump(c.ctx, func() bool { return c.stopped() || done() }) && !c.stopped() {
+	if !c.handleUntil(c.ctx, func() bool { return c.stopped() || done() }) && !c.stopped() {
 		c.mismatch(c.latest, fmt.Errorf("hang: waited %v for %s", c.hang(), what))
 	}
 	return !c.stopped()
@@ -111,7 +111,7 @@ func (c *coordinator) await(what string, done func() bool) bool {
 
 func (c *coordinator) hang() time.Duration { return patience + 4*c.setup.Deadline }
 
-func (c *coordinator) pump(ctx context.Context, done func() bool) bool {
+func (c *coordinator) handleUntil(ctx context.Context, done func() bool) bool {
 	ctx, cancel := context.WithTimeout(ctx, c.hang())
 	defer cancel()
 	for !done() {
@@ -149,11 +149,11 @@ func (c *coordinator) handle(e event) {
 	p, r := e.from, e.report
 	if r == nil {
 		// Ctrl-C also reaches the cells, and ends one that has only just started.
-		if err := p.lastWords(); err != nil && c.ctx.Err() == nil {
+		if err := p.exitError(); err != nil && c.ctx.Err() == nil {
 			c.mismatch(p.tick, err)
 		}
 		if p.gone = true; !p.ended {
-			c.dismiss(p, false)
+			c.stop(p, false)
 		}
 		return
 	}
@@ -167,7 +167,7 @@ func (c *coordinator) handle(e event) {
 	if c.measured(r.Tick) {
 		c.measure(p, r)
 	}
-	c.judge(p, r)
+	c.checkReport(p, r)
 	c.census(p, r)
 	p.tick, p.stats, p.owned = r.Tick, r.Stats, r.Owned
 	if r.Tick > c.latest {
@@ -228,7 +228,7 @@ func (c *coordinator) finish() {
 	}
 	c.counting = true
 	c.instructAll(func(o *orders) { o.Census = true })
-	if !c.pump(ctx, func() bool { return res.Counted || !c.allAlive() }) && !c.stopped() {
+	if !c.handleUntil(ctx, func() bool { return res.Counted || !c.allAlive() }) && !c.stopped() {
 		c.mismatch(c.latest, fmt.Errorf("hang: waited %v for a tick with no entity between two cells", c.hang()))
 	}
 	res.Interrupted = res.Interrupted || !res.Counted && c.ctx.Err() != nil

@@ -101,7 +101,7 @@ func TestChaos(t *testing.T) {
 func TestLostAndDuplicatedAreCounted(t *testing.T) {
 	t.Parallel()
 	o := small(2)
-	o.Verify, o.Plant = false, Plant{Lose: 3, Copy: 2, Merge: 4}
+	o.Verify, o.Damage = false, Damage{Lose: 3, Copy: 2, Merge: 4}
 	if res := mustRun(t.Context(), t, o); !res.Counted || res.Lost != 3 || res.Duplicated != 6 {
 		t.Errorf("got %+v", res)
 	}
@@ -110,7 +110,7 @@ func TestLostAndDuplicatedAreCounted(t *testing.T) {
 func TestWrongViewIsCaught(t *testing.T) {
 	t.Parallel()
 	o := small(2)
-	o.Plant.Lose = 500
+	o.Damage.Lose = 500
 	if res := mustRun(t.Context(), t, o); res.Mismatches == 0 || res.Differences[0].Tick != 3 || res.VerifiedTicks != 0 || res.Lost == 0 {
 		t.Errorf("got %+v", res)
 	}

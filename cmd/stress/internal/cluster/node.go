@@ -34,7 +34,7 @@ const (
 // returns when in ends or the cell fails, and the process must then exit: the
 // cell is left running, since it may be paused or waiting.
 func Serve(in io.Reader, out io.Writer) error {
-	decoder, n := gob.NewDecoder(in), &node{leash: newLeash()}
+	decoder, n := gob.NewDecoder(in), &node{gate: newGate()}
 	if err := decoder.Decode(&n.setup); err != nil {
 		return fmt.Errorf("this command is for stress cluster to start: %w", err)
 	}
@@ -47,7 +47,7 @@ func Serve(in io.Reader, out io.Writer) error {
 				ended <- nil
 				return
 			}
-			n.leash.set(o)
+			n.gate.set(o)
 		}
 	}()
 	return <-ended
@@ -56,8 +56,8 @@ func Serve(in io.Reader, out io.Writer) error {
 // node is a cell, written as a user would write it.
 type node struct {
 	setup
-	*eyes
-	leash  *leash
+	*observerSet
+	gate   *gate
 	index  *zones.Index
 	cell   *cells.Cell
 	report report // of the tick in progress
@@ -75,7 +75,7 @@ func (n *node) run(out *gob.Encoder) error {
 		return err
 	}
 	for last := uint64(0); ; {
-		o := n.leash.await(last + 1)
+		o := n.gate.await(last + 1)
 		start := time.Now()
 		tick, err := n.cell.Receive(context.Background())
 		if errors.Is(err, cells.ErrTransport) {
@@ -106,7 +106,7 @@ func (n *node) run(out *gob.Encoder) error {
 }
 
 func (n *node) start() error {
-	conn, err := connect(n.URL, nats.SetCustomDialer(n.leash))
+	conn, err := connect(n.URL, nats.SetCustomDialer(n.gate))
 	if err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (n *node) start() error {
 		return err
 	}
 	n.index = zones.New(jobs.New(jobs.WithWorkers(max(1, runtime.GOMAXPROCS(0)/n.Plan.Cells))))
-	if n.eyes, err = newEyes(&n.Plan, n.index); err != nil {
+	if n.observerSet, err = newObserverSet(&n.Plan, n.index); err != nil {
 		return err
 	}
 	layout := n.Plan.layout()
@@ -181,13 +181,13 @@ func (n *node) tick(tick uint64, census bool) error {
 	for r := range n.views.Results() {
 		n.look(r, tick)
 	}
-	n.leash.await(0) // so that a pause can also fall within a tick
+	n.gate.await(0) // so that a pause can also fall within a tick
 
 	batch := n.index.Batch()
 	defer batch.Discard()
 	var err error
 	if n.Cell == 0 && tick == 2 {
-		err = n.plant(batch)
+		err = n.damage(batch)
 	}
 	for id := range n.Secret {
 		if err == nil {
@@ -259,9 +259,9 @@ func (n *node) count() error {
 	return nil
 }
 
-func (n *node) plant(batch zones.Batch) (err error) {
-	layout, p := n.Plan.layout(), n.Plant
-	for id := uint64(0); id < uint64(n.Plan.Entities) && p != (Plant{}); id++ {
+func (n *node) damage(batch zones.Batch) (err error) {
+	layout, p := n.Plan.layout(), n.Damage
+	for id := uint64(0); id < uint64(n.Plan.Entities) && p != (Damage{}); id++ {
 		// Only entities that are never handed over, so that the damage stays as it is.
 		box := n.Plan.box(id, 0)
 		owner, around := layout.Owner(box.Center()), box.Grow(reach)

@@ -41,12 +41,12 @@ type Options struct {
 	Command func() *exec.Cmd
 	// Progress, if set, is called as ticks are completed.
 	Progress func(ticks int)
-	Plant    Plant
+	Damage   Damage
 }
 
-// Plant is damage that the first cell does to itself in its second tick, to show
+// Damage is what the first cell does to itself in its second tick, to show
 // that the checks can fail.
-type Plant struct {
+type Damage struct {
 	Lose  int // so many of its entries are dropped
 	Copy  int // so many of other cells' are added
 	Merge int // and so many where they really are, so that they are handed to their owner

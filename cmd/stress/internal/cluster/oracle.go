@@ -18,7 +18,7 @@ const unlimited = 1 << 33
 
 // oracle is a single index that holds the whole world, with every cell's observers.
 type oracle struct {
-	*eyes
+	*observerSet
 	sched  *jobs.Scheduler
 	index  *zones.Index
 	fences uint64                       // its own ticks, as the cells' may go back
@@ -28,7 +28,7 @@ type oracle struct {
 func newOracle(p *plan) (o *oracle, err error) {
 	o = &oracle{sched: jobs.New(), known: make(map[uint64]map[uint64][]item)}
 	o.index = zones.New(o.sched)
-	if o.eyes, err = newEyes(p, o.index); err != nil {
+	if o.observerSet, err = newObserverSet(p, o.index); err != nil {
 		o.close()
 		return nil, err
 	}

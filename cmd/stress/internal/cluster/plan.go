@@ -75,8 +75,8 @@ func (s *store) add(p *plan, id uint64) {
 	}
 }
 
-// eyes is the views over an index, a cell's or the whole world's.
-type eyes struct {
+// observerSet is the views over an index, a cell's or the whole world's.
+type observerSet struct {
 	store
 	plan    *plan
 	views   *fov.Views
@@ -86,8 +86,8 @@ type eyes struct {
 	repeats int // arrivals of entities that were here already
 }
 
-func newEyes(p *plan, index *zones.Index) (e *eyes, err error) {
-	e = &eyes{plan: p, views: fov.New(index)}
+func newObserverSet(p *plan, index *zones.Index) (e *observerSet, err error) {
+	e = &observerSet{plan: p, views: fov.New(index)}
 	if e.stealth, err = fov.AddComponent(e.views, mapstore.Shared("stealth", &e.Stealth)); err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func newEyes(p *plan, index *zones.Index) (e *eyes, err error) {
 // observer describes one as it asks in a tick. It sees about 50 entities, before
 // its filters. A quarter stand on a border of their cell, and one in eight
 // anywhere in the world.
-func (e *eyes) observer(id, tick uint64) fov.Observer {
+func (e *observerSet) observer(id, tick uint64) fov.Observer {
 	p, rng := e.plan, rand.New(rand.NewPCG(e.plan.Seed, id))
 	nx, ny := p.grid()
 	cell, x, y := int(id)/p.Observers, rng.Float64(), rng.Float64()
@@ -145,7 +145,7 @@ func (e *eyes) observer(id, tick uint64) fov.Observer {
 	return o
 }
 
-func (e *eyes) items(seen []fov.Seen) []item {
+func (e *observerSet) items(seen []fov.Seen) []item {
 	items := make([]item, len(seen))
 	for i, s := range seen {
 		sum := s.Categories

@@ -84,7 +84,7 @@ func (c *coordinator) spawn(cell int) error {
 			}
 			post(r)
 		}
-		_ = p.command.Wait() // lastWords reads the state that it leaves
+		_ = p.command.Wait() // exitError reads the state that it leaves
 		close(p.exited)
 		post(nil)
 	})
@@ -110,8 +110,8 @@ func (c *coordinator) instructAll(change func(*orders)) {
 	}
 }
 
-// dismiss closes a process's input, which ends it. With kill, it gets no say.
-func (c *coordinator) dismiss(p *process, kill bool) {
+// stop closes a process's input, which ends it. With kill, it gets no say.
+func (c *coordinator) stop(p *process, kill bool) {
 	if kill {
 		_ = p.command.Process.Kill() // it may have ended already
 	}
@@ -119,8 +119,8 @@ func (c *coordinator) dismiss(p *process, kill bool) {
 	close(p.mailbox)
 }
 
-// lastWords returns what is wrong with the way that a process ended.
-func (p *process) lastWords() error {
+// exitError returns what is wrong with the way that a process ended.
+func (p *process) exitError() error {
 	text := strings.TrimSpace(p.stderr.text.String())
 	switch {
 	case strings.Contains(text, "DATA RACE"):
@@ -131,13 +131,13 @@ func (p *process) lastWords() error {
 	return nil
 }
 
-// dismissAll returns once no process is left.
-func (c *coordinator) dismissAll() {
+// stopAll returns once no process is left.
+func (c *coordinator) stopAll() {
 	close(c.closing)
 	var last []*process
 	for _, p := range c.running {
 		if p != nil {
-			c.dismiss(p, false)
+			c.stop(p, false)
 			last = append(last, p)
 		}
 	}
@@ -149,7 +149,7 @@ func (c *coordinator) dismissAll() {
 			_ = p.command.Process.Kill() // as above
 			<-p.exited
 		}
-		if err := p.lastWords(); err != nil {
+		if err := p.exitError(); err != nil {
 			c.mismatch(p.tick, err)
 		}
 	}

@@ -16,7 +16,7 @@ type setup struct {
 	Deadline        time.Duration
 	SaveEvery       uint64
 	Verify          bool
-	Plant           Plant
+	Damage          Damage
 }
 
 // orders is all that a cell must know, so only the latest need arrive.

@@ -35,8 +35,8 @@ func (s *source) trace() (*Trace, error) {
 	err := s.each(forTrace, func(rec *record) error {
 		e, seen := entity[rec.id]
 		if !seen {
-			if _, both := entity[twin(rec.id)]; both && !s.json {
-				return ambiguous("the IDs %s and %s differ only by a #; to comment a row out, put a space after the #", quote(rec.id), quote(twin(rec.id)))
+			if _, both := entity[toggleHash(rec.id)]; both && !s.json {
+				return ambiguous("the IDs %s and %s differ only by a #; to comment a row out, put a space after the #", quote(rec.id), quote(toggleHash(rec.id)))
 			}
 			e = len(t.IDs)
 			t.IDs = append(t.IDs, strings.Clone(rec.id))
@@ -79,9 +79,9 @@ type place struct {
 	tick uint64
 }
 
-// twin returns id with its leading # added or removed. A trace that has both
+// toggleHash returns id with its leading # added or removed. A trace that has both
 // most likely has a row commented out, which would pass for a new entity.
-func twin(id string) string {
+func toggleHash(id string) string {
 	if bare, cut := strings.CutPrefix(id, "#"); cut {
 		return bare
 	}

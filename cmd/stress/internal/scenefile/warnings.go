@@ -2,48 +2,48 @@ package scenefile
 
 import "fmt"
 
-// A doubt is a kind of guess, or of data left out.
-type doubt struct {
+// A warningKind is one sort of guess, or of data left out.
+type warningKind struct {
 	format string // says what was done
 	plural string // names what is counted
 	fix    string
 }
 
 var (
-	rowLikeComment  = &doubt{"left out %s as a comment", "lines", "if it is a row, put quotes around its first cell"}
-	notUTF8         = &doubt{"the text is not UTF-8, and was read as Windows-1252", "lines", "name its encoding, such as shift_jis, windows-1251 or windows-1252, with --encoding"}
-	undecodable     = &doubt{"some text could not be decoded, and shows as \uFFFD", "places", "name the right encoding with --encoding"}
-	decimalGuessed  = &doubt{"took the mark in %s for a decimal mark, though it could separate thousands", "numbers", "settle it with --columns decimal=point or decimal=comma"}
-	sizesUnused     = &doubt{"the rows were read as points, without their width and height", "headers", "for boxes, say where x and y lie with --columns anchor=corner or anchor=centre; for points, add width=-"}
-	radiusOfEntry   = &doubt{"the rows were read as points, as only a region has a radius", "headers", "for boxes, give minx, miny, maxx and maxy; for points, add --columns radius=-"}
-	noGeometry      = &doubt{"left out feature %d, which has no geometry", "features", "the others keep their numbers"}
-	cutFeature      = &doubt{"feature %d has parts on both sides of ±180°, so its box goes round the globe", "features", "stress query --exact tests the parts themselves"}
-	uncutFeature    = &doubt{"took the edge of feature %d from %v to %v the long way, through 0", "features", "if it crosses ±180°, cut the feature in two there"}
-	repeatedRow     = &doubt{"this row replaces line %d, which also has the ID %s at tick %d", "rows", "the later row wins"}
-	radiusInDegrees = &doubt{"took the radius %v to be in the unit of the coordinates", "regions", "if they are degrees and it is in metres, add --geo"}
-	radiusUnused    = &doubt{"ignored the radius of feature %d, which is not one point", "features", "draw a corridor as a polygon"}
-	pointRegion     = &doubt{"the region is a single point", "regions", "for a circle, name its radius with --columns radius=NAME; for a point, add radius=-"}
+	rowLikeComment  = &warningKind{"left out %s as a comment", "lines", "if it is a row, put quotes around its first cell"}
+	notUTF8         = &warningKind{"the text is not UTF-8, and was read as Windows-1252", "lines", "name its encoding, such as shift_jis, windows-1251 or windows-1252, with --encoding"}
+	undecodable     = &warningKind{"some text could not be decoded, and shows as \uFFFD", "places", "name the right encoding with --encoding"}
+	decimalGuessed  = &warningKind{"took the mark in %s for a decimal mark, though it could separate thousands", "numbers", "settle it with --columns decimal=point or decimal=comma"}
+	sizesUnused     = &warningKind{"the rows were read as points, without their width and height", "headers", "for boxes, say where x and y lie with --columns anchor=corner or anchor=centre; for points, add width=-"}
+	radiusOfEntry   = &warningKind{"the rows were read as points, as only a region has a radius", "headers", "for boxes, give minx, miny, maxx and maxy; for points, add --columns radius=-"}
+	noGeometry      = &warningKind{"left out feature %d, which has no geometry", "features", "the others keep their numbers"}
+	cutFeature      = &warningKind{"feature %d has parts on both sides of ±180°, so its box goes round the globe", "features", "stress query --exact tests the parts themselves"}
+	uncutFeature    = &warningKind{"took the edge of feature %d from %v to %v the long way, through 0", "features", "if it crosses ±180°, cut the feature in two there"}
+	repeatedRow     = &warningKind{"this row replaces line %d, which also has the ID %s at tick %d", "rows", "the later row wins"}
+	radiusInDegrees = &warningKind{"took the radius %v to be in the unit of the coordinates", "regions", "if they are degrees and it is in metres, add --geo"}
+	radiusUnused    = &warningKind{"ignored the radius of feature %d, which is not one point", "features", "draw a corridor as a polygon"}
+	pointRegion     = &warningKind{"the region is a single point", "regions", "for a circle, name its radius with --columns radius=NAME; for a point, add radius=-"}
 )
 
-// A warning is the first case of a doubt in a file, and the number of cases.
+// A warning is the first case of a kind in a file, and the number of cases.
 type warning struct {
-	*doubt
+	*warningKind
 	first string
 	line  int
 	count int
 }
 
-// warnings has one warning for each doubt, so that a large file cannot flood a terminal.
+// warnings has one warning of each kind, so that a large file cannot flood a terminal.
 type warnings []warning
 
-func (ws *warnings) add(d *doubt, line int, args ...any) {
+func (ws *warnings) add(d *warningKind, line int, args ...any) {
 	for i := range *ws {
-		if w := &(*ws)[i]; w.doubt == d {
+		if w := &(*ws)[i]; w.warningKind == d {
 			w.count++
 			return
 		}
 	}
-	*ws = append(*ws, warning{doubt: d, first: fmt.Sprintf(d.format, args...), line: line, count: 1})
+	*ws = append(*ws, warning{warningKind: d, first: fmt.Sprintf(d.format, args...), line: line, count: 1})
 }
 
 // flush hands the warnings to warn, which may be nil, and forgets them.

@@ -30,8 +30,8 @@ func (c *coordinator) enter(set *uint64, cell int) bool {
 	return *set != before && bits.OnesCount64(*set) == c.Cells
 }
 
-// judge checks the results that a cell had in a tick.
-func (c *coordinator) judge(p *process, r *report) {
+// checkReport checks the results that a cell had in a tick.
+func (c *coordinator) checkReport(p *process, r *report) {
 	found := c.result.Mismatches
 	wrong := func(observer uint64, err error) {
 		c.mismatch(r.Tick, fmt.Errorf("cell %d, observer %d: %w", p.cell, observer, err))

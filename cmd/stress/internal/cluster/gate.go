@@ -7,24 +7,24 @@ import (
 	"time"
 )
 
-// leash holds a cell to its orders. It is also the dialer of the cell's
+// gate makes a cell wait for its orders. It is also the dialer of the cell's
 // connection, so that a paused cell neither ticks, reads nor writes. A signal
 // would do that too, but not on Windows, and a stopped process would outlive a
 // coordinator that crashed.
-type leash struct {
+type gate struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	orders  orders
 	conn    net.Conn // the latest
 }
 
-func newLeash() *leash {
-	l := new(leash)
+func newGate() *gate {
+	l := new(gate)
 	l.changed.L = &l.mu
 	return l
 }
 
-func (l *leash) set(o orders) {
+func (l *gate) set(o orders) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.orders = o; o.Severed && l.conn != nil {
@@ -34,7 +34,7 @@ func (l *leash) set(o orders) {
 }
 
 // await returns the orders once they allow a tick, or with 0 anything at all.
-func (l *leash) await(tick uint64) orders {
+func (l *gate) await(tick uint64) orders {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for l.orders.Paused || l.orders.Until < tick {
@@ -44,7 +44,7 @@ func (l *leash) await(tick uint64) orders {
 }
 
 // Dial implements nats.CustomDialer.
-func (l *leash) Dial(network, address string) (net.Conn, error) {
+func (l *gate) Dial(network, address string) (net.Conn, error) {
 	if l.await(0).Severed {
 		return nil, errors.New("cut off by --chaos")
 	}
@@ -55,20 +55,20 @@ func (l *leash) Dial(network, address string) (net.Conn, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.conn = conn
-	return leashed{conn, l}, nil
+	return gatedConn{conn, l}, nil
 }
 
-type leashed struct {
+type gatedConn struct {
 	net.Conn
-	leash *leash
+	gate *gate
 }
 
-func (c leashed) Read(p []byte) (int, error) {
-	defer c.leash.await(0)
+func (c gatedConn) Read(p []byte) (int, error) {
+	defer c.gate.await(0)
 	return c.Conn.Read(p)
 }
 
-func (c leashed) Write(p []byte) (int, error) {
-	c.leash.await(0)
+func (c gatedConn) Write(p []byte) (int, error) {
+	c.gate.await(0)
 	return c.Conn.Write(p)
 }

@@ -14,8 +14,8 @@ import (
 // index, so a soak's heap is flat only with a bound on them.
 const unreleased = 3
 
-// hoard is old snapshots, which must go on showing their tick in full.
-type hoard struct {
+// snapshots are old ones, which must go on showing their tick in full.
+type snapshots struct {
 	kept  []held
 	lent  *held // released after a while, so that old memory does come back
 	turns int
@@ -23,16 +23,16 @@ type hoard struct {
 
 type held struct {
 	snap zones.Snapshot
-	truth
+	summary
 }
 
-// truth sums up every entity of the scene at one tick.
-type truth struct {
+// summary sums up every entity of the scene at one tick.
+type summary struct {
 	tick, sum uint64
 	count     int
 }
 
-func (t *truth) add(id uint64, b *geom.Box) {
+func (t *summary) add(id uint64, b *geom.Box) {
 	for _, x := range [...]float64{b.Min.X, b.Min.Y, b.Min.Z, b.Max.X, b.Max.Y, b.Max.Z} {
 		if x == 0 {
 			x = 0 // not -0
@@ -43,8 +43,8 @@ func (t *truth) add(id uint64, b *geom.Box) {
 	t.count++
 }
 
-func (s *Storm) truth() truth {
-	t := truth{tick: s.tick}
+func (s *Storm) summary() summary {
+	t := summary{tick: s.tick}
 	for i, id := range s.scene.IDs {
 		t.add(id, &s.scene.Boxes[i])
 	}
@@ -52,8 +52,8 @@ func (s *Storm) truth() truth {
 }
 
 // inspect checks the whole of a snapshot.
-func (s *Storm) inspect(snap zones.Snapshot, want truth) error {
-	got := truth{tick: snap.Tick()}
+func (s *Storm) inspect(snap zones.Snapshot, want summary) error {
+	got := summary{tick: snap.Tick()}
 	for e, err := range snap.All(zones.Filter{Layers: zones.Only(zones.DefaultLayer)}) {
 		if err != nil {
 			return err
@@ -70,16 +70,16 @@ func (s *Storm) inspect(snap zones.Snapshot, want truth) error {
 }
 
 func (s *Storm) holdSnapshots() error {
-	h := &s.hoard
+	h := &s.snapshots
 	if len(h.kept) < unreleased && s.tick%2 == 1 {
-		h.kept = append(h.kept, held{s.world.Index.Snapshot(), s.truth()})
+		h.kept = append(h.kept, held{s.world.Index.Snapshot(), s.summary()})
 		s.counts.Unreleased++
 	}
 	if s.due(16, 2) {
-		if err := s.giveBack(); err != nil {
+		if err := s.releaseLent(); err != nil {
 			return err
 		}
-		h.lent = &held{s.world.Index.Snapshot(), s.truth()}
+		h.lent = &held{s.world.Index.Snapshot(), s.summary()}
 	}
 	if s.due(8, 4) {
 		h.turns++
@@ -90,18 +90,18 @@ func (s *Storm) holdSnapshots() error {
 
 func (s *Storm) reread(h *held) error {
 	s.counts.Rereads++
-	if err := s.inspect(h.snap, h.truth); err != nil {
+	if err := s.inspect(h.snap, h.summary); err != nil {
 		return fmt.Errorf("a snapshot held since tick %d has changed: %w", h.tick, err)
 	}
 	return nil
 }
 
-func (s *Storm) giveBack() error {
-	h := s.hoard.lent
+func (s *Storm) releaseLent() error {
+	h := s.snapshots.lent
 	if h == nil {
 		return nil
 	}
-	s.hoard.lent = nil
+	s.snapshots.lent = nil
 	err := s.reread(h)
 	h.snap.Release()
 	if _, late := h.snap.Get(zones.Hit{ID: 1}); !errors.Is(late, zones.ErrReleased) {
@@ -111,9 +111,9 @@ func (s *Storm) giveBack() error {
 }
 
 func (s *Storm) stopHolding() error {
-	err := s.giveBack()
-	for i := range s.hoard.kept {
-		err = errors.Join(err, s.reread(&s.hoard.kept[i]))
+	err := s.releaseLent()
+	for i := range s.snapshots.kept {
+		err = errors.Join(err, s.reread(&s.snapshots.kept[i]))
 	}
 	return err
 }

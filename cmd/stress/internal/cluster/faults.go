@@ -6,9 +6,9 @@ import (
 	"slices"
 )
 
-// storm goes through every fault in a seeded order, and on until the ticks are
+// injectFaults goes through every fault in a seeded order, and on until the ticks are
 // done. After each, the cells must come back to complete results.
-func (c *coordinator) storm() {
+func (c *coordinator) injectFaults() {
 	f, rng := new(Faults), rand.New(rand.NewPCG(c.Seed, 1<<40))
 	c.result.Chaos = f
 	anyCell := func() []int { return []int{rng.IntN(c.Cells)} }
@@ -38,8 +38,8 @@ func (c *coordinator) recovered() bool {
 	return c.await("complete results in every cell", func() bool { return c.calm > since })
 }
 
-// outlast waits until the other cells have given up on one, and gone on a while.
-func (c *coordinator) outlast(rng *rand.Rand, cell int) {
+// awaitExclusion waits until the other cells have given up on one, and gone on a while.
+func (c *coordinator) awaitExclusion(rng *rand.Rand, cell int) {
 	ticks := 1 + rng.IntN(12)
 	_ = c.await(fmt.Sprintf("the others to go on without cell %d", cell), func() bool {
 		return !slices.ContainsFunc(c.running, func(p *process) bool {
@@ -59,7 +59,7 @@ func (c *coordinator) isolate(rng *rand.Rand, count *int, victims []int, order f
 	}
 	*count++
 	give(true)
-	c.outlast(rng, victims[0])
+	c.awaitExclusion(rng, victims[0])
 	give(false)
 }
 
@@ -82,14 +82,14 @@ func (c *coordinator) kill(rng *rand.Rand, count *int, sender, receiver bool) {
 	for _, cell := range []int{from, to} {
 		if cell == from && sender || cell == to && receiver {
 			victims = append(victims, c.running[cell])
-			c.dismiss(c.running[cell], true)
+			c.stop(c.running[cell], true)
 			c.result.Chaos.Kills++
 		}
 	}
 	// A process must be gone before the next reads its save.
 	c.await("a killed cell to end", func() bool { return !slices.ContainsFunc(victims, func(p *process) bool { return !p.gone }) })
 	if len(victims) < c.Cells && !atOnce {
-		c.outlast(rng, victims[0].cell)
+		c.awaitExclusion(rng, victims[0].cell)
 	}
 	for _, p := range victims {
 		if !p.gone {
@@ -109,7 +109,7 @@ func (c *coordinator) restartBroker(rng *rand.Rand) {
 	}
 	c.broker.stop()
 	c.result.Chaos.BrokerRestarts++
-	c.outlast(rng, 0)
+	c.awaitExclusion(rng, 0)
 	if err := c.broker.start(); err != nil {
 		c.mismatch(c.latest, err)
 	}
