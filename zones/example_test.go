@@ -22,7 +22,7 @@ func Example() {
 		defer batch.Discard()
 		for i := r.Lo; i < r.Hi; i++ {
 			if err := batch.Put(uint64(i), geom.Point(geom.Vec{X: float64(i)})); err != nil {
-				return err
+				log.Print(err) // returning it would lose the other writes
 			}
 		}
 		return batch.Commit()

@@ -152,7 +152,7 @@ func (s *sea) step(tick uint64) error {
 		}
 		s.courses[id] = c
 		if err := batch.Put(id, c.box()); err != nil {
-			return err
+			log.Print(err) // returning it would lose the other writes
 		}
 	}
 	if err := batch.Commit(); err != nil {

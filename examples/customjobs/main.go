@@ -105,7 +105,7 @@ func (e *engine) stage(r jobs.Range) error {
 	defer batch.Discard()
 	for i := r.Lo; i < r.Hi; i++ {
 		if err := batch.Put(uint64(i), geom.Point(e.positions[i])); err != nil {
-			return err
+			log.Print(err) // returning it would lose the other writes
 		}
 	}
 	return batch.Commit()

@@ -93,7 +93,7 @@ func step(world inspect.World, tick uint64) error {
 		radius := float64(id + 1)
 		sin, cos := math.Sincos(float64(tick) / radius)
 		if err := batch.Put(id, geom.Point(geom.Vec{X: radius * cos, Y: radius * sin})); err != nil {
-			return err
+			log.Print(err) // returning it would lose the other writes
 		}
 	}
 	if err := batch.Commit(); err != nil {

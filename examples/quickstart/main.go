@@ -12,12 +12,16 @@ import (
 )
 
 func main() {
-	if err := run(); err != nil {
+	if err := run(walk); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run() error {
+func walk(id int, tick uint64) geom.Box {
+	return geom.Point(geom.Vec{X: float64(tick), Y: float64(2 * id)})
+}
+
+func run(boxOf func(id int, tick uint64) geom.Box) error {
 	sched := jobs.New()
 	defer sched.Close()
 	index := zones.New(sched)
@@ -32,9 +36,8 @@ func run() error {
 			batch := index.Batch()
 			defer batch.Discard()
 			for id := r.Lo; id < r.Hi; id++ {
-				at := geom.Vec{X: float64(tick), Y: float64(2 * id)}
-				if err := batch.Put(uint64(id), geom.Point(at)); err != nil {
-					return err
+				if err := batch.Put(uint64(id), boxOf(id, tick)); err != nil {
+					log.Print(err) // returning it would cost the other units their moves
 				}
 			}
 			return batch.Commit()
