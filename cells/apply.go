@@ -24,7 +24,7 @@ type applier struct {
 	staged  bool               // writes were waiting for a fence
 	removed map[zones.Hit]bool // by other cells' removals
 
-	// probed is the entries whose fate the fence will tell: see leave. The report
+	// probed is the entries that the fence may find gone: see leave. The report
 	// of the tick fenced had this many rejections before that.
 	probed     map[zones.Hit]bool
 	fenced     uint64

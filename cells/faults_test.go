@@ -170,22 +170,22 @@ func faultyRun(t *testing.T, seed uint64) {
 		case 1: // both partners
 			w.Kill(cell)
 			w.Kill(cell ^ 1)
-			w.Revive(cell)
+			w.Restart(cell)
 		case 2:
 			w.Save(cell, rng.IntN(2) == 0)
 			w.Kill(cell)
-			w.Revive(cell)
+			w.Restart(cell)
 		case 3, 4:
 			w.Save(cell, true)
 		default:
 			for i := range n {
-				w.Revive(i)
+				w.Restart(i)
 			}
 		}
 	}
 	bus.calm.Store(true)
 	for i := range n {
-		w.Revive(i)
+		w.Restart(i)
 	}
 	time.Sleep(300 * time.Millisecond)
 	w.Settle()

@@ -6,7 +6,7 @@ import (
 )
 
 // The log decides who owns an entry. A handover counts if, and from where, it
-// is first in the log, and both partners judge that by the same rules from the
+// is first in the log, and both partners decide that by the same rules from the
 // same records, so they cannot disagree.
 //
 //  1. A run of a cell appends a claim, whose place in the log is its epoch, and
@@ -45,7 +45,7 @@ type ledger struct {
 	epoch      uint64        // of this run; 0 until it is known
 	minTick    uint64        // a tick that the log shows some cell to have reached
 	loaded     uint64        // the cursor that this run started from
-	declared   uint64        // the cursor of the last save that the user vouched for
+	declared   uint64        // the cursor of the last save that the user declared with Saved
 	trimmable  uint64        // how far this cell lets the log be trimmed: see rule 5
 	trimWork   chan struct{} // wakes the goroutine that trims
 	savePoints []savePoint

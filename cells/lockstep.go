@@ -41,11 +41,11 @@ func (s *lockstep) awaitPeers(ctx context.Context) (uint64, error) {
 	}
 	timer := time.NewTimer(wait)
 	defer timer.Stop()
-	for expired, greeted := false, uint64(0); ; {
+	for expired, helloTick := false, uint64(0); ; {
 		s.mu.Lock()
 		var running bool
 		tick, running = s.catchUp(tick)
-		fatal, again := s.fatal, s.takeGreetings()
+		fatal, again := s.fatal, s.takeHellos()
 		ready := fatal == nil && s.ready(tick, expired)
 		s.mu.Unlock()
 		if fatal != nil {
@@ -54,9 +54,9 @@ func (s *lockstep) awaitPeers(ctx context.Context) (uint64, error) {
 		for _, to := range again {
 			s.messenger.post(to, s.contacts[to].lastFrame)
 		}
-		if !s.ticked && (ready || greeted != tick) {
+		if !s.ticked && (ready || helloTick != tick) {
 			s.broadcast(slices.Repeat([]frame{{tick: tick - 1, hello: true, layers: len(s.index.Layers())}}, len(s.contacts)))
-			greeted = tick
+			helloTick = tick
 		}
 		if ready {
 			return tick, nil
@@ -69,7 +69,7 @@ func (s *lockstep) awaitPeers(ctx context.Context) (uint64, error) {
 		case <-s.wake:
 		case <-s.ctx.Done():
 		case <-hello:
-			greeted = 0
+			helloTick = 0
 		case <-timer.C:
 			expired = true
 		case <-ctx.Done():
@@ -92,13 +92,13 @@ func (s *lockstep) catchUp(tick uint64) (_ uint64, running bool) {
 	return tick, running
 }
 
-// takeGreetings returns the cells that started after their last frame was sent.
-func (s *lockstep) takeGreetings() (again []int) {
+// takeHellos returns the cells that started after their last frame was sent.
+func (s *lockstep) takeHellos() (again []int) {
 	for i := range s.messenger.peers {
-		if s.messenger.peers[i].greeted && s.contacts[i].lastFrame != nil {
+		if s.messenger.peers[i].saidHello && s.contacts[i].lastFrame != nil {
 			again = append(again, i)
 		}
-		s.messenger.peers[i].greeted = false
+		s.messenger.peers[i].saidHello = false
 	}
 	return again
 }

@@ -115,7 +115,7 @@ type peer struct {
 	frames     []*frame // the latest, by tick
 	assembling []*assembly
 	silent     bool // it missed a deadline, and has not been heard since
-	greeted    bool // it has said hello, and wants the last frame again
+	saidHello  bool // it has said hello, and wants the last frame again
 }
 
 // assembly is a frame that is arriving in parts.
@@ -175,7 +175,7 @@ func (p *peer) accept(epoch uint64, f *frame) bool {
 	if epoch > p.epoch {
 		p.epoch, p.frames = epoch, nil
 	}
-	p.greeted = p.greeted || f.hello
+	p.saidHello = p.saidHello || f.hello
 	i, repeated := slices.BinarySearchFunc(p.frames, f, func(a, b *frame) int { return cmp.Compare(a.tick, b.tick) })
 	if repeated {
 		return false

@@ -112,7 +112,7 @@ func (d *details) region(w *World, h trigger.Handle) (geom.Shape, error) {
 	}
 	d.Title = fmt.Sprint("Region ", info.Key)
 	d.row("Occupants", "%d", info.Occupants)
-	d.row("Shape", "%s", dissect(info.Shape).kind)
+	d.row("Shape", "%s", fieldsOf(info.Shape).kind)
 	d.row("Handle", "%#x", uint64(h))
 	d.row("Evaluated", "%s", every(max(info.Every, 1)))
 	if info.Target != trigger.Dynamic {
@@ -135,7 +135,7 @@ func (d *details) view(w *World, id uint64) (geom.Shape, error) {
 	}
 	d.Title = fmt.Sprint("View ", id)
 	d.row("Sees", "%d", info.Seen)
-	d.row("Shape", "%s", dissect(info.Shape).kind)
+	d.row("Shape", "%s", fieldsOf(info.Shape).kind)
 	d.row("Refreshed", "%s", every(info.Frequency.Ticks()))
 	if rule := info.Predicate.String(); rule != "" {
 		d.row("Rule", "%s", rule)

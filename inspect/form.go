@@ -56,7 +56,7 @@ func regionForm(rs *trigger.Regions, h trigger.Handle) (*form, error) {
 	}
 	var build func() geom.Shape
 	f := new(form)
-	parts, plane := dissect(info.Shape), info.Shape.Plane()
+	parts, plane := fieldsOf(info.Shape), info.Shape.Plane()
 	switch parts.kind {
 	case "box", "area":
 		b := info.Shape.Bounds()
@@ -132,22 +132,22 @@ func unscale(x, scale float64) float64 {
 	return x / scale
 }
 
-// anatomy is what a Shape shows only through its encoding.
-type anatomy struct {
+// shapeFields is what a Shape shows only through its encoding.
+type shapeFields struct {
 	kind           string
 	origin         geom.Vec
 	lo, hi, radius float64 // of a circle; a sphere has the radius alone
 }
 
-// dissect reads the layout that docs/geometry.md gives.
-func dissect(s geom.Shape) anatomy {
+// fieldsOf reads the layout that docs/geometry.md gives.
+func fieldsOf(s geom.Shape) shapeFields {
 	kinds := [...]string{1: "box", "area", "circle", "sphere", "quadrilateral", "sector", "polygon", "cuboid", "frustum", "geographic circle"}
 	data, err := s.AppendBinary(nil)
 	if err != nil || int(data[1]) >= len(kinds) {
-		return anatomy{kind: "custom"}
+		return shapeFields{kind: "custom"}
 	}
 	number := func(i int) float64 { return math.Float64frombits(binary.LittleEndian.Uint64(data[3+8*i:])) }
-	a := anatomy{kind: kinds[data[1]], origin: geom.Vec{X: number(0), Y: number(1), Z: number(2)}}
+	a := shapeFields{kind: kinds[data[1]], origin: geom.Vec{X: number(0), Y: number(1), Z: number(2)}}
 	switch a.kind {
 	case "circle":
 		a.lo, a.hi, a.radius = number(3), number(4), number(5)

@@ -67,7 +67,7 @@ type painter struct {
 	corners, sourceCorners int
 
 	// Reused, so that watching gives the host's collector little to do.
-	surveyor
+	walker
 	heat   heat
 	pairs  []zones.Pair
 	paired map[uint64]bool

@@ -116,11 +116,11 @@ func TestCrowdBecomesDensity(t *testing.T) {
 	}
 
 	// Smaller budgets stand for larger worlds.
-	snap, sv := r.Index.Snapshot(), new(surveyor)
+	snap, walks := r.Index.Snapshot(), new(walker)
 	defer snap.Release()
 	cam := &camera{u: 50, v: 50, scale: 0.11, w: 1000, h: 1000}
 	for _, budget := range []int{maxSteps, maxSteps / 8, maxSteps / 64} {
-		s := sure(sv.run(snap, 0, cam, budget, maxEntries))
+		s := sure(walks.run(snap, 0, cam, budget, maxEntries))
 		t.Logf("budget %d: grain %d, %d steps, %.0f entries", budget, s.grain, s.steps, s.heat.total)
 		if s.steps > budget || !near(s.heat.total, float64(n), 0.35) {
 			t.Errorf("with a budget of %d: %d steps, and %.0f of %d entries", budget, s.steps, s.heat.total, n)

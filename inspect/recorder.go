@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// A recording lasts for whole multiples of beat, until it has seen fencesWanted
+	// A recording lasts for whole multiples of checkEvery, until it has seen fencesWanted
 	// or reached longest. Three fences are needed to tell where one tick begins and
 	// ends, and one that was running as the recording began is not in it.
-	beat         = 200 * time.Millisecond
+	checkEvery   = 200 * time.Millisecond
 	longest      = 4 * time.Second
 	fencesWanted = 3
 )
@@ -24,10 +24,10 @@ type recorder struct {
 	sched *jobs.Scheduler
 
 	mu      sync.Mutex
-	running *take // shared by every request that comes meanwhile
+	running *sharedRecording // shared by every request that comes meanwhile
 }
 
-type take struct {
+type sharedRecording struct {
 	done   chan struct{}
 	result *ticks // set before done is closed, unless the recording request gave up
 }
@@ -39,12 +39,12 @@ func (rec *recorder) ticks(r *http.Request) (*ticks, error) {
 		rec.mu.Lock()
 		t, first := rec.running, rec.running == nil
 		if first {
-			t = &take{done: make(chan struct{})}
+			t = &sharedRecording{done: make(chan struct{})}
 			rec.running = t
 		}
 		rec.mu.Unlock()
 		if first {
-			rec.lead(ctx, t)
+			rec.record(ctx, t)
 		}
 		select {
 		case <-t.done:
@@ -57,7 +57,7 @@ func (rec *recorder) ticks(r *http.Request) (*ticks, error) {
 	return nil, refusal{http.StatusServiceUnavailable, ctx.Err()}
 }
 
-func (rec *recorder) lead(ctx context.Context, t *take) {
+func (rec *recorder) record(ctx context.Context, t *sharedRecording) {
 	defer func() {
 		rec.mu.Lock()
 		defer rec.mu.Unlock()
@@ -68,9 +68,9 @@ func (rec *recorder) lead(ctx context.Context, t *take) {
 	recording := rec.sched.Record(min(max(512*rec.sched.Workers(), 4096), 1<<16))
 	defer recording.Stop()
 	before := rec.world.Index.Stats().Fences
-	timer := time.NewTicker(beat)
+	timer := time.NewTicker(checkEvery)
 	defer timer.Stop()
-	for waited := beat; ; waited += beat {
+	for waited := checkEvery; ; waited += checkEvery {
 		select {
 		case <-timer.C:
 		case <-ctx.Done():

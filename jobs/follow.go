@@ -15,7 +15,7 @@ package jobs
 //  4. The one followed has stacked the node's prerequisites, and follows others only
 //     at those or earlier nodes. So following forms no cycle of its own.
 //  5. A wait that ends early hands each unfinished node back to its followers. They
-//     enrol under the lock that guards the epoch, so none enrols too late.
+//     are added under the lock that guards the epoch, so none is added too late.
 
 // follower is a wait that has left a node to another.
 type follower struct {
@@ -30,7 +30,7 @@ func (w *waiter) follow(h Handle) bool {
 		if l.w == nil || l.end || !l.leads && l.wait != w.below {
 			continue
 		}
-		if l.enrol(follower{w.current(), h}) {
+		if l.addFollower(follower{w.current(), h}) {
 			if w.following = true; l.root {
 				w.below = l.wait
 			}
@@ -40,8 +40,8 @@ func (w *waiter) follow(h Handle) bool {
 	return false
 }
 
-// enrol adds a follower, unless the wait is over.
-func (c wait) enrol(f follower) bool {
+// addFollower adds a follower, unless the wait is over.
+func (c wait) addFollower(f follower) bool {
 	c.w.mu.Lock()
 	defer c.w.mu.Unlock()
 	if c.outdated() {
@@ -51,8 +51,8 @@ func (c wait) enrol(f follower) bool {
 	return true
 }
 
-// dismissFollowers needs no lock, because the epoch has advanced.
-func (w *waiter) dismissFollowers() {
+// releaseFollowers needs no lock, because the epoch has advanced.
+func (w *waiter) releaseFollowers() {
 	for _, f := range w.followers {
 		if !f.at.Done() {
 			f.post(f.at)

@@ -119,7 +119,7 @@ func (h Handle) OnDone(fn func(error)) {
 	}
 	h.n.listen(listener{fn: fn})
 	h.n.state.Store(st | flagWatched)
-	h.hurry(st)
+	h.startAside(st)
 }
 
 // Chan returns a channel that is closed when the job is done, after which Err
@@ -137,7 +137,7 @@ func (h Handle) Chan() <-chan struct{} {
 	}
 	c := h.n.closer
 	h.n.state.Store(st | flagWatched)
-	h.hurry(st)
+	h.startAside(st)
 	return c
 }
 
@@ -203,8 +203,8 @@ func (h Handle) lock() (uint64, bool) {
 	return h.n.lock(h.gen())
 }
 
-// hurry starts a For that was set aside for a waiter, who is evidently not coming.
-func (h Handle) hurry(st uint64) {
+// startAside starts a For that was set aside for a waiter, who is evidently not coming.
+func (h Handle) startAside(st uint64) {
 	if s := h.n.s; s != nil && s.pool != nil && st&flagHeld == 0 {
 		s.pool.releaseAside()
 	}

@@ -40,20 +40,20 @@ const (
 
 // node is one job, Combine or Promise. It is scheduled on one core and run on
 // another, so its four cache lines are ordered by use: a job with up to one
-// prerequisite writes only the first and reads the second, and only a node marked
-// as dressed touches the rest.
+// prerequisite writes only the first and reads the second, and only a node with
+// hasExtras touches the rest.
 type node struct {
 	state atomic.Uint64
 	fn    func() error
 	succ  *edge   // guarded by the lock bit
 	first [1]edge // the edge of a sole prerequisite; see also link
 	// pending counts unfinished prerequisites, plus one while they are being linked
-	// or the job is held, unless sole is set. It also carries pendingTaint.
-	pending atomic.Int32
-	sole    bool // one prerequisite and not held: its arrival is the last
-	passive bool // nothing to run: finishes as soon as its prerequisites have
-	combine bool // passes a prerequisite's error on unchanged
-	dressed bool // has a name, or has finished with an error or listeners
+	// or the job is held, unless sole is set. It also carries pendingFailed.
+	pending   atomic.Int32
+	sole      bool // one prerequisite and not held: its arrival is the last
+	passive   bool // nothing to run: finishes as soon as its prerequisites have
+	combine   bool // passes a prerequisite's error on unchanged
+	hasExtras bool // has a name, or has finished with an error or listeners
 
 	s    *Scheduler // never changes; nil if the node is not recycled
 	loop *loop      // never changes; set on the nodes used for For
@@ -90,15 +90,15 @@ func shift(list **node) *node {
 	return n
 }
 
-// pendingTaint marks a node one of whose prerequisites failed.
-const pendingTaint = 1 << 30
+// pendingFailed marks a node one of whose prerequisites failed.
+const pendingFailed = 1 << 30
 
-func (n *node) taint()        { n.pending.Or(pendingTaint) }
-func (n *node) tainted() bool { return n.pending.Load()&pendingTaint != 0 }
+func (n *node) markSkipped() { n.pending.Or(pendingFailed) }
+func (n *node) skips() bool  { return n.pending.Load()&pendingFailed != 0 }
 
 // failure returns the error of a finished node.
 func (n *node) failure() error {
-	if n.dressed {
+	if n.hasExtras {
 		return n.err
 	}
 	return nil
@@ -160,7 +160,7 @@ func withPhase(st, phase uint64) uint64 { return st&^phaseMask | phase }
 func (n *node) handle() Handle { return Handle{n, n.state.Load() & genMask} }
 
 // arrive counts one prerequisite as finished and reports whether it was the last.
-func (n *node) arrive() bool { return n.sole || n.pending.Add(-1)&^pendingTaint == 0 }
+func (n *node) arrive() bool { return n.sole || n.pending.Add(-1)&^pendingFailed == 0 }
 
 // start takes a blocked node whose prerequisites have finished to running.
 func (n *node) start() {
@@ -188,8 +188,8 @@ func (n *node) markReady() Handle {
 	return h
 }
 
-// seal publishes n's result and reports whether it has listeners.
-func (n *node) seal(err error) bool {
+// setResult publishes n's result and reports whether it has listeners.
+func (n *node) setResult(err error) bool {
 	if err != nil {
 		n.err = err
 	}
@@ -201,7 +201,7 @@ func (n *node) seal(err error) bool {
 		}
 		if n.state.CompareAndSwap(st, end) {
 			watched := st&flagWatched != 0
-			n.dressed = n.dressed || watched || err != nil
+			n.hasExtras = n.hasExtras || watched || err != nil
 			return watched
 		}
 	}
@@ -209,7 +209,7 @@ func (n *node) seal(err error) bool {
 
 // outcome returns the result of a node that finishes without running.
 func (n *node) outcome() error {
-	if n.err != nil || !n.tainted() {
+	if n.err != nil || !n.skips() {
 		return n.err
 	}
 	// Argument order, not order of failure, so that the error is repeatable.
@@ -261,7 +261,7 @@ func (n *node) reset() {
 	n.sole, n.passive, n.combine = false, false, false
 	n.first[0] = edge{}
 	clear(n.pre)
-	if n.tainted() {
+	if n.skips() {
 		n.pending.Store(0)
 	}
 	if n.ctx != nil {
@@ -270,11 +270,11 @@ func (n *node) reset() {
 	if n.loop != nil {
 		n.loop.fn, n.loop.err = nil, nil
 	}
-	if n.dressed {
+	if n.hasExtras {
 		clear(n.listeners)
 		n.listeners, n.closer = n.listeners[:0], nil
 		if n.err == nil {
-			n.name, n.dressed = "", false
+			n.name, n.hasExtras = "", false
 		}
 	}
 }

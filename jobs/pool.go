@@ -9,7 +9,7 @@ import (
 
 const (
 	// An idle worker polls for workerSpins rounds of workerSpin, and yields between
-	// them. That bridges the gaps between the phases of a tick.
+	// them. That covers the gaps between the phases of a tick.
 	workerSpin  = 25 * time.Microsecond
 	workerSpins = 4
 
@@ -64,16 +64,16 @@ func (p *pool) push(h Handle) {
 		p.hasWork.Store(true)
 	}
 	// GOMAXPROCS may have changed, but asking for every job would cost too much.
-	woken := p.searching == 0 && p.recruit(len(p.in)%256 == 1)
+	woken := p.searching == 0 && p.addSearcher(len(p.in)%256 == 1)
 	p.mu.Unlock()
 	if woken {
-		p.rouse()
+		p.wakeOne()
 	}
 }
 
-// recruit counts one more worker as searching, if one more may be awake. The
-// caller holds mu, and calls rouse after unlocking if the result is true.
-func (p *pool) recruit(askProcs bool) bool {
+// addSearcher counts one more worker as searching, if one more may be awake. The
+// caller holds mu, and calls wakeOne after unlocking if the result is true.
+func (p *pool) addSearcher(askProcs bool) bool {
 	if p.awake == p.s.workers || p.closed {
 		return false
 	}
@@ -94,7 +94,7 @@ func (p *pool) recruit(askProcs bool) bool {
 	return false
 }
 
-func (p *pool) rouse() { p.wake <- struct{}{} }
+func (p *pool) wakeOne() { p.wake <- struct{}{} }
 
 func (p *pool) work(searching bool) {
 	r := runner{s: p.s, batching: true}
@@ -148,11 +148,11 @@ func (p *pool) next(searching *bool) (h Handle, ok bool) {
 		p.searching++
 	}
 	*searching = !ok
-	woken := more && p.searching == 0 && p.recruit(false)
+	woken := more && p.searching == 0 && p.addSearcher(false)
 	p.mu.Unlock()
 	p.outMu.Unlock()
 	if woken {
-		p.rouse()
+		p.wakeOne()
 	}
 	return h, ok
 }
@@ -243,7 +243,7 @@ func (p *pool) close() {
 	}
 	p.mu.Unlock()
 	for range sleepers {
-		p.rouse()
+		p.wakeOne()
 	}
 	p.done.Wait()
 }

@@ -9,7 +9,7 @@ import (
 type inbox []Handle
 
 // add appends h. Waiters run jobs without taking them off the queue, so a full
-// inbox first sheds those, and stays bounded while its consumers are busy.
+// inbox first drops those, and stays bounded while its consumers are busy.
 func (q *inbox) add(h Handle) {
 	if len(*q) == cap(*q) {
 		*q = slices.DeleteFunc(*q, func(h Handle) bool { return !h.claimable() })
@@ -45,9 +45,9 @@ func (q *outbox) refill(in *inbox) {
 	q.items, *in, q.head = *in, emptied(q.items[:0]), 0
 }
 
-// pump passes ready jobs to a function, one at a time, on a goroutine that exists
+// serialQueue passes ready jobs to a function, one at a time, on a goroutine that exists
 // only while there are any.
-type pump struct {
+type serialQueue struct {
 	each  func(Task)
 	drain func() // p.run, bound once
 	out   outbox // owned by the goroutine
@@ -59,13 +59,13 @@ type pump struct {
 	closed  bool
 }
 
-func newPump(each func(Task)) *pump {
-	p := &pump{each: each}
+func newSerialQueue(each func(Task)) *serialQueue {
+	p := &serialQueue{each: each}
 	p.drain = p.run
 	return p
 }
 
-func (p *pump) push(h Handle) {
+func (p *serialQueue) push(h Handle) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed { // so the job is done
@@ -79,7 +79,7 @@ func (p *pump) push(h Handle) {
 	}
 }
 
-func (p *pump) run() {
+func (p *serialQueue) run() {
 	more := true
 	defer func() {
 		if more { // a job called runtime.Goexit
@@ -101,7 +101,7 @@ func (p *pump) run() {
 	}
 }
 
-func (p *pump) close() {
+func (p *serialQueue) close() {
 	p.mu.Lock()
 	p.closed = true
 	p.mu.Unlock()

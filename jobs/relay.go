@@ -16,12 +16,12 @@ const (
 //
 // An unknown Execute may block on a full pool or run the task in place. Called from
 // inside a job, the first deadlocks when that job is what fills the pool, and the
-// second when the task waits for that job. So it is called from a pump.
+// second when the task waits for that job. So it is called from a serialQueue.
 type relay struct {
 	executor Executor
 	direct   bool // Execute is known to do neither
-	dispatch *pump
-	overflow *pump // apart from dispatch, so that refused jobs delay no others
+	dispatch *serialQueue
+	overflow *serialQueue // apart from dispatch, so that refused jobs delay no others
 
 	outside chan struct{} // holds a token while a refused job runs outside the executor
 	running sync.WaitGroup
@@ -34,8 +34,8 @@ type relay struct {
 
 func newRelay(e Executor) *relay {
 	r := &relay{executor: e, outside: make(chan struct{}, 1)}
-	r.overflow = newPump(r.retry)
-	r.dispatch = newPump(r.execute)
+	r.overflow = newSerialQueue(r.retry)
+	r.dispatch = newSerialQueue(r.execute)
 	switch e.(type) {
 	case goExecutor, groupExecutor:
 		r.direct = true

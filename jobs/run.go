@@ -92,18 +92,18 @@ func (r *runner) finish(n *node, err error) (next *node) {
 	var todo, done *node // lists, not recursion: a skipped chain can be very long
 	callbacks := false
 	for {
-		if n.seal(err) {
+		if n.setResult(err) {
 			callbacks = n.announce() || callbacks
 		}
 		for e := reversed(n.succ); e != nil; {
 			to := e.to
 			if err != nil && !e.from.orderOnly() {
-				to.taint()
+				to.markSkipped()
 			}
 			e = e.next // before arrive, after which the edge may be recycled
 			switch {
 			case !to.arrive():
-			case to.passive || to.tainted():
+			case to.passive || to.skips():
 				to.push(&todo)
 			case next == nil && r.wants(to):
 				next = to
@@ -146,7 +146,7 @@ func reversed(e *edge) (head *edge) {
 	return head
 }
 
-// announce wakes whoever waits for the sealed node, and reports whether it also
+// announce wakes whoever waits for the finished node, and reports whether it also
 // has callbacks.
 func (n *node) announce() (callbacks bool) {
 	if n.closer != nil {

@@ -190,7 +190,7 @@ func submit(s *Scheduler, sp *spec, after []Handle) Handle {
 
 func (n *node) fill(sp *spec, err error) {
 	if sp.Name != "" {
-		n.name, n.dressed = sp.Name, true
+		n.name, n.hasExtras = sp.Name, true
 	}
 	switch {
 	case err != nil:
@@ -230,19 +230,19 @@ func (n *node) block(gen uint64, held bool) bool {
 			continue
 		}
 		if e.from.Err() != nil {
-			n.taint()
+			n.markSkipped()
 		}
 		arrived++
 	}
 	if sole {
 		return arrived == 2
 	}
-	return arrived > 0 && n.pending.Add(-arrived)&^pendingTaint == 0
+	return arrived > 0 && n.pending.Add(-arrived)&^pendingFailed == 0
 }
 
 // launch starts a node that its own scheduling call found free to go.
 func launch(n *node) {
-	if n.passive || n.tainted() {
+	if n.passive || n.skips() {
 		finishHere(n, n.outcome())
 		return
 	}

@@ -30,8 +30,8 @@ const (
 // that is waiting here, further up the stack. Waiters share that walk: see follow.go.
 //
 // A job can outlast the caller's context or call runtime.Goexit, and neither
-// should befall the caller. So at the first single job the caller passes the walk
-// to a stand-in goroutine and blocks. For ranges that detour would cost too much.
+// should happen to the caller. So at the first single job the caller passes the walk
+// to a stand-in goroutine and blocks. For ranges that would cost too much.
 type waiter struct {
 	home    *store // nil if the waiter is not recycled
 	standIn func() // w.runStandIn, bound once so that starting it allocates nothing
@@ -267,7 +267,7 @@ func (w *waiter) recycle() {
 	w.epoch.Add(1)
 	w.inbox = emptied(w.inbox)
 	w.mu.Unlock()
-	w.dismissFollowers()
+	w.releaseFollowers()
 	if w.stage.Load() != stageCaller {
 		w.stage.Store(stageCaller)
 	}

@@ -65,7 +65,7 @@ func TestAReplicatedLogOutlivesItsLeader(t *testing.T) {
 		}
 	}
 	w.Kill(0)
-	w.Revive(0)
+	w.Restart(0)
 	if w.Settle(); !stopped {
 		t.Error("the stream had no leader to stop")
 	}

@@ -35,8 +35,8 @@ func TestKillsAndBrokerRestarts(t *testing.T) {
 		w.Kill(round)
 		w.Kill(round + 2)
 		celltest.Await(t, "the dead to be named", func() bool { return slices.Contains(w.Stats(1-round).Silent, round) })
-		w.Revive(round)
-		w.Revive(round + 2)
+		w.Restart(round)
+		w.Restart(round + 2)
 		w.Settle()
 
 		b.stop()
@@ -44,7 +44,7 @@ func TestKillsAndBrokerRestarts(t *testing.T) {
 		w.Save(round, true) // with handovers that the log has not seen
 		w.Kill(round)
 		b.start()
-		w.Revive(round)
+		w.Restart(round)
 		w.Settle()
 	}
 

@@ -1,6 +1,6 @@
 // Turns the pointer, the wheel and the keys on the map into calls of `on`.
 
-const clickSlop = 4; // pixels that a click may travel
+const clickTolerance = 4; // pixels that a click may travel
 
 // on.grab(x, y) returns what a drag from there would edit, or nothing for a pan.
 export function listen(canvas, on) {
@@ -24,7 +24,7 @@ export function listen(canvas, on) {
       canvas.style.cursor = on.grab(x, y)?.cursor ?? "";
       return;
     }
-    press.moved ||= Math.hypot(x - press.from[0], y - press.from[1]) > clickSlop;
+    press.moved ||= Math.hypot(x - press.from[0], y - press.from[1]) > clickTolerance;
     if (!press.moved) return;
     pointers.set(e.pointerId, [x, y]);
     const other = [...pointers].find(([id]) => id !== e.pointerId)?.[1];

@@ -73,7 +73,7 @@ func (c *Calc) Sign(a Num) int {
 	return 0
 }
 
-// LessEq reports whether a ≤ b, with the same proviso as Sign.
+// LessEq reports whether a ≤ b, with the same condition as Sign.
 func (c *Calc) LessEq(a, b Num) bool { return c.Sign(a.Sub(b)) <= 0 }
 
 // KnownZero reports true only if a is 0. It may say false for a 0 that came

@@ -10,8 +10,8 @@ import (
 	"github.com/vicinity/vicinity/jobs"
 )
 
-// patience is how long one check may take. Each needs milliseconds.
-const patience = time.Minute
+// checkTimeout is how long one check may take. Each needs milliseconds.
+const checkTimeout = time.Minute
 
 // Run runs the suite as subtests of t. Each calls newExecutor for an executor and
 // its worker count, makes a scheduler of them, and closes that before the subtest's
@@ -25,7 +25,7 @@ func Run(t *testing.T, newExecutor func(t *testing.T) (e jobs.Executor, workers 
 		hung := false
 		t.Run(c.name, func(t *testing.T) {
 			var err error
-			if hung, err = c.within(patience, jobs.New(jobs.WithExecutor(newExecutor(t)))); err != nil {
+			if hung, err = c.within(checkTimeout, jobs.New(jobs.WithExecutor(newExecutor(t)))); err != nil {
 				t.Error(err)
 			}
 		})

@@ -44,9 +44,9 @@ func (w *World) must(err error) {
 	}
 }
 
-// Revive starts a cell, unless it lives, from any save that it may still use,
+// Restart starts a cell, unless it is running, from any save that it may still use,
 // or from the first state if it has declared none.
-func (w *World) Revive(number int) {
+func (w *World) Restart(number int) {
 	if w.nodes[number] != nil {
 		return
 	}
@@ -208,7 +208,7 @@ func (n *node) step(ctx context.Context) error {
 	return errors.Join(err, n.cell.Send())
 }
 
-// verify demands the truth of a complete result, and no falsehood of a partial one.
+// verify checks that a complete result is right, and that a partial one holds nothing wrong.
 func (n *node) verify(r fov.Result, tick uint64) error {
 	var ids []uint64
 	for _, s := range r.Seen {

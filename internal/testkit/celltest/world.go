@@ -69,7 +69,7 @@ func Start(t testing.TB, o Options) *World {
 	}
 	t.Cleanup(w.Stop)
 	for i := range w.nodes {
-		w.Revive(i)
+		w.Restart(i)
 	}
 	return w
 }

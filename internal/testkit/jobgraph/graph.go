@@ -28,10 +28,10 @@ const (
 	promise
 )
 
-type fate int
+type outcome int
 
 const (
-	succeeds fate = iota
+	succeeds outcome = iota
 	fails
 	panics
 	cancelled   // by one of its prerequisites, so for certain
@@ -45,14 +45,14 @@ type edge struct {
 
 // vertex refers only to earlier vertices, so the graph has no cycle.
 type vertex struct {
-	id     int
-	kind   kind
-	fate   fate
-	after  []edge
-	awaits *vertex // waited for from inside the job
-	spawns bool    // schedules and waits for jobs of its own
-	yields bool
-	items  int
+	id      int
+	kind    kind
+	outcome outcome
+	after   []edge
+	awaits  *vertex // waited for from inside the job
+	spawns  bool    // schedules and waits for jobs of its own
+	yields  bool
+	items   int
 
 	scheduled chan struct{} // closed once handle is set
 	handle    jobs.Handle
@@ -100,7 +100,7 @@ func plan(rng *rand.Rand, size int) []*vertex {
 		v.kind = []kind{single, single, single, single, loop, loop, combination, promise}[rng.IntN(8)]
 		v.spawns, v.yields = rng.IntN(8) == 0, rng.IntN(3) == 0
 		if rng.IntN(8) == 0 {
-			v.fate = fails + fate(rng.IntN(4))
+			v.outcome = fails + outcome(rng.IntN(4))
 		}
 		if v.kind == loop {
 			v.items += rng.IntN(20)
@@ -113,7 +113,7 @@ func plan(rng *rand.Rand, size int) []*vertex {
 		for range []int{0, 1, 1, 1, 2, 3, 9}[rng.IntN(7)] {
 			e := edge{from: earlier()}
 			// Mostly order-only after a failure, or little would be left to run.
-			e.orderOnly = rng.IntN(3) == 0 || e.from.fate != succeeds && rng.IntN(2) == 0
+			e.orderOnly = rng.IntN(3) == 0 || e.from.outcome != succeeds && rng.IntN(2) == 0
 			v.after = append(v.after, e)
 		}
 		if rng.IntN(5) == 0 {
@@ -150,7 +150,7 @@ func (g *graph) schedule(v *vertex) {
 			for range v.id % 20 {
 				runtime.Gosched()
 			}
-			if v.runs[0]++; v.fate == succeeds {
+			if v.runs[0]++; v.outcome == succeeds {
 				p.Complete(nil)
 			} else {
 				p.Complete(errPlanned)
@@ -174,10 +174,10 @@ func (g *graph) schedule(v *vertex) {
 
 func (g *graph) scheduleJob(v *vertex, after []jobs.Handle) jobs.Handle {
 	o := jobs.Options{Grain: v.id % 4}
-	if v.fate >= cancelled {
+	if v.outcome >= cancelled {
 		ctx, cancel := context.WithCancel(context.Background())
 		o.Context = ctx
-		if v.fate == cancelled {
+		if v.outcome == cancelled {
 			after = append(after, g.s.Go(func() error { cancel(); return nil }))
 		} else {
 			g.outside.Go(cancel)
@@ -207,10 +207,10 @@ func (g *graph) body(v *vertex, lo, hi int) error {
 	for i := lo; i < hi; i++ {
 		v.runs[i]++
 	}
-	if hi == v.items && v.fate == panics {
+	if hi == v.items && v.outcome == panics {
 		panic(errPlanned)
 	}
-	if hi == v.items && v.fate == fails {
+	if hi == v.items && v.outcome == fails {
 		return errPlanned
 	}
 	return nil
@@ -275,19 +275,19 @@ func (g *graph) verify(v *vertex) {
 		ok = errors.Is(err, inherited)
 	case inherited != nil:
 		ok = v.ran(0) && errors.Is(err, jobs.ErrSkipped) && errors.Is(err, inherited)
-	case v.fate == succeeds:
+	case v.outcome == succeeds:
 		ok = v.ran(1) && err == nil
-	case v.fate == fails || v.kind == promise:
+	case v.outcome == fails || v.kind == promise:
 		ok = v.ran(1) && errors.Is(err, errPlanned) && !errors.Is(err, jobs.ErrSkipped)
-	case v.fate == panics:
+	case v.outcome == panics:
 		ok = v.ran(1) && errors.As(err, &panicked) && errors.Is(err, errPlanned)
-	case v.fate == cancelled:
+	case v.outcome == cancelled:
 		ok = v.ran(0) && errors.Is(err, context.Canceled)
 	default:
 		ok = v.ran(1) && err == nil || !v.ran(1) && errors.Is(err, context.Canceled)
 	}
 	if !ok {
-		g.fault(v, "kind %d, fate %d, failed prerequisite %v: runs %v, error %v", v.kind, v.fate, inherited, v.runs, err)
+		g.fault(v, "kind %d, outcome %d, failed prerequisite %v: runs %v, error %v", v.kind, v.outcome, inherited, v.runs, err)
 	}
 	if n := v.callbacks.Load(); v.id%3 == 0 && n != 1 {
 		g.fault(v, "its callback ran %d times", n)

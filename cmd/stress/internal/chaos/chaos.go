@@ -2,8 +2,8 @@
 // legally do, and checks that each of those things has exactly its own effect.
 //
 // None of the faults may change the scene's entries or events, so a run has the
-// same event hash with a [Storm] as without. Whatever a fault writes goes to
-// layers and regions of the storm's own.
+// same event hash with an [Injector] as without. Whatever a fault writes goes to
+// layers and regions of the injector's own.
 package chaos
 
 import (
@@ -47,16 +47,16 @@ type Counts struct {
 	Collections  int64 `json:"collections"`
 }
 
-// Storm is the faults of one run. The goroutine that drives the world calls
+// Injector makes the faults of one run. The goroutine that drives the world calls
 // Begin and End around each tick, and Between once it has read the tick's events.
-type Storm struct {
+type Injector struct {
 	scene  *scene.Scene
 	world  *world.World
 	rng    *rand.Rand
 	counts Counts
 
 	stalls    stalls
-	bank      *bank
+	transfers *transfers
 	singles   *singles
 	regions   regions
 	snapshots snapshots
@@ -69,17 +69,17 @@ type Storm struct {
 	group   group
 }
 
-// New starts a storm in a world that has had its first tick. Saves and loads
+// New starts injecting faults into a world that has had its first tick. Saves and loads
 // include the world's regions, and the given sections.
-func New(s *scene.Scene, w *world.World, seed uint64, sections ...zones.Section) (_ *Storm, err error) {
-	st := &Storm{scene: s, world: w, rng: rand.New(rand.NewPCG(seed, 6)), pace: time.Millisecond}
+func New(s *scene.Scene, w *world.World, seed uint64, sections ...zones.Section) (_ *Injector, err error) {
+	st := &Injector{scene: s, world: w, rng: rand.New(rand.NewPCG(seed, 6)), pace: time.Millisecond}
 	st.saves.sections = append([]zones.Section{w.Regions.Section(regionSection, nil)}, sections...)
 	st.regions.shapes = s.Probes(256)
-	spots := spots(s.Probes(61))
-	if st.bank, err = newBank(w.Index, spots); err != nil {
+	positions := positions(s.Probes(61))
+	if st.transfers, err = newTransfers(w.Index, positions); err != nil {
 		return nil, err
 	}
-	if st.singles, err = newSingles(w.Index, spots); err != nil {
+	if st.singles, err = newSingles(w.Index, positions); err != nil {
 		return nil, err
 	}
 	cut.Of(w.Index).Hook.Set(st.stalls.at)
@@ -87,11 +87,11 @@ func New(s *scene.Scene, w *world.World, seed uint64, sections ...zones.Section)
 }
 
 // Begin starts the faults that run beside a tick, after the scene's Step.
-func (s *Storm) Begin(tick uint64) {
+func (s *Injector) Begin(tick uint64) {
 	s.tick = tick
 	s.ticking.Store(true)
 	s.stalls.draw(s.rng, s.pace)
-	s.bank.open(&s.group, s.rng, s.ticking.Load)
+	s.transfers.start(&s.group, s.rng, s.ticking.Load)
 	s.singles.write(&s.group, s.rng, s.ticking.Load)
 	s.editRegions()
 	s.panicJob()
@@ -109,7 +109,7 @@ func (s *Storm) Begin(tick uint64) {
 }
 
 // End waits for what Begin started, and reports the first things that are wrong.
-func (s *Storm) End() error {
+func (s *Injector) End() error {
 	s.pace = time.Since(s.began)
 	s.ticking.Store(false)
 	s.stalls.ended.Store(s.tick)
@@ -118,36 +118,36 @@ func (s *Storm) End() error {
 	}
 	snap := s.world.Index.Snapshot()
 	defer snap.Release()
-	return errors.Join(s.bank.reconcile(snap), s.singles.check(snap), s.checkRegions())
+	return errors.Join(s.transfers.check(snap), s.singles.check(snap), s.checkRegions())
 }
 
 // Between runs the faults that need the world to stand at a tick.
-func (s *Storm) Between() error {
+func (s *Injector) Between() error {
 	if err := s.holdSnapshots(); err != nil {
 		return err
 	}
 	return s.saveAndLoad()
 }
 
-// Stop ends the storm after the last tick, and checks what was still going on.
-func (s *Storm) Stop() (*Counts, error) {
+// Stop ends the faults after the last tick, and checks what was still going on.
+func (s *Injector) Stop() (*Counts, error) {
 	cut.Of(s.world.Index).Hook.Set(nil)
 	err := errors.Join(s.finishSave(), s.stopHolding())
 	c := s.counts
 	s.stalls.count(&c)
-	c.Commits, c.Conflicts = s.bank.commits.Load(), s.bank.conflicts.Load()
+	c.Commits, c.Conflicts = s.transfers.commits.Load(), s.transfers.conflicts.Load()
 	c.SingleWrites, c.RegionEdits = s.singles.total.Load(), s.regions.edits.Load()
 	return &c, err
 }
 
 // due picks about one tick in n, and always the given one, so that a short run
 // meets every fault.
-func (s *Storm) due(n int, first uint64) bool {
+func (s *Injector) due(n int, first uint64) bool {
 	return s.rng.IntN(n) == 0 && s.tick > first || s.tick == first
 }
 
 // moment returns a delay that is likely to end within the coming tick.
-func (s *Storm) moment() time.Duration { return time.Duration(s.rng.Float64() * float64(s.pace)) }
+func (s *Injector) moment() time.Duration { return time.Duration(s.rng.Float64() * float64(s.pace)) }
 
 func fork(rng *rand.Rand) *rand.Rand { return rand.New(rand.NewPCG(rng.Uint64(), 0)) }
 

@@ -13,15 +13,15 @@ var errPlanted = errors.New("a panic planted by --chaos")
 // panicJob schedules a job that panics half way, just ahead of the tick's own.
 // The panic must reach its waiter and skip its dependant. Its writes must not
 // show, and the fence, which is ordered after a reader or writer, must still run.
-func (s *Storm) panicJob() {
+func (s *Injector) panicJob() {
 	kind := s.rng.IntN(12)
 	if s.tick <= 4 {
 		kind = int(s.tick) - 1
 	}
 	// The tick's events and the count of entries would both show these writes.
 	const stray = 1<<64 - 1
-	index, box := s.world.Index, s.bank.spots.box(s.rng.Uint64())
-	victim := s.scene.IDs[s.rng.IntN(len(s.scene.IDs))]
+	index, box := s.world.Index, s.transfers.positions.box(s.rng.Uint64())
+	target := s.scene.IDs[s.rng.IntN(len(s.scene.IDs))]
 	stage := func(batch zones.Batch, id uint64, box geom.Box) error {
 		defer batch.Discard()
 		if err := errors.Join(batch.TryRemove(id), batch.Put(stray, box)); err != nil {
@@ -33,7 +33,7 @@ func (s *Storm) panicJob() {
 	switch kind {
 	case 0:
 		job = index.Write(func(e *zones.Editor) error {
-			if err := errors.Join(e.TryRemove(victim), e.Put(stray, box)); err != nil {
+			if err := errors.Join(e.TryRemove(target), e.Put(stray, box)); err != nil {
 				return err
 			}
 			panic(errPlanted)
@@ -49,9 +49,9 @@ func (s *Storm) panicJob() {
 			return errors.New("the index is empty")
 		})
 	case 2:
-		job = s.world.Sched.ForWith(jobs.Options{Name: "chaos staging", Grain: 1}, 4, func(jobs.Range) error { return stage(index.Batch(), victim, box) })
+		job = s.world.Sched.ForWith(jobs.Options{Name: "chaos staging", Grain: 1}, 4, func(jobs.Range) error { return stage(index.Batch(), target, box) })
 	case 3:
-		job = s.world.Sched.GoWith(jobs.Options{Name: "chaos transaction"}, func() error { return stage(s.bank.layer.Batch(), 0, box) })
+		job = s.world.Sched.GoWith(jobs.Options{Name: "chaos transaction"}, func() error { return stage(s.transfers.layer.Batch(), 0, box) })
 	default:
 		return
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/vicinity/vicinity/zones"
 )
 
-// firstKey keeps the storm's regions apart from the scene's, which are keyed by
+// firstKey keeps the injector's regions apart from the scene's, which are keyed by
 // their place.
 const firstKey = scene.MaxRegions
 
@@ -43,7 +43,7 @@ type version struct {
 	shape *scene.Region
 }
 
-func (s *Storm) editRegions() {
+func (s *Injector) editRegions() {
 	g := &s.regions
 	var inFence, racing []func() error
 	for slot := range g.slots {
@@ -74,7 +74,7 @@ func (s *Storm) editRegions() {
 }
 
 // planEdit notes an edit as made, and returns the function that makes it.
-func (s *Storm) planEdit(slot int, racing bool) func() error {
+func (s *Injector) planEdit(slot int, racing bool) func() error {
 	g, set := &s.regions, s.world.Regions
 	g.keys++
 	next := version{firstKey + g.keys, &g.shapes[s.rng.IntN(len(g.shapes))]}
@@ -109,7 +109,7 @@ func (s *Storm) planEdit(slot int, racing bool) func() error {
 	}
 }
 
-func (s *Storm) checkRegions() error {
+func (s *Injector) checkRegions() error {
 	g := &s.regions
 	keys := make(map[*region]uint64) // that the tick's events carried
 	for e := range s.world.Regions.Events() {
@@ -151,7 +151,7 @@ func (s *Storm) checkRegions() error {
 }
 
 // occupants scans the scene.
-func (s *Storm) occupants(r *scene.Region) map[zones.Hit]bool {
+func (s *Injector) occupants(r *scene.Region) map[zones.Hit]bool {
 	if r == nil {
 		return nil
 	}

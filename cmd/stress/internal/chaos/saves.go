@@ -16,7 +16,7 @@ const regionSection = "regions"
 
 // lastReload is the last tick after which the world may be replaced by its save.
 // That builds its trees anew, which would hide from a soak whatever comes with
-// age: worn pages, and memory that the index never gives back.
+// age: loose pages, and memory that the index never gives back.
 const lastReload = 256
 
 type saves struct {
@@ -39,7 +39,7 @@ func (w *slowSave) Write(p []byte) (int, error) {
 	return w.data.Write(p)
 }
 
-func (s *Storm) saveAndLoad() error {
+func (s *Injector) saveAndLoad() error {
 	if s.due(24, 2) && s.saves.slow == nil {
 		w := &slowSave{summary: s.summary(), regions: s.world.Regions.Stats().Regions, until: s.tick + 2 + s.rng.Uint64N(3), ready: make(chan struct{})}
 		w.job = s.world.Index.StartSave(w, s.saves.sections...)
@@ -54,7 +54,7 @@ func (s *Storm) saveAndLoad() error {
 }
 
 // loadBeside lets the slow save finish, and loads it, while a tick runs.
-func (s *Storm) loadBeside() {
+func (s *Injector) loadBeside() {
 	if w := s.saves.slow; w != nil && s.tick >= w.until {
 		s.saves.slow = nil
 		damage := s.rng.Uint64()
@@ -62,7 +62,7 @@ func (s *Storm) loadBeside() {
 	}
 }
 
-func (s *Storm) finishSave() error {
+func (s *Injector) finishSave() error {
 	if w := s.saves.slow; w != nil {
 		return s.complete(w, 0)
 	}
@@ -71,7 +71,7 @@ func (s *Storm) finishSave() error {
 
 // complete loads a save into a second index on the same workers, and offers a
 // damaged copy to the running one.
-func (s *Storm) complete(w *slowSave, damage uint64) error {
+func (s *Injector) complete(w *slowSave, damage uint64) error {
 	close(w.ready)
 	if err := w.job.Wait(); err != nil {
 		return err
@@ -107,9 +107,9 @@ func (s *Storm) complete(w *slowSave, damage uint64) error {
 
 // reload replaces the running world by its own save, under readers and commits.
 // The ticks that follow must not differ.
-func (s *Storm) reload() error {
+func (s *Injector) reload() error {
 	var done atomic.Bool
-	s.bank.open(&s.group, s.rng, func() bool { return !done.Load() })
+	s.transfers.start(&s.group, s.rng, func() bool { return !done.Load() })
 	var data bytes.Buffer
 	err := s.world.Index.Save(&data, s.saves.sections...)
 	if err == nil {
@@ -123,10 +123,10 @@ func (s *Storm) reload() error {
 	s.counts.Reloads++
 	snap := s.world.Index.Snapshot()
 	defer snap.Release()
-	return errors.Join(s.inspect(snap, s.summary()), s.bank.rewind(snap), s.singles.rewind(snap))
+	return errors.Join(s.inspect(snap, s.summary()), s.transfers.rewind(snap), s.singles.rewind(snap))
 }
 
-func (s *Storm) load(r io.Reader) error {
+func (s *Injector) load(r io.Reader) error {
 	tick, err := s.world.Index.Load(r, s.saves.sections...)
 	if err == nil && tick != s.tick {
 		err = fmt.Errorf("the load returned tick %d", tick)

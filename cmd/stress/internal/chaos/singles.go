@@ -18,18 +18,18 @@ const (
 // batch, while fences run. Each counts upwards round its own IDs. Its writes
 // apply in its order, so a snapshot must hold its last numbers with no gap.
 type singles struct {
-	marks
+	numbered
 	// By writer: the last number written, and that as the tick began.
 	last, before [writers]uint64
 	total        atomic.Int64
 }
 
-func newSingles(index *zones.Index, s spots) (_ *singles, err error) {
+func newSingles(index *zones.Index, s positions) (_ *singles, err error) {
 	g := new(singles)
 	for w := range g.last {
 		g.last[w] = perWriter - 1
 	}
-	g.marks, err = newMarks(index, zones.LayerOptions{Name: "chaos counters"}, s, writers*perWriter, func(id uint64) uint64 { return id % perWriter })
+	g.numbered, err = newNumbered(index, zones.LayerOptions{Name: "chaos counters"}, s, writers*perWriter, func(id uint64) uint64 { return id % perWriter })
 	return g, err
 }
 
@@ -55,7 +55,7 @@ func (g *singles) write(c *group, rng *rand.Rand, busy func() bool) {
 func (g *singles) next(w int, batched bool) error {
 	g.last[w]++
 	n := g.last[w]
-	id, box := uint64(w)*perWriter+n%perWriter, g.spots.box(n)
+	id, box := uint64(w)*perWriter+n%perWriter, g.positions.box(n)
 	if !batched {
 		g.total.Add(1)
 		return g.layer.Update(id, box, n)

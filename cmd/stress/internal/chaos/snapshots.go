@@ -16,9 +16,9 @@ const unreleased = 3
 
 // snapshots are old ones, which must go on showing their tick in full.
 type snapshots struct {
-	kept  []held
-	lent  *held // released after a while, so that old memory does come back
-	turns int
+	kept      []held
+	temporary *held // released after a while, so that old memory does come back
+	turns     int
 }
 
 type held struct {
@@ -43,7 +43,7 @@ func (t *summary) add(id uint64, b *geom.Box) {
 	t.count++
 }
 
-func (s *Storm) summary() summary {
+func (s *Injector) summary() summary {
 	t := summary{tick: s.tick}
 	for i, id := range s.scene.IDs {
 		t.add(id, &s.scene.Boxes[i])
@@ -52,7 +52,7 @@ func (s *Storm) summary() summary {
 }
 
 // inspect checks the whole of a snapshot.
-func (s *Storm) inspect(snap zones.Snapshot, want summary) error {
+func (s *Injector) inspect(snap zones.Snapshot, want summary) error {
 	got := summary{tick: snap.Tick()}
 	for e, err := range snap.All(zones.Filter{Layers: zones.Only(zones.DefaultLayer)}) {
 		if err != nil {
@@ -64,22 +64,22 @@ func (s *Storm) inspect(snap zones.Snapshot, want summary) error {
 		return fmt.Errorf("it shows tick %d and %d entries with checksum %016x, want tick %d and %d with %016x",
 			got.tick, got.count, got.sum, want.tick, want.count, want.sum)
 	}
-	_, torn := s.bank.audit(snap)
+	_, torn := s.transfers.balances(snap)
 	_, disordered := s.singles.newest(snap)
 	return errors.Join(torn, disordered)
 }
 
-func (s *Storm) holdSnapshots() error {
+func (s *Injector) holdSnapshots() error {
 	h := &s.snapshots
 	if len(h.kept) < unreleased && s.tick%2 == 1 {
 		h.kept = append(h.kept, held{s.world.Index.Snapshot(), s.summary()})
 		s.counts.Unreleased++
 	}
 	if s.due(16, 2) {
-		if err := s.releaseLent(); err != nil {
+		if err := s.releaseTemporary(); err != nil {
 			return err
 		}
-		h.lent = &held{s.world.Index.Snapshot(), s.summary()}
+		h.temporary = &held{s.world.Index.Snapshot(), s.summary()}
 	}
 	if s.due(8, 4) {
 		h.turns++
@@ -88,7 +88,7 @@ func (s *Storm) holdSnapshots() error {
 	return nil
 }
 
-func (s *Storm) reread(h *held) error {
+func (s *Injector) reread(h *held) error {
 	s.counts.Rereads++
 	if err := s.inspect(h.snap, h.summary); err != nil {
 		return fmt.Errorf("a snapshot held since tick %d has changed: %w", h.tick, err)
@@ -96,12 +96,12 @@ func (s *Storm) reread(h *held) error {
 	return nil
 }
 
-func (s *Storm) releaseLent() error {
-	h := s.snapshots.lent
+func (s *Injector) releaseTemporary() error {
+	h := s.snapshots.temporary
 	if h == nil {
 		return nil
 	}
-	s.snapshots.lent = nil
+	s.snapshots.temporary = nil
 	err := s.reread(h)
 	h.snap.Release()
 	if _, late := h.snap.Get(zones.Hit{ID: 1}); !errors.Is(late, zones.ErrReleased) {
@@ -110,8 +110,8 @@ func (s *Storm) releaseLent() error {
 	return err
 }
 
-func (s *Storm) stopHolding() error {
-	err := s.releaseLent()
+func (s *Injector) stopHolding() error {
+	err := s.releaseTemporary()
 	for i := range s.snapshots.kept {
 		err = errors.Join(err, s.reread(&s.snapshots.kept[i]))
 	}

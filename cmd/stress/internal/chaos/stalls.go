@@ -33,9 +33,9 @@ type stalls struct {
 	stallPlan atomic.Pointer[stallPlan]
 	inFence   atomic.Pointer[func()] // run once, by the next fence
 
-	ended                  atomic.Uint64 // the latest tick that has
-	yields, naps, overtook atomic.Int64
-	hits                   [stall.Points]atomic.Int64
+	ended                    atomic.Uint64 // the latest tick that has
+	yields, sleeps, overtook atomic.Int64
+	hits                     [stall.Points]atomic.Int64
 }
 
 type stallPlan [stall.Points]struct {
@@ -80,7 +80,7 @@ func (s *stalls) at(p stall.Point) {
 		if s.ended.Load() > ended {
 			s.overtook.Add(1)
 		}
-		s.naps.Add(1)
+		s.sleeps.Add(1)
 		s.hits[p].Add(1)
 	} else if rand.Uint32N(w.odds) == 0 {
 		runtime.Gosched()
@@ -90,7 +90,7 @@ func (s *stalls) at(p stall.Point) {
 }
 
 func (s *stalls) count(c *Counts) {
-	c.Yields, c.Stalls, c.Overtaken = s.yields.Load(), s.naps.Load(), s.overtook.Load()
+	c.Yields, c.Stalls, c.Overtaken = s.yields.Load(), s.sleeps.Load(), s.overtook.Load()
 	c.Windows = make(map[string]int64)
 	for p, name := range windowNames {
 		if n := s.hits[p].Load(); n > 0 {

@@ -21,10 +21,10 @@ import (
 // Checker works out by brute force what a city must report. Its one shortcut is
 // to sort everything along X and test only what lies in the same strip.
 type Checker struct {
-	plan   *plan
-	scene  *scene.Scene
-	things []thing // by their least X
-	widest float64
+	plan    *plan
+	scene   *scene.Scene
+	entries []entry // by their least X
+	widest  float64
 
 	// What it found the last time.
 	occupants [][]uint64
@@ -34,7 +34,7 @@ type Checker struct {
 	seen      []map[uint64]geom.Box
 }
 
-type thing struct {
+type entry struct {
 	id  uint64
 	box geom.Box
 }
@@ -63,30 +63,30 @@ func NewChecker(c *City, s *scene.Scene) *Checker {
 
 // Check names the first fault of each system. It must be called after every tick.
 func (k *Checker) Check(r *Report) error {
-	k.things = k.things[:0]
+	k.entries = k.entries[:0]
 	for slot, id := range k.scene.IDs {
-		k.things = append(k.things, thing{id, k.scene.Boxes[slot]})
+		k.entries = append(k.entries, entry{id, k.scene.Boxes[slot]})
 	}
 	for _, b := range k.plan.blocks {
 		box, err := k.plan.grid.Box(b)
 		if err != nil {
 			return err
 		}
-		k.things = append(k.things, thing{b.ID, box})
+		k.entries = append(k.entries, entry{b.ID, box})
 	}
-	for i := range k.things {
-		k.widest = max(k.widest, k.things[i].box.Size().X)
+	for i := range k.entries {
+		k.widest = max(k.widest, k.entries[i].box.Size().X)
 	}
-	slices.SortFunc(k.things, func(a, b thing) int { return cmp.Compare(a.box.Min.X, b.box.Min.X) })
+	slices.SortFunc(k.entries, func(a, b entry) int { return cmp.Compare(a.box.Min.X, b.box.Min.X) })
 	return errors.Join(k.checkRegions(r.Regions, r.Due), k.checkPairs(r.Pairs), k.checkViews(r.Views))
 }
 
-// touching yields the things that touch b.
-func (k *Checker) touching(b geom.Box) iter.Seq[*thing] {
-	return func(yield func(*thing) bool) {
-		first := sort.Search(len(k.things), func(i int) bool { return k.things[i].box.Min.X >= b.Min.X-k.widest-1 })
-		for i := first; i < len(k.things) && k.things[i].box.Min.X <= b.Max.X; i++ {
-			if t := &k.things[i]; scene.Touch(&t.box, &b) && !yield(t) {
+// touching yields the entries that touch b.
+func (k *Checker) touching(b geom.Box) iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
+		first := sort.Search(len(k.entries), func(i int) bool { return k.entries[i].box.Min.X >= b.Min.X-k.widest-1 })
+		for i := first; i < len(k.entries) && k.entries[i].box.Min.X <= b.Max.X; i++ {
+			if t := &k.entries[i]; scene.Touch(&t.box, &b) && !yield(t) {
 				return
 			}
 		}
@@ -180,10 +180,10 @@ func (k *Checker) checkRegions(got []peer.Event, due []bool) error {
 }
 
 func (k *Checker) checkPairs(got []trigger.PairEvent) error {
-	now := each(len(k.things), func(i int) (pairs [][2]uint64) {
-		a := &k.things[i]
-		for j := i + 1; j < len(k.things) && k.things[j].box.Min.X <= a.box.Max.X; j++ {
-			if b := &k.things[j]; scene.Touch(&a.box, &b.box) && min(a.id, b.id) < firstBlock {
+	now := each(len(k.entries), func(i int) (pairs [][2]uint64) {
+		a := &k.entries[i]
+		for j := i + 1; j < len(k.entries) && k.entries[j].box.Min.X <= a.box.Max.X; j++ {
+			if b := &k.entries[j]; scene.Touch(&a.box, &b.box) && min(a.id, b.id) < firstBlock {
 				pairs = append(pairs, [2]uint64{min(a.id, b.id), max(a.id, b.id)})
 			}
 		}
@@ -203,8 +203,8 @@ func (k *Checker) checkPairs(got []trigger.PairEvent) error {
 	return same("pair event", got, want)
 }
 
-// sighting is one line of an observer's result.
-type sighting struct {
+// viewLine is one line of an observer's result.
+type viewLine struct {
 	Observer uint64
 	What     string // "fresh" opens a result; then a fov.Change, or "disappeared"
 	Entry    zones.Hit
@@ -212,25 +212,25 @@ type sighting struct {
 }
 
 func (k *Checker) checkViews(results []fov.Result) error {
-	var got []sighting
+	var got []viewLine
 	for _, r := range results {
-		got = append(got, sighting{Observer: r.Observer, What: "fresh"})
+		got = append(got, viewLine{Observer: r.Observer, What: "fresh"})
 		for _, s := range r.Seen {
-			got = append(got, sighting{r.Observer, s.Change.String(), s.Hit, s.Box})
+			got = append(got, viewLine{r.Observer, s.Change.String(), s.Hit, s.Box})
 		}
 		for _, h := range r.Disappeared {
-			got = append(got, sighting{Observer: r.Observer, What: "disappeared", Entry: h})
+			got = append(got, viewLine{Observer: r.Observer, What: "disappeared", Entry: h})
 		}
 	}
-	return same("sighting", got, each(len(k.plan.observers), k.sightings))
+	return same("sighting", got, each(len(k.plan.observers), k.viewLines))
 }
 
-func (k *Checker) sightings(i int) []sighting {
+func (k *Checker) viewLines(i int) []viewLine {
 	o, id, tick := &k.plan.observers[i], uint64(i), k.plan.tick
 	if tick < o.Start || (tick-o.Start)%uint64(o.Frequency.Ticks()) != 0 {
 		return nil
 	}
-	lines := []sighting{{Observer: id, What: "fresh"}}
+	lines := []viewLine{{Observer: id, What: "fresh"}}
 	before, now := k.seen[i], map[uint64]geom.Box{}
 	for _, t := range k.visible(i) {
 		change := fov.Moved
@@ -239,32 +239,32 @@ func (k *Checker) sightings(i int) []sighting {
 		} else if box == t.box {
 			change = fov.Unchanged
 		}
-		now[t.id], lines = t.box, append(lines, sighting{id, change.String(), hitOf(t.id), t.box})
+		now[t.id], lines = t.box, append(lines, viewLine{id, change.String(), hitOf(t.id), t.box})
 		delete(before, t.id)
 	}
 	for _, gone := range slices.Sorted(maps.Keys(before)) {
-		lines = append(lines, sighting{Observer: id, What: "disappeared", Entry: hitOf(gone)})
+		lines = append(lines, viewLine{Observer: id, What: "disappeared", Entry: hitOf(gone)})
 	}
 	k.seen[i] = now
 	return lines
 }
 
 // visible returns what an observer sees, by ID.
-func (k *Checker) visible(i int) (seen []*thing) {
+func (k *Checker) visible(i int) (seen []*entry) {
 	o, eye := &k.plan.observers[i], k.scene.Boxes[i*perObserver].Center()
 	shape, ruled := o.Shape.Translate(eye), o.Predicate.String() != ""
-	for t := range k.touching(geom.Point(eye).Grow(3 * sight)) {
+	for t := range k.touching(geom.Point(eye).Grow(3 * viewRange)) {
 		_, known := k.seen[i][t.id]
 		if t.id != o.Follow.ID && (!ruled || noticed(t.id)) && (shape.Overlaps(t.box) || known && shape.Near(t.box, o.ExitMargin)) {
 			seen = append(seen, t)
 		}
 	}
 	if o.Nearest > 0 {
-		slices.SortFunc(seen, func(a, b *thing) int {
+		slices.SortFunc(seen, func(a, b *entry) int {
 			return cmp.Or(cmp.Compare(a.box.Distance(eye), b.box.Distance(eye)), cmp.Compare(a.id, b.id))
 		})
 		seen = seen[:min(len(seen), o.Nearest)]
 	}
-	slices.SortFunc(seen, func(a, b *thing) int { return cmp.Compare(a.id, b.id) })
+	slices.SortFunc(seen, func(a, b *entry) int { return cmp.Compare(a.id, b.id) })
 	return seen
 }

@@ -23,15 +23,15 @@ const (
 	lotSide      = 40 // one block to a lot, and so to 16 agents
 	rebuildEvery = 8  // ticks between two changes to a block
 	perObserver  = 100
-	sight        = 40
+	viewRange    = 40
 
 	// firstBlock is above every agent's ID, so an ID tells its layer and sorts like it.
 	firstBlock               = 1 << 40
 	blockLayer zones.LayerID = 1
 )
 
-// residents leaves out any other layer that shares the index.
-func residents() zones.Filter {
+// cityLayers leaves out any other layer that shares the index.
+func cityLayers() zones.Filter {
 	return zones.Filter{Layers: zones.Only(zones.DefaultLayer, blockLayer)}
 }
 
@@ -77,7 +77,7 @@ func New(s *scene.Scene, w *world.World, every int, seed uint64) (c *City, err e
 		return nil, err
 	}
 	// Agents meet each other and blocks.
-	c.Pairs, err = trigger.NewPairs(w.Index, trigger.PairOptions{Filter: zones.Filter{Layers: zones.Only(zones.DefaultLayer)}, Against: new(residents())})
+	c.Pairs, err = trigger.NewPairs(w.Index, trigger.PairOptions{Filter: zones.Filter{Layers: zones.Only(zones.DefaultLayer)}, Against: new(cityLayers())})
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (c *City) rebuild(b *zones.Block) {
 func (c *City) mixRegions(s *scene.Scene, every int) error {
 	periods, targets := [...]int{1, 1, 2, 5, 10}, [...]trigger.Target{trigger.Dynamic, trigger.Both, trigger.Dynamic, trigger.Static}
 	for i, h := range c.world.Handles {
-		r := trigger.Region{Key: uint64(i), Shape: s.Regions[i].Shape, Filter: residents(), Every: every * periods[i%len(periods)], Target: targets[i%len(targets)]}
+		r := trigger.Region{Key: uint64(i), Shape: s.Regions[i].Shape, Filter: cityLayers(), Every: every * periods[i%len(periods)], Target: targets[i%len(targets)]}
 		if err := c.world.Regions.Update(h, r); err != nil {
 			return err
 		}
@@ -130,10 +130,10 @@ func (c *City) addObservers(s *scene.Scene) error {
 		return err
 	}
 	for i := range max(1, len(s.IDs)/perObserver) {
-		o := fov.Observer{Shape: geom.Circle(geom.Vec{}, sight), Follow: &zones.Hit{ID: s.IDs[i*perObserver]}, SkipFollowed: true}
-		o.Filter, o.Frequency, o.Start = residents(), fov.Every(1+i%3), uint64(i/3%3)
+		o := fov.Observer{Shape: geom.Circle(geom.Vec{}, viewRange), Follow: &zones.Hit{ID: s.IDs[i*perObserver]}, SkipFollowed: true}
+		o.Filter, o.Frequency, o.Start = cityLayers(), fov.Every(1+i%3), uint64(i/3%3)
 		if i%2 == 1 {
-			o.Shape = geom.Sector(geom.Vec{}, 2*math.Pi*c.rng.Float64(), math.Pi/2, 2*sight)
+			o.Shape = geom.Sector(geom.Vec{}, 2*math.Pi*c.rng.Float64(), math.Pi/2, 2*viewRange)
 		}
 		switch i % 5 {
 		case 1:

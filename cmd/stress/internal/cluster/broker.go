@@ -41,7 +41,7 @@ func openBroker(ctx context.Context, url, dir string) (*broker, error) {
 	if url == "" {
 		// The token keeps out the machine's other users.
 		b.options = &server.Options{
-			Host: "127.0.0.1", Port: server.RANDOM_PORT, Authorization: rand.Text(), AuthTimeout: patience.Seconds(),
+			Host: "127.0.0.1", Port: server.RANDOM_PORT, Authorization: rand.Text(), AuthTimeout: hangTimeout.Seconds(),
 			JetStream: true, StoreDir: dir, NoLog: true, NoSigs: true,
 		}
 		if err := b.start(); err != nil {
@@ -69,7 +69,7 @@ func (b *broker) start() (err error) {
 	if b.server, err = server.NewServer(b.options.Clone()); err != nil {
 		return fmt.Errorf("start the embedded NATS server: %w", err)
 	}
-	if b.server.Start(); !b.server.ReadyForConnections(patience) {
+	if b.server.Start(); !b.server.ReadyForConnections(hangTimeout) {
 		b.stop()
 		return errors.New("the embedded NATS server did not start")
 	}

@@ -37,8 +37,8 @@ func (c *coordinator) checkReport(p *process, r *report) {
 		c.mismatch(r.Tick, fmt.Errorf("cell %d, observer %d: %w", p.cell, observer, err))
 	}
 	partial := 0
-	for i := range r.Sights {
-		s := &r.Sights[i]
+	for i := range r.Results {
+		s := &r.Results[i]
 		if len(s.Missing) > 0 {
 			partial++
 		}
@@ -49,7 +49,7 @@ func (c *coordinator) checkReport(p *process, r *report) {
 		}
 	}
 	if c.measured(r.Tick) {
-		c.result.Results += len(r.Sights)
+		c.result.Results += len(r.Results)
 		c.result.PartialResults += partial
 	}
 	if p.streak <= delay {
@@ -59,25 +59,25 @@ func (c *coordinator) checkReport(p *process, r *report) {
 	for i := range c.Observers {
 		id := uint64(p.cell*c.Observers + i)
 		// After a skip, an observer whose turn was skipped asks at once.
-		overdue := p.streak == delay+1 && slices.ContainsFunc(r.Sights, func(s sight) bool { return s.Observer == id })
+		overdue := p.streak == delay+1 && slices.ContainsFunc(r.Results, func(s viewResult) bool { return s.Observer == id })
 		if overdue || (r.Tick-delay)%period(id) == 0 {
 			due = append(due, id)
 		}
 	}
-	if !slices.EqualFunc(r.Sights, due, func(s sight, id uint64) bool { return s.Observer == id }) {
-		c.mismatch(r.Tick, fmt.Errorf("cell %d has %d results, which are not those of the %d observers that were due", p.cell, len(r.Sights), len(due)))
+	if !slices.EqualFunc(r.Results, due, func(s viewResult, id uint64) bool { return s.Observer == id }) {
+		c.mismatch(r.Tick, fmt.Errorf("cell %d has %d results, which are not those of the %d observers that were due", p.cell, len(r.Results), len(due)))
 	}
 	if partial > 0 || c.result.Mismatches > found || !c.enter(&c.tally(r.Tick).complete, p.cell) {
 		return
 	}
-	if c.calm = max(c.calm, r.Tick); c.oracle != nil && c.measured(r.Tick) {
+	if c.complete = max(c.complete, r.Tick); c.oracle != nil && c.measured(r.Tick) {
 		c.result.VerifiedTicks++
 	}
 }
 
-// census counts each entity's owners, at the first tick in which every cell
+// countOwners counts each entity's owners, at the first tick in which every cell
 // found that none was on its way.
-func (c *coordinator) census(p *process, r *report) {
+func (c *coordinator) countOwners(p *process, r *report) {
 	if !r.Whole || p.streak <= delay || c.result.Counted {
 		return
 	}

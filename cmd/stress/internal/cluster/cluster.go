@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// patience is how long anything may take, beyond its deadlines, before it has hung.
-	patience = 30 * time.Second
+	// hangTimeout is how long anything may take, beyond its deadlines, before it has hung.
+	hangTimeout = 30 * time.Second
 	// lead is how many ticks the cells may be ahead of the checks.
 	lead = 4
 	// delay is the ticks from a question to its result.
@@ -36,7 +36,7 @@ type coordinator struct {
 	pipes   sync.WaitGroup
 
 	latest   uint64 // the highest tick reported
-	calm     uint64 // the highest whose results were complete in every cell
+	complete uint64 // the highest whose results were complete in every cell
 	tallies  map[uint64]*tally
 	handover struct{ from, to int } // the last reported; equal if none
 	times    *latency.Histogram
@@ -109,7 +109,7 @@ func (c *coordinator) await(what string, done func() bool) bool {
 	return !c.stopped()
 }
 
-func (c *coordinator) hang() time.Duration { return patience + 4*c.setup.Deadline }
+func (c *coordinator) hang() time.Duration { return hangTimeout + 4*c.setup.Deadline }
 
 func (c *coordinator) handleUntil(ctx context.Context, done func() bool) bool {
 	ctx, cancel := context.WithTimeout(ctx, c.hang())
@@ -168,7 +168,7 @@ func (c *coordinator) handle(e event) {
 		c.measure(p, r)
 	}
 	c.checkReport(p, r)
-	c.census(p, r)
+	c.countOwners(p, r)
 	p.tick, p.stats, p.owned = r.Tick, r.Stats, r.Owned
 	if r.Tick > c.latest {
 		c.latest = r.Tick
@@ -193,7 +193,7 @@ func (c *coordinator) measure(p *process, r *report) {
 	if r.FromSave && res.Chaos != nil {
 		res.Chaos.FromSave++
 	}
-	// The first ticks are for greetings and replays, and have no answers yet.
+	// The first ticks are for hellos and replays, and have no answers yet.
 	if !r.First {
 		res.Handovers += len(r.Senders)
 		if len(r.Senders) > 0 {
@@ -227,7 +227,7 @@ func (c *coordinator) finish() {
 		defer cancel()
 	}
 	c.counting = true
-	c.instructAll(func(o *orders) { o.Census = true })
+	c.instructAll(func(o *orders) { o.CountOwners = true })
 	if !c.handleUntil(ctx, func() bool { return res.Counted || !c.allAlive() }) && !c.stopped() {
 		c.mismatch(c.latest, fmt.Errorf("hang: waited %v for a tick with no entity between two cells", c.hang()))
 	}

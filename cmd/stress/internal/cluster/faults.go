@@ -14,7 +14,7 @@ func (c *coordinator) injectFaults() {
 	anyCell := func() []int { return []int{rng.IntN(c.Cells)} }
 	faults := []func(){
 		func() { c.isolate(rng, &f.Pauses, anyCell(), func(o *orders, on bool) { o.Paused = on }) },
-		func() { c.isolate(rng, &f.Disconnections, anyCell(), sever) },
+		func() { c.isolate(rng, &f.Disconnections, anyCell(), disconnect) },
 		func() { c.kill(rng, &f.SenderKills, true, false) },
 		func() { c.kill(rng, &f.ReceiverKills, false, true) },
 		func() { c.kill(rng, &f.PairKills, true, true) },
@@ -30,12 +30,12 @@ func (c *coordinator) injectFaults() {
 	}
 }
 
-func sever(o *orders, on bool) { o.Severed = on }
+func disconnect(o *orders, on bool) { o.Disconnected = on }
 
 // recovered waits for complete results in every cell, to questions yet to be asked.
 func (c *coordinator) recovered() bool {
 	since := c.latest + lead + delay
-	return c.await("complete results in every cell", func() bool { return c.calm > since })
+	return c.await("complete results in every cell", func() bool { return c.complete > since })
 }
 
 // awaitExclusion waits until the other cells have given up on one, and gone on a while.
@@ -49,9 +49,9 @@ func (c *coordinator) awaitExclusion(rng *rand.Rand, cell int) {
 }
 
 // isolate gives some cells an order, and takes it back once that has told.
-func (c *coordinator) isolate(rng *rand.Rand, count *int, victims []int, order func(o *orders, on bool)) {
+func (c *coordinator) isolate(rng *rand.Rand, count *int, targets []int, order func(o *orders, on bool)) {
 	give := func(on bool) {
-		for _, cell := range victims {
+		for _, cell := range targets {
 			if p := c.running[cell]; p != nil {
 				c.instruct(p, func(o *orders) { order(o, on) })
 			}
@@ -59,7 +59,7 @@ func (c *coordinator) isolate(rng *rand.Rand, count *int, victims []int, order f
 	}
 	*count++
 	give(true)
-	c.awaitExclusion(rng, victims[0])
+	c.awaitExclusion(rng, targets[0])
 	give(false)
 }
 
@@ -78,20 +78,20 @@ func (c *coordinator) kill(rng *rand.Rand, count *int, sender, receiver bool) {
 		from, to = c.handover.from, c.handover.to
 		*count++
 	}
-	var victims []*process
+	var targets []*process
 	for _, cell := range []int{from, to} {
 		if cell == from && sender || cell == to && receiver {
-			victims = append(victims, c.running[cell])
+			targets = append(targets, c.running[cell])
 			c.stop(c.running[cell], true)
 			c.result.Chaos.Kills++
 		}
 	}
 	// A process must be gone before the next reads its save.
-	c.await("a killed cell to end", func() bool { return !slices.ContainsFunc(victims, func(p *process) bool { return !p.gone }) })
-	if len(victims) < c.Cells && !atOnce {
-		c.awaitExclusion(rng, victims[0].cell)
+	c.await("a killed cell to end", func() bool { return !slices.ContainsFunc(targets, func(p *process) bool { return !p.gone }) })
+	if len(targets) < c.Cells && !atOnce {
+		c.awaitExclusion(rng, targets[0].cell)
 	}
-	for _, p := range victims {
+	for _, p := range targets {
 		if !p.gone {
 			continue
 		}
@@ -104,7 +104,7 @@ func (c *coordinator) kill(rng *rand.Rand, count *int, sender, receiver bool) {
 // restartBroker leaves the user's own server alone, and cuts every cell off instead.
 func (c *coordinator) restartBroker(rng *rand.Rand) {
 	if c.broker.options == nil {
-		c.isolate(rng, &c.result.Chaos.Disconnections, rng.Perm(c.Cells), sever)
+		c.isolate(rng, &c.result.Chaos.Disconnections, rng.Perm(c.Cells), disconnect)
 		return
 	}
 	c.broker.stop()

@@ -27,7 +27,7 @@ func newGate() *gate {
 func (l *gate) set(o orders) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.orders = o; o.Severed && l.conn != nil {
+	if l.orders = o; o.Disconnected && l.conn != nil {
 		_ = l.conn.Close() // it may have been closed already
 	}
 	l.changed.Broadcast()
@@ -45,7 +45,7 @@ func (l *gate) await(tick uint64) orders {
 
 // Dial implements nats.CustomDialer.
 func (l *gate) Dial(network, address string) (net.Conn, error) {
-	if l.await(0).Severed {
+	if l.await(0).Disconnected {
 		return nil, errors.New("cut off by --chaos")
 	}
 	conn, err := net.DialTimeout(network, address, 5*time.Second)

@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	// censor is the observer that asks every cell and matches nothing.
-	censor = 1 << 32
+	// countObserver is the observer that asks every cell and matches nothing.
+	countObserver = 1 << 32
 	// lonePace slows a cell that has stopped waiting for another.
 	lonePace = 10 * time.Millisecond
 )
@@ -82,7 +82,7 @@ func (n *node) run(out *gob.Encoder) error {
 			continue
 		}
 		if err == nil {
-			err = n.tick(tick, o.Census)
+			err = n.tick(tick, o.CountOwners)
 		}
 		if err != nil {
 			return err
@@ -110,7 +110,7 @@ func (n *node) start() error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), hangTimeout)
 	defer cancel()
 	bus, err := natsbus.New(ctx, conn, n.World)
 	if err != nil {
@@ -122,7 +122,7 @@ func (n *node) start() error {
 	}
 	layout := n.Plan.layout()
 	n.cell, err = cells.New(n.index, n.views, cells.Config{
-		Cell: n.Cell, Layout: layout, Reach: reach, Transport: bus, Deadline: n.Deadline, Startup: patience,
+		Cell: n.Cell, Layout: layout, Reach: reach, Transport: bus, Deadline: n.Deadline, Startup: hangTimeout,
 		OnError: func(err error) {
 			if !errors.Is(err, cells.ErrTransport) {
 				n.problem("%v", err)
@@ -171,7 +171,7 @@ func (n *node) sections() []zones.Section {
 }
 
 // tick is all that follows Receive.
-func (n *node) tick(tick uint64, census bool) error {
+func (n *node) tick(tick uint64, countOwners bool) error {
 	for h := range n.cell.Handovers() {
 		if h.To == n.Cell {
 			n.report.Senders = append(n.report.Senders, h.From)
@@ -179,7 +179,7 @@ func (n *node) tick(tick uint64, census bool) error {
 	}
 	n.report.Repeats, n.repeats = n.repeats, 0
 	for r := range n.views.Results() {
-		n.look(r, tick)
+		n.noteResult(r, tick)
 	}
 	n.gate.await(0) // so that a pause can also fall within a tick
 
@@ -198,9 +198,9 @@ func (n *node) tick(tick uint64, census bool) error {
 		id := uint64(n.Cell*n.Plan.Observers + i)
 		err = errors.Join(err, n.views.Put(id, n.observer(id, tick)))
 	}
-	if census {
+	if countOwners {
 		side := n.Plan.side()
-		err = errors.Join(err, n.views.Put(censor, fov.Observer{Shape: geom.Area(-side, -side, 2*side, 2*side), Filter: zones.Filter{All: 1 << 63}}))
+		err = errors.Join(err, n.views.Put(countObserver, fov.Observer{Shape: geom.Area(-side, -side, 2*side, 2*side), Filter: zones.Filter{All: 1 << 63}}))
 	}
 	if err := errors.Join(err, batch.Commit(), n.cell.Send()); err != nil {
 		return err
@@ -208,18 +208,18 @@ func (n *node) tick(tick uint64, census bool) error {
 	if fence, _ := n.index.Report(tick); len(fence.Rejected) > 0 {
 		n.problem("its components and its index disagree: %v", fence.Rejected[0])
 	}
-	if census {
+	if countOwners {
 		return n.count()
 	}
 	return nil
 }
 
-// look notes a result, and checks what only this cell can.
-func (n *node) look(r fov.Result, tick uint64) {
+// noteResult notes a result, and checks what only this cell can.
+func (n *node) noteResult(r fov.Result, tick uint64) {
 	if r.Tick+1 != tick {
 		n.problem("observer %d sees tick %d", r.Observer, r.Tick)
 	}
-	if r.Observer == censor {
+	if r.Observer == countObserver {
 		n.report.Whole = len(r.Missing) == 0
 		return
 	}
@@ -235,11 +235,11 @@ func (n *node) look(r fov.Result, tick uint64) {
 			n.problem("observer %d sees ghost %d, which cannot be read by its ID", r.Observer, s.ID)
 		}
 	}
-	s := sight{Observer: r.Observer, Missing: append([]int(nil), r.Missing...)}
+	s := viewResult{Observer: r.Observer, Missing: append([]int(nil), r.Missing...)}
 	if n.Verify {
 		s.Items = n.items(r.Seen)
 	}
-	n.report.Sights = append(n.report.Sights, s)
+	n.report.Results = append(n.report.Results, s)
 }
 
 // count lists what the index holds, and checks that the components came along.

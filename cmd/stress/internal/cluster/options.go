@@ -88,7 +88,7 @@ func checkURLs(list string) error {
 	return nil
 }
 
-// deadline is long in a calm run, where a miss would only spoil a result, and
+// deadline is long in a run without faults, where a miss would only spoil a result, and
 // short under chaos, where each fault costs one.
 func (o *Options) deadline() time.Duration {
 	perWork := time.Duration(o.Entities+100*o.Cells*o.Observers) * 4 * time.Microsecond

@@ -82,7 +82,7 @@ func (o *oracle) at(tick uint64) (map[uint64][]item, error) {
 
 // check demands the whole truth of a complete result, and nothing but the truth
 // of a partial one.
-func (o *oracle) check(tick uint64, s *sight) error {
+func (o *oracle) check(tick uint64, s *viewResult) error {
 	views, err := o.at(tick)
 	if err != nil {
 		return err

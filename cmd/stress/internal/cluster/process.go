@@ -15,12 +15,12 @@ import (
 // process is one run of a cell. Its fields are the coordinator's, but stderr
 // only once exited is closed.
 type process struct {
-	cell    int
-	command *exec.Cmd
-	orders  orders
-	mailbox chan orders // holds the latest, so that a stuck process holds nobody up
-	ended   bool        // on purpose
-	gone    bool        // its last event has been handled
+	cell       int
+	command    *exec.Cmd
+	orders     orders
+	nextOrders chan orders // holds the latest, so that a stuck process holds nobody up
+	ended      bool        // on purpose
+	gone       bool        // its last event has been handled
 
 	exited chan struct{}
 	stderr head
@@ -46,7 +46,7 @@ func (h *head) Write(p []byte) (int, error) {
 }
 
 func (c *coordinator) spawn(cell int) error {
-	p := &process{cell: cell, command: c.Command(), mailbox: make(chan orders, 1), exited: make(chan struct{})}
+	p := &process{cell: cell, command: c.Command(), nextOrders: make(chan orders, 1), exited: make(chan struct{})}
 	p.command.Stderr = &p.stderr
 	in, err := p.command.StdinPipe()
 	if err != nil {
@@ -66,7 +66,7 @@ func (c *coordinator) spawn(cell int) error {
 		defer func() { _ = in.Close() }()
 		encoder := gob.NewEncoder(in)
 		_ = encoder.Encode(s)
-		for o := range p.mailbox {
+		for o := range p.nextOrders {
 			_ = encoder.Encode(o)
 		}
 	})
@@ -96,10 +96,10 @@ func (c *coordinator) spawn(cell int) error {
 func (c *coordinator) instruct(p *process, change func(*orders)) {
 	change(&p.orders)
 	select {
-	case <-p.mailbox:
+	case <-p.nextOrders:
 	default:
 	}
-	p.mailbox <- p.orders
+	p.nextOrders <- p.orders
 }
 
 func (c *coordinator) instructAll(change func(*orders)) {
@@ -116,7 +116,7 @@ func (c *coordinator) stop(p *process, kill bool) {
 		_ = p.command.Process.Kill() // it may have ended already
 	}
 	p.ended, c.running[p.cell] = true, nil
-	close(p.mailbox)
+	close(p.nextOrders)
 }
 
 // exitError returns what is wrong with the way that a process ended.

@@ -23,10 +23,10 @@ type setup struct {
 type orders struct {
 	// Until is the last tick to run for now. It keeps the cells from running away
 	// from the checks.
-	Until   uint64
-	Paused  bool
-	Severed bool // from the broker
-	Census  bool
+	Until        uint64
+	Paused       bool
+	Disconnected bool // from the broker
+	CountOwners  bool
 }
 
 // report is one tick of one cell.
@@ -39,16 +39,16 @@ type report struct {
 	Senders  []int // of each entry that arrived
 	Repeats  int   // of those, how many were there already
 	Ghosts   int
-	Sights   []sight // of the tick before
+	Results  []viewResult // of the tick before
 	Problems []string
 
-	// In a census.
+	// With CountOwners.
 	Owned []uint64
 	Whole bool // in the tick before, every cell answered and no entry was on its way
 }
 
-// sight is an observer's result.
-type sight struct {
+// viewResult is an observer's result.
+type viewResult struct {
 	Observer uint64
 	Missing  []int
 	Items    []item // only when verifying

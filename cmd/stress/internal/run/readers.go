@@ -23,10 +23,10 @@ type readers struct {
 	crowded bool
 	tamper  func(verify.View) verify.View
 
-	witnesses [64]atomic.Pointer[verify.Witness] // by tick, round and round
-	stopping  atomic.Bool
-	failed    atomic.Bool
-	running   sync.WaitGroup
+	samples  [64]atomic.Pointer[verify.Sample] // by tick, modulo the length
+	stopping atomic.Bool
+	failed   atomic.Bool
+	running  sync.WaitGroup
 }
 
 // reader belongs to its goroutine until that ends.
@@ -51,11 +51,11 @@ func newReaders(s *scene.Scene, o *Options) *readers {
 	return rs
 }
 
-func (rs *readers) witness(tick uint64) *atomic.Pointer[verify.Witness] {
-	return &rs.witnesses[tick%uint64(len(rs.witnesses))]
+func (rs *readers) sample(tick uint64) *atomic.Pointer[verify.Sample] {
+	return &rs.samples[tick%uint64(len(rs.samples))]
 }
 
-func (rs *readers) publish(w *verify.Witness) { rs.witness(w.Tick).Store(w) }
+func (rs *readers) publish(w *verify.Sample) { rs.sample(w.Tick).Store(w) }
 
 func (rs *readers) start(index *zones.Index) {
 	for i, r := range rs.each {
@@ -119,16 +119,16 @@ func (rs *readers) check(r *reader, index *zones.Index, hold bool) error {
 		return fmt.Errorf("the next snapshot went back to tick %d", view.Tick())
 	}
 	r.tick = view.Tick()
-	w := rs.witness(r.tick).Load()
+	w := rs.sample(r.tick).Load()
 	if w == nil || w.Tick < r.tick {
 		return fmt.Errorf("a snapshot shows tick %d before it began", r.tick)
 	}
 	if w.Tick > r.tick {
-		return nil // this reader slept through a whole lap of witnesses
+		return nil // this reader slept until its tick's sample was overwritten
 	}
 	r.snapshots++
 	for {
-		later := rs.witness(r.tick + 4).Load()
+		later := rs.sample(r.tick + 4).Load()
 		last := !hold || rs.stopping.Load() || later != nil && later.Tick > r.tick
 		queries, err := r.checker.Check(view, w)
 		r.queries += int64(queries)

@@ -28,16 +28,16 @@ const warmUp = 30
 
 type runner struct {
 	Options
-	result  Result
-	scene   *scene.Scene
-	world   *world.World
-	city    *city.City // nil in other scenes
-	readers *readers
-	times   *latency.Histogram
-	mallocs uint64
-	events  []peer.Event
-	hash    uint64
-	storm   *chaos.Storm
+	result   Result
+	scene    *scene.Scene
+	world    *world.World
+	city     *city.City // nil in other scenes
+	readers  *readers
+	times    *latency.Histogram
+	mallocs  uint64
+	events   []peer.Event
+	hash     uint64
+	injector *chaos.Injector
 
 	// For verifying.
 	oracle      *verify.Oracle
@@ -118,10 +118,10 @@ func newScene(ctx context.Context, c scene.Config) (*scene.Scene, error) {
 }
 
 func (r *runner) loop(ctx context.Context) {
-	if r.startStorm(); r.result.Mismatches > 0 {
+	if r.startChaos(); r.result.Mismatches > 0 {
 		return
 	}
-	defer r.stopStorm()
+	defer r.stopChaos()
 	heap := newHeapWatch(r.Duration)
 	defer func() { r.result.Heap = heap.verdict() }()
 	r.readers.start(r.world.Index)
@@ -144,7 +144,7 @@ func (r *runner) loop(ctx context.Context) {
 			r.oracle.Advance(changes)
 		}
 		r.tick(uint64(r.result.Ticks), changes)
-		r.stormBetween()
+		r.chaosBetweenTicks()
 		elapsed := time.Since(start)
 		if r.result.Ticks > heapWarmUp {
 			heap.sample(elapsed)
@@ -164,30 +164,30 @@ func (r *runner) restartFigures() {
 }
 
 func (r *runner) tick(tick uint64, changes *scene.Changes) {
-	var witness *verify.Witness
+	var sample *verify.Sample
 	if r.oracle != nil {
 		// Readers must have the truth before the fence can show them the tick.
-		witness = r.oracle.Witness(changes)
-		r.readers.publish(witness)
+		sample = r.oracle.Sample(changes)
+		r.readers.publish(sample)
 	}
 
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	if r.storm != nil {
-		r.storm.Begin(tick)
+	if r.injector != nil {
+		r.injector.Begin(tick)
 	}
 	start := time.Now()
 	err := goloop.Guard(func() error { return r.advance(changes) })
 	r.times.Add(time.Since(start))
-	if r.storm != nil {
-		err = errors.Join(err, goloop.Guard(r.storm.End))
+	if r.injector != nil {
+		err = errors.Join(err, goloop.Guard(r.injector.End))
 	}
 	runtime.ReadMemStats(&after)
 	r.mallocs += after.Mallocs - before.Mallocs
 	if err == nil {
 		err = goloop.Guard(func() error {
 			if r.count(tick); r.oracle != nil {
-				r.verify(witness)
+				r.verify(sample)
 			}
 			return nil
 		})
@@ -230,7 +230,7 @@ func (r *runner) checkEvents() error {
 	for e := range r.world.Regions.Events() {
 		i, ours := r.place[e.Region]
 		if !ours && r.Chaos && e.Key >= scene.MaxRegions {
-			continue // the storm checks its own
+			continue // the injector checks its own
 		}
 		if !ours || e.Key != uint64(i) || e.Kind != trigger.Enter && e.Kind != trigger.Leave || e.Layer != zones.DefaultLayer && r.city == nil {
 			return fmt.Errorf("unexpected event: %v of ID %d in layer %d, from a region with key %d", e.Kind, e.ID, e.Layer, e.Key)
@@ -242,7 +242,7 @@ func (r *runner) checkEvents() error {
 	return r.oracle.CheckEvents(r.events, r.due)
 }
 
-func (r *runner) verify(witness *verify.Witness) {
+func (r *runner) verify(sample *verify.Sample) {
 	clear(r.due)
 	for h := range r.world.Regions.Evaluated() {
 		if i, ours := r.place[h]; ours {
@@ -251,17 +251,17 @@ func (r *runner) verify(witness *verify.Witness) {
 	}
 	snap := r.world.Index.Snapshot()
 	defer snap.Release()
-	_, torn := r.checker.Check(&snap, witness)
+	_, torn := r.checker.Check(&snap, sample)
 	if torn == nil {
 		torn = r.oracle.CheckEntries(&snap)
 	}
 	for _, err := range []error{r.checkEvents(), torn, r.oracle.CheckQueries(&snap)} {
 		if err != nil {
-			r.result.mismatch(witness.Tick, err)
+			r.result.mismatch(sample.Tick, err)
 		}
 	}
 	if r.result.Mismatches == 0 {
-		r.result.VerifiedTicks = int(witness.Tick)
+		r.result.VerifiedTicks = int(sample.Tick)
 	}
 }
 

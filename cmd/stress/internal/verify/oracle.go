@@ -1,7 +1,7 @@
 // Package verify checks Vicinity's answers against tidwall/rtree and brute force.
 //
 // An [Oracle] follows the scene tick by tick and knows the right events. For each
-// tick it also leaves a [Witness], against which any goroutine can check a
+// tick it also leaves a [Sample], against which any goroutine can check a
 // snapshot while the scene moves on.
 package verify
 

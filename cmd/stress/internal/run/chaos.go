@@ -6,7 +6,7 @@ import (
 	"github.com/vicinity/vicinity/zones"
 )
 
-func (r *runner) startStorm() {
+func (r *runner) startChaos() {
 	if !r.Chaos {
 		return
 	}
@@ -15,26 +15,26 @@ func (r *runner) startStorm() {
 		sections = append(sections, r.city.Pairs.Section("pairs"), r.city.Views.Section("views", nil))
 	}
 	var err error
-	r.storm, err = chaos.New(r.scene, r.world, r.Scene.Seed, sections...)
-	r.stormFound(err)
+	r.injector, err = chaos.New(r.scene, r.world, r.Scene.Seed, sections...)
+	r.chaosMismatch(err)
 }
 
-func (r *runner) stormBetween() {
-	if r.storm != nil && r.result.Mismatches == 0 {
-		r.stormFound(goloop.Guard(r.storm.Between))
+func (r *runner) chaosBetweenTicks() {
+	if r.injector != nil && r.result.Mismatches == 0 {
+		r.chaosMismatch(goloop.Guard(r.injector.Between))
 	}
 }
 
-func (r *runner) stopStorm() {
-	if r.storm != nil {
+func (r *runner) stopChaos() {
+	if r.injector != nil {
 		var err error
-		r.result.Chaos, err = r.storm.Stop()
-		r.stormFound(err)
-		r.storm = nil
+		r.result.Chaos, err = r.injector.Stop()
+		r.chaosMismatch(err)
+		r.injector = nil
 	}
 }
 
-func (r *runner) stormFound(err error) {
+func (r *runner) chaosMismatch(err error) {
 	if err != nil {
 		r.result.mismatch(uint64(r.result.Ticks), err)
 	}

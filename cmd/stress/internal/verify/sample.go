@@ -10,9 +10,9 @@ import (
 	"github.com/vicinity/vicinity/zones"
 )
 
-// Witness is a sample of the truth at one tick. It never changes, so it is safe
+// Sample is some of the right answers at one tick. It never changes, so it is safe
 // for concurrent use.
-type Witness struct {
+type Sample struct {
 	Tick    uint64
 	count   int
 	entries []entry
@@ -40,9 +40,9 @@ type answer struct {
 	ids   []uint64 // sorted
 }
 
-// Witness samples the current tick, which the given changes led to.
-func (o *Oracle) Witness(c *scene.Changes) *Witness {
-	w := &Witness{Tick: o.tick, count: len(o.scene.IDs)}
+// Sample samples the current tick, which the given changes led to.
+func (o *Oracle) Sample(c *scene.Changes) *Sample {
+	w := &Sample{Tick: o.tick, count: len(o.scene.IDs)}
 	// Samples spread over each list of writes fall into many batches, so a
 	// snapshot that lacks part of the tick shows.
 	for _, writes := range []scene.Writes{c.Moved, c.Teleported, c.Added, o.scene.All()} {
@@ -67,9 +67,9 @@ type Checker struct {
 	ids  []uint64
 }
 
-// Check reports how a snapshot differs from the witness of its tick, and how
+// Check reports how a snapshot differs from the sample of its tick, and how
 // many queries it took to find out.
-func (c *Checker) Check(v View, w *Witness) (queries int, err error) {
+func (c *Checker) Check(v View, w *Sample) (queries int, err error) {
 	if v.Tick() != w.Tick {
 		return 0, fmt.Errorf("the snapshot shows tick %d", v.Tick())
 	}

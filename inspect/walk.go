@@ -19,13 +19,13 @@ const (
 	maxCounted = 3 * maxEntries
 )
 
-// survey is one walk of a layer's tree, to find where its entries are.
+// layerWalk is one walk of a layer's tree, to find where its entries are.
 //
 // A walk is told a node's box, but not how much is in it. So it opens a node's
 // first child, and learns how high that is above the leaves, which have height
 // 0. If that is no more than the grain, the other children stay closed, and
 // each counts as holding what opened nodes of that height held on average.
-type survey struct {
+type layerWalk struct {
 	cam           *camera
 	grain         int
 	steps, budget int // nodes and entries looked at, and the most allowed
@@ -46,15 +46,15 @@ type opened struct {
 	whole   bool // all of it is in view
 }
 
-// surveyor walks layers, and keeps its buffers from one to the next.
-type surveyor struct{ a, b survey }
+// walker walks layers, and keeps its buffers from one to the next.
+type walker struct{ a, b layerWalk }
 
-// run returns the finest survey that fits the budget, valid until the next call.
+// run returns the finest walk that fits the budget, valid until the next call.
 // The coarser ones before it add a fraction to its cost.
-func (sv *surveyor) run(snap zones.Snapshot, layer zones.LayerID, c *camera, budget, room int) (*survey, error) {
-	best, next := &sv.a, &sv.b
+func (walks *walker) run(snap zones.Snapshot, layer zones.LayerID, c *camera, budget, room int) (*layerWalk, error) {
+	best, next := &walks.a, &walks.b
 	for grain := coarsest; grain >= exact; grain-- {
-		*next = survey{cam: c, grain: grain, budget: budget, room: room, path: next.path[:0], heat: next.heat, entries: next.entries[:0]}
+		*next = layerWalk{cam: c, grain: grain, budget: budget, room: room, path: next.path[:0], heat: next.heat, entries: next.entries[:0]}
 		next.heat.reset(c)
 		if err := snap.Visit(zones.Filter{Layers: zones.Only(layer)}, next.enter, next.visit); err != nil {
 			return nil, err
@@ -73,7 +73,7 @@ func (sv *surveyor) run(snap zones.Snapshot, layer zones.LayerID, c *camera, bud
 	return best, nil
 }
 
-func (s *survey) enter(b geom.Box, depth int) bool {
+func (s *layerWalk) enter(b geom.Box, depth int) bool {
 	for len(s.path) > depth {
 		s.leave()
 	}
@@ -94,7 +94,7 @@ func (s *survey) enter(b geom.Box, depth int) bool {
 	return true
 }
 
-func (s *survey) leave() {
+func (s *layerWalk) leave() {
 	n := s.path[len(s.path)-1]
 	if s.path = s.path[:len(s.path)-1]; n.height < 0 || len(s.path) == 0 {
 		return
@@ -108,14 +108,14 @@ func (s *survey) leave() {
 }
 
 // typical returns how many entries a node of some height holds.
-func (s *survey) typical(height int) float64 {
+func (s *layerWalk) typical(height int) float64 {
 	if sample := s.samples[height]; sample.nodes > 0 {
 		return sample.entries / sample.nodes
 	}
 	return math.Pow(12, float64(height+1)) // nodes have 16 places, and some are free
 }
 
-func (s *survey) visit(e zones.Entry) bool {
+func (s *layerWalk) visit(e zones.Entry) bool {
 	leaf := &s.path[len(s.path)-1]
 	leaf.entries, leaf.height = leaf.entries+1, 0
 	if r := s.cam.rect(e.Box); s.cam.sees(r) {
@@ -130,4 +130,4 @@ func (s *survey) visit(e zones.Entry) bool {
 }
 
 // listed reports whether s.entries is everything in view.
-func (s *survey) listed() bool { return !s.estimated && s.seen <= s.room }
+func (s *layerWalk) listed() bool { return !s.estimated && s.seen <= s.room }

@@ -9,27 +9,27 @@ import (
 	"github.com/vicinity/vicinity/zones"
 )
 
-// marks is a layer whose entries each carry a number, in their categories. An
+// numbered is a layer whose entries each carry a number, in their categories. An
 // entry's box follows from its number, so a torn one shows. They lie among the
 // scene's entities but are disabled, and so no region may report them.
-type marks struct {
-	layer *zones.Layer
-	spots spots
+type numbered struct {
+	layer     *zones.Layer
+	positions positions
 }
 
-type spots []scene.Region
+type positions []scene.Region
 
-func (s spots) box(value uint64) geom.Box {
+func (s positions) box(value uint64) geom.Box {
 	p := s[value%uint64(len(s))].Center()
 	return geom.Box{Min: p, Max: p}
 }
 
-func newMarks(index *zones.Index, o zones.LayerOptions, s spots, n int, value func(id uint64) uint64) (marks, error) {
+func newNumbered(index *zones.Index, o zones.LayerOptions, s positions, n int, value func(id uint64) uint64) (numbered, error) {
 	layer, err := index.AddLayer(o)
 	if err != nil {
-		return marks{}, err
+		return numbered{}, err
 	}
-	return marks{layer, s}, layer.Write(func(e *zones.Editor) (err error) {
+	return numbered{layer, s}, layer.Write(func(e *zones.Editor) (err error) {
 		for id := range uint64(n) {
 			err = errors.Join(err, e.Add(id, s.box(value(id)), value(id)), e.Disable(id))
 		}
@@ -37,9 +37,9 @@ func newMarks(index *zones.Index, o zones.LayerOptions, s spots, n int, value fu
 	}).Wait()
 }
 
-func (m marks) read(snap zones.Snapshot, id uint64) (uint64, error) {
+func (m numbered) read(snap zones.Snapshot, id uint64) (uint64, error) {
 	e, err := snap.Get(zones.Hit{ID: id, Layer: m.layer.ID()})
-	if err == nil && (e.Box != m.spots.box(e.Categories) || !e.Disabled) {
+	if err == nil && (e.Box != m.positions.box(e.Categories) || !e.Disabled) {
 		err = fmt.Errorf("torn entry %+v", e)
 	}
 	if err != nil {
