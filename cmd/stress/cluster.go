@@ -97,11 +97,7 @@ func (c *clusterCmd) repeat() string {
 
 func (c *clusterCmd) tabulate(t *table, res *cluster.Result) {
 	t.row("world\t%d cells, %d entities, %d observers", res.Cells, res.Entities, res.Observers)
-	if res.Interrupted {
-		t.row("ticks\t%d, then interrupted", res.Ticks)
-	} else {
-		t.row("ticks\t%d", res.Ticks)
-	}
+	t.ticks(res.Ticks, res.Interrupted)
 	t.row("tick time\tp50 %s, p99 %s, max %s", span(res.TickMS.P50*1e6), span(res.TickMS.P99*1e6), span(res.TickMS.Max*1e6))
 	each := res.PerTick
 	t.row("messages\t%.1f a tick, %.0f bytes in all, for %.1f questions and %.1f ghosts", each.Messages, each.Bytes, each.Questions, each.Ghosts)

@@ -25,6 +25,14 @@ func (t *table) row(format string, args ...any) {
 	t.lines = append(t.lines, fmt.Sprintf(format, args...))
 }
 
+func (t *table) ticks(n int, interrupted bool) {
+	if interrupted {
+		t.row("ticks\t%d, then interrupted", n)
+	} else {
+		t.row("ticks\t%d", n)
+	}
+}
+
 // print writes the JSON form of result, or else the table that fill makes of it.
 func (e *env) print(result any, fill func(*table)) error {
 	if e.json {

@@ -138,11 +138,7 @@ func (c *runCmd) tabulate(t *table, res *run.Result) {
 	t.row("scene\t%s: %d entities, %d regions", cell(res.Scene), res.Entities, res.Regions)
 	t.row("workers\t%d on %s, %s kernels", res.Workers, c.Executor, res.SIMD)
 	t.row("load\t%s", span(res.LoadMS*1e6))
-	if res.Interrupted {
-		t.row("ticks\t%d, then interrupted", res.Ticks)
-	} else {
-		t.row("ticks\t%d", res.Ticks)
-	}
+	t.ticks(res.Ticks, res.Interrupted)
 	t.row("tick time\t%s", percentiles(&res.TickMS, time.Millisecond))
 	t.row("memory\t%.1f allocations a tick, %.0f bytes an entity", res.AllocsPerTick, res.HeapBytesPerEntity)
 	t.row("events\t%d enters, %d leaves, hash %s", res.Enters, res.Leaves, res.EventHash)

@@ -94,12 +94,7 @@ func (c *cursor) row(sep byte, cells []string) ([]string, error) {
 
 // splitLine returns the cells of one line, or nil if it is not well formed.
 func splitLine(line string, sep byte) []string {
-	c := cursor{rest: line}
-	cells, err := c.row(sep, nil)
-	if err != nil {
-		return nil
-	}
-	return cells
+	return cursor{rest: line}.cells(sep)
 }
 
 func endsCell(b, sep byte) bool {
