@@ -10,6 +10,7 @@ import (
 // Package internal/tree/query calls these by their linker names. An exported name
 // would be public for ever, and a call through an interface or a variable would
 // move every shape to the heap.
+var _ = [...]any{describe, describeFaces, describeRay, hitBox} // a use that linters can see
 
 // describe sets bounds and f for a valid shape.
 //

@@ -94,10 +94,10 @@ func storeRow(v *store.Version, r row, c *write.Chunk, stream bool) {
 	}
 }
 
-func (b *Plan) allDirect(rows []row) bool {
+func (p *Plan) allDirect(rows []row) bool {
 	for _, r := range rows {
 		for run, mask := range store.RunsOf(r.first, int(r.n)) {
-			if b.direct[run]&mask != mask {
+			if p.direct[run]&mask != mask {
 				return false
 			}
 		}

@@ -4,10 +4,12 @@ import (
 	"sync/atomic"
 )
 
-// An entry's teleport stamp changes when it teleports or is added again. In general that
+// StampStep is the distance between teleport stamps.
+//
+// An entry's stamp changes when it teleports or is added again. In general that
 // takes a new one from the tree's counter, and a column of stamps in each version.
 // A fence instead toggles the stamp's lowest bit, which has a bitmap of its own.
-const StampStep = 2 // between stamps
+const StampStep = 2
 
 // teleportStamp returns a slot's stamp. Other workers may be toggling its neighbours'.
 func (v *Version) teleportStamp(slot uint32) uint32 {
