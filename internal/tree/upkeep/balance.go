@@ -12,6 +12,12 @@ import (
 // sumGrain is the fewest nodes that are worth summing up on another worker.
 const sumGrain = 16
 
+const (
+	stripRatio  = 16 // a page this many times as long as it is wide is a strip,
+	stripGrowth = 4  // if it is this many times as long as it was
+	recutMost   = 64 // the most pages that are built again for one strip
+)
+
 // balance sums up the nodes above every changed page, and rebuilds the lowest
 // subtrees that have become too sparse or too deep, until none has.
 func (t *Keeper) balance() {
@@ -126,10 +132,28 @@ func (t *Keeper) copyUp(parent *store.Node, lane int, c *store.Node) {
 	parent.Counts[lane], parent.Some[lane], parent.All[lane] = t.nodeState[parent.Children[lane]].count, some, all
 }
 
-// unbalanced reports whether a subtree's pages are mostly empty, or it is more
-// than about twice as deep as it need be. Regrowing only then keeps the cost
+// noteShape marks a page's node as miscut if the page has grown into a long strip.
+// That happens when entries spread along an axis on which they used to tie, and
+// which was therefore never cut.
+func (t *Keeper) noteShape(st *pageState, sides *[3]float64) {
+	if !st.shaped {
+		st.shaped, st.shape = true, [3]float32{float32(sides[0]), float32(sides[1]), float32(sides[2])}
+		return
+	}
+	axis := store.Widest(sides)
+	long := sides[axis]
+	if long > stripGrowth*float64(st.shape[axis]) && slices.ContainsFunc(sides[:], func(s float64) bool { return s > 0 && long > stripRatio*s }) {
+		t.nodeState[st.node].miscut.Store(true)
+	}
+}
+
+// unbalanced reports whether a subtree's pages are mostly empty or miscut, or it is
+// more than about twice as deep as it need be. Regrowing only then keeps the cost
 // in proportion to the changes that led there.
 func (t *Keeper) unbalanced(index int32) bool {
 	st := &t.nodeState[index]
+	if st.pages <= recutMost && st.miscut.Load() {
+		return true
+	}
 	return st.pages > 1 && st.count < uint32(st.pages)*pageSparse || st.height > max(st.built, int32(bits.Len32(uint32(st.pages))/2+2))
 }

@@ -17,8 +17,9 @@ const (
 	looseLeast = 0.15
 	looseMost  = 0.70
 
-	repackTicks = 20 // times that share, summed over ticks, is worth a packing
-	looseWorst  = 2  // times the limit is too much even for one tick
+	repackTicks = 20  // times that share, summed over ticks, is worth a packing
+	looseWorst  = 2.3 // times the fresh cost is too much even for one tick
+	shrunkRatio = 1.4 // leaves this many times smaller have tolerances that are too wide
 )
 
 // condition is how far a page has come from being packed.
@@ -31,7 +32,7 @@ const (
 )
 
 // calibrate sets a fresh page's tolerances from its median leaf.
-func (t *Keeper) calibrate(index int32, bounds *[2]kernel.Quad) {
+func (t *Keeper) calibrate(index int32, bounds *[2]kernel.Quad, centres float64) {
 	v, st := t.v, &t.pageState[index]
 	var buf [kernel.Lanes]float32
 	st.long = longAxes(v, index)
@@ -47,8 +48,11 @@ func (t *Keeper) calibrate(index int32, bounds *[2]kernel.Quad) {
 	st.fresh = cost(extents, st.ceil)
 	allowed := st.fresh * (looseLeast + draw*(looseMost-looseLeast))
 	st.limit, st.extraCost, st.repackCost = st.fresh+max(allowed, 4*margin*float32(len(extents))), 0, allowed*repackTicks
+	if st.scatter.calibrate(v, index, centres, margin); st.scatter.watched {
+		st.repackCost = 0 // the limit is already wide, being a share of the entries' own size
+	}
 	if st.hasStrays {
-		st.limit = -1 // it was packed without an eviction, which is now overdue
+		st.limit, st.repackCost = -1, 0 // it was packed without an eviction, which is now overdue
 	}
 }
 
@@ -83,15 +87,18 @@ func cost(extents []float32, ceil float32) (sum float32) {
 	return sum
 }
 
-// assess finds a page loose if its leaves have spread, or if it has drifted as a
-// whole from where it was packed.
-func (t *Keeper) assess(index int32, bounds *[2]kernel.Quad) condition {
+// assess finds a page loose if its leaves have spread or shrunk, if their entries
+// have scattered, or if it has drifted as a whole from where it was packed.
+func (t *Keeper) assess(index int32, bounds *[2]kernel.Quad, changed uint16) condition {
 	v, st := t.v, &t.pageState[index]
 	var buf [kernel.Lanes]float32
 	now := cost(extents(v, buf[:0], index, st.long), st.ceil)
 	// Where entries are fast for their spacing, a page would be packed nearly
 	// every tick. So it waits until queries have lost what packing would cost.
-	if st.extraCost += max(0, now-st.fresh); now > st.limit && (st.extraCost >= st.repackCost || now > st.limit*looseWorst) {
+	if st.extraCost += max(0, now-st.fresh); now > st.limit && (st.extraCost >= st.repackCost || now > st.fresh*looseWorst) {
+		return loose
+	}
+	if now < st.fresh/shrunkRatio || st.scatter.watched && st.scatter.exceeded(v, index, changed) {
 		return loose
 	}
 	for plane := range v.Planes() {

@@ -87,7 +87,7 @@ func (t *Keeper) refresh(w *worker, index int32, next *kernel.Slots) condition {
 	}
 	bounds := v.PageBounds(index)
 	t.updateParent(w, index, &bounds)
-	return t.assess(index, &bounds)
+	return t.assess(index, &bounds, moved|members)
 }
 
 // evictFar removes the entries that landed well outside where their leaf was,

@@ -79,7 +79,7 @@ func (t *Keeper) repackNode(w *worker, index int32) bool {
 	}
 	for tile, c := range children {
 		page := &t.pageState[c.Page()]
-		if page.hasStrays, page.arrivals = false, 0; tile < k {
+		if page.hasStrays, page.shaped, page.arrivals = false, false, 0; tile < k {
 			t.fill(w, c.Page(), points[tileStart(tile, k, len(points)):tileStart(tile+1, k, len(points))])
 			continue
 		}

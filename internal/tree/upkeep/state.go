@@ -35,6 +35,9 @@ type pageState struct {
 	leastID   uint64
 	leastLane uint8 // that has it
 
+	shaped bool       // it has been packed since its domain was cut
+	shape  [3]float32 // the sides of its centres' box then
+
 	// Set when the page is packed.
 	long       axes           // left out of the three below
 	slack      float32        // how far outside its leaf an entry may land and stay
@@ -44,6 +47,7 @@ type pageState struct {
 	extraCost  float32        // the cost above fresh, summed over the refreshes since
 	repackCost float32        // the extra cost that packing is worth
 	home       [2]kernel.Quad // the bounds then
+	scatter    scatter
 }
 
 // A page's flags.
@@ -68,6 +72,7 @@ type nodeState struct {
 	built   int32       // its height when new, which building it again would not improve
 	stale   uint16      // child nodes to sum up again
 	queued  atomic.Bool // the node is on a worker's list
+	miscut  atomic.Bool // some page's domain no longer suits its entries
 }
 
 func (st *pageState) noteID(id uint64, lane uint8) {

@@ -32,6 +32,7 @@ type tiler struct {
 	// Near it they truly tie. Far away, rounding may have made them.
 	splits [kernel.Lanes]tileSplit
 	tied   float32
+	sides  [3]float64 // of all the points, as measure gives them; zero for one tile
 
 	points []point
 	tiles  int
@@ -48,21 +49,23 @@ type tileSplit struct {
 func (d *tiler) arrange(kernels kernel.Set, points []point, k int) {
 	d.spare, d.keys = memory.Sized(d.spare, len(points)), memory.Sized(d.keys, len(points))
 	d.kernels, d.points, d.tiles, d.crowd, d.tied = kernels, points, k, 5+len(points)/k/8, 0
-	d.divide(0, k)
+	d.sides = d.divide(0, k)
 }
 
 func (d *tiler) start(tile int) int { return tileStart(tile, d.tiles, len(d.points)) }
 
 // divide splits some tiles' points into strips across their longest side, as many
-// as make the tiles about square, and then divides each strip.
-func (d *tiler) divide(lo, hi int) {
+// as make the tiles about square, and then divides each strip. It returns the
+// sides that it found.
+func (d *tiler) divide(lo, hi int) (whole [3]float64) {
 	if hi-lo < 2 {
-		return
+		return whole
 	}
 	first := d.start(lo)
 	points := d.points[first:d.start(hi)]
 	var least, most kernel.Quad
-	side := d.measure(points, &least, &most)
+	whole = d.measure(points, &least, &most)
+	side := whole
 	axis, strips := store.Widest(&side), 1
 	for made := 1; made < hi-lo; made *= 2 {
 		next := store.Widest(&side)
@@ -85,6 +88,7 @@ func (d *tiler) divide(lo, hi int) {
 	for strip := range strips {
 		d.divide(tiles[strip], tiles[strip+1])
 	}
+	return whole
 }
 
 // measure finds the box around some points, and returns its sides as they would be
