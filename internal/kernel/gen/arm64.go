@@ -191,7 +191,7 @@ func testsARM64() string {
 	})
 	n.double = true
 	for _, t := range columnTests() {
-		fmt.Fprintf(n, "\nTEXT ·%sNEON(SB), NOSPLIT, $0-56\n", t.name)
+		fmt.Fprintf(&n.Builder, "\nTEXT ·%sNEON(SB), NOSPLIT, $0-56\n", t.name)
 		n.line("MOVD c0+0(FP), R2; MOVD c1+8(FP), R3; MOVD c2+16(FP), R4; MOVD c3+24(FP), R5")
 		n.line("MOVD q+32(FP), R0; MOVD groups+40(FP), R9; MOVD out+48(FP), R12; group:")
 		n.group(t, t.results)

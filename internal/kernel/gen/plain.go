@@ -19,9 +19,10 @@ func laneInGo(w *strings.Builder, results []*expr) {
 			in = append(in, names[a]+a.field+map[operation]string{opZero: "0"}[a.op])
 		}
 		value := fmt.Sprintf(goForms[e.op], in...)
-		if e.op == opPlace {
+		switch e.op {
+		case opPlace:
 			value = fmt.Sprintf("%s[i][%d]", [2]string{"xy", "z"}[e.plane], e.place)
-		} else if e.op == opColumn {
+		case opColumn:
 			value = fmt.Sprintf("c%d[i]", e.place)
 		}
 		names[e] = fmt.Sprint("v", at)
