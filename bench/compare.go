@@ -56,17 +56,36 @@ type Case struct {
 	scene    string
 	entities int
 	noScene  bool
-	workers  int // for a point on the scaling curve
+	regions  int // for that many entities
+	variant  scene.Variant
+	ownScene bool // it needs a swarm, whatever scene is asked for
+	workers  int  // for a point on the scaling curve
 }
 
 // Cases lists every case, in the order of the table.
 func Cases() []Case {
+	points, following, countries := scene.Variant{Points: true}, scene.Variant{Points: true, Shapes: scene.Following}, scene.Variant{Shapes: scene.Borders}
 	cases := []Case{
 		{Name: "tick", Unit: "tick", build: tickPlain},
 		{Name: "tick-margin", Unit: "tick", build: tickMargin},
 		{Name: "tick-grid", Unit: "tick", build: tickGrid},
 		{Name: "tick-calls", Unit: "tick", build: tickCalls},
 		{Name: "tick-sparse", Unit: "tick", build: tickSparse, scene: "geofence"},
+		{Name: "tick-circles", Unit: "tick", build: tickGrid, variant: scene.Variant{Shapes: scene.Circles}},
+		{Name: "tick-shapes", Unit: "tick", build: tickGrid, variant: scene.Variant{Shapes: scene.Mixed}},
+		{Name: "tick-stirred", Unit: "tick", build: tickGrid, variant: scene.Variant{Drift: 0.05}},
+		{Name: "tick-small", Unit: "tick", build: tickGrid, entities: 50_000, variant: scene.Variant{Shapes: scene.Circles}},
+		{Name: "tick-room", Unit: "tick", build: tickRoom, entities: 2000, variant: scene.Variant{Shapes: scene.Circles}},
+		{Name: "followers", Unit: "tick", build: tickGrid, ownScene: true, entities: 200_000, regions: 10_000, variant: following},
+		{Name: "views", Unit: "tick", build: views, ownScene: true, entities: 200_000, regions: 10_000, variant: following},
+		{Name: "neighbours", Unit: "tick", build: neighbours(0), ownScene: true, entities: 200_000, variant: points},
+		{Name: "neighbours-k", Unit: "tick", build: neighbours(8), ownScene: true, entities: 200_000, variant: points},
+		{Name: "neighbour-calls", Unit: "tick", build: neighbourCalls, ownScene: true, entities: 200_000, variant: points},
+		{Name: "sight", Unit: "ray", build: sight, ownScene: true, entities: 50_000},
+		{Name: "pair-events", Unit: "tick", build: pairEvents(1), ownScene: true, entities: 500_000},
+		{Name: "pair-events-sparse", Unit: "tick", build: pairEvents(0.001), ownScene: true, entities: 500_000},
+		{Name: "borders", Unit: "tick", build: borders(1), ownScene: true, entities: 300_000, variant: countries},
+		{Name: "borders-sparse", Unit: "tick", build: borders(sparse), ownScene: true, entities: 300_000, variant: countries},
 		{Name: "single-writes", Unit: "move", build: singleWrites},
 		{Name: "fence-sparse", Unit: "fence", build: fenceSparse},
 		{Name: "query", Unit: "query", build: query},
@@ -75,7 +94,7 @@ func Cases() []Case {
 		{Name: "pairs", Unit: "search", build: pairs},
 		{Name: "rebuild", Unit: "build", build: rebuild},
 		{Name: "commit", Unit: "commit", build: commit, entities: 100_000},
-		{Name: "simd", Unit: "query", build: simd},
+		{Name: "simd", Unit: "query", build: kernels},
 	}
 	cases = append(cases, curve(goloop.Workers())...)
 	return append(cases,
@@ -136,9 +155,16 @@ func (c Case) Open(ctx context.Context, o Options) (*Match, error) {
 	b := &setup{ctx: ctx, Options: o, Match: new(Match), workers: cmp.Or(c.workers, goloop.Workers())}
 	if !c.noScene {
 		config := o.Scene
-		config.Name = cmp.Or(config.Name, c.scene)
+		if config.Name = cmp.Or(config.Name, c.scene); c.ownScene {
+			config.Name = ""
+		}
+		config.Variant = c.variant
+		config.Variant.Polygons = o.Scene.Variant.Polygons
 		if !config.IsFile() {
 			config.Entities = cmp.Or(config.Entities, c.entities)
+		}
+		if c.regions > 0 && config.Regions == nil {
+			config.Regions = new(max(1, config.Entities/(c.entities/c.regions)))
 		}
 		s, err := scene.New(config)
 		if err != nil {

@@ -1,13 +1,16 @@
 package bench
 
 import (
+	"fmt"
 	"math"
+	"math/rand/v2"
 
 	"github.com/vicinity/vicinity/bench/peer"
 	"github.com/vicinity/vicinity/bench/scene"
 	"github.com/vicinity/vicinity/bench/world"
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/goloop"
+	"github.com/vicinity/vicinity/simd"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -84,8 +87,8 @@ func query(b *setup) error {
 	return nil
 }
 
-func simd(b *setup) error {
-	plain, err := b.aged(b.start.Clone(), world.Options{NoRegions: true, NoSIMD: true})
+func kernels(b *setup) error {
+	plain, err := b.aged(b.start.Clone(), world.Options{NoRegions: true, SIMD: new(simd.Go)})
 	if err != nil {
 		return err
 	}
@@ -157,5 +160,43 @@ func pairs(b *setup) error {
 			return sum, nil
 		},
 	}
+	return nil
+}
+
+// sight has both sides start from a segment's two ends.
+func sight(b *setup) error {
+	v, err := b.aged(b.start, world.Options{NoRegions: true})
+	if err != nil {
+		return err
+	}
+	rng, snap := rand.New(rand.NewPCG(b.Scene.Seed, 5)), b.snapshot(v)
+	segments := make([][2]geom.Vec, len(probes(v.Scene))*8)
+	for i := range segments {
+		from := geom.Vec{X: rng.Float64() * v.Scene.World.Max.X, Y: rng.Float64() * v.Scene.World.Max.Y}
+		sin, cos := math.Sincos(rng.Float64() * 2 * math.Pi)
+		segments[i] = [2]geom.Vec{from, from.Add(geom.Vec{X: cos, Y: sin}.Scale(40 * rng.Float64()))}
+	}
+	digest := func(_ *[2]geom.Vec, id *uint64) uint64 { return *id }
+	b.Ours = asking(ourName, segments, func(dst []uint64, s *[2]geom.Vec) ([]uint64, error) {
+		hit, _, err := snap.FirstHit(geom.Segment(s[0], s[1]), zones.Filter{})
+		return append(dst, hit.ID), err
+	}, digest)
+
+	cell := b.Cell
+	if cell == 0 {
+		cell = peer.BestCell(b.ctx, 12, func(cell float64) (step, work func()) {
+			grid := peer.NewSight(v.Scene, max(cell, 1))
+			return func() {}, func() {
+				for _, s := range segments {
+					grid.FirstHit(s[0], s[1])
+				}
+			}
+		})
+	}
+	grid := peer.NewSight(v.Scene, max(cell, 1))
+	b.Peer = asking(fmt.Sprintf("grid and slab test, cell %.3g", cell), segments, func(dst []uint64, s *[2]geom.Vec) ([]uint64, error) {
+		id, _ := grid.FirstHit(s[0], s[1])
+		return append(dst, id), nil
+	}, digest)
 	return nil
 }

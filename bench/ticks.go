@@ -31,7 +31,7 @@ func ticking(name string, f *film, t peer.Ticker) *Side {
 
 // tickAgainst sets whole ticks against a peer built on a copy of the aged scene.
 func (b *setup) tickAgainst(build func(*scene.Scene) (string, peer.Ticker)) error {
-	v, err := b.aged(b.start, world.Options{})
+	v, err := b.aged(b.start, world.Options{Workers: b.workers})
 	if err != nil {
 		return err
 	}
@@ -67,6 +67,24 @@ func tickGrid(b *setup) error {
 		}
 		return fmt.Sprintf("%s, cell %.3g", name, layout.Cell), peer.NewGrid(s, layout, b.workers)
 	})
+}
+
+func tickRoom(b *setup) error {
+	b.workers = 1
+	if err := tickGrid(b); err != nil {
+		return err
+	}
+	b.Ours.procs, b.Peer.procs = 1, 1
+	return nil
+}
+
+func borders(moving float64) func(*setup) error {
+	return func(b *setup) error {
+		b.start.Moving = moving
+		return b.tickAgainst(func(s *scene.Scene) (string, peer.Ticker) {
+			return "rtree of rings, edges by height", peer.NewBorders(s, b.workers)
+		})
+	}
 }
 
 // tickCalls shows what it costs not to have IDs and boxes in slices.

@@ -50,6 +50,14 @@ func (t *Tree) Append(dst []uint64, shape geom.Shape, f Filter) ([]uint64, error
 	return dst, nil
 }
 
+// AppendSorted is Append with one order, by ID, whatever the tree's history and kernels.
+func (t *Tree) AppendSorted(dst []uint64, shape geom.Shape, f Filter) ([]uint64, error) {
+	first := len(dst)
+	dst, err := t.Append(dst, shape, f)
+	slices.Sort(dst[first:])
+	return dst, err
+}
+
 // Search yields the entries that touch shape, in no particular order. For a
 // bad shape it yields one error and nothing else.
 func (t *Tree) Search(shape geom.Shape, f Filter) iter.Seq2[Entry, error] {

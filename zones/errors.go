@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/vicinity/vicinity/internal/tree/bulk"
 	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/jobs"
 )
@@ -30,6 +31,9 @@ var (
 	// the index halfway through applying some. What was published stays readable
 	// and can be saved, to be loaded into a new index.
 	ErrBroken = errors.New("zones: index takes no more writes: a panic or Goexit interrupted an earlier fence or commit")
+
+	// ErrTooMany fails a job that finds more than [Lists].Limit. It is quadtree.ErrTooMany.
+	ErrTooMany = bulk.ErrTooMany
 	// ErrTick refuses a tick earlier than the last one.
 	ErrTick = errors.New("tick goes back")
 	// ErrLayer refuses a layer's options, or a layer that does not fit its use, as

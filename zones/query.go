@@ -47,6 +47,15 @@ func (s Snapshot) Append(dst []Hit, shape geom.Shape, f Filter) ([]Hit, error) {
 	return dst, nil
 }
 
+// AppendSorted is Append with one order, by layer and then ID, whatever the
+// index's history, workers and kernels.
+func (s Snapshot) AppendSorted(dst []Hit, shape geom.Shape, f Filter) ([]Hit, error) {
+	first := len(dst)
+	dst, err := s.Append(dst, shape, f)
+	slices.SortFunc(dst[first:], Hit.Compare)
+	return dst, err
+}
+
 func appendHits(dst []Hit, scan *query.Scan, view *store.View, layer LayerID) []Hit {
 	for scan.Start(view); scan.Next(); {
 		n, more, ids := len(dst), scan.Len(), scan.IDs

@@ -59,20 +59,6 @@ func BestGrid(ctx context.Context, s *scene.Scene, workers int, cell float64) Gr
 	return best
 }
 
-// timeTicks returns the fastest of a few ticks, since noise only ever adds.
-func timeTicks(s *scene.Scene, t Ticker) time.Duration {
-	t.Tick(s.Step()) // fills the regions
-	runtime.GC()
-	best := time.Duration(math.MaxInt64)
-	for range 5 {
-		changes := s.Step()
-		start := time.Now()
-		t.Tick(changes)
-		best = min(best, time.Since(start))
-	}
-	return best
-}
-
 // descend walks down a cost that has one minimum: by doubling or halving x
 // while that helps, then by half a step.
 func descend(ctx context.Context, x float64, cost func(float64) time.Duration) (float64, time.Duration) {
@@ -100,4 +86,32 @@ func descend(ctx context.Context, x float64, cost func(float64) time.Duration) (
 		try(1 / math.Sqrt2)
 	}
 	return x, least
+}
+
+// BestCell returns the cell size, near a first guess, at which some work is fastest.
+// For each size, prepare returns a step to take between runs, and the work.
+func BestCell(ctx context.Context, guess float64, prepare func(cell float64) (step, work func())) float64 {
+	cell, _ := descend(ctx, guess, func(cell float64) time.Duration { return fastest(prepare(cell)) })
+	return cell
+}
+
+func timeTicks(s *scene.Scene, t Ticker) time.Duration {
+	var changes *scene.Changes
+	return fastest(func() { changes = s.Step() }, func() { t.Tick(changes) })
+}
+
+// fastest returns the shortest of at least five runs, since noise only ever adds.
+func fastest(step, work func()) time.Duration {
+	step()
+	work() // fills the regions
+	runtime.GC()
+	best, spent := time.Duration(math.MaxInt64), time.Duration(0)
+	for run := 0; run < 5 || run < 40 && spent < 2*time.Millisecond; run++ {
+		step()
+		start := time.Now()
+		work()
+		took := time.Since(start)
+		best, spent = min(best, took), spent+took
+	}
+	return best
 }

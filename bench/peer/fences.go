@@ -13,7 +13,7 @@ import (
 // Fences indexes the regions instead of the entities, and probes them with each
 // mover's old and new box. It keeps no occupants and answers no queries.
 type Fences struct {
-	crew
+	workerList
 	scene *scene.Scene
 	index rtree.RTreeG[int32]
 	last  []geom.Box // by slot
@@ -21,7 +21,7 @@ type Fences struct {
 
 // NewFences starts from the scene as it is now: those inside give no Enter.
 func NewFences(s *scene.Scene, workers int) *Fences {
-	f := &Fences{crew: make(crew, workers), scene: s, last: slices.Clone(s.Boxes)}
+	f := &Fences{workerList: make(workerList, workers), scene: s, last: slices.Clone(s.Boxes)}
 	for r := range s.Regions {
 		lo, hi := s.Ground(&s.Regions[r].Bounds)
 		f.index.Insert(lo, hi, int32(r))
@@ -56,10 +56,10 @@ func (f *Fences) Tick(c *scene.Changes) {
 }
 
 func (f *Fences) each(w *scene.Writes, visit func(own *scratch, i int, from, to *geom.Box)) {
-	goloop.For(len(f.crew), len(w.Slots), 64, func(worker, lo, hi int) {
+	goloop.For(len(f.workerList), len(w.Slots), 64, func(worker, lo, hi int) {
 		for i := lo; i < hi; i++ {
 			last := &f.last[w.Slots[i]]
-			visit(&f.crew[worker], i, last, &w.Boxes[i])
+			visit(&f.workerList[worker], i, last, &w.Boxes[i])
 			*last = w.Boxes[i]
 		}
 	})

@@ -25,7 +25,7 @@ type GridLayout struct {
 // back by the size of an ordinary entity. The few larger ones share an extra
 // cell that every query reads. What lies beyond the walls goes to the edge.
 type Grid struct {
-	crew
+	workerList
 	scene     *scene.Scene
 	axes      [3]axis // along the ground twice, then height
 	cells     int     // also the number of the extra cell
@@ -34,14 +34,21 @@ type Grid struct {
 	cursors   [][]int32 // by worker and cell: first a count, then the next free place
 	start     []int32   // by cell, into packed and slots
 	packed    []packedBox
+	points    []packedPoint // in place of packed, if no entity has a size
 	slots     []int32
 	order     []int32
+	ticks     int
 	occupants [][]uint64
 }
 
 type packedBox struct {
 	rect
 	id uint64
+}
+
+type packedPoint struct {
+	x, y float64
+	id   uint64
 }
 
 type axis struct {
@@ -65,7 +72,7 @@ func (a *axis) cell(x float64) int {
 func NewGrid(s *scene.Scene, layout GridLayout, workers int) *Grid {
 	n := len(s.Boxes)
 	g := &Grid{
-		crew: make(crew, workers), scene: s, reach: ordinarySize(s), keys: make([]int32, n),
+		workerList: make(workerList, workers), scene: s, reach: ordinarySize(s), keys: make([]int32, n),
 		order: spatialOrder(s), occupants: make([][]uint64, len(s.Regions)),
 	}
 	lo, hi := s.Ground(&s.World)
@@ -90,10 +97,13 @@ func NewGrid(s *scene.Scene, layout GridLayout, workers int) *Grid {
 		g.cursors = append(g.cursors, make([]int32, g.cells+1))
 	}
 	// A packed box has two dimensions, so 3D would go back to the scene anyway.
-	if layout.Packed && !s.Is3D {
-		g.packed = make([]packedBox, n)
-	} else {
+	switch {
+	case !layout.Packed || s.Is3D:
 		g.slots = make([]int32, n)
+	case slices.ContainsFunc(s.Boxes, func(b geom.Box) bool { return b.Min != b.Max }):
+		g.packed = make([]packedBox, n)
+	default:
+		g.points = make([]packedPoint, n)
 	}
 	return g
 }
@@ -116,7 +126,24 @@ func ordinarySize(s *scene.Scene) float64 {
 
 // Tick sorts the whole scene again and evaluates every region.
 func (g *Grid) Tick(*scene.Changes) {
-	workers := len(g.crew)
+	g.sort()
+	g.reset()
+	goloop.For(len(g.workerList), len(g.order), regionChunk, func(w, lo, hi int) {
+		own := &g.workerList[w]
+		for _, r := range g.order[lo:hi] {
+			own.found = g.append(own.found[:0], &g.scene.Regions[r])
+			own.diff(r, g.occupants[r])
+			g.occupants[r] = append(g.occupants[r][:0], own.found...)
+		}
+	})
+}
+
+// sort files every entity under its cell. Regions that move keep their order for a while.
+func (g *Grid) sort() {
+	if g.ticks++; g.scene.Follows() && g.ticks%128 == 0 {
+		g.order = spatialOrder(g.scene)
+	}
+	workers := len(g.workerList)
 	eachPart := func(n int, fn func(part, lo, hi int)) {
 		goloop.For(workers, workers, 1, func(_, part, _ int) {
 			lo, hi := goloop.Part(part, workers, n)
@@ -148,16 +175,6 @@ func (g *Grid) Tick(*scene.Changes) {
 	})
 	g.start[g.cells+1] = int32(len(g.keys))
 	eachPart(len(g.keys), g.scatter)
-
-	g.reset()
-	goloop.For(workers, len(g.order), regionChunk, func(w, lo, hi int) {
-		own := &g.crew[w]
-		for _, r := range g.order[lo:hi] {
-			own.found = g.append(own.found[:0], &g.scene.Regions[r])
-			own.diff(r, g.occupants[r])
-			g.occupants[r] = append(g.occupants[r][:0], own.found...)
-		}
-	})
 }
 
 func (g *Grid) count(part, lo, hi int) {
@@ -185,7 +202,7 @@ func (g *Grid) count(part, lo, hi int) {
 
 func (g *Grid) scatter(part, lo, hi int) {
 	cursor, keys := g.cursors[part], g.keys[lo:hi]
-	if g.packed == nil {
+	if g.slots != nil {
 		for i, key := range keys {
 			g.slots[cursor[key]] = int32(lo + i)
 			cursor[key]++
@@ -193,6 +210,14 @@ func (g *Grid) scatter(part, lo, hi int) {
 		return
 	}
 	boxes, ids := g.scene.Boxes[lo:hi], g.scene.IDs[lo:hi]
+	if g.points != nil {
+		for i, key := range keys {
+			p := &g.points[cursor[key]]
+			p.x, p.y, p.id = boxes[i].Min.X, boxes[i].Min.Y, ids[i]
+			cursor[key]++
+		}
+		return
+	}
 	for i, key := range keys {
 		b, p := &boxes[i], &g.packed[cursor[key]]
 		p.lo[0], p.lo[1], p.hi[0], p.hi[1], p.id = b.Min.X, b.Min.Y, b.Max.X, b.Max.Y, ids[i]
@@ -217,7 +242,7 @@ func (g *Grid) append(dst []uint64, r *scene.Region) []uint64 {
 		}
 	}
 	dst = g.scan(dst, r, g.start[g.cells], g.start[g.cells+1])
-	if g.packed == nil {
+	if g.slots != nil {
 		dst = dst[:first+refine(g.scene, r, dst[first:])]
 	}
 	return dst
@@ -226,7 +251,7 @@ func (g *Grid) append(dst []uint64, r *scene.Region) []uint64 {
 // scan appends the IDs of the hits in a run of packed cells, or else the slots of
 // all the candidates.
 func (g *Grid) scan(dst []uint64, r *scene.Region, from, to int32) []uint64 {
-	if g.packed == nil {
+	if g.slots != nil {
 		for _, slot := range g.slots[from:to] {
 			dst = append(dst, uint64(slot))
 		}
@@ -234,8 +259,20 @@ func (g *Grid) scan(dst []uint64, r *scene.Region, from, to int32) []uint64 {
 	}
 	// Hits and misses come in no pattern, so this writes every candidate and
 	// advances past the hits rather than branch on each.
+	if g.points != nil {
+		return scanPoints(dst, r, g.points[from:to])
+	}
 	n, q, run := len(dst), r.Bounds, g.packed[from:to]
 	dst = slices.Grow(dst, len(run))[:n+len(run)]
+	if x, y, limit := r.At.X, r.At.Y, 4*r.Radius*r.Radius; limit > 0 {
+		for i := range run {
+			p := &run[i]
+			dx, dy := twiceGap(p.lo[0], p.hi[0], x), twiceGap(p.lo[1], p.hi[1], y)
+			dst[n] = p.id
+			n += bit(dx*dx+dy*dy <= limit)
+		}
+		return dst[:n]
+	}
 	for i := range run {
 		p := &run[i]
 		hit := bit(p.lo[0] <= q.Max.X) & bit(q.Min.X <= p.hi[0]) & bit(p.lo[1] <= q.Max.Y) & bit(q.Min.Y <= p.hi[1])
@@ -248,8 +285,8 @@ func (g *Grid) scan(dst []uint64, r *scene.Region, from, to int32) []uint64 {
 	return dst[:n]
 }
 
-// seat is a place in a worker's open-addressed table of last tick's occupants.
-type seat struct {
+// bucket is a place in a worker's open-addressed table of last tick's occupants.
+type bucket struct {
 	id           uint64
 	taken, stays bool
 }
@@ -264,7 +301,7 @@ func (s *scratch) diff(region int32, before []uint64) {
 	s.table = slices.Grow(s.table[:0], 1<<width)[:1<<width]
 	table := s.table
 	clear(table)
-	find := func(id uint64) *seat {
+	find := func(id uint64) *bucket {
 		i := int(id * 0x9e3779b97f4a7c15 >> (64 - width))
 		for table[i].taken && table[i].id != id {
 			i = (i + 1) & (len(table) - 1)
@@ -272,7 +309,7 @@ func (s *scratch) diff(region int32, before []uint64) {
 		return &table[i]
 	}
 	for _, id := range before {
-		*find(id) = seat{id: id, taken: true}
+		*find(id) = bucket{id: id, taken: true}
 	}
 	left := len(before)
 	for _, id := range s.found {

@@ -36,20 +36,20 @@ type scratch struct {
 	events []Event
 	found  []uint64
 	strays []int32
-	table  []seat
+	table  []bucket
 	_      [128]byte
 }
 
-type crew []scratch
+type workerList []scratch
 
-func (c crew) reset() {
+func (c workerList) reset() {
 	for w := range c {
 		c[w].events = c[w].events[:0]
 	}
 }
 
 // Events yields the last tick's events, in no particular order.
-func (c crew) Events() iter.Seq[Event] {
+func (c workerList) Events() iter.Seq[Event] {
 	return func(yield func(Event) bool) {
 		for w := range c {
 			for _, e := range c[w].events {

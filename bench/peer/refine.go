@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"math"
 	"slices"
 
 	"github.com/vicinity/vicinity/bench/scene"
@@ -18,6 +19,16 @@ func refine(s *scene.Scene, r *scene.Region, slots []uint64) (n int) {
 	for run := range slices.Chunk(slots, len(exact)) {
 		for i, slot := range run {
 			exact[i] = boxes[slot]
+		}
+		if at, limit := r.At, 4*r.Radius*r.Radius; limit > 0 {
+			deep := float64(bit(s.Filled))
+			for i, slot := range run {
+				b := &exact[i]
+				x, y, z := twiceGap(b.Min.X, b.Max.X, at.X), twiceGap(b.Min.Y, b.Max.Y, at.Y), twiceGap(b.Min.Z, b.Max.Z, at.Z)
+				slots[n] = slot
+				n += bit(x*x+y*y+z*z*deep <= limit)
+			}
+			continue
 		}
 		for i, slot := range run {
 			hit := touch(&r.Bounds, &exact[i])
@@ -45,4 +56,33 @@ func bit(b bool) int {
 		return 1
 	}
 	return 0
+}
+
+// twiceGap is twice the distance from x to an interval. Go's max would branch or
+// call, and this does neither.
+func twiceGap(lo, hi, x float64) float64 { return math.Abs(lo-x) + math.Abs(hi-x) - (hi - lo) }
+
+// scanPoints appends the IDs of the points in r.
+func scanPoints(dst []uint64, r *scene.Region, run []packedPoint) []uint64 {
+	if r.Radius > 0 {
+		return appendWithin(dst, run, r.At.X, r.At.Y, r.Radius*r.Radius)
+	}
+	for i := range run {
+		if r.Overlaps(new(geom.Point(geom.Vec{X: run[i].x, Y: run[i].y}))) {
+			dst = append(dst, run[i].id)
+		}
+	}
+	return dst
+}
+
+func appendWithin(dst []uint64, run []packedPoint, x, y, square float64) []uint64 {
+	n := len(dst)
+	dst = slices.Grow(dst, len(run))[:n+len(run)]
+	for i := range run {
+		p := &run[i]
+		dx, dy := p.x-x, p.y-y
+		dst[n] = p.id
+		n += bit(dx*dx+dy*dy <= square)
+	}
+	return dst[:n]
 }

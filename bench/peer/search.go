@@ -33,9 +33,9 @@ func (t *Tree) Nearest(dst []Item, p geom.Vec, k int) []Item {
 // Pairs finds all overlapping pairs with one search for each box. It takes the
 // boxes in tree order, so that consecutive searches read the same nodes.
 type Pairs struct {
-	tree  *Tree
-	boxes []listed
-	crew  crew // found holds the IDs of each pair in turn
+	tree       *Tree
+	boxes      []listed
+	workerList workerList // found holds the IDs of each pair in turn
 }
 
 type listed struct {
@@ -44,7 +44,9 @@ type listed struct {
 }
 
 // NewPairs searches a tree that has no margin.
-func NewPairs(t *Tree, workers int) *Pairs { return &Pairs{tree: t, crew: make(crew, workers)} }
+func NewPairs(t *Tree, workers int) *Pairs {
+	return &Pairs{tree: t, workerList: make(workerList, workers)}
+}
 
 // Find replaces the pairs by those in the tree now.
 func (p *Pairs) Find() {
@@ -53,12 +55,12 @@ func (p *Pairs) Find() {
 		p.boxes = append(p.boxes, listed{rect{lo, hi}, it})
 		return true
 	})
-	for w := range p.crew {
-		p.crew[w].found = p.crew[w].found[:0]
+	for w := range p.workerList {
+		p.workerList[w].found = p.workerList[w].found[:0]
 	}
 	s := p.tree.scene
-	goloop.For(len(p.crew), len(p.boxes), 1024, func(w, lo, hi int) {
-		found := p.crew[w].found
+	goloop.For(len(p.workerList), len(p.boxes), 1024, func(w, lo, hi int) {
+		found := p.workerList[w].found
 		for _, a := range p.boxes[lo:hi] {
 			p.tree.Index.Search(a.lo, a.hi, func(_, _ [2]float64, b Item) bool {
 				if a.Slot < b.Slot && (!s.Is3D || scene.Touch(&s.Boxes[a.Slot], &s.Boxes[b.Slot])) {
@@ -67,15 +69,15 @@ func (p *Pairs) Find() {
 				return true
 			})
 		}
-		p.crew[w].found = found
+		p.workerList[w].found = found
 	})
 }
 
 // All yields the IDs of each pair once.
 func (p *Pairs) All() iter.Seq2[uint64, uint64] {
 	return func(yield func(a, b uint64) bool) {
-		for w := range p.crew {
-			for ids := p.crew[w].found; len(ids) > 0; ids = ids[2:] {
+		for w := range p.workerList {
+			for ids := p.workerList[w].found; len(ids) > 0; ids = ids[2:] {
 				if !yield(ids[0], ids[1]) {
 					return
 				}

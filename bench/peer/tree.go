@@ -22,7 +22,7 @@ type rect struct{ lo, hi [2]float64 }
 // it, and tests each candidate's exact box. The R-tree has two dimensions, so
 // a 3D scene is indexed as seen from above and refined in the same way.
 type Tree struct {
-	crew
+	workerList
 	Index rtree.RTreeG[Item]
 
 	scene     *scene.Scene
@@ -36,7 +36,7 @@ type Tree struct {
 // NewTree indexes the scene as it is now. Its regions start empty.
 func NewTree(s *scene.Scene, margin float64, workers int) *Tree {
 	t := &Tree{
-		crew: make(crew, workers), scene: s, margin: margin,
+		workerList: make(workerList, workers), scene: s, margin: margin,
 		stored: make([]rect, len(s.Boxes)), order: spatialOrder(s),
 		occupants: make([]map[uint64]uint32, len(s.Regions)),
 	}
@@ -80,21 +80,21 @@ func (t *Tree) Apply(c *scene.Changes) {
 		return
 	}
 	// Only the writes to the R-tree have to be serial.
-	goloop.For(len(t.crew), len(m.Slots), 1<<13, func(w, lo, hi int) {
-		strays := t.crew[w].strays
+	goloop.For(len(t.workerList), len(m.Slots), 1<<13, func(w, lo, hi int) {
+		strays := t.workerList[w].strays
 		for i := lo; i < hi; i++ {
 			l, h := t.scene.Ground(&m.Boxes[i])
 			if fat := &t.stored[m.Slots[i]]; l[0] < fat.lo[0] || l[1] < fat.lo[1] || h[0] > fat.hi[0] || h[1] > fat.hi[1] {
 				strays = append(strays, int32(i))
 			}
 		}
-		t.crew[w].strays = strays
+		t.workerList[w].strays = strays
 	})
-	for w := range t.crew {
-		for _, i := range t.crew[w].strays {
+	for w := range t.workerList {
+		for _, i := range t.workerList[w].strays {
 			t.Move(m, int(i))
 		}
-		t.crew[w].strays = t.crew[w].strays[:0]
+		t.workerList[w].strays = t.workerList[w].strays[:0]
 	}
 }
 
@@ -157,8 +157,8 @@ func (t *Tree) Append(dst []uint64, r *scene.Region) []uint64 {
 func (t *Tree) Evaluate(due []bool) {
 	t.reset()
 	t.round++
-	goloop.For(len(t.crew), len(t.order), regionChunk, func(w, lo, hi int) {
-		own := &t.crew[w]
+	goloop.For(len(t.workerList), len(t.order), regionChunk, func(w, lo, hi int) {
+		own := &t.workerList[w]
 		for _, r := range t.order[lo:hi] {
 			if due == nil || due[r] {
 				own.found = t.Append(own.found[:0], &t.scene.Regions[r])

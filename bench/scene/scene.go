@@ -31,6 +31,7 @@ type Config struct {
 	Regions  *int     // number of trigger regions
 	Moving   *float64 // share of the entities that move in a tick
 	Seed     uint64
+	Variant  Variant
 	// Read gives the boxes of a file. It is needed if Name is one.
 	Read func(name string) (boxes []geom.Box, is3D bool, err error)
 }
@@ -56,6 +57,8 @@ type Scene struct {
 	place    func(*rand.Rand) Region // draws a region of about 50 occupants
 	shuffled bool                    // writes come in a new order each tick
 	churns   bool
+	drift    float64 // share of the rows that swap places in a tick
+	follows  bool    // region i is a circle around the entity in slot i
 	lastID   uint64
 	seed     uint64
 	source   rand.PCG
@@ -71,7 +74,12 @@ type Region struct {
 	Bounds geom.Box // infinite along an axis that the shape does not limit
 	IsBox  bool     // the shape is exactly Bounds
 
-	ring []geom.Vec // the corners, if the shape is a polygon on the XY plane
+	// Radius is above 0 for a circle on the XY plane, or a sphere, around At.
+	Radius float64
+	At     geom.Vec
+
+	ring  []geom.Vec // the corners, if the shape is a polygon on the XY plane
+	faces *faces     // if it has flat sides
 }
 
 // Overlaps reports whether b touches the region. For a box region, and for a
@@ -82,6 +90,9 @@ func (r *Region) Overlaps(b *geom.Box) bool {
 
 // Refine is Overlaps for a box that is known to touch Bounds.
 func (r *Region) Refine(b *geom.Box) bool {
+	if r.faces != nil {
+		return r.faces.overlaps(r, b)
+	}
 	if r.ring == nil || b.Min != b.Max {
 		return r.Shape.Overlaps(*b)
 	}
@@ -127,6 +138,7 @@ func New(c Config) (*Scene, error) {
 		regions = *c.Regions
 	}
 	s.Regions = s.draw(1, regions)
+	s.vary(c.Variant)
 	limit := maxOccupants
 	if !builtIn && c.Regions == nil {
 		limit = maxOccupantsUnasked
@@ -230,6 +242,9 @@ func (r *Region) Center() geom.Vec {
 func (s *Scene) Clone() *Scene {
 	c := *s
 	c.IDs, c.Boxes, c.velocity = slices.Clone(s.IDs), slices.Clone(s.Boxes), slices.Clone(s.velocity)
+	if s.follows {
+		c.Regions = slices.Clone(s.Regions)
+	}
 	c.fate, c.changes, c.moved = nil, Changes{}, Writes{}
 	return &c
 }

@@ -15,6 +15,7 @@ import (
 )
 
 func build(t *testing.T, c scene.Config) *scene.Scene {
+	c.Read = readPoints
 	t.Helper()
 	s, err := scene.New(c)
 	if err != nil {
@@ -154,8 +155,21 @@ func TestAPileIsRefusedUnlessItsRegionsAreAskedFor(t *testing.T) {
 }
 
 func TestOvercrowdedRegionsAreRefused(t *testing.T) {
-	_, err := scene.New(scene.Config{Name: write(t, "x,y\n"+strings.Repeat("1,2\n", 5000)), Regions: new(50_000)})
+	_, err := scene.New(scene.Config{Name: write(t, "x,y\n"+strings.Repeat("1,2\n", 5000)), Read: readPoints, Regions: new(50_000)})
 	if err == nil || !strings.Contains(err.Error(), "fewer regions") {
 		t.Errorf("got %v", err)
 	}
+}
+
+// readPoints reads the rows x,y below a header.
+func readPoints(name string) (boxes []geom.Box, _ bool, err error) {
+	data, err := os.ReadFile(name)
+	for _, row := range strings.Fields(string(data))[1:] {
+		var p geom.Vec
+		if _, err := fmt.Sscanf(row, "%g,%g", &p.X, &p.Y); err != nil {
+			return nil, false, err
+		}
+		boxes = append(boxes, geom.Point(p))
+	}
+	return boxes, false, err
 }

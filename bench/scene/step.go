@@ -39,6 +39,8 @@ func (s *Scene) All() Writes { return Writes{s.identity, s.IDs, s.Boxes} }
 func (s *Scene) Step() *Changes {
 	rng := rand.New(&s.source)
 	c := &s.changes
+	s.swapRows(rng)
+	defer s.follow()
 	if s.churns {
 		s.churn(rng)
 	}

@@ -11,21 +11,23 @@ import (
 
 	"github.com/vicinity/vicinity/bench/peer"
 	"github.com/vicinity/vicinity/bench/scene"
+	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/goloop"
 	"github.com/vicinity/vicinity/jobs"
+	"github.com/vicinity/vicinity/simd"
 	"github.com/vicinity/vicinity/trigger"
 	"github.com/vicinity/vicinity/zones"
 )
 
 // Options configure a World. The zero value is Vicinity's own defaults.
 type Options struct {
-	Workers   int    // 0 for one on every core
-	Executor  string // pool, goroutines, errgroup or inline
-	NoSIMD    bool
-	Every     int  // ticks between evaluations of a region
-	NoRegions bool // leave out the scene's regions
-	OneByOne  bool // stage each move with a call of its own
-	Versioned bool // keep the entities in a Versioned layer
+	Workers   int       // 0 for one on every core
+	Executor  string    // pool, goroutines, errgroup or inline
+	SIMD      *simd.Set // nil for the best
+	Every     int       // ticks between evaluations of a region
+	NoRegions bool      // leave out the scene's regions
+	OneByOne  bool      // stage each move with a call of its own
+	Versioned bool      // keep the entities in a Versioned layer
 }
 
 // World is an index with a scene's regions. One goroutine drives it, while any
@@ -52,6 +54,9 @@ func New(s *scene.Scene, o Options) (*World, error) {
 	if o.OneByOne {
 		w.moves = w.stageEachMove
 	}
+	if o.SIMD != nil && !o.SIMD.Supported() {
+		return nil, fmt.Errorf("this processor or build does not support %v", *o.SIMD)
+	}
 	var option jobs.Option
 	switch o.Executor {
 	case "", "pool":
@@ -68,18 +73,18 @@ func New(s *scene.Scene, o Options) (*World, error) {
 		return nil, fmt.Errorf("no executor is called %q", o.Executor)
 	}
 	w.Sched = jobs.New(option)
-	if o.NoSIMD {
-		w.Index = zones.New(w.Sched, zones.WithoutSIMD())
+	if o.SIMD != nil {
+		w.Index = zones.New(w.Sched, zones.WithSIMD(*o.SIMD))
 	} else {
 		w.Index = zones.New(w.Sched)
 	}
-	if err := w.furnish(s, o); err != nil {
+	if err := w.populate(s, o); err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
 	return w, nil
 }
 
-func (w *World) furnish(s *scene.Scene, o Options) (err error) {
+func (w *World) populate(s *scene.Scene, o Options) (err error) {
 	if o.Versioned {
 		if w.Layer, err = w.Index.AddLayer(zones.LayerOptions{Name: "versioned", Mode: zones.Versioned}); err != nil {
 			return err
@@ -91,8 +96,11 @@ func (w *World) furnish(s *scene.Scene, o Options) (err error) {
 	w.Regions = trigger.NewRegions(w.Index)
 	w.Handles = make([]trigger.Handle, len(s.Regions))
 	for i := range s.Regions {
-		w.Handles[i], err = w.Regions.Create(trigger.Region{Key: uint64(i), Shape: s.Regions[i].Shape, Every: o.Every})
-		if err != nil {
+		r := trigger.Region{Key: uint64(i), Shape: s.Regions[i].Shape, Every: o.Every}
+		if s.Follows() {
+			r.Shape, r.Follow = geom.Circle(geom.Vec{}, s.Regions[i].Radius), &zones.Hit{ID: s.IDs[i]}
+		}
+		if w.Handles[i], err = w.Regions.Create(r); err != nil {
 			return err
 		}
 	}
@@ -204,3 +212,6 @@ func (w *World) AppendEvents(dst []peer.Event) []peer.Event {
 	}
 	return dst
 }
+
+// LastTick returns the number of the last tick.
+func (w *World) LastTick() uint64 { return w.next - 1 }

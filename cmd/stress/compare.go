@@ -1,9 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
+	"runtime/pprof"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +14,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/vicinity/vicinity/bench"
+	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
 )
 
 type compareCmd struct {
@@ -20,6 +24,9 @@ type compareCmd struct {
 	Time   time.Duration `default:"2s" help:"Time for each side of a case. A slow peer takes longer: it gets at least five steps."`
 	Margin float64       `placeholder:"M" help:"Margin of the fat boxes (default: the best, by calibration)."`
 	Cell   float64       `placeholder:"SIZE" help:"Cell size of the grid (default: the best, by calibration)."`
+
+	Regions    string `placeholder:"FILE" help:"Polygons for the borders cases (default: about 200 drawn ones)."`
+	CPUProfile string `name:"cpuprofile" placeholder:"FILE" help:"Write a CPU profile of the whole run."`
 }
 
 func compareVars() kong.Vars {
@@ -37,10 +44,19 @@ type compareOutput struct {
 }
 
 // Run measures each case in turn. One that fails does not stop the rest.
-func (c *compareCmd) Run(e *env) error {
+func (c *compareCmd) Run(e *env) (err error) {
 	config, err := c.Source.config(e)
 	if err != nil {
 		return err
+	}
+	if c.Regions != "" {
+		regions, err := scenefile.ReadRegions(c.Regions, fileFlags{}.options(e))
+		if err != nil {
+			return err
+		}
+		for _, r := range regions {
+			config.Variant.Polygons = append(config.Variant.Polygons, r.Shape)
+		}
 	}
 	o := bench.Options{Scene: config, Age: c.Age, Time: c.Time, Margin: c.Margin, Cell: c.Cell}
 	cases, err := bench.Select(c.Case)
@@ -48,6 +64,16 @@ func (c *compareCmd) Run(e *env) error {
 		return err
 	}
 
+	if c.CPUProfile != "" {
+		var profile bytes.Buffer
+		if err := pprof.StartCPUProfile(&profile); err != nil {
+			return err
+		}
+		defer func() {
+			pprof.StopCPUProfile()
+			err = errors.Join(err, os.WriteFile(c.CPUProfile, profile.Bytes(), 0o666))
+		}()
+	}
 	out := compareOutput{Cases: []bench.Row{}, Cores: runtime.GOMAXPROCS(0)}
 	var failures error
 	bar := e.progress("")

@@ -9,6 +9,7 @@ import (
 	"github.com/vicinity/vicinity/bench/world"
 	"github.com/vicinity/vicinity/cmd/stress/internal/run"
 	"github.com/vicinity/vicinity/internal/latency"
+	"github.com/vicinity/vicinity/simd"
 )
 
 const defaultTicks = 120
@@ -23,7 +24,7 @@ type runCmd struct {
 	Workers    int           `placeholder:"N" help:"Number of workers (default: one for each core)."`
 	Readers    int           `placeholder:"N" help:"Goroutines that query without pause during the ticks."`
 	Executor   string        `default:"pool" enum:"pool,goroutines,errgroup,inline" help:"What runs the jobs: ${enum}."`
-	SIMD       string        `default:"auto" enum:"auto,off" help:"Use vector instructions: ${enum}."`
+	SIMD       string        `default:"auto" enum:"auto,off,avx2,avx512" help:"Use vector instructions: ${enum}."`
 	Verify     bool          `help:"Check events, queries and snapshots against rtree and brute force."`
 	Chaos      bool          `help:"Add stalls, panics, edits, commits, saves, loads and collections, none of which may change an answer."`
 	Trace      string        `placeholder:"FILE" help:"Write a trace of the latest jobs that opens in Perfetto."`
@@ -46,7 +47,7 @@ func (c *runCmd) options(e *env) (run.Options, error) {
 	config.Regions, config.Moving = c.Regions, c.Moving
 	o := run.Options{
 		Scene: config, Duration: c.Duration, Readers: c.Readers, Verify: c.Verify, Chaos: c.Chaos, Faults: c.faults,
-		World: world.Options{Workers: c.Workers, Executor: c.Executor, NoSIMD: c.SIMD == "off", Every: c.Every},
+		World: world.Options{Workers: c.Workers, Executor: c.Executor, SIMD: new(sets[c.SIMD]), Every: c.Every},
 	}
 	if c.Ticks != nil {
 		o.Ticks = *c.Ticks
@@ -161,3 +162,6 @@ func (c *runCmd) tabulate(t *table, res *run.Result) {
 		}
 	}
 }
+
+// sets are the values of --simd.
+var sets = map[string]simd.Set{"auto": simd.Best(), "off": simd.Go, "avx2": simd.AVX2, "avx512": simd.AVX512}

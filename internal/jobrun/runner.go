@@ -44,9 +44,24 @@ func (r *Runner) Try(n, grain int, body func(lo, hi, worker int)) error {
 	return err
 }
 
-// Run is Try for a body that calls none of the user's code.
+// Run is Try, but panics. If body calls the user's code, defer [Recover].
 func (r *Runner) Run(n, grain int, body func(lo, hi, worker int)) {
 	if err := r.Try(n, grain, body); err != nil {
-		panic(err)
+		panic(loopFailure{err})
+	}
+}
+
+// loopFailure is how a loop's panic or Goexit reaches the goroutine that ran the loop.
+type loopFailure struct{ error }
+
+func (f loopFailure) Unwrap() error { return f.error }
+
+// Recover, when deferred, turns a panic from Run back into the loop's own error.
+func Recover(err *error) {
+	v := recover()
+	if f, ok := v.(loopFailure); ok {
+		*err = f.error
+	} else if v != nil {
+		panic(v)
 	}
 }

@@ -42,6 +42,24 @@ func (s Set) columns(circle bool, c *[4][]float64, q *[4]float64, groups int, ou
 	}
 }
 
+func (s Set) within(c *Sides, q *Reach, groups uint64, hasZ bool, squares *Squares, out *Hits) {
+	switch {
+	case hasZ && s.is512():
+		within3DAVX512(c, q, groups, squares, out)
+	case hasZ:
+		within3DAVX2(c, q, groups, squares, out)
+	case s.is512():
+		within2DAVX512(c, q, groups, squares, out)
+	default:
+		within2DAVX2(c, q, groups, squares, out)
+	}
+}
+
+func (Set) cross(g, boxes *Group, which uint16, out *Mask) { crossVector(g, boxes, which, out) }
+
+//go:noescape
+func crossVector(grp, boxes *Group, which uint16, out *Mask)
+
 //go:noescape
 func matchWideAVX512(w *Wide, q *Exact) uint16
 
@@ -68,3 +86,15 @@ func columnsInBoxAVX512(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, o
 
 //go:noescape
 func columnsInCircleAVX512(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, out *Hits)
+
+//go:noescape
+func within2DAVX2(c *Sides, q *Reach, groups uint64, squares *Squares, out *Hits)
+
+//go:noescape
+func within3DAVX2(c *Sides, q *Reach, groups uint64, squares *Squares, out *Hits)
+
+//go:noescape
+func within2DAVX512(c *Sides, q *Reach, groups uint64, squares *Squares, out *Hits)
+
+//go:noescape
+func within3DAVX512(c *Sides, q *Reach, groups uint64, squares *Squares, out *Hits)

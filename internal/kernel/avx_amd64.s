@@ -108,39 +108,90 @@ TEXT ·matchVector(SB), NOSPLIT, $0-18
 	VZEROUPPER
 	RET
 
-// func meetVector(grp *byte, q *byte) uint16
-// Requires: AVX, AVX2
-TEXT ·meetVector(SB), NOSPLIT, $0-18
-	MOVQ           q+8(FP), AX
-	VBROADCASTF128 (AX), Y0
-	VMOVDQU        laneOrder<>+0(SB), Y1
-	VPXOR          Y2, Y2, Y2
-	VPERMILPS      $0x4e, Y0, Y0
-	VSUBPS         Y0, Y2, Y0
+// func crossVector(grp *byte, boxes *byte, which uint16, out *byte)
+// Requires: AVX, AVX2, BMI
+TEXT ·crossVector(SB), NOSPLIT, $0-32
 	MOVQ           grp+0(FP), AX
-	VCMPPS         $0x01, (AX), Y0, Y3
-	VCMPPS         $0x01, 32(AX), Y0, Y4
-	VCMPPS         $0x01, 64(AX), Y0, Y5
-	VCMPPS         $0x01, 96(AX), Y0, Y6
-	VPACKSSDW      Y4, Y3, Y3
-	VPACKSSDW      Y6, Y5, Y5
-	VPACKSSWB      Y5, Y3, Y3
-	VPCMPEQD       Y2, Y3, Y3
-	VPERMD         Y3, Y1, Y3
-	VMOVMSKPS      Y3, CX
-	VCMPPS         $0x01, 128(AX), Y0, Y3
-	VCMPPS         $0x01, 160(AX), Y0, Y4
-	VCMPPS         $0x01, 192(AX), Y0, Y5
-	VCMPPS         $0x01, 224(AX), Y0, Y0
-	VPACKSSDW      Y4, Y3, Y3
-	VPACKSSDW      Y0, Y5, Y5
-	VPACKSSWB      Y5, Y3, Y3
-	VPCMPEQD       Y2, Y3, Y3
-	VPERMD         Y3, Y1, Y3
-	VMOVMSKPS      Y3, AX
-	SHLQ           $0x08, AX
-	ORQ            AX, CX
-	MOVW           CX, ret+16(FP)
+	MOVQ           boxes+8(FP), CX
+	MOVQ           out+24(FP), DX
+	VPXOR          Y0, Y0, Y0
+	VMOVDQU        Y0, (DX)
+	VBROADCASTF128 (AX), Y1
+	VINSERTF128    $0x01, 64(AX), Y1, Y1
+	VBROADCASTF128 16(AX), Y3
+	VINSERTF128    $0x01, 80(AX), Y3, Y3
+	VUNPCKLPS      Y3, Y1, Y2
+	VUNPCKHPS      Y3, Y1, Y1
+	VBROADCASTF128 32(AX), Y3
+	VINSERTF128    $0x01, 96(AX), Y3, Y3
+	VBROADCASTF128 48(AX), Y5
+	VINSERTF128    $0x01, 112(AX), Y5, Y5
+	VUNPCKLPS      Y5, Y3, Y4
+	VUNPCKHPS      Y5, Y3, Y3
+	VSHUFPS        $0x44, Y4, Y2, Y5
+	VSHUFPS        $0xee, Y4, Y2, Y2
+	VSHUFPS        $0x44, Y3, Y1, Y4
+	VSHUFPS        $0xee, Y3, Y1, Y1
+	VSUBPS         Y5, Y0, Y5
+	VSUBPS         Y2, Y0, Y2
+	VSUBPS         Y4, Y0, Y4
+	VSUBPS         Y1, Y0, Y1
+	VBROADCASTF128 128(AX), Y3
+	VINSERTF128    $0x01, 192(AX), Y3, Y3
+	VBROADCASTF128 144(AX), Y7
+	VINSERTF128    $0x01, 208(AX), Y7, Y7
+	VUNPCKLPS      Y7, Y3, Y6
+	VUNPCKHPS      Y7, Y3, Y3
+	VBROADCASTF128 160(AX), Y7
+	VINSERTF128    $0x01, 224(AX), Y7, Y7
+	VBROADCASTF128 176(AX), Y9
+	VINSERTF128    $0x01, 240(AX), Y9, Y9
+	VUNPCKLPS      Y9, Y7, Y8
+	VUNPCKHPS      Y9, Y7, Y7
+	VSHUFPS        $0x44, Y8, Y6, Y9
+	VSHUFPS        $0xee, Y8, Y6, Y6
+	VSHUFPS        $0x44, Y7, Y3, Y8
+	VSHUFPS        $0xee, Y7, Y3, Y3
+	VSUBPS         Y9, Y0, Y9
+	VSUBPS         Y6, Y0, Y6
+	VSUBPS         Y8, Y0, Y8
+	VSUBPS         Y3, Y0, Y3
+	MOVWQZX        which+16(FP), AX
+	TESTQ          AX, AX
+	JZ             crossDone
+
+crossLeaf:
+	TZCNTQ       AX, BX
+	MOVQ         BX, SI
+	SHLQ         $0x04, SI
+	ADDQ         CX, SI
+	VBROADCASTSS 8(SI), Y7
+	VCMPPS       $0x02, Y5, Y7, Y0
+	VCMPPS       $0x02, Y9, Y7, Y7
+	VBROADCASTSS 12(SI), Y11
+	VCMPPS       $0x02, Y2, Y11, Y10
+	VANDPS       Y10, Y0, Y0
+	VCMPPS       $0x02, Y6, Y11, Y10
+	VANDPS       Y10, Y7, Y7
+	VBROADCASTSS (SI), Y11
+	VCMPPS       $0x02, Y4, Y11, Y10
+	VANDPS       Y10, Y0, Y0
+	VCMPPS       $0x02, Y8, Y11, Y10
+	VANDPS       Y10, Y7, Y7
+	VBROADCASTSS 4(SI), Y11
+	VCMPPS       $0x02, Y1, Y11, Y10
+	VANDPS       Y10, Y0, Y0
+	VCMPPS       $0x02, Y3, Y11, Y10
+	VANDPS       Y10, Y7, Y7
+	VMOVMSKPS    Y0, SI
+	VMOVMSKPS    Y7, DI
+	SHLQ         $0x08, DI
+	ORQ          DI, SI
+	MOVW         SI, (DX)(BX*2)
+	BLSRQ        AX, AX
+	JNZ          crossLeaf
+
+crossDone:
 	VZEROUPPER
 	RET
 
@@ -6659,6 +6710,188 @@ solid3DDone:
 	VZEROUPPER
 	RET
 
+// func within2DAVX2(c *byte, q *byte, groups uint64, squares *byte, out *byte)
+// Requires: AVX, FMA3
+TEXT ·within2DAVX2(SB), NOSPLIT, $0-40
+	MOVQ c+0(FP), AX
+	MOVQ q+8(FP), CX
+	MOVQ squares+24(FP), DX
+	MOVQ groups+16(FP), BX
+	MOVQ out+32(FP), SI
+
+group:
+	VMOVUPD      (AX), Y0
+	VBROADCASTSS (CX), Y1
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPD      1024(AX), Y1
+	VBROADCASTSS 4(CX), Y2
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPD      2048(AX), Y2
+	VBROADCASTSS 8(CX), Y3
+	VSUBPS       Y3, Y2, Y2
+	VMOVUPD      3072(AX), Y3
+	VBROADCASTSS 12(CX), Y4
+	VSUBPS       Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y4, Y1, Y1
+	VMAXPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y1, Y2, Y1
+	VMOVAPS      Y1, Y2
+	VFMADD213PS  Y0, Y1, Y2
+	VBROADCASTSS 24(CX), Y0
+	VCMPPS       $0x02, Y0, Y2, Y0
+	VBROADCASTSS 28(CX), Y1
+	VCMPPS       $0x01, Y1, Y2, Y1
+	VMOVMSKPS    Y0, DI
+	VMOVMSKPS    Y1, R8
+	VMOVUPS      Y2, (DX)
+	VMOVUPD      32(AX), Y0
+	VBROADCASTSS (CX), Y1
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPD      1056(AX), Y1
+	VBROADCASTSS 4(CX), Y2
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPD      2080(AX), Y2
+	VBROADCASTSS 8(CX), Y3
+	VSUBPS       Y3, Y2, Y2
+	VMOVUPD      3104(AX), Y3
+	VBROADCASTSS 12(CX), Y4
+	VSUBPS       Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y4, Y1, Y1
+	VMAXPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y1, Y2, Y1
+	VMOVAPS      Y1, Y2
+	VFMADD213PS  Y0, Y1, Y2
+	VBROADCASTSS 24(CX), Y0
+	VCMPPS       $0x02, Y0, Y2, Y0
+	VBROADCASTSS 28(CX), Y1
+	VCMPPS       $0x01, Y1, Y2, Y1
+	VMOVMSKPS    Y0, R9
+	SHLQ         $0x08, R9
+	ORQ          R9, DI
+	VMOVMSKPS    Y1, R9
+	SHLQ         $0x08, R9
+	ORQ          R9, R8
+	VMOVUPS      Y2, 32(DX)
+	MOVW         DI, (SI)
+	MOVW         R8, 32(SI)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, DX
+	ADDQ         $0x02, SI
+	DECQ         BX
+	JNZ          group
+	VZEROUPPER
+	RET
+
+// func within3DAVX2(c *byte, q *byte, groups uint64, squares *byte, out *byte)
+// Requires: AVX, FMA3
+TEXT ·within3DAVX2(SB), NOSPLIT, $0-40
+	MOVQ c+0(FP), AX
+	MOVQ q+8(FP), CX
+	MOVQ squares+24(FP), DX
+	MOVQ groups+16(FP), BX
+	MOVQ out+32(FP), SI
+
+group:
+	VMOVUPD      (AX), Y0
+	VBROADCASTSS (CX), Y1
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPD      1024(AX), Y1
+	VBROADCASTSS 4(CX), Y2
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPD      2048(AX), Y2
+	VBROADCASTSS 8(CX), Y3
+	VSUBPS       Y3, Y2, Y2
+	VMOVUPD      3072(AX), Y3
+	VBROADCASTSS 12(CX), Y4
+	VSUBPS       Y4, Y3, Y3
+	VMOVUPD      4096(AX), Y4
+	VBROADCASTSS 16(CX), Y5
+	VSUBPS       Y5, Y4, Y4
+	VMOVUPD      5120(AX), Y5
+	VBROADCASTSS 20(CX), Y6
+	VSUBPS       Y6, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y6, Y1, Y1
+	VMAXPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y1, Y2, Y1
+	VMOVAPS      Y1, Y2
+	VFMADD213PS  Y0, Y1, Y2
+	VXORPS       Y0, Y0, Y0
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y0, Y4, Y0
+	VMOVAPS      Y0, Y1
+	VFMADD213PS  Y2, Y0, Y1
+	VBROADCASTSS 24(CX), Y0
+	VCMPPS       $0x02, Y0, Y1, Y0
+	VBROADCASTSS 28(CX), Y2
+	VCMPPS       $0x01, Y2, Y1, Y2
+	VMOVMSKPS    Y0, DI
+	VMOVMSKPS    Y2, R8
+	VMOVUPS      Y1, (DX)
+	VMOVUPD      32(AX), Y0
+	VBROADCASTSS (CX), Y1
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPD      1056(AX), Y1
+	VBROADCASTSS 4(CX), Y2
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPD      2080(AX), Y2
+	VBROADCASTSS 8(CX), Y3
+	VSUBPS       Y3, Y2, Y2
+	VMOVUPD      3104(AX), Y3
+	VBROADCASTSS 12(CX), Y4
+	VSUBPS       Y4, Y3, Y3
+	VMOVUPD      4128(AX), Y4
+	VBROADCASTSS 16(CX), Y5
+	VSUBPS       Y5, Y4, Y4
+	VMOVUPD      5152(AX), Y5
+	VBROADCASTSS 20(CX), Y6
+	VSUBPS       Y6, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y6, Y1, Y1
+	VMAXPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y1, Y2, Y1
+	VMOVAPS      Y1, Y2
+	VFMADD213PS  Y0, Y1, Y2
+	VXORPS       Y0, Y0, Y0
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y0, Y4, Y0
+	VMOVAPS      Y0, Y1
+	VFMADD213PS  Y2, Y0, Y1
+	VBROADCASTSS 24(CX), Y0
+	VCMPPS       $0x02, Y0, Y1, Y0
+	VBROADCASTSS 28(CX), Y2
+	VCMPPS       $0x01, Y2, Y1, Y2
+	VMOVMSKPS    Y0, R9
+	SHLQ         $0x08, R9
+	ORQ          R9, DI
+	VMOVMSKPS    Y2, R9
+	SHLQ         $0x08, R9
+	ORQ          R9, R8
+	VMOVUPS      Y1, 32(DX)
+	MOVW         DI, (SI)
+	MOVW         R8, 32(SI)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, DX
+	ADDQ         $0x02, SI
+	DECQ         BX
+	JNZ          group
+	VZEROUPPER
+	RET
+
 // func columnsInBoxAVX2(c0 *byte, c1 *byte, c2 *byte, c3 *byte, q *byte, groups uint64, out *byte)
 // Requires: AVX
 TEXT ·columnsInBoxAVX2(SB), NOSPLIT, $0-56
@@ -10481,6 +10714,113 @@ solid3DDone:
 	VZEROUPPER
 	RET
 
+// func within2DAVX512(c *byte, q *byte, groups uint64, squares *byte, out *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·within2DAVX512(SB), NOSPLIT, $0-40
+	MOVQ c+0(FP), AX
+	MOVQ q+8(FP), CX
+	MOVQ squares+24(FP), DX
+	MOVQ groups+16(FP), BX
+	MOVQ out+32(FP), SI
+
+group:
+	VMOVUPD      (AX), Z0
+	VBROADCASTSS (CX), Z1
+	VSUBPS       Z1, Z0, Z0
+	VMOVUPD      1024(AX), Z1
+	VBROADCASTSS 4(CX), Z2
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPD      2048(AX), Z2
+	VBROADCASTSS 8(CX), Z3
+	VSUBPS       Z3, Z2, Z2
+	VMOVUPD      3072(AX), Z3
+	VBROADCASTSS 12(CX), Z4
+	VSUBPS       Z4, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z4, Z1, Z1
+	VMAXPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPS       Z1, Z3, Z1
+	VMAXPS       Z1, Z2, Z1
+	VMOVAPS      Z1, Z2
+	VFMADD213PS  Z0, Z1, Z2
+	VBROADCASTSS 24(CX), Z0
+	VCMPPS       $0x02, Z0, Z2, K1
+	VBROADCASTSS 28(CX), Z0
+	VCMPPS       $0x01, Z0, Z2, K2
+	KMOVW        K1, DI
+	KMOVW        K2, R8
+	VMOVUPS      Z2, (DX)
+	MOVW         DI, (SI)
+	MOVW         R8, 32(SI)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, DX
+	ADDQ         $0x02, SI
+	DECQ         BX
+	JNZ          group
+	VZEROUPPER
+	RET
+
+// func within3DAVX512(c *byte, q *byte, groups uint64, squares *byte, out *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·within3DAVX512(SB), NOSPLIT, $0-40
+	MOVQ c+0(FP), AX
+	MOVQ q+8(FP), CX
+	MOVQ squares+24(FP), DX
+	MOVQ groups+16(FP), BX
+	MOVQ out+32(FP), SI
+
+group:
+	VMOVUPD      (AX), Z0
+	VBROADCASTSS (CX), Z1
+	VSUBPS       Z1, Z0, Z0
+	VMOVUPD      1024(AX), Z1
+	VBROADCASTSS 4(CX), Z2
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPD      2048(AX), Z2
+	VBROADCASTSS 8(CX), Z3
+	VSUBPS       Z3, Z2, Z2
+	VMOVUPD      3072(AX), Z3
+	VBROADCASTSS 12(CX), Z4
+	VSUBPS       Z4, Z3, Z3
+	VMOVUPD      4096(AX), Z4
+	VBROADCASTSS 16(CX), Z5
+	VSUBPS       Z5, Z4, Z4
+	VMOVUPD      5120(AX), Z5
+	VBROADCASTSS 20(CX), Z6
+	VSUBPS       Z6, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z6, Z1, Z1
+	VMAXPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPS       Z1, Z3, Z1
+	VMAXPS       Z1, Z2, Z1
+	VMOVAPS      Z1, Z2
+	VFMADD213PS  Z0, Z1, Z2
+	VXORPS       Z0, Z0, Z0
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z0, Z4, Z0
+	VMOVAPS      Z0, Z1
+	VFMADD213PS  Z2, Z0, Z1
+	VBROADCASTSS 24(CX), Z0
+	VCMPPS       $0x02, Z0, Z1, K1
+	VBROADCASTSS 28(CX), Z0
+	VCMPPS       $0x01, Z0, Z1, K2
+	KMOVW        K1, DI
+	KMOVW        K2, R8
+	VMOVUPS      Z1, (DX)
+	MOVW         DI, (SI)
+	MOVW         R8, 32(SI)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, DX
+	ADDQ         $0x02, SI
+	DECQ         BX
+	JNZ          group
+	VZEROUPPER
+	RET
+
 // func columnsInBoxAVX512(c0 *byte, c1 *byte, c2 *byte, c3 *byte, q *byte, groups uint64, out *byte)
 // Requires: AVX, AVX512F
 TEXT ·columnsInBoxAVX512(SB), NOSPLIT, $0-56
@@ -11408,6 +11748,48 @@ pickLeaf:
 	JNZ     pickLeaf
 
 pickDone:
+	VZEROUPPER
+	RET
+
+// func sortVector(dst *byte, keys *byte, n uint64)
+// Requires: AVX, AVX2
+TEXT ·sortVector(SB), NOSPLIT, $64-24
+	MOVQ dst+0(FP), AX
+	MOVQ keys+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+
+group:
+	VMOVDQU (CX)(BX*4), Y0
+	VPXOR   Y1, Y1, Y1
+	VMOVDQU 32(CX)(BX*4), Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    DX, SI
+
+other:
+	VPBROADCASTD -4(CX)(SI*4), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y1, Y1
+	VPCMPGTD     Y4, Y2, Y5
+	VPSUBD       Y5, Y3, Y3
+	DECQ         SI
+	JNZ          other
+	VMOVDQU      Y1, (SP)
+	VMOVDQU      Y3, 32(SP)
+
+store:
+	MOVL (SP)(SI*4), DI
+	MOVL (CX)(BX*4), R8
+	MOVL R8, (AX)(DI*4)
+	INCQ BX
+	CMPQ BX, DX
+	JEQ  done
+	INCQ SI
+	CMPQ SI, $0x10
+	JNE  store
+	JMP  group
+
+done:
 	VZEROUPPER
 	RET
 

@@ -23,6 +23,16 @@ func (Set) columns(circle bool, c *[4][]float64, q *[4]float64, groups int, out 
 	}
 }
 
+func (Set) within(c *Sides, q *Reach, groups uint64, hasZ bool, squares *Squares, out *Hits) {
+	if hasZ {
+		within3DNEON(c, q, groups, squares, out)
+	} else {
+		within2DNEON(c, q, groups, squares, out)
+	}
+}
+
+func (s Set) cross(g, boxes *Group, which uint16, out *Mask) { s.crossByMatch(g, boxes, which, out) }
+
 //go:noescape
 func selectNEON(xy, z *Block, t *Test, f *Frame, ids *IDs) uint16
 
@@ -34,3 +44,9 @@ func columnsInBoxNEON(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, out
 
 //go:noescape
 func columnsInCircleNEON(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, out *Hits)
+
+//go:noescape
+func within2DNEON(c *Sides, q *Reach, groups uint64, squares *Squares, out *Hits)
+
+//go:noescape
+func within3DNEON(c *Sides, q *Reach, groups uint64, squares *Squares, out *Hits)

@@ -14,7 +14,6 @@
 #define FMIN_D2(a, b, to)  ENCODE(0x4EE0F400, a, b, to)
 #define FMINP_D2(a, b, to) ENCODE(0x6EE0F400, a, b, to) // the least of a, the least of b
 #define FSUB_D2(a, b, to)  ENCODE(0x4EE0D400, a, b, to) // a - b
-#define FNEG_S4(a, to)     ENCODE(0x6EA0F800, a, 0, to)
 #define FNEG_D2(a, to)     ENCODE(0x6EE0F800, a, 0, to)
 #define FCVTN(a, to)       ENCODE(0x0E616800, a, 0, to) // rounds D2 into the low half of S4
 #define FCVTN2(a, to)      ENCODE(0x4E616800, a, 0, to) // and into the high half
@@ -130,21 +129,6 @@ TEXT ·matchVector(SB), NOSPLIT, $0-18
 	LOAD_QUERY(R0)
 	MATCH_GROUP
 	MOVH R0, ret+16(FP)
-	RET
-
-// func meetVector(grp *Group, q *Quad) uint16
-TEXT ·meetVector(SB), NOSPLIT, $0-18
-	MOVD grp+0(FP), R1
-	MOVD q+8(FP), R0
-
-	// A stored box becomes a query when its halves are swapped and negated.
-	VLD4R (R0), [V0.S4, V1.S4, V2.S4, V3.S4]
-	FNEG_S4(2, 16)
-	FNEG_S4(3, 17)
-	FNEG_S4(0, 18)
-	FNEG_S4(1, 19)
-	MATCH_GROUP
-	MOVH  R0, ret+16(FP)
 	RET
 
 // NEXT_SLOT puts in R9 the address of the box that the next slot names.
@@ -350,4 +334,52 @@ index:
 	PRFM    (R4), PLDL1KEEP
 	SUB     $1, R3
 	CBNZ    R3, index
+	RET
+
+// COUNT_LOWER adds 1 to each lane of count in which V4 is below own. The sign of
+// the difference tells, as the keys are below 2^31.
+#define COUNT_LOWER(own, count) \
+	VSUB  own.S4, V4.S4, V5.S4; \
+	VUSRA $31, V5.S4, count.S4
+
+// func sortVector(dst, keys *uint32, n uint64)
+TEXT ·sortVector(SB), NOSPLIT, $80-24
+	MOVD dst+0(FP), R0
+	MOVD keys+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD R1, R3 // the next key to store
+	MOVD R2, R4 // and how many are left
+
+group:
+	VLD1 (R3), [V0.S4, V1.S4, V2.S4, V3.S4]
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	MOVD R1, R5
+	MOVD R2, R6
+
+other:
+	VLD1R.P 4(R5), [V4.S4]
+	COUNT_LOWER(V0, V16)
+	COUNT_LOWER(V1, V17)
+	COUNT_LOWER(V2, V18)
+	COUNT_LOWER(V3, V19)
+	SUB     $1, R6
+	CBNZ    R6, other
+	MOVD    $ranks-64(SP), R5
+	VST1    [V16.S4, V17.S4, V18.S4, V19.S4], (R5)
+	MOVD    $16, R6
+
+store:
+	MOVWU.P 4(R5), R7
+	MOVWU.P 4(R3), R8
+	MOVW    R8, (R0)(R7<<2)
+	SUB     $1, R4
+	CBZ     R4, done
+	SUB     $1, R6
+	CBNZ    R6, store
+	B       group
+
+done:
 	RET

@@ -16,13 +16,13 @@ var Built []Set
 const noVector = "kernel: no vector kernels in this build"
 
 func matchVector(*Group, *Quad) uint16                                    { panic(noVector) }
-func meetVector(*Group, *Quad) uint16                                     { panic(noVector) }
 func gatherVector(*Block, *Exact, uint64, *Slots, *Slots, *Exact, *Exact) { panic(noVector) }
 func unionVector(*Group, *Quad)                                           { panic(noVector) }
 func unionWideVector(*Wide, *Exact)                                       { panic(noVector) }
 func spanVector(*Point, uint64, *Quad, *Quad)                             { panic(noVector) }
 func flattenVector(*Exact, *geom.Box, uint64) uint64                      { panic(noVector) }
 func pickVector(*uint64, *IDs, *Mask)                                     { panic(noVector) }
+func sortVector(_, _ *uint32, _ uint64)                                   { panic(noVector) }
 func prefetchVector(unsafe.Pointer, uint64)                               { panic(noVector) }
 func prefetchAtVector(unsafe.Pointer, uint64, *uint32, uint64)            { panic(noVector) }
 
@@ -30,3 +30,5 @@ func (Set) matchWide(*Wide, *Exact) uint16                             { panic(n
 func (Set) selectLeaves(_, _ *Block, _ *Test, _ *Frame, _ *IDs) uint16 { panic(noVector) }
 func (Set) scan(_, _ *Block, _ *Test, _ *Frame, _ uint16, _ *Hits)     { panic(noVector) }
 func (Set) columns(bool, *[4][]float64, *[4]float64, int, *Hits)       { panic(noVector) }
+func (Set) within(*Sides, *Reach, uint64, bool, *Squares, *Hits)       { panic(noVector) }
+func (Set) cross(_, _ *Group, _ uint16, _ *Mask)                       { panic(noVector) }

@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"math/bits"
+
 	"github.com/vicinity/vicinity/geom"
 )
 
@@ -39,12 +41,22 @@ func (s Set) Match(g *Group, q *Quad) uint16 {
 	return matchGo(g, q)
 }
 
-// Meet is Match for a stored box instead of a query.
-func (s Set) Meet(g *Group, b *Quad) uint16 {
+// Cross tests some of boxes against g. Each one's place as a leaf of out gets the
+// lanes that it overlaps, and the other places get none.
+func (s Set) Cross(g, boxes *Group, which uint16, out *Mask) {
 	if s.vector() {
-		return meetVector(g, b)
+		s.cross(g, boxes, which, out)
+		return
 	}
-	return matchGo(g, &Quad{-b[2], -b[3], -b[0], -b[1]})
+	s.crossByMatch(g, boxes, which, out)
+}
+
+func (s Set) crossByMatch(g, boxes *Group, which uint16, out *Mask) {
+	for *out = (Mask{}); which != 0; which &= which - 1 {
+		i := bits.TrailingZeros16(which) & 15
+		b := &boxes[i]
+		out[i>>2] |= uint64(s.Match(g, &Quad{-b[2], -b[3], -b[0], -b[1]})) << (i & 3 * Lanes)
+	}
 }
 
 // Select returns the leaves that may hold a hit, and may start loading them and

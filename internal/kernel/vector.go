@@ -15,9 +15,6 @@ func matchWideVector(w *Wide, q *Exact) uint16
 func matchVector(grp *Group, q *Quad) uint16
 
 //go:noescape
-func meetVector(grp *Group, q *Quad) uint16
-
-//go:noescape
 func gatherVector(b *Block, boxes *Exact, shift uint64, slots, next *Slots, origin, union *Exact)
 
 //go:noescape
@@ -40,3 +37,6 @@ func prefetchVector(p unsafe.Pointer, size uint64)
 
 //go:noescape
 func prefetchAtVector(base unsafe.Pointer, size uint64, at *uint32, n uint64)
+
+//go:noescape
+func sortVector(dst, keys *uint32, n uint64)

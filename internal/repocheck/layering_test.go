@@ -16,8 +16,8 @@ var order = strings.Fields(`
 	internal/kernel simd
 	internal/stall internal/freelist internal/pin
 	jobs deps internal/jobrun internal/testkit/jobgraph jobs/jobstest
-	internal/memory internal/parallel internal/write internal/stage
-	internal/tree/store internal/tree/query internal/tree/apply internal/tree/upkeep internal/tree
+	internal/memory internal/parallel internal/order internal/write internal/stage
+	internal/tree/store internal/tree/query internal/tree/bulk internal/tree/apply internal/tree/upkeep internal/tree
 	quadtree
 	internal/atomicfile internal/savefile internal/cut zones
 	internal/codec internal/eval trigger

@@ -14,6 +14,8 @@ type x86 struct {
 	double bool
 	args   map[string]op.Mem
 	from   []op.Mem // each plane's group, or each column
+	flat   bool     // they are columns
+	stored op.Mem   // where a result that is a number goes
 	tables op.Mem   // the permutations that load a group in AVX-512
 
 	values map[*expr]op.Op
@@ -42,9 +44,12 @@ func (x *x86) group(results []*expr) []reg.GPVirtual {
 	}
 	stride := 4 * size // a box has four places
 	if x.double {
-		lanes, stride = lanes/2, size
+		lanes /= 2
 	}
-	masks := make([]reg.GPVirtual, len(results))
+	if x.flat {
+		stride = size
+	}
+	masks := make([]reg.GPVirtual, min(2, len(results)))
 	for part := range 16 / lanes {
 		x.values, x.places = map[*expr]op.Op{}, [2]*[4]op.Op{}
 		for _, e := range steps(results) {
@@ -53,6 +58,9 @@ func (x *x86) group(results []*expr) []reg.GPVirtual {
 		for i, e := range results {
 			bits := b.GP64()
 			switch {
+			case e.op < opAtMost:
+				b.VMOVUPS(x.values[e], x.stored.Offset(part*size))
+				continue
 			case x.is512:
 				b.KMOVW(x.values[e], bits.As32())
 			case x.double:
@@ -255,17 +263,75 @@ func (x *x86) columns(t test) {
 	for i := range 4 {
 		x.from = append(x.from, ptr(fmt.Sprint("c", i)))
 	}
+	x.eachGroup(t, func() {
+		for _, column := range x.from {
+			b.ADDQ(op.U32(16*8), column.Base)
+		}
+	})
+}
+
+func (x *x86) within(t test) {
+	b.TEXT(t.name+x.suffix(), b.NOSPLIT, "func(c, q *byte, groups uint64, squares, out *byte)")
+	sides := ptr("c")
+	x.args, x.from, x.stored = map[string]op.Mem{"q": ptr("q")}, nil, ptr("squares")
+	for i := range 6 {
+		x.from = append(x.from, sides.Offset(i*sideSize))
+	}
+	x.eachGroup(t, func() {
+		b.ADDQ(op.U8(16*4), sides.Base)
+		b.ADDQ(op.U8(16*4), x.stored.Base)
+	})
+}
+
+// eachGroup emits a loop that tests columns, and a return.
+func (x *x86) eachGroup(t test, advance func()) {
 	groups, out := arg("groups"), ptr("out")
 	b.Label("group")
 	for i, mask := range x.group(t.results) {
 		b.MOVW(mask.As16(), out.Offset(32*i))
 	}
-	for _, column := range x.from {
-		b.ADDQ(op.U32(16*8), column.Base)
-	}
+	advance()
 	b.ADDQ(op.U8(2), out.Base)
 	b.DECQ(groups)
 	b.JNZ(op.LabelRef("group"))
+	leave()
+}
+
+// cross keeps a group in registers, negated, while some boxes are tested against it.
+func cross() {
+	b.TEXT("crossVector", b.NOSPLIT, "func(grp, boxes *byte, which uint16, out *byte)")
+	x, boxes, out, zero := &x86{from: []op.Mem{ptr("grp")}}, ptr("boxes"), ptr("out"), b.YMM()
+	b.VPXOR(zero, zero, zero)
+	b.VMOVDQU(zero, out)
+	var halves [2][4]op.Op
+	for h := range halves {
+		x.places = [2]*[4]op.Op{}
+		halves[h] = *x.load(0, 128*h)
+		for _, place := range halves[h] {
+			b.VSUBPS(place, zero, place)
+		}
+	}
+	eachLeaf("cross", arg("which"), func(lane reg.GPVirtual) {
+		box, all, one := element(boxes, lane, 4), [2]reg.VecVirtual{b.YMM(), b.YMM()}, b.YMM()
+		for place := range 4 {
+			side := b.YMM()
+			b.VBROADCASTSS(box.Offset(4*(place^2)), side)
+			for h := range all {
+				if place == 0 {
+					b.VCMPPS(op.U8(lessEqual), halves[h][place], side, all[h])
+					continue
+				}
+				b.VCMPPS(op.U8(lessEqual), halves[h][place], side, one)
+				b.VANDPS(one, all[h], all[h])
+			}
+		}
+		low, high := b.GP64(), b.GP64()
+		b.VMOVMSKPS(all[0], low.As32())
+		b.VMOVMSKPS(all[1], high.As32())
+		b.SHLQ(op.U8(8), high)
+		b.ORQ(high, low)
+		b.MOVW(low.As16(), out.Idx(lane, 2))
+	})
 	leave()
 }
 
@@ -276,6 +342,10 @@ func testsAMD64() {
 		x := &x86{is512: is512, tables: tables}
 		x.selectLeaves()
 		x.scan()
+		x.flat = true
+		for _, t := range withinTests() {
+			x.within(t)
+		}
 		x.double = true
 		for _, t := range columnTests() {
 			x.columns(t)

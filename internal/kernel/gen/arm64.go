@@ -18,6 +18,7 @@ import (
 type neon struct {
 	strings.Builder
 	double bool
+	sides  bool // the boxes are a kernel.Sides at R2, and numbers go to R3
 	free   []int
 }
 
@@ -125,6 +126,13 @@ func (n *neon) group(t test, results []*expr) {
 		for column := range 4 {
 			n.line("VLD1.P 16(R%d), [V%d.D2]", 2+column, column)
 		}
+	case n.sides:
+		for _, e := range steps(results) {
+			if e.op == opColumn {
+				n.line("FMOVQ %d(R2), F%d", e.place*sideSize, e.place)
+			}
+		}
+		n.line("ADD $16, R2")
 	case t.hasZ:
 		n.line("VLD4.P 64(R3), [V4.S4, V5.S4, V6.S4, V7.S4]")
 		fallthrough
@@ -132,6 +140,10 @@ func (n *neon) group(t test, results []*expr) {
 		n.line("VLD4.P 64(R2), [V0.S4, V1.S4, V2.S4, V3.S4]")
 	}
 	values := n.compute(results)
+	if n.sides {
+		n.line("VST1.P [V%d.S4], 16(R3)", values[results[2]])
+		results = results[:2]
+	}
 	for i, e := range results {
 		n.line("VAND V29.B16, V%d.B16, V0.B16; VORR V0.B16, V%[2]d.B16, V%[2]d.B16", values[e], 30+i)
 	}
@@ -189,13 +201,21 @@ func testsARM64() string {
 			}
 		})
 	})
-	n.double = true
+	const nextGroup = "MOVH R15, 32(R12); MOVH.P R14, 2(R12); SUB $1, R9; CBNZ R9, group; RET"
+	n.sides = true
+	for _, t := range withinTests() {
+		fmt.Fprintf(n, "\nTEXT ·%sNEON(SB), NOSPLIT, $0-40\n", t.name)
+		n.line("MOVD c+0(FP), R2; MOVD q+8(FP), R0; MOVD groups+16(FP), R9; MOVD squares+24(FP), R3; MOVD out+32(FP), R12; group:")
+		n.group(t, t.results)
+		n.line(nextGroup)
+	}
+	n.sides, n.double = false, true
 	for _, t := range columnTests() {
 		fmt.Fprintf(&n.Builder, "\nTEXT ·%sNEON(SB), NOSPLIT, $0-56\n", t.name)
 		n.line("MOVD c0+0(FP), R2; MOVD c1+8(FP), R3; MOVD c2+16(FP), R4; MOVD c3+24(FP), R5")
 		n.line("MOVD q+32(FP), R0; MOVD groups+40(FP), R9; MOVD out+48(FP), R12; group:")
 		n.group(t, t.results)
-		n.line("MOVH R15, 32(R12); MOVH.P R14, 2(R12); SUB $1, R9; CBNZ R9, group; RET")
+		n.line(nextGroup)
 	}
 	return n.String()
 }

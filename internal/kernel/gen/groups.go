@@ -91,14 +91,6 @@ func match(order op.Mem) {
 	result(newTester(order).test(ptr("grp")))
 }
 
-func meet(order op.Mem) {
-	b.TEXT("meetVector", b.NOSPLIT, "func(grp, q *byte) uint16")
-	t := newTester(order)
-	b.VPERMILPS(op.U8(0b01_00_11_10), t.query, t.query) // swap the halves
-	b.VSUBPS(t.query, t.zero, t.query)
-	result(t.test(ptr("grp")))
-}
-
 func gather(out route) {
 	b.TEXT("gather"+string(out), b.NOSPLIT, "func(b, boxes *byte, shift uint64, slots, next, origin, union *byte)")
 	block, boxes, slots, next := ptr("b"), ptr("boxes"), ptr("slots"), ptr("next")

@@ -43,7 +43,7 @@ func main() {
 	}
 	matchWide()
 	match(order)
-	meet(order)
+	cross()
 	matchWide512()
 	testsAMD64()
 	gather(cached)
@@ -55,6 +55,7 @@ func main() {
 	flatten(streamed, limits)
 	stream()
 	pick()
+	sort()
 	prefetch()
 	prefetchAt()
 	b.Generate()

@@ -207,3 +207,27 @@ func columnTests() []test {
 		{name: "columnsInCircle", results: []*expr{and(valid, atMost(near, q(2))), and(valid, below(near, q(3)))}},
 	}
 }
+
+// sideSize is the bytes in one column of a kernel.Sides.
+const sideSize = 1024
+
+// withinTests measure the boxes of a kernel.Sides from one box. Their last result
+// is a number: the square of the distance.
+func withinTests() (all []test) {
+	for axes, name := range []string{2: "within2D", 3: "within3D"} {
+		if name == "" {
+			continue
+		}
+		d := make(boxes, axes)
+		for axis := range d {
+			for s := range 2 {
+				column := newExpr(opColumn)
+				column.place = 2*axis + s
+				d[axis][s] = sub(column, constant("q", 4*column.place, ""))
+			}
+		}
+		square := d.squares(gap)
+		all = append(all, test{name: name, hasZ: axes == 3, results: []*expr{atMost(square, constant("q", 24, "")), below(square, constant("q", 28, "")), square}})
+	}
+	return all
+}

@@ -100,7 +100,7 @@ func (d Diff) eachSlot(slots []uint32, c *Change, visit func(*Change)) {
 			} else {
 				c.Old, c.Was = d.From.Get(c.New.ID)
 			}
-			c.updateParent(visit)
+			c.visitIfChanged(visit)
 		}
 		// An ID that moved to another slot is reported there.
 		if was && !same && !d.logged(from.IDs[slot]) && to.Find(from.IDs[slot]) == 0 {
@@ -119,13 +119,13 @@ func (d Diff) eachLogged(c *Change, visit func(*Change)) {
 			if r := &v.Log.Records[i]; r.Last(v.Logged) && (side == 0 || !d.To.Overridden(r.ID)) {
 				c.Old, c.Was = d.From.Get(r.ID)
 				c.New, c.Is = d.To.Get(r.ID)
-				c.updateParent(visit)
+				c.visitIfChanged(visit)
 			}
 		}
 	}
 }
 
-func (c *Change) updateParent(visit func(*Change)) {
+func (c *Change) visitIfChanged(visit func(*Change)) {
 	if c.Was != c.Is || c.Old != c.New {
 		visit(c)
 	}

@@ -22,12 +22,12 @@ const (
 func (s *Nearest) guess(v *store.View, keep func(Ranked) Ranked) bool {
 	// A count this far above k falls short of it about one time in fifty.
 	want := float64(s.k) + 2*math.Sqrt(float64(s.k)) + 1
-	radius := min(radiusFor(v.Base, s.point, want), s.limit)
+	radius := min(radiusFor(v.Base, s.lo, want), s.limit)
 	if !(radius < store.Inf) {
 		return false
 	}
 	// The scan is exact, so the ball need only be large enough after rounding.
-	p := s.point
+	p := s.lo
 	reach := radius*(1+1e-9) + (math.Abs(p.X)+math.Abs(p.Y)+math.Abs(p.Z))*0x1p-51 + math.SmallestNonzeroFloat64
 	scan := Scan{Boxes: true}
 	scan.SetBox(geom.Box{Min: geom.Vec{X: p.X - reach, Y: p.Y - reach, Z: p.Z - reach}, Max: geom.Vec{X: p.X + reach, Y: p.Y + reach, Z: p.Z + reach}}, s.Filter)
@@ -41,7 +41,7 @@ func (s *Nearest) guess(v *store.View, keep func(Ranked) Ranked) bool {
 	for scan.Start(v); scan.Next(); {
 		if scan.page == nil {
 			for lane := range store.Lanes(&scan.Lanes) {
-				best.add(s.k, scan.IDs[lane], scan.Box(lane).Distance(s.point))
+				best.add(s.k, scan.IDs[lane], scan.Box(lane).Distance(s.lo))
 			}
 			continue
 		}

@@ -22,22 +22,15 @@ type pageProbe struct {
 	frame  kernel.Frame
 }
 
-func heightsOf(v *store.Version, index int32) *kernel.Block {
-	if v.Shift == 0 {
-		return &kernel.NoHeights
-	}
-	return v.Heights[index]
-}
-
 // selectLeaves fills in the probe, and starts loading the leaves that it touches.
 func (p *pageProbe) selectLeaves(v *store.Version, t *kernel.Test) {
 	page := v.Pages[p.index]
 	t.Frame(&p.frame, (*[2]kernel.Exact)(&page.Origin), v.Shift != 0)
-	p.leaves = v.Kernels.Select(&page.XY, heightsOf(v, p.index), t, &p.frame, &page.IDs)
+	p.leaves = v.Kernels.Select(&page.XY, v.HeightsOf(p.index), t, &p.frame, &page.IDs)
 }
 
 func (p *pageProbe) testLeaves(v *store.Version, t *kernel.Test, hits *kernel.Hits) {
-	v.Kernels.Scan(&v.Pages[p.index].XY, heightsOf(v, p.index), t, &p.frame, p.leaves, hits)
+	v.Kernels.Scan(&v.Pages[p.index].XY, v.HeightsOf(p.index), t, &p.frame, p.leaves, hits)
 }
 
 // admit sets lanes to those of from that are entries of v which f admits.
@@ -65,4 +58,15 @@ func admit(v *store.View, ref pageRef, from, lanes *kernel.Mask, f *store.Filter
 			}
 		}
 	}
+}
+
+// PageEntries sets lanes to the entries that f admits in a node's child, and returns
+// the child's index. It reports false if that is no page, or has none.
+func PageEntries(v *store.View, n *store.Node, lane int, f *store.Filter, lanes *kernel.Mask) (int32, bool) {
+	if prune(n, n.Filled&(1<<lane), f) == 0 || !n.Children[lane].IsPage() {
+		return 0, false
+	}
+	ref := refTo(n, lane, f)
+	admit(v, ref, &v.Base.Pages[ref.index].Used, lanes, f)
+	return ref.index, !store.NoLanes(lanes)
 }

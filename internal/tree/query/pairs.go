@@ -30,31 +30,28 @@ func (j *Join) Each(part int, yield func(a, b uint64) bool) bool {
 		return j.logged(yield)
 	}
 	n := &j.A.Base.Nodes[part]
-	lanes := prune(n, n.Filled, &j.Filter)
-	for lane := range store.Bits(lanes) {
-		if !n.Children[lane].IsPage() {
-			lanes &^= 1 << lane
-		}
-	}
-	return lanes == 0 || j.pages(n, lanes, yield)
+	return n.Filled == 0 || j.pages(n, yield)
 }
 
-// pages pairs some pages of one node of A, each with the pages of B around it.
-func (j *Join) pages(n *store.Node, lanes uint16, yield func(a, b uint64) bool) bool {
+// pages pairs the pages of one node of A, each with the pages of B around it.
+func (j *Join) pages(n *store.Node, yield func(a, b uint64) bool) bool {
 	a, b := j.A.Base, j.other().Base
-	var s sweep
+	var s pagePairs
 	var d descent
 	var q Query
-	for lane := range store.Bits(lanes) {
-		ref, bounds := refTo(n, lane, &j.Filter), a.LaneBox(n, lane)
-		var own kernel.Mask
-		admit(&j.A, ref, &a.Pages[ref.index].Used, &own, &j.Filter)
-		s.begin(a, b, ref.index, &own, &bounds, j.Self)
+	for lane := range store.Bits(n.Filled) {
+		index, ok := PageEntries(&j.A, n, lane, &j.Filter, &s.own)
+		if !ok {
+			continue
+		}
+		if s.begin(a, b, index); j.Self && !s.within(yield) {
+			return false
+		}
 
 		var p pageProbe
-		q.SetBox(bounds, j.Filter)
+		q.SetBox(a.LaneBox(n, lane), j.Filter)
 		for d.start(b, &q, false); d.next(b, &q, false, &p.pageRef); {
-			if j.Self && p.index <= ref.index {
+			if j.Self && p.index <= index {
 				continue
 			}
 			// Only entries that reach into this page's bounds can be in a pair.
@@ -62,12 +59,11 @@ func (j *Join) pages(n *store.Node, lanes uint16, yield func(a, b uint64) bool) 
 			p.selectLeaves(b, &q.test)
 			p.testLeaves(b, &q.test, &hits)
 			admit(j.other(), p.pageRef, &hits.Maybe, &hits.Maybe, &j.Filter)
-			if s.n+hits.Maybe.Count() > sweepRoom && !s.run(yield) {
+			if !s.add(p.index, &hits.Maybe, yield) {
 				return false
 			}
-			s.add(p.index, &hits.Maybe)
 		}
-		if !s.run(yield) {
+		if s.n > 0 && !s.flush(yield) {
 			return false
 		}
 	}

@@ -104,6 +104,15 @@ func (s *Scan) Record(lane uint8) write.Record {
 	return s.view.Base.Record(s.page.Slots[lane])
 }
 
+// Page returns the index of the present group's page, or false if the group is of the
+// log. Its lanes are then the records from first on.
+func (s *Scan) Page() (index int32, first int, ok bool) {
+	if s.page == nil {
+		return 0, s.logged - store.PageLanes, false
+	}
+	return s.ahead[s.at-1].index, 0, true
+}
+
 // Box returns the box of a hit of the present group.
 func (s *Scan) Box(lane uint8) geom.Box {
 	if s.page == nil {

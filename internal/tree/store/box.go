@@ -25,7 +25,8 @@ func Stored(b *geom.Box) Box {
 
 func PointBox(x, y, z float64) Box { return Box{{x, y, -x, -y}, {z, 0, -z, 0}} }
 
-func (b *Box) geom() geom.Box {
+// Geom undoes Stored.
+func (b *Box) Geom() geom.Box {
 	g := b[0].Flat()
 	g.Min.Z, g.Max.Z = b[1][0], 0-b[1][2]
 	return g

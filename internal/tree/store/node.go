@@ -48,5 +48,5 @@ func PutLane(w *[2]kernel.Wide, lane int, planes int, b *Box) {
 
 func (v *Version) LaneBox(n *Node, lane int) geom.Box {
 	b := GetLane(&n.Bounds, lane, v.Planes())
-	return b.geom()
+	return b.Geom()
 }

@@ -41,13 +41,21 @@ func (v *Version) Block(index int32, plane int) *kernel.Block {
 	return v.Heights[index]
 }
 
+// HeightsOf returns a page's Z plane, which in 2D is all zero.
+func (v *Version) HeightsOf(index int32) *kernel.Block {
+	if v.Shift == 0 {
+		return &kernel.NoHeights
+	}
+	return v.Heights[index]
+}
+
 // LeafBox returns a box that holds everything in a leaf.
 func (v *Version) LeafBox(index int32, leaf int) geom.Box {
 	var b Box
 	for plane := range v.Planes() {
 		b[plane] = Widen(&v.Block(index, plane).Bounds[leaf], &v.Pages[index].Origin[plane])
 	}
-	return b.geom()
+	return b.Geom()
 }
 
 // PageBounds returns the union of a page's leaves, in its own frame.

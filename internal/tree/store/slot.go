@@ -27,7 +27,7 @@ func (v *Version) Box(slot uint32) geom.Box {
 	if v.Shift == 0 {
 		return v.Boxes[slot].Flat()
 	}
-	return (*Box)(v.Boxes[2*slot:]).geom()
+	return (*Box)(v.Boxes[2*slot:]).Geom()
 }
 
 func (v *Version) Record(slot uint32) write.Record {

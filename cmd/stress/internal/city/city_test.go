@@ -8,6 +8,7 @@ import (
 	"github.com/vicinity/vicinity/bench/scene"
 	"github.com/vicinity/vicinity/bench/world"
 	"github.com/vicinity/vicinity/cmd/stress/internal/city"
+	"github.com/vicinity/vicinity/simd"
 )
 
 // play runs a small city, lets spoil change the last tick's report, and returns
@@ -48,7 +49,7 @@ func TestAllThreeSystemsMatchBruteForce(t *testing.T) {
 	if fault != nil || min(totals.PairLeaves, totals.Moved, totals.Disappeared) == 0 {
 		t.Fatalf("%v, with %+v", fault, totals)
 	}
-	if _, other, fault := play(t, 35, world.Options{Workers: 8, NoSIMD: true}, nil); fault != nil || other != hash {
+	if _, other, fault := play(t, 35, world.Options{Workers: 8, SIMD: new(simd.Go)}, nil); fault != nil || other != hash {
 		t.Errorf("%v, with hash %x against %x on one worker", fault, other, hash)
 	}
 }

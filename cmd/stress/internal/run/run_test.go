@@ -19,6 +19,7 @@ import (
 	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
 	"github.com/vicinity/vicinity/cmd/stress/internal/verify"
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/simd"
 	"github.com/vicinity/vicinity/trigger"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -76,8 +77,8 @@ func TestEventHashDependsOnTheSceneAlone(t *testing.T) {
 	o.Scene.Entities, o.Ticks = 10_000, 4
 	want := mustRun(t, o).EventHash
 	for _, w := range []world.Options{
-		{Workers: 1}, {Workers: 2, NoSIMD: true}, {Workers: 8},
-		{Executor: "goroutines", Workers: 3}, {Executor: "errgroup", Workers: 1}, {Executor: "errgroup", Workers: 8, NoSIMD: true},
+		{Workers: 1}, {Workers: 2, SIMD: new(simd.Go)}, {Workers: 8},
+		{Executor: "goroutines", Workers: 3}, {Executor: "errgroup", Workers: 1}, {Executor: "errgroup", Workers: 8, SIMD: new(simd.Go)},
 		{Executor: "inline", Workers: 1}, {Executor: "inline", Workers: 4},
 	} {
 		o.World = w

@@ -1,0 +1,236 @@
+// Package bulk answers many queries in one parallel pass: the neighbours of every
+// entry, a slice of shapes, or a slice of rays. The answers are the same, and in the
+// same order, for any number of workers, set of kernels and history of the trees.
+package bulk
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/memory"
+	"github.com/vicinity/vicinity/internal/order"
+	"github.com/vicinity/vicinity/internal/parallel"
+	"github.com/vicinity/vicinity/internal/tree/query"
+	"github.com/vicinity/vicinity/internal/tree/store"
+)
+
+// ErrTooMany fails a search that finds more than its limit.
+var ErrTooMany = errors.New("too many results")
+
+// defaultLimit keeps the lists within 1.2 GB, or 2.3 GB with distances.
+const defaultLimit = 1 << 27
+
+// Selection is the entries that a filter admits in some layers, which ascend.
+type Selection struct {
+	Layers []Layer
+	Filter store.Filter
+}
+
+// Layer is a view and the number that results give it.
+type Layer struct {
+	*store.View
+	ID uint8
+}
+
+// Lists is the results of one search, and the memory for the next. L is the
+// caller's type for a layer's number. One goroutine starts searches at a time.
+type Lists[L ~uint8] struct {
+	// Each list has a record: its entry, its chunk in Tag, and its place there in Other.
+	records []order.Record
+	chunks  []*chunk[L]
+
+	// The search in progress.
+	loop      parallel.Loop[Lists[L], worker[L]]
+	among     Selection
+	distances bool
+	limit     int
+	found     atomic.Int64 // results in the chunks that workers have filled
+	mu        sync.Mutex   // guards chunks and taken while workers run
+	taken     int
+	neighborSearch
+	querySearch
+
+	sorter   order.Records
+	unsorted [][]order.Record
+}
+
+// chunk holds whole lists, one after another.
+type chunk[L ~uint8] struct {
+	ids       []uint64
+	layers    []L
+	distances []float64
+	oneLayer  bool // every place in layers has the same value
+}
+
+// worker is one goroutine's scratch space, and the chunk that it is filling.
+type worker[L ~uint8] struct {
+	lists *Lists[L]
+	chunk *chunk[L]
+	index uint32 // of the chunk
+	used  int    // of its room
+
+	records []order.Record
+	ranked  []query.Ranked
+	sorter  order.IDs
+	neighborScratch
+	queryScratch
+}
+
+// Len returns the number of lists.
+func (l *Lists[L]) Len() int { return len(l.records) }
+
+// Entry returns whose neighbours a list holds.
+func (l *Lists[L]) Entry(i int) (id uint64, layer L) { return l.records[i].ID, L(l.records[i].Layer) }
+
+// Find returns the list of an entry's neighbours.
+func (l *Lists[L]) Find(id uint64, layer L) (int, bool) {
+	if len(l.records) == 0 || !l.byEntry {
+		return 0, false
+	}
+	// IDs are often consecutive.
+	if i := id - l.records[0].ID; i < uint64(len(l.records)) && l.records[i].ID == id && L(l.records[i].Layer) == layer {
+		return int(i), true
+	}
+	return slices.BinarySearchFunc(l.records, id, func(r order.Record, id uint64) int {
+		return cmp.Or(cmp.Compare(L(r.Layer), layer), cmp.Compare(r.ID, id))
+	})
+}
+
+func (l *Lists[L]) place(i int) (c *chunk[L], from, to uint32) {
+	r := &l.records[i]
+	return l.chunks[r.Tag], uint32(r.Other >> 32), uint32(r.Other)
+}
+
+// IDs returns a list.
+func (l *Lists[L]) IDs(i int) []uint64 {
+	c, from, to := l.place(i)
+	return c.ids[from:to:to]
+}
+
+// Layers returns the layer of each of a list's IDs.
+func (l *Lists[L]) Layers(i int) []L {
+	c, from, to := l.place(i)
+	return c.layers[from:to:to]
+}
+
+// Distances returns the distance of each of a list's IDs, or nil.
+func (l *Lists[L]) Distances(i int) []float64 {
+	if c, from, to := l.place(i); l.distances {
+		return c.distances[from:to:to]
+	}
+	return nil
+}
+
+// Clear drops the results and keeps their memory.
+func (l *Lists[L]) Clear() { l.records = l.records[:0] }
+
+// begin prepares a search, whose caller must defer release.
+func (l *Lists[L]) begin(r parallel.Runner, among Selection, distances bool, limit int) error {
+	if limit < 0 || limit > 1<<30 {
+		return fmt.Errorf("%w: the limit of the lists is %d", geom.ErrInvalid, limit)
+	}
+	l.loop.Use(r)
+	l.among, l.distances, l.limit, l.taken = among, distances, cmp.Or(limit, defaultLimit), 0
+	l.found.Store(0)
+	for w := range l.loop.All {
+		w.chunk, w.used, w.records = nil, 0, w.records[:0]
+	}
+	return nil
+}
+
+func (l *Lists[L]) overflowed() bool { return l.found.Load() > int64(l.limit) }
+
+// finish checks the limit, and lets go of the memory that this search was far from needing.
+func (l *Lists[L]) finish() error {
+	for w := range l.loop.All {
+		l.found.Add(int64(w.used))
+		w.chunk = nil
+	}
+	if l.overflowed() {
+		l.chunks, l.loop = nil, parallel.Loop[Lists[L], worker[L]]{}
+		return fmt.Errorf("%w: the limit is %d", ErrTooMany, l.limit)
+	}
+	if keep := 2*l.taken + 4; keep < len(l.chunks) {
+		l.chunks = slices.Delete(l.chunks, keep, len(l.chunks))
+	}
+	return nil
+}
+
+// release drops what would keep the trees, or the caller's queries, alive.
+func (l *Lists[L]) release() {
+	l.among, l.of, l.from, l.shapes, l.rays = Selection{}, store.Filter{}, Layer{}, nil, nil
+	for w := range l.loop.All {
+		w.scan, w.scans = query.Scan{}, [len(w.scans)]query.Scan{}
+	}
+}
+
+// reserve makes room in the worker's chunk for n more results.
+func (w *worker[L]) reserve(n int) {
+	if w.chunk == nil || w.used+n > len(w.chunk.ids) {
+		w.nextChunk(n)
+	}
+}
+
+// nextChunk takes a chunk with room for n. The first few are small, for small worlds.
+func (w *worker[L]) nextChunk(n int) {
+	l := w.lists
+	l.found.Add(int64(w.used))
+	l.mu.Lock()
+	if l.taken == len(l.chunks) {
+		l.chunks = append(l.chunks, new(chunk[L]))
+	}
+	c := l.chunks[l.taken]
+	w.chunk, w.index, w.used = c, uint32(l.taken), 0
+	l.taken++
+	l.mu.Unlock()
+
+	// Several of the longest lists fit, so that little is left over.
+	if size := max(512<<min(w.index, 6), min(8*n, n+1<<20)); len(c.ids) < n || len(c.ids) > 64*size {
+		*c = chunk[L]{ids: make([]uint64, size), layers: make([]L, size), oneLayer: true}
+	}
+	if l.distances {
+		c.distances = memory.Sized(c.distances, len(c.ids))
+	}
+	if len(l.among.Layers) != 1 {
+		c.oneLayer = false
+	} else if layer := L(l.among.Layers[0].ID); !c.oneLayer || c.layers[0] != layer {
+		for i := range c.layers {
+			c.layers[i] = layer
+		}
+		c.oneLayer = true
+	}
+}
+
+// put adds a result, for which there must be room.
+func (w *worker[L]) put(r query.Ranked) {
+	c := w.chunk
+	if c.ids[w.used], c.layers[w.used] = r.ID, L(r.Layer); w.lists.distances {
+		c.distances[w.used] = r.Distance
+	}
+	w.used++
+}
+
+// putRanked makes a list of some results.
+func (w *worker[L]) putRanked(list []query.Ranked) order.Record {
+	w.reserve(len(list))
+	for _, r := range list {
+		w.put(r)
+	}
+	return w.last(len(list))
+}
+
+// last returns the record of a list that is the last n results.
+func (w *worker[L]) last(n int) order.Record {
+	return order.Record{Other: uint64(w.used-n)<<32 | uint64(w.used), Tag: w.index}
+}
+
+// best returns a collector of the k first results, in the worker's memory.
+func (w *worker[L]) best(k int) query.Best[query.Ranked] {
+	same := func(r query.Ranked) query.Ranked { return r }
+	return query.Best[query.Ranked]{List: w.ranked[:0], K: k, Wrap: same, Peek: same}
+}

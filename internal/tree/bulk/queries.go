@@ -1,0 +1,173 @@
+package bulk
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/memory"
+	"github.com/vicinity/vicinity/internal/order"
+	"github.com/vicinity/vicinity/internal/parallel"
+	"github.com/vicinity/vicinity/internal/tree/query"
+)
+
+// From sortedLeast entries on, the trees outgrow a core's cache, and queries are
+// faster in spatial order than it costs to put them in it.
+const sortedLeast = 20_000
+
+type querySearch struct {
+	shapes []geom.Shape
+	rays   []geom.Ray
+	first  int // hits to keep of each ray
+
+	// The queries' indices are in Other.
+	given, ordered []order.Record
+	curve          order.Curve
+	spatial        bool
+}
+
+type queryScratch struct {
+	scans [3]query.Scan // of the present shape and the next two
+	ids   []uint64
+	ends  []int // of each layer's
+}
+
+// FindInShapes gives each shape the entries that touch it, by layer and ID. r may be nil.
+func (l *Lists[L]) FindInShapes(r parallel.Runner, shapes []geom.Shape, among Selection, limit int) error {
+	l.Clear()
+	for i := range shapes {
+		if err := shapes[i].Err(); err != nil {
+			return fmt.Errorf("shape %d: %w", i, err)
+		}
+	}
+	if err := l.begin(r, among, false, limit); err != nil {
+		return err
+	}
+	l.shapes = shapes
+	return l.run(r, len(shapes), (*Lists[L]).searchShapes)
+}
+
+// FindOnRays gives each ray the first k entries that it touches, or all if k is 0.
+func (l *Lists[L]) FindOnRays(r parallel.Runner, rays []geom.Ray, k int, among Selection, limit int) error {
+	if l.Clear(); k < 0 {
+		return fmt.Errorf("%w: k is %d", geom.ErrInvalid, k)
+	}
+	for i := range rays {
+		if err := rays[i].Err(); err != nil {
+			return fmt.Errorf("ray %d: %w", i, err)
+		}
+	}
+	if err := l.begin(r, among, true, limit); err != nil {
+		return err
+	}
+	if l.rays, l.first = rays, k; k == 0 {
+		l.first = math.MaxInt
+	}
+	return l.run(r, len(rays), (*Lists[L]).searchRays)
+}
+
+func (l *Lists[L]) run(r parallel.Runner, n int, search func(l *Lists[L], lo, hi int, w *worker[L])) error {
+	defer l.release()
+	entries, bounds := 0, geom.Box{}
+	for _, layer := range l.among.Layers {
+		if b, _ := layer.Bounds(); layer.Len() > entries {
+			entries, bounds = layer.Len(), b
+		}
+	}
+	l.byEntry, l.spatial, l.curve, l.given = false, entries >= sortedLeast, order.NewCurve(bounds), memory.Sized(l.given, n)
+	if l.spatial {
+		l.loop.Each(l, n, 1024, (*Lists[L]).locate)
+		l.unsorted = l.unsorted[:0]
+		for i, parts := 0, l.loop.Workers(); i < parts; i++ {
+			l.unsorted = append(l.unsorted, l.given[n/parts*i+min(i, n%parts):n/parts*(i+1)+min(i+1, n%parts)])
+		}
+		l.ordered = l.sorter.Sort(r, l.ordered, l.unsorted)
+	}
+	// The lists get their length last, as a shape may panic.
+	l.records = memory.Sized(l.records, n)[:0]
+	l.loop.Each(l, n, 32, search)
+	err := l.finish()
+	if err == nil {
+		l.records = l.records[:n]
+	}
+	return err
+}
+
+func (l *Lists[L]) locate(lo, hi int, _ *worker[L]) {
+	for i := lo; i < hi; i++ {
+		var at geom.Vec
+		if l.rays != nil {
+			at = l.rays[i].Origin()
+		} else {
+			at = l.shapes[i].Bounds().Center()
+		}
+		l.given[i] = order.Record{ID: l.curve.Place(at), Other: uint64(i)}
+	}
+}
+
+// query returns the index of the query whose turn is the ith.
+func (l *Lists[L]) query(i int) int {
+	if l.spatial {
+		return int(l.ordered[i].Other)
+	}
+	return i
+}
+
+// searchShapes keeps three in flight, a step apart, so that each finds in the cache
+// what its last step asked for.
+func (l *Lists[L]) searchShapes(lo, hi int, w *worker[L]) {
+	w.lists = l
+	layers, records := l.among.Layers, l.records[:cap(l.records)]
+	scan := func(i int) *query.Scan { return &w.scans[i%len(w.scans)] }
+	for i := lo - 2; i < hi && !l.overflowed(); i++ {
+		if i+2 < hi && len(layers) > 0 {
+			scan(i+2).Set(&l.shapes[l.query(i+2)], l.among.Filter)
+			scan(i + 2).Open(layers[0].View)
+		}
+		if i+1 >= lo && i+1 < hi && len(layers) > 0 {
+			scan(i + 1).SelectLeaves()
+		}
+		if i >= lo {
+			records[l.query(i)] = w.listHits(scan(i))
+		}
+	}
+}
+
+// listHits makes a list of the hits of a scan, which is open on the first layer.
+func (w *worker[L]) listHits(s *query.Scan) order.Record {
+	layers := w.lists.among.Layers
+	w.ids, w.ends = w.ids[:0], w.ends[:0]
+	for i, layer := range layers {
+		if i > 0 {
+			s.Start(layer.View)
+		}
+		w.ids = s.AppendIDs(w.ids)
+		w.ends = append(w.ends, len(w.ids))
+	}
+	w.reserve(len(w.ids))
+	first := 0
+	for i, end := range w.ends {
+		ids := w.ids[first:end]
+		out, outLayers := w.chunk.ids[w.used:][:len(ids)], w.chunk.layers[w.used:][:len(ids)]
+		for at, from := range w.sorter.Sort(layers[i].Base.Kernels, ids) {
+			out[at], outLayers[at] = ids[from], L(layers[i].ID)
+		}
+		first, w.used = end, w.used+len(ids)
+	}
+	return w.last(len(w.ids))
+}
+
+func (l *Lists[L]) searchRays(lo, hi int, w *worker[L]) {
+	w.lists = l
+	var cast query.Cast
+	for i := lo; i < hi && !l.overflowed(); i++ {
+		at, best := l.query(i), w.best(l.first)
+		_ = cast.Set(&l.rays[at]) // they have been checked
+		for _, layer := range l.among.Layers {
+			cast.Filter, cast.Layer = l.among.Filter, uint32(layer.ID)
+			cast.Run(layer.View, best.Keep)
+		}
+		w.ranked = best.Sorted()
+		l.records[:cap(l.records)][at] = w.putRanked(w.ranked)
+	}
+}
