@@ -16,9 +16,10 @@ const (
 // polygon holds rings and a tree of boxes over them. The boxes are 3D, so that
 // one tree serves both ground planes.
 type polygon struct {
-	vertices []Vec  // every ring, its first vertex repeated at its end
-	rings    []ring // in the order given
-	nodes    []node // in preorder: groups of parts, then of a part's rings, then runs of edges
+	vertices []Vec         // every ring, its first vertex repeated at its end
+	rings    []ring        // in the order given
+	nodes    []node        // in preorder: groups of parts, then of a part's rings, then runs of edges
+	grid     *interiorGrid // nil in a small one
 }
 
 type ring struct{ first, last, part int32 }
@@ -59,6 +60,7 @@ func MultiPolygon(parts ...[][]Vec) Shape {
 	} else {
 		g.addParts(items)
 	}
+	g.grid = newGrid(g)
 	s := groundShape(kindPolygon, Vec{})
 	s.ref = g.share()
 	return s
@@ -76,7 +78,7 @@ type together[N, V any] struct { // the parameters are array types
 // share returns what a shape keeps of g.
 func (g *polygon) share() *shared {
 	fill := func(s *shared, p *polygon, nodes []node, vertices []Vec) *shared {
-		*p = polygon{append(vertices, g.vertices...), g.rings, append(nodes, g.nodes...)}
+		*p = polygon{append(vertices, g.vertices...), g.rings, append(nodes, g.nodes...), nil}
 		s.polygon = p
 		return s
 	}
@@ -198,6 +200,11 @@ func (g *polygon) equal(h *polygon) bool {
 // is clear of the box needs no descent: it crosses the line to the right of
 // the box an odd number of times exactly if its two ends are on opposite sides.
 func (g *polygon) against(q *probe, plane Plane) place {
+	if g.grid != nil && g.grid.plane == plane {
+		if where, known := g.grid.place(&q.local); known {
+			return where
+		}
+	}
 	part := int32(-1)
 	for i := int32(0); int(i) < len(g.nodes); {
 		n := &g.nodes[i]

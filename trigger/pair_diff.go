@@ -5,14 +5,17 @@ import (
 
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/eval"
+	"github.com/vicinity/vicinity/internal/jobrun"
+	"github.com/vicinity/vicinity/internal/memory"
+	"github.com/vicinity/vicinity/internal/order"
+	"github.com/vicinity/vicinity/zones"
 )
 
 // pairParallel is the least number of pairs, or events, worth waking a worker for.
 const pairParallel = 2048
 
-// pairsReused is the most pairs, or events, whose buffers are worth their memory.
-// Past it each buffer is dropped as soon as it has served, and events are merged
-// as they are read.
+// pairsReused is the most pairs whose buffers are worth their memory. Past it each
+// buffer is dropped as soon as it has served.
 const pairsReused = 1 << 22
 
 // grainFor returns the grain of a loop over n parts that come to so much work.
@@ -23,180 +26,171 @@ func grainFor(n, work int) int {
 	return 1
 }
 
-// pairDiffer turns what a search found into the next set of pairs, and events. It
-// compares each bucket with the last evaluation's and sorts the changes, and then
-// merges the buckets' changes, two runs at a time. Both steps run in parallel.
+// pairDiffer turns what a search found into the next set of pairs, and events.
 type pairDiffer struct {
 	searcher *pairSearcher
+	runner   *jobrun.Runner
 	pool     eval.Pool[pairDiffWorker]
+	sorter   order.Records
 
-	old, spare *pairSet // compare fills the spare
-	changes    [pairBuckets][]pairKey
-	peak       int // the most pairs that the buffers have held
+	events []pairKey
+	enters int
 
-	runs  [][]pairKey // the events, in sorted runs; mostly one
-	count int         // of the events
+	spareBase, spareEdits *pairList
+	lists                 [][]pairKey // to sort
+	carried               []pairKey
+	peak                  int // the most pairs that the buffers have held
 
-	// The merge in progress.
-	events, merged []pairKey
-	starts         [pairBuckets + 1]int // of each bucket's events
-	width          int                  // buckets in each run that is being merged
+	// The comparison in progress. Each part is walked twice: to count, then to list.
+	parts   []pairPart
+	listing bool
 }
 
-type pairDiffWorker struct {
-	*pairDiffer
-	met []bool // which of the old pairs of a bucket were found again
+// pairPart is the old and the new pairs in one range of keys.
+type pairPart struct {
+	old, now      []pairKey
+	first, events int
 }
+
+type pairDiffWorker struct{ *pairDiffer }
 
 func (d *pairDiffer) init(hub *cut.Hub, searcher *pairSearcher) {
-	d.searcher = searcher
+	d.searcher, d.runner = searcher, jobrun.NewRunner(hub.Sched, "trigger.pairs")
 	d.pool.Init(hub, "trigger.pairs", func(w *pairDiffWorker) { w.pairDiffer = d })
 }
 
-// compare returns the set that follows old.
-func (d *pairDiffer) compare(old *pairSet, found int) *pairSet {
-	if d.spare == nil || d.spare.readers.Load() != 0 {
-		d.spare = new(pairSet)
+// take returns a spare list to fill.
+func take(spare **pairList) *pairList {
+	l := *spare
+	if *spare = nil; l == nil || l.readers.Load() != 0 {
+		return new(pairList)
 	}
-	d.old, d.spare.seed, d.spare.count = old, old.seed, 0
-	d.pool.Run(pairBuckets, grainFor(pairBuckets, old.count+found), (*pairDiffWorker).compareRange)
-	for i := range d.spare.buckets {
-		d.spare.count += len(d.spare.buckets[i].keys)
+	l.keys = l.keys[:0]
+	return l
+}
+
+// recycle keeps the lists that a set no longer needs, once next is current.
+func (d *pairDiffer) recycle(old, next pairSet) {
+	if old.base != next.base {
+		d.spareBase = old.base
 	}
-	d.old = nil
-	return d.spare
+	if old.edits != next.edits {
+		d.spareEdits = old.edits
+	}
+}
+
+// sorted returns what the search found and some more, in order, in dst's memory.
+func (d *pairDiffer) sorted(dst, more []pairKey) []pairKey {
+	d.lists = append(d.lists[:0], more)
+	for w := range d.searcher.pool.All {
+		if d.lists = append(d.lists, w.found); d.peak > pairsReused {
+			w.found = nil
+		}
+	}
+	defer clear(d.lists)
+	return d.sorter.Sort(d.runner, dst, d.lists)
+}
+
+// replace returns the set that follows old after a whole search, and lists the events.
+// Pairs with no member in a changed layer carry over.
+func (d *pairDiffer) replace(old pairSet, changed zones.LayerSet) pairSet {
+	before := old.base.keys
+	if len(old.edits.keys) > 0 {
+		before = appendExclusive(nil, before, old.edits.keys)
+	}
+	d.carried = d.carried[:0]
+	for i := 0; i < len(before) && changed != ^zones.LayerSet(0); i++ {
+		if k := &before[i]; changed&(1<<k.Layer|1<<k.OtherLayer) == 0 {
+			d.carried = append(d.carried, *k)
+		}
+	}
+	base := take(&d.spareBase)
+	base.keys = d.sorted(base.keys, d.carried)
+	d.compare(before, base.keys)
+	return pairSet{base, take(&d.spareEdits), len(base.keys)}
+}
+
+func (d *pairDiffer) compare(old, now []pairKey) {
+	size := max(pairParallel, (len(old)+len(now))/(16*d.pool.Workers()))
+	for d.parts = d.parts[:0]; len(old)+len(now) > 0; {
+		i, j := len(old), len(now)
+		if len(old) > size && (len(now) <= size || old[size].Compare(now[size]) < 0) {
+			j, _ = slices.BinarySearchFunc(now, old[size], pairKey.Compare)
+			i = size
+		} else if len(now) > size {
+			i, _ = slices.BinarySearchFunc(old, now[size], pairKey.Compare)
+			j = size
+		}
+		d.parts, old, now = append(d.parts, pairPart{old: old[:i], now: now[:j]}), old[i:], now[j:]
+	}
+	defer clear(d.parts)
+	d.listing = false
+	d.pool.Run(len(d.parts), 1, (*pairDiffWorker).compareRange)
+	n := 0
+	for i := range d.parts {
+		p := &d.parts[i]
+		p.first, n, d.enters = n, n+p.events, d.enters+(p.events+len(p.now)-len(p.old))/2
+	}
+	d.events, d.listing = memory.Sized(d.events, n), true
+	d.pool.Run(len(d.parts), 1, (*pairDiffWorker).compareRange)
 }
 
 func (d *pairDiffWorker) compareRange(lo, hi int) {
-	seed := d.old.seed
 	for i := lo; i < hi; i++ {
-		old, now := &d.old.buckets[i], &d.spare.buckets[i]
-		keys := d.gather(now.keys[:0], i)
-		met, n := withLen(d.met[:0], len(old.keys)), 0
-		for j, k := range keys {
-			if at := old.find(k, seed); at >= 0 {
-				met[at] = true
-			} else {
-				keys[j].kind, n = Enter, n+1
-			}
+		p, n := &d.parts[i], 0
+		if d.listing && p.events == 0 {
+			continue
 		}
-		enters := n
-		for at, k := range old.keys {
-			switch {
-			case met[at]:
-			case d.searcher.changed&(1<<k.layerA|1<<k.layerB) == 0:
-				keys, met[at] = append(keys, k), true
-			default:
-				n++
+		exclusive(p.old, p.now, func(k pairKey, isNew bool) bool {
+			if k.Tag = uint32(Leave) - uint32(bit(isNew)); d.listing {
+				d.events[p.first+n] = k
 			}
-		}
-		// Counting came first, since a list that grows leaves four times its size as garbage.
-		changes := slices.Grow(d.changes[i][:0], n)
-		for j := 0; len(changes) < enters; j++ {
-			if keys[j].kind == Enter {
-				changes, keys[j].kind = append(changes, keys[j]), 0
-			}
-		}
-		for at := 0; len(changes) < n; at++ {
-			if k := old.keys[at]; !met[at] {
-				k.kind = Leave
-				changes = append(changes, k)
-			}
-		}
-		slices.SortFunc(changes, pairKey.compare)
-		now.keys, d.changes[i], d.met = eval.Trim(keys), changes, met
-		now.index(seed)
+			n++
+			return true
+		})
+		p.events = n
 	}
 }
 
-// gather appends what the search found in a bucket.
-func (d *pairDiffWorker) gather(keys []pairKey, bucket int) []pairKey {
-	n := 0
-	for finder := range d.searcher.pool.All {
-		n += len(finder.found[bucket])
-	}
-	keys = slices.Grow(keys, n)
-	for finder := range d.searcher.pool.All {
-		if keys = append(keys, finder.found[bucket]...); d.peak > pairsReused {
-			finder.found[bucket] = nil
+// amend returns the set that follows old after a search around the movers, and lists
+// the events. That search tags a pair with Leave if it is in doubt, and also lists it
+// if it still overlaps: with Enter if it is new, or else with no tag.
+func (d *pairDiffer) amend(old pairSet) pairSet {
+	found := d.sorted(d.events, nil)
+	for d.events = found[:0]; len(found) > 0; {
+		k := found[0]
+		for ; len(found) > 0 && found[0].Compare(k) == 0; found = found[1:] {
+			k.Tag = min(k.Tag, found[0].Tag)
+		}
+		if k.Tag != 0 {
+			d.events, d.enters = append(d.events, k), d.enters+bit(Kind(k.Tag) == Enter)
 		}
 	}
-	return keys
+	if len(d.events) == 0 {
+		return old
+	}
+	next := pairSet{old.base, take(&d.spareEdits), old.count + 2*d.enters - len(d.events)}
+	next.edits.keys = appendExclusive(next.edits.keys, old.edits.keys, d.events)
+	// At this length, the copies of the edits have cost about as much as one of the base.
+	if n := float64(len(next.edits.keys)); n*n > 2*float64(len(d.events))*float64(len(old.base.keys)) {
+		next.base = take(&d.spareBase)
+		next.base.keys, next.edits.keys = appendExclusive(next.base.keys, old.base.keys, next.edits.keys), next.edits.keys[:0]
+	}
+	return next
 }
 
 // reset drops the last evaluation's events.
-func (d *pairDiffer) reset() {
-	clear(d.runs)
-	d.runs, d.count = d.runs[:0], 0
-}
+func (d *pairDiffer) reset() { d.events, d.enters = eval.Reuse(d.events, d.peak+1024), 0 }
 
-// trim drops every buffer if they are too large to keep for so many pairs. The
-// runs hold on to the events.
-func (d *pairDiffer) trim(pairs int) {
-	if d.peak > pairsReused || eval.Oversized(d.peak, pairs+1024) {
+// trim drops every buffer if they are too large to keep for a set. It returns the
+// set, with no more room than it needs.
+func (d *pairDiffer) trim(s pairSet) pairSet {
+	if d.peak > pairsReused || eval.Oversized(d.peak, s.count+1024) {
 		d.searcher.pool.Release()
-		d.pool.Release()
-		d.spare, d.changes, d.events, d.merged, d.peak = nil, [pairBuckets][]pairKey{}, nil, nil, 0
-	}
-}
-
-// each yields the events in order.
-func (d *pairDiffer) each(yield func(PairEvent) bool) {
-	var room [pairBuckets][]pairKey
-	runs := append(room[:0], d.runs...)
-	byHead := func(a, b []pairKey) int { return a[0].compare(b[0]) }
-	for slices.SortFunc(runs, byHead); len(runs) > 0; {
-		k, rest := runs[0][0], runs[0][1:]
-		if !yield(PairEvent{k.pair(), k.kind}) {
-			return
+		d.spareBase, d.spareEdits, d.carried, d.sorter, d.peak = nil, nil, nil, order.Records{}, 0
+		if eval.Oversized(cap(s.base.keys)+cap(s.edits.keys), s.count) {
+			return newPairSet(slices.Clone(appendExclusive(nil, s.base.keys, s.edits.keys)))
 		}
-		if len(rest) == 0 {
-			runs = runs[1:]
-			continue
-		}
-		at := 0
-		if len(runs) > 1 {
-			at, _ = slices.BinarySearchFunc(runs[1:], rest, byHead)
-			copy(runs, runs[1:at+1])
-		}
-		runs[at] = rest
 	}
-}
-
-// order makes the buckets' sorted changes the events.
-func (d *pairDiffer) order() {
-	for i, changes := range &d.changes {
-		d.starts[i+1] = d.starts[i] + len(changes)
-	}
-	n := d.starts[pairBuckets]
-	if d.count = n; n == 0 || n > pairsReused {
-		d.runs = slices.DeleteFunc(append(d.runs, d.changes[:]...), func(run []pairKey) bool { return len(run) == 0 })
-		return
-	}
-	d.events, d.merged = slices.Grow(d.events[:0], n)[:n], slices.Grow(d.merged[:0], n)[:n]
-	for d.width = 1; d.width < pairBuckets; d.width *= 2 {
-		merges := pairBuckets / (2 * d.width)
-		d.pool.Run(merges, grainFor(merges, n/4), (*pairDiffWorker).mergeRange)
-		d.events, d.merged = d.merged, d.events
-	}
-	d.runs = append(d.runs, d.events)
-}
-
-func (d *pairDiffWorker) mergeRange(lo, hi int) {
-	for i := lo; i < hi; i++ {
-		first := 2 * i * d.width
-		start, mid, end := d.starts[first], d.starts[first+d.width], d.starts[first+2*d.width]
-		a, b, out := d.events[start:mid], d.events[mid:end], d.merged[start:end]
-		if d.width == 1 {
-			a, b = d.changes[first], d.changes[first+1]
-		}
-		for ; len(a) > 0 && len(b) > 0; out = out[1:] {
-			if a[0].compare(b[0]) < 0 {
-				out[0], a = a[0], a[1:]
-			} else {
-				out[0], b = b[0], b[1:]
-			}
-		}
-		copy(out[copy(out, a):], b)
-	}
+	return s
 }

@@ -37,23 +37,27 @@ func (ps *Pairs) evaluate(c eval.Call[struct{}]) error {
 	if !paused && searcher.noteChanges(o) {
 		searcher.foundWith = nil // until it has succeeded
 		limit := cmp.Or(o.Limit, pairDefaultLimit)
-		found := searcher.search(o, old, limit)
-		if differ.peak = max(differ.peak, old.count, found); found <= limit {
-			now = differ.compare(old, found)
+		found, sparse := searcher.search(o, old, limit)
+		switch differ.peak = max(differ.peak, old.count, found); {
+		case found > limit:
+		case sparse:
+			now = differ.amend(old)
+		default:
+			now = differ.replace(old, searcher.changed)
 		}
 		if max(found, now.count) > limit {
-			differ.trim(old.count)
+			differ.trim(old)
+			differ.reset()
 			return fmt.Errorf("%w: the limit is %d", ErrTooManyPairs, limit)
 		}
-		differ.order()
-		searcher.foundWith, differ.spare = o, old
-		differ.trim(now.count)
+		differ.recycle(old, now)
+		searcher.foundWith, now = o, differ.trim(now)
 	}
 
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	s, enters := &ps.stats, (differ.count+now.count-old.count)/2
+	s := &ps.stats
 	ps.current, s.Pairs, s.Searches, s.Duration = now, now.count, searcher.searches, time.Since(start)
-	s.Evaluations, s.Enters, s.Leaves = s.Evaluations+1, s.Enters+uint64(enters), s.Leaves+uint64(differ.count-enters)
+	s.Evaluations, s.Enters, s.Leaves = s.Evaluations+1, s.Enters+uint64(differ.enters), s.Leaves+uint64(len(differ.events)-differ.enters)
 	return nil
 }

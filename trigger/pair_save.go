@@ -30,28 +30,24 @@ func (ps *Pairs) write(w *codec.Writer) {
 }
 
 func (ps *Pairs) read(r *codec.Reader, _ uint64) (install func()) {
-	tick, paused, set := r.Uint(), r.Bool(), newPairSet()
+	tick, paused := r.Uint(), r.Bool()
 	o := PairOptions{Limit: r.Int(pairMaxLimit), Filter: r.Filter()}
 	if o.Filter.SkipDisabled = r.Bool(); r.Bool() {
 		o.Against = new(r.Filter())
 		o.Against.SkipDisabled = r.Bool()
 	}
-	set.count = r.Len(4)
+	var keys []pairKey
 	var last pairKey // below every pair
-	for i := 0; i < set.count && r.Err == nil; i++ {
+	for n := r.Len(4); len(keys) < n && r.Err == nil; {
 		a, b := r.Hit(), r.Hit()
 		k := pairOf(a, b)
-		r.Require(a.Compare(b) < 0 && last.compare(k) < 0, "a pair is impossible or out of order")
-		bucket := &set.buckets[set.bucketOf(k)]
-		bucket.keys, last = append(bucket.keys, k), k
-	}
-	for i := range set.buckets {
-		set.buckets[i].index(set.seed)
+		r.Require(a.Compare(b) < 0 && last.Compare(k) < 0, "a pair is impossible or out of order")
+		keys, last = append(keys, k), k
 	}
 	return func() {
 		ps.base.Restore(tick, true)
+		set := ps.differ.trim(newPairSet(keys))
 		ps.differ.reset()
-		ps.differ.trim(set.count)
 		ps.mu.Lock()
 		defer ps.mu.Unlock()
 		o.Oriented = ps.options.Oriented

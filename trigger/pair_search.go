@@ -2,6 +2,7 @@ package trigger
 
 import (
 	"cmp"
+	"slices"
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/internal/cut"
@@ -16,7 +17,7 @@ import (
 const pairTally = 4096
 
 // pairSearcher finds the pairs that have a member in a layer that changed, and
-// leaves them with its workers, in buckets by hash.
+// leaves them with its workers.
 type pairSearcher struct {
 	hub  *cut.Hub
 	pool eval.Pool[pairWorker]
@@ -28,7 +29,10 @@ type pairSearcher struct {
 
 	// The evaluation in progress.
 	changed  zones.LayerSet // pairs with no member in one of these carry over
-	old      *pairSet
+	since    uint64         // the cut that those were found in, if the options are the same
+	known    bool
+	sparse   bool // only the movers' pairs are looked for
+	old      pairSet
 	searches int
 	limit    int
 	tallied  atomic.Int64 // pairs found by all workers, short by up to pairTally each
@@ -40,6 +44,8 @@ type pairSearcher struct {
 	// side's part, so that a pair could be found twice.
 	mirrored bool
 	claimed  atomic.Int64 // groups of the first side's entries that workers have taken
+	changes  cut.Changes  // of one side,
+	moving   int          // which is this
 }
 
 type pairSide struct {
@@ -51,8 +57,8 @@ type pairSide struct {
 
 type pairWorker struct {
 	ps           *pairSearcher
-	found        [pairBuckets][]pairKey
-	count        int
+	found        []pairKey
+	change       query.Change
 	outer, inner query.Scan
 	pairRefiner
 }
@@ -81,27 +87,35 @@ func (ps *pairSearcher) noteChanges(o *PairOptions) bool {
 			ps.changed |= zones.Only(vs.Layer())
 		}
 	}
-	if o != ps.foundWith {
+	if ps.known = o == ps.foundWith; !ps.known || ps.changed == 1<<len(c.Now.Layers)-1 {
 		ps.changed = ^zones.LayerSet(0)
 	}
-	ps.foundAt = c.Seq
+	ps.since, ps.foundAt = ps.foundAt, c.Seq
 	return ps.changed&(eval.Layers(o.Filter)|eval.Layers(*cmp.Or(o.Against, &o.Filter))) != 0
 }
 
-// search returns how many it found. It gives up soon after passing the limit.
-func (ps *pairSearcher) search(o *PairOptions, old *pairSet, limit int) (found int) {
-	ps.old, ps.limit = old, limit
+// search returns how many it found, and whether it looked around the movers only. It
+// gives up soon after passing the limit.
+func (ps *pairSearcher) search(o *PairOptions, old pairSet, limit int) (found int, sparse bool) {
+	ps.old, ps.limit, ps.sparse = old, limit, ps.known && ps.fewMoved(o)
+	if found = ps.searchLayers(o); ps.sparse && found > limit { // it finds some pairs twice
+		ps.sparse, ps.searches = false, 0
+		found = ps.searchLayers(o)
+	}
+	ps.old = pairSet{}
+	return found, ps.sparse
+}
+
+func (ps *pairSearcher) searchLayers(o *PairOptions) (found int) {
 	ps.tallied.Store(0)
 	for w := range ps.pool.All {
-		for i := range w.found {
-			w.found[i] = w.found[i][:0]
-		}
+		w.found = w.found[:0]
 	}
 	other := cmp.Or(o.Against, &o.Filter)
 	first, second, layers := eval.Layers(o.Filter), eval.Layers(*other), ps.hub.Cut.Now.Layers
 	for a := range layers {
 		for b := range layers {
-			if first>>a&(second>>b)&1 == 0 || ps.changed&(1<<a|1<<b) == 0 || layers[a].View.Len() == 0 || layers[b].View.Len() == 0 {
+			if first>>a&(second>>b)&1 == 0 || ps.changed&(1<<a|1<<b) == 0 {
 				continue
 			}
 			ps.sides = [2]pairSide{ps.side(o, a, &o.Filter), ps.side(o, b, other)}
@@ -109,9 +123,9 @@ func (ps *pairSearcher) search(o *PairOptions, old *pairSet, limit int) (found i
 			ps.searchSides()
 		}
 	}
-	ps.sides, ps.join, ps.old = [2]pairSide{}, query.Join{}, nil // they would keep old versions alive
+	ps.sides, ps.join, ps.changes = [2]pairSide{}, query.Join{}, cut.Changes{} // they would keep old versions alive
 	for w := range ps.pool.All {
-		found, w.count, w.outer, w.inner = found+w.count, 0, query.Scan{}, query.Scan{}
+		found, w.outer, w.inner = found+len(w.found), query.Scan{}, query.Scan{}
 		clear(w.bodies)
 	}
 	return found
@@ -133,11 +147,15 @@ func (ps *pairSearcher) searchSides() {
 	a, b := &ps.sides[0], &ps.sides[1]
 	work := a.view.Len() + b.view.Len()
 	switch {
+	case a.filter == b.filter && ps.mirrored && a.layer > b.layer:
+		return
+	case ps.sparse:
+		ps.searchAroundMovers()
+	case a.view.Len() == 0 || b.view.Len() == 0:
+		return
 	case a.filter != b.filter:
 		ps.claimed.Store(0)
 		ps.pool.Run(ps.pool.Workers(), grainFor(ps.pool.Workers(), work), (*pairWorker).probeAll)
-	case ps.mirrored && a.layer > b.layer:
-		return
 	default:
 		ps.join = query.Join{A: *a.view, B: *b.view, Self: a.layer == b.layer, Filter: a.filter}
 		ps.pool.Run(ps.join.Parts(), grainFor(ps.join.Parts(), work), (*pairWorker).joinRange)
@@ -211,8 +229,16 @@ func (w *pairWorker) add(a, b uint64) bool {
 func (w *pairWorker) keep(a, b uint64) bool {
 	ps := w.ps
 	k := pairOf(zones.Hit{ID: a, Layer: ps.sides[0].layer}, zones.Hit{ID: b, Layer: ps.sides[1].layer})
-	found := &w.found[ps.old.bucketOf(k)]
-	*found = append(*found, k)
-	w.count++
-	return w.count%pairTally != 0 || ps.tallied.Add(pairTally) <= int64(ps.limit)
+	if ps.sparse && !ps.old.has(k) {
+		k.Tag = uint32(Enter)
+	}
+	return w.list(k)
+}
+
+func (w *pairWorker) list(k pairKey) bool {
+	if len(w.found) == cap(w.found) { // append's small steps would leave four times the size as garbage
+		w.found = slices.Grow(w.found, len(w.found)+64)
+	}
+	w.found = append(w.found, k)
+	return len(w.found)%pairTally != 0 || w.ps.tallied.Add(pairTally) <= int64(w.ps.limit)
 }

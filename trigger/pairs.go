@@ -81,7 +81,7 @@ type Pairs struct {
 	// mu guards these, and is held only to copy or swap them.
 	mu      sync.Mutex
 	options *PairOptions // never changed in place
-	current *pairSet     // replaced only by a writer of the resource
+	current pairSet      // replaced only by a writer of the resource
 	stats   PairStats
 
 	// The resource guards the steps of an evaluation.
@@ -95,7 +95,7 @@ func NewPairs(index *zones.Index, o PairOptions) (*Pairs, error) {
 	if index == nil {
 		return nil, fmt.Errorf("%w: the index is nil", ErrPairs)
 	}
-	ps := &Pairs{current: newPairSet()}
+	ps := &Pairs{current: newPairSet(nil)}
 	ps.base.Init(index, "trigger.Pairs", ps.evaluate)
 	if err := ps.SetOptions(o); err != nil {
 		return nil, err
@@ -156,8 +156,13 @@ type PairEvent struct {
 // which reuses the buffer; a job that reads [Pairs.Resource] does both.
 func (ps *Pairs) Events() iter.Seq[PairEvent] {
 	return func(yield func(PairEvent) bool) {
-		if !ps.base.Stopped() {
-			ps.differ.each(yield)
+		if ps.base.Stopped() {
+			return
+		}
+		for _, k := range ps.differ.events {
+			if !yield(PairEvent{members(k), Kind(k.Tag)}) {
+				return
+			}
 		}
 	}
 }
@@ -173,10 +178,10 @@ func (ps *Pairs) Notify(fn func(kind Kind, member, other zones.Hit)) {
 
 // hold returns the pairs of the last evaluation, which stay as they are until
 // the caller takes itself off their readers.
-func (ps *Pairs) hold() *pairSet {
+func (ps *Pairs) hold() pairSet {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	ps.current.readers.Add(1)
+	ps.current.addReaders(1)
 	return ps.current
 }
 
@@ -184,21 +189,18 @@ func (ps *Pairs) hold() *pairSet {
 // evaluation.
 func (ps *Pairs) Overlapping(a, b zones.Hit) bool {
 	set := ps.hold()
-	defer set.readers.Add(-1)
-	k := pairOf(a, b)
-	return set.buckets[set.bucketOf(k)].find(k, set.seed) >= 0
+	defer set.addReaders(-1)
+	return set.has(pairOf(a, b))
 }
 
 // Append appends to dst the pairs of the last evaluation, ordered by A and then by B.
 func (ps *Pairs) Append(dst []zones.Pair) []zones.Pair {
-	set, first := ps.hold(), len(dst)
-	for i := range set.buckets {
-		for _, k := range set.buckets[i].keys {
-			dst = append(dst, k.pair())
-		}
-	}
-	set.readers.Add(-1)
-	slices.SortFunc(dst[first:], func(p, q zones.Pair) int { return pairOf(p.A, p.B).compare(pairOf(q.A, q.B)) })
+	set := ps.hold()
+	defer set.addReaders(-1)
+	exclusive(set.base.keys, set.edits.keys, func(k pairKey, _ bool) bool {
+		dst = append(dst, members(k))
+		return true
+	})
 	return dst
 }
 

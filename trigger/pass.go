@@ -77,15 +77,9 @@ func (ps passes) appendEntries(dst []zones.Hit, r *region) []zones.Hit {
 func (w *visitWorker) addPasses(r *region, changes []change) {
 	w.passed = slices.DeleteFunc(w.passed, func(h zones.Hit) bool {
 		_, cameOrWent := findChange(changes, h)
-		return cameOrWent
+		set := r.setOf(h.Layer)
+		return cameOrWent || set != nil && set.find(h.ID) >= 0
 	})
-	for i := 0; i <= len(r.more) && len(w.passed) > 0; i++ {
-		for _, id := range r.set(i).ids {
-			if at, stays := slices.BinarySearchFunc(w.passed, zones.Hit{ID: id, Layer: r.set(i).layer}, zones.Hit.Compare); stays {
-				w.passed = slices.Delete(w.passed, at, at+1)
-			}
-		}
-	}
 	for _, h := range w.passed {
 		w.changes = append(w.changes, change{h.ID, h.Layer, Enter}, change{h.ID, h.Layer, Leave})
 		w.kinds[Enter]++

@@ -63,6 +63,8 @@ func (w *visitWorker) visit(slot uint32, p *probe) {
 	queried := !r.live || t.stale.has(slot)
 	if queried {
 		w.query(r, p)
+	} else {
+		w.retest(slot, r)
 	}
 
 	enters := 0
@@ -73,6 +75,11 @@ func (w *visitWorker) visit(slot uint32, p *probe) {
 	if queried {
 		r.keep(w)
 		w.largest = max(w.largest, len(w.found))
+	} else {
+		r.amend(w.changes[first:])
+	}
+	if r.enters != r.leaves {
+		r.occupancy.Add(r.enters - r.leaves)
 	}
 	if r.def.Dwell > 0 || r.def.Swept || t.mustVisit.sharedHas(slot) {
 		w.addDwellsAndPasses(slot, first)

@@ -78,6 +78,7 @@ func (t *table) readRegion(rd *codec.Reader, h Handle, tick uint64, shapes *geom
 		}
 		slices.Sort(set.ids)
 		rd.Require(len(slices.Compact(set.ids)) == len(set.ids), "an occupant is repeated")
+		t.occupants += len(set.ids)
 		if r.occupancy.Add(int32(len(set.ids))); k == 0 {
 			r.first = set
 			continue

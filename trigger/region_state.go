@@ -40,12 +40,6 @@ type region struct {
 	waiting []stay // occupants that are yet to dwell, oldest first
 }
 
-// occupants is the IDs inside a region in one layer, in the order of the tree.
-type occupants struct {
-	ids   []uint64
-	layer zones.LayerID
-}
-
 // set returns the ith list of occupants, for i up to len(r.more).
 func (r *region) set(i int) *occupants {
 	if i == 0 {
@@ -89,13 +83,32 @@ func (r *region) appendOccupants(dst []zones.Hit) []zones.Hit {
 	return dst
 }
 
-func (r *region) occupantsIn(layer zones.LayerID) []uint64 {
+// setOf returns the list for a layer, or nil.
+func (r *region) setOf(layer zones.LayerID) *occupants {
 	for i := range 1 + len(r.more) {
 		if set := r.set(i); set.layer == layer {
-			return set.ids
+			return set
 		}
 	}
 	return nil
+}
+
+func (r *region) occupantsIn(layer zones.LayerID) []uint64 {
+	if set := r.setOf(layer); set != nil {
+		return set.ids
+	}
+	return nil
+}
+
+// amend applies some Enters and Leaves to the occupants.
+func (r *region) amend(changes []change) {
+	for _, c := range changes {
+		if set := r.setOf(c.layer); c.kind == Enter {
+			set.add(c.id)
+		} else {
+			set.remove(c.id)
+		}
+	}
 }
 
 // keep makes what the worker found the region's occupants.
@@ -103,7 +116,7 @@ func (r *region) keep(w *visitWorker) {
 	if !r.listsMatch(w.lists) {
 		sets := make([]occupants, max(1, len(w.lists)))
 		for i, l := range w.lists {
-			sets[i] = occupants{r.occupantsIn(l.layer), l.layer}
+			sets[i] = occupants{ids: r.occupantsIn(l.layer), layer: l.layer}
 		}
 		if r.first, r.more = sets[0], nil; len(sets) > 1 {
 			r.more = sets[1:]
@@ -111,18 +124,10 @@ func (r *region) keep(w *visitWorker) {
 	}
 	first := 0
 	for i, l := range w.lists {
-		if set, n := r.set(i), l.end-first; !l.same {
-			// Room for the usual swing of a count, which grows with its root.
-			room := n + n/4 + 24
-			if n > cap(set.ids) || cap(set.ids) > 4*room {
-				set.ids = make([]uint64, 0, room)
-			}
-			set.ids = append(set.ids[:0], w.found[first:l.end]...)
+		if !l.same {
+			r.set(i).replace(w.found[first:l.end])
 		}
 		first = l.end
-	}
-	if r.enters != r.leaves {
-		r.occupancy.Add(r.enters - r.leaves)
 	}
 }
 

@@ -92,6 +92,7 @@ func (rs *Regions) read(r *codec.Reader, version uint64, shapes *geom.Registry) 
 		rs.mu.Lock()
 		defer rs.mu.Unlock()
 		rs.registry, rs.table, rs.watcher.layers, rs.sweeper.passes = *g, *t, nil, waiting
+		rs.watcher.retests = retests{}
 		for _, p := range waiting {
 			if p.untested != nil {
 				p.untested.seq = rs.base.Hub.Cut.Seq - p.untested.seq

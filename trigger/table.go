@@ -15,6 +15,8 @@ type table struct {
 	schedule schedule
 	interest interest
 
+	occupants int // of them all
+
 	alive, following, sweeping bitset
 
 	stale     bitset // what is inside may have changed

@@ -43,6 +43,11 @@ func (v *visitor) run(withEnding bool) error {
 	for i, due := range t.schedule.due {
 		v.visited = append(v.visited, due&(t.stale[i]|t.mustVisit[i]))
 	}
+	for _, record := range v.watcher.retests.list {
+		if t.schedule.due.has(uint32(record.ID)) {
+			v.visited.add(uint32(record.ID))
+		}
+	}
 	if withEnding {
 		for _, slot := range t.ending {
 			v.visited.add(slot)
@@ -51,6 +56,7 @@ func (v *visitor) run(withEnding bool) error {
 	v.slots = t.locator.appendInOrder(eval.Reuse(v.slots, t.interest.dynamic+t.interest.static), v.visited)
 	err := v.pool.Guard(len(v.slots), max(8, len(v.slots)/(48*v.pool.Workers())), (*visitWorker).visitRange, (*visitWorker).fail)
 	for w := range v.pool.All {
+		t.occupants += int(w.kinds[Enter]) - int(w.kinds[Leave])
 		for _, slot := range w.failed {
 			t.schedule.giveBack(slot, t.regions[slot], v.tick)
 			v.visited.remove(slot)
@@ -60,6 +66,7 @@ func (v *visitor) run(withEnding bool) error {
 		t.stale[i] &^= visited
 	}
 	v.sweeper.passes.drop(v.visited)
+	v.watcher.retests.drop(v.visited)
 	return err
 }
 

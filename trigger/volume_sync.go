@@ -53,8 +53,12 @@ func (vs *Volumes) sync(batcher cut.Batcher[zones.Batch]) (err error) {
 	}
 	// Syncing a volume costs about as much as finding eight pairs.
 	vs.pool.Run(volumeShards, grainFor(volumeShards, 8*changes), (*volumeWorker).syncRange)
+	if vs.shown <= c.Seq {
+		vs.synced = eval.Reuse(vs.synced, changes)
+	}
+	vs.shown = c.Seq + 1
 	for w := range vs.pool.All {
-		if vs.shown = max(vs.shown, w.shown); w.err != nil {
+		if vs.synced, w.synced = append(vs.synced, w.synced...), eval.Reuse(w.synced, changes); w.err != nil {
 			err, w.err = fmt.Errorf("trigger: sync volumes: %w", w.err), nil
 		}
 	}
@@ -63,9 +67,9 @@ func (vs *Volumes) sync(batcher cut.Batcher[zones.Batch]) (err error) {
 
 // volumeWorker is one goroutine's share of a sync.
 type volumeWorker struct {
-	vs    *Volumes
-	shown uint64 // as in Volumes
-	err   error
+	vs     *Volumes
+	synced []uint64
+	err    error
 	// These are here so that a volumeWriter can take them without allocating.
 	batch      zones.Batch
 	categories [1]uint64
@@ -93,13 +97,13 @@ func (w *volumeWorker) sync(s *volumeShard, seq uint64) error {
 			p.from, p.before, p.was, p.breaks = seq+1, p.now, p.is, 0
 		}
 		p.now, p.is, p.breaks = r.Oriented(), !r.gone, p.breaks|r.breaks
-		r.dirty, r.breaks = false, 0
+		r.dirty, r.breaks, w.synced = false, 0, append(w.synced, r.ID)
 		if r.gone && !r.leaving {
 			r.leaving, s.leaving = true, append(s.leaving, r)
 		}
 	}
 	clear(s.dirty)
-	s.dirty, w.shown = s.dirty[:0], seq+1
+	s.dirty = s.dirty[:0]
 	return nil
 }
 

@@ -8,17 +8,18 @@ import (
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/order"
 	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/zones"
 )
 
-// watcher follows the index from cut to cut, to tell which regions need a query.
+// watcher follows the index from cut to cut, to tell what each region must look at.
 //
-// When few entries changed, each change is looked up among the regions, and
-// marks those in which its entry's standing changed. Otherwise all are marked.
-// Marked regions are then evaluated in the same way, so both give the same events.
+// When few entries changed, each change is looked up among the regions, and those in
+// which its entry's standing changed will test that entry again. Otherwise all regions
+// are marked stale, and will query.
 type watcher struct {
 	hub   *cut.Hub
 	table *table
@@ -27,9 +28,10 @@ type watcher struct {
 	seq         uint64 // of the last cut seen
 	layers      []layerWatch
 	all, static zones.LayerSet
+	retests     retests
 
 	// The comparison in progress.
-	diff        query.Diff
+	changes     cut.Changes
 	layer       zones.LayerID
 	crowdBudget atomic.Int64 // how many more regions to test in crowded places
 }
@@ -39,7 +41,8 @@ type watchWorker struct {
 	scan    query.Scan
 	change  query.Change
 	near    []uint32 // the regions around that change
-	testing *region  // the one of them whose shape is being asked
+	retests []order.Record
+	testing *region // the one of them whose shape is being asked
 }
 
 type layerWatch struct {
@@ -65,10 +68,10 @@ func (w *watcher) run(serial uint64) (sparse bool, err error) {
 	if c.Seq == w.seq && w.layers != nil {
 		return true, nil
 	}
-	consecutive := c.Seq == w.seq+1
+	last := w.seq
 	w.seq, w.layers, sparse = c.Seq, withLen(w.layers, len(c.Now.Layers)), true
-	// Looking a change up among the regions costs about half of what querying for one does.
-	budget := 2 * (t.schedule.everyTick.count() + len(t.schedule.queued))
+	// Looking a change up costs about as much as half a query, or as finding 48 occupants.
+	budget := 2*(t.schedule.everyTick.count()+len(t.schedule.queued)) + t.occupants/48
 	w.crowdBudget.Store(int64(leastCrowdBudget + 8*budget))
 	for i := range c.Now.Layers {
 		layer, wanted := &c.Now.Layers[i], t.interest.dynamic
@@ -81,28 +84,33 @@ func (w *watcher) run(serial uint64) (sparse bool, err error) {
 		if w.layers[i] = (layerWatch{layer.View.StateID(), serial}); wanted == 0 {
 			continue
 		}
-		if c.Before == nil || i >= len(c.Before.Layers) {
+		var known bool
+		if w.changes, known = w.hub.ChangesSince(last, i); !known {
 			sparse = false
 			continue
 		}
-		w.diff, w.layer = query.Diff{From: &c.Before.Layers[i].View, To: &layer.View}, zones.LayerID(i)
-		size := w.diff.Size(budget)
+		size := w.changes.Size(budget)
 		budget -= size
-		if sparse = sparse && consecutive && budget >= 0; sparse {
-			parts := w.diff.Parts()
+		if w.layer, sparse = zones.LayerID(i), sparse && budget >= 0; sparse {
+			parts := w.changes.Parts()
 			err = cmp.Or(err, w.pool.Guard(parts, max(1, parts*64/(size+1)), (*watchWorker).markRange, (*watchWorker).fail))
 			sparse = w.crowdBudget.Load() >= 0
 		}
 	}
-	if w.diff = (query.Diff{}); !sparse {
+	if w.changes = (cut.Changes{}); !sparse {
 		copy(t.stale, t.alive)
 	}
+	for worker := range w.pool.All {
+		w.retests.add(worker.retests)
+		worker.retests = eval.Reuse(worker.retests, len(worker.retests))
+	}
+	w.retests.tidy(t)
 	return sparse, err
 }
 
 func (w *watchWorker) markRange(parts *eval.Items) {
 	for ; parts.Next < parts.End; parts.Next++ {
-		w.diff.Each(parts.Next, &w.change, func(c *query.Change) {
+		w.changes.Each(parts.Next, &w.change, func(c *query.Change) {
 			if w.crowdBudget.Load() >= 0 {
 				w.mark(c, zones.Hit{ID: c.ID(), Layer: w.layer})
 			}
@@ -120,7 +128,7 @@ func (w *watchWorker) fail(parts *eval.Items) string {
 	return w.testing.name()
 }
 
-// mark marks the regions in which a change alters its entry's standing.
+// mark finds the regions in which a change alters its entry's standing.
 func (w *watchWorker) mark(c *query.Change, hit zones.Hit) {
 	t, kernels := w.table, w.hub.Kernels
 	w.near = w.near[:0]
@@ -157,7 +165,7 @@ func (w *watchWorker) mark(c *query.Change, hit zones.Hit) {
 			continue
 		}
 		if r.standing(&c.Old, c.Was) != r.standing(&c.New, c.Is) {
-			t.stale.sharedSet(w.near[i], true)
+			w.retests = append(w.retests, order.Record{ID: uint64(w.near[i]), Other: hit.ID, OtherLayer: uint8(hit.Layer)})
 		}
 	}
 	w.testing = nil

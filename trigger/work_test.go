@@ -75,13 +75,13 @@ func TestPairsThatAreBeingReadAreNotReused(t *testing.T) {
 	defer sched.Close()
 	index := zones.New(sched)
 	ps, err := NewPairs(index, PairOptions{})
-	var held *pairSet
+	var held pairSet
 	for id := range uint64(6) {
 		if err = errors.Join(err, index.Put(id, geom.Box{}), ps.Evaluate(id, index.Fence(id)).Wait()); id == 1 {
 			held = ps.hold()
 		}
 	}
-	if err != nil || held.count != 1 {
-		t.Errorf("the reader has %d pairs: %v", held.count, err)
+	if err != nil || len(held.base.keys)+len(held.edits.keys) != 1 {
+		t.Errorf("the reader has %v and %v: %v", held.base.keys, held.edits.keys, err)
 	}
 }

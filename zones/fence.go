@@ -92,6 +92,7 @@ func (x *Index) endTick(tick uint64) error {
 		return err
 	}
 	// The cut before last is done with, and its versions are the ones to reuse.
+	x.hub.KeepChanges()
 	x.forgetBefore()
 
 	// The layers are listed after the clock is read, or a write to a new layer

@@ -62,9 +62,10 @@ type Hub struct {
 	Closed atomic.Bool
 	Static atomic.Uint64 // a bit for each static layer
 
-	// Resource guards Cut: writer jobs replace it, and reader jobs may read it.
+	// Resource guards the rest: writer jobs change it, and reader jobs may read it.
 	Resource deps.Resource
 	Cut      Cut
+	backlog  backlog
 }
 
 // Link is embedded in an index, to give this module's packages its hub without

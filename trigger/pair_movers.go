@@ -1,0 +1,122 @@
+package trigger
+
+import (
+	"cmp"
+
+	"github.com/vicinity/vicinity/internal/eval"
+	"github.com/vicinity/vicinity/internal/tree/query"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/zones"
+)
+
+// entriesAMover is how many entries a whole search gets through in the time that
+// one mover's pairs take.
+const entriesAMover = 32
+
+// fewMoved reports whether the changes are known, and cheaper to follow than a whole search.
+func (ps *pairSearcher) fewMoved(o *PairOptions) bool {
+	c, watched := &ps.hub.Cut, eval.Layers(o.Filter)|eval.Layers(*cmp.Or(o.Against, &o.Filter))
+	budget, known := 0, true
+	for i := range c.Now.Layers {
+		if watched>>i&1 != 0 {
+			budget += c.Now.Layers[i].View.Len()
+		}
+	}
+	budget /= entriesAMover
+	for i := range c.Now.Layers {
+		if watched&ps.changed>>i&1 != 0 {
+			changes, ok := ps.hub.ChangesSince(ps.since, i)
+			if known = known && ok; known {
+				budget -= changes.Size(budget)
+			}
+		}
+	}
+	for _, vs := range o.Oriented {
+		if vs.shown > ps.since {
+			known, budget = known && vs.shown == c.Seq && ps.since == c.Seq-1, budget-len(vs.synced)
+		}
+	}
+	return known && budget >= 0
+}
+
+// searchAroundMovers lists the pairs that the changed entries of either side had and have.
+func (ps *pairSearcher) searchAroundMovers() {
+	for ps.moving = range ps.sides {
+		side := &ps.sides[ps.moving]
+		if ps.changed>>side.layer&1 == 0 || ps.moving == 1 && *side == ps.sides[0] {
+			continue
+		}
+		ps.changes, _ = ps.hub.ChangesSince(ps.since, int(side.layer))
+		parts := ps.changes.Parts()
+		ps.pool.Run(parts, max(1, parts*64/(ps.changes.Size(64*parts)+1)), (*pairWorker).moverRange)
+		if vs := side.volumes; vs != nil && vs.shown > ps.since {
+			ps.pool.Run(len(vs.synced), 64, (*pairWorker).volumeRange)
+		}
+	}
+}
+
+func (w *pairWorker) moverRange(lo, hi int) {
+	for part := lo; part < hi; part++ {
+		w.ps.changes.Each(part, &w.change, w.searchAround)
+	}
+	w.refine()
+}
+
+// volumeRange covers the volumes that have turned and kept their boxes.
+func (w *pairWorker) volumeRange(lo, hi int) {
+	side, c := &w.ps.sides[w.ps.moving], &w.change
+	for _, id := range side.volumes.synced[lo:hi] {
+		if c.New, c.Is = side.view.Get(id); c.Is {
+			c.Old, c.Was = c.New, true
+			w.searchAround(c)
+		}
+	}
+	w.refine()
+}
+
+// searchAround lists a mover's present pairs, and puts all its old ones in doubt. An
+// old partner that has not changed still touches the old box. If both have changed,
+// the lower one finds the pair in the set.
+func (w *pairWorker) searchAround(c *query.Change) {
+	ps, s := w.ps, &w.inner
+	if ps.overflowed() {
+		return
+	}
+	own, other := &ps.sides[ps.moving], &ps.sides[1-ps.moving]
+	self := zones.Hit{ID: c.ID(), Layer: own.layer}
+	if c.Was && own.filter.Admits(&c.Old) {
+		first := pairKey{ID: self.ID, Layer: uint8(self.Layer), OtherLayer: uint8(other.layer)}
+		for _, list := range [...]*pairList{ps.old.base, ps.old.edits} {
+			keys, _ := list.from(first)
+			for ; len(keys) > 0 && keys[0].ID == first.ID && keys[0].Layer == first.Layer && keys[0].OtherLayer == first.OtherLayer; keys = keys[1:] {
+				w.doubt(keys[0])
+			}
+		}
+		s.SetBox(c.Old.Box, other.filter)
+		for s.Start(other.view); s.Next(); {
+			for lane := range store.Lanes(&s.Lanes) {
+				if partner := (zones.Hit{ID: s.IDs[lane], Layer: other.layer}); partner.Compare(self) < 0 {
+					w.doubt(pairOf(partner, self))
+				}
+			}
+		}
+	}
+	if !c.Is || !own.filter.Admits(&c.New) {
+		return
+	}
+	s.SetBox(c.New.Box, other.filter)
+	for s.Start(other.view); s.Next(); {
+		for lane := range store.Lanes(&s.Lanes) {
+			ids := [2]uint64{self.ID, s.IDs[lane]}
+			if (ids[0] != ids[1] || own.layer != other.layer) && !w.add(ids[ps.moving], ids[1-ps.moving]) {
+				return
+			}
+		}
+	}
+}
+
+func (w *pairWorker) doubt(k pairKey) {
+	if k.Tag = uint32(Leave); w.ps.old.has(k) {
+		w.list(k)
+	}
+}
