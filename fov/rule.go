@@ -138,7 +138,7 @@ func (c *Candidate) search(shape *geom.Shape, f zones.Filter, yield func(zones.E
 		return
 	}
 	var scan query.Scan
-	scan.Set(shape, eval.Filter(f))
+	scan.Set(shape, eval.Filter(&f))
 	for layer, view := range layers(c.world, f) {
 		for scan.Start(view); scan.Next(); {
 			for lane := range store.Lanes(&scan.Lanes) {
@@ -159,7 +159,7 @@ func (c *Candidate) FirstHit(ray geom.Ray, f zones.Filter) (zones.Neighbor, bool
 		return zones.Neighbor{}, false
 	}
 	for layer, view := range layers(c.world, f) {
-		search.Filter, search.Layer = eval.Filter(f), uint32(layer)
+		search.Filter, search.Layer = eval.Filter(&f), uint32(layer)
 		search.Run(view, first.Keep)
 	}
 	hit := zones.Hit{ID: first.ID, Layer: zones.LayerID(first.Layer)}

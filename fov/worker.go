@@ -84,9 +84,9 @@ func (w *worker) refresh(i int) {
 func (w *worker) gather(l *sight) {
 	scan := &w.scan
 	if l.margin > 0 {
-		scan.SetBox(l.shape.Bounds().Grow(l.margin), eval.Filter(l.filter))
+		scan.SetBox(l.shape.Bounds().Grow(l.margin), eval.Filter(&l.filter))
 	} else {
-		scan.Set(&l.shape, eval.Filter(l.filter))
+		scan.Set(&l.shape, eval.Filter(&l.filter))
 	}
 	for layer, view := range layers(w.candidate.world, l.filter) {
 		for scan.Start(view); scan.Next(); {

@@ -12,19 +12,28 @@ import (
 // move every shape to the heap.
 var _ = [...]any{describe, describeFaces, describeRay, hitBox} // a use that linters can see
 
-// describe sets bounds and f for a valid shape.
+// describe sets f for a valid shape, and bounds to a box that every box that overlaps
+// the shape overlaps. It need not be rounded outward for that.
 //
 //go:linkname describe
 func describe(s *Shape, bounds *Box, f *form.Form) {
-	*bounds, f.Kind, f.Axes, f.Radius = s.bounds(), form.Other, form.Axes(s.plane), 0
+	f.Kind, f.Axes, f.Radius, f.Custom = form.Other, form.Axes(s.plane), 0, s.kind == kindCustom
 	f.At[0], f.At[1], f.At[2] = s.at.X, s.at.Y, s.at.Z
-	switch s.kind {
+	switch r := s.p[0]; s.kind {
 	case kindBox, kindArea:
-		f.Kind = form.Box
-	case kindCircle:
-		f.Kind, f.Radius = form.Ball, s.p[0]
-	case kindSphere:
-		f.Kind, f.Axes, f.Radius = form.Ball, form.XYZ, s.p[0]
+		f.Kind, bounds.Min, bounds.Max = form.Box, s.at, s.vec(0)
+		return
+	case kindCircle, kindSphere:
+		f.Kind, f.Radius, bounds.Min, bounds.Max = form.Ball, r, s.at.Sub(Vec{r, r, r}), s.at.Add(Vec{r, r, r})
+		switch {
+		case s.kind == kindSphere:
+			f.Axes = form.XYZ
+		case s.plane == XY:
+			bounds.Min.Z, bounds.Max.Z = s.lo, s.hi
+		default:
+			bounds.Min.Y, bounds.Max.Y = s.lo, s.hi
+		}
+		return
 	case kindQuad:
 		f.Kind = form.Quad
 	case kindSector:
@@ -33,6 +42,7 @@ func describe(s *Shape, bounds *Box, f *form.Form) {
 		f.Kind, f.Axes = form.Solid, form.XYZ
 	default:
 	}
+	*bounds = s.bounds()
 }
 
 // describeFaces sets the faces of a shape whose form has some. It reports false

@@ -23,39 +23,43 @@ type Ray struct {
 
 // NewRay returns the half-line from origin along direction, which need not
 // have length 1 but must not be zero.
-func NewRay(origin, direction Vec) Ray {
-	if err := firstError(checkVec("ray origin", origin), checkVec("ray direction", direction)); err != nil {
-		return Ray{err: err}
+func NewRay(origin, direction Vec) (r Ray) {
+	if !origin.finite() || !direction.finite() {
+		return Ray{err: firstError(checkVec("ray origin", origin), checkVec("ray direction", direction))}
 	}
 	if direction == (Vec{}) {
 		return Ray{err: invalid("ray direction (0, 0, 0) is zero")}
 	}
-	r := Ray{origin: origin.array(), aim: direction.array(), length: math.Inf(1), valid: true}
-	r.steer(direction)
+	r.length = math.Inf(1)
+	r.set(origin, direction, direction)
 	return r
 }
 
 // Segment returns the ray that starts at from and stops at to, both included.
 // If they are equal it is that one point.
-func Segment(from, to Vec) Ray {
+func Segment(from, to Vec) (r Ray) {
 	d := to.Sub(from)
-	if err := firstError(checkVec("segment start", from), checkVec("segment end", to), checkVec("segment extent", d)); err != nil {
-		return Ray{err: err}
+	if !d.finite() {
+		return Ray{err: firstError(checkVec("segment start", from), checkVec("segment end", to), checkVec("segment extent", d))}
 	}
-	r := Ray{origin: from.array(), aim: to.array(), length: d.Len(), segment: true, valid: true}
-	r.steer(d)
+	r.length, r.segment = d.Len(), true
+	r.set(from, to, d)
 	return r
 }
 
-func (r *Ray) steer(d Vec) {
+// set writes one number at a time, since copying an array that was just filled stalls the processor.
+func (r *Ray) set(origin, aim, d Vec) {
+	r.origin[0], r.origin[1], r.origin[2], r.aim[0], r.aim[1], r.aim[2] = origin.X, origin.Y, origin.Z, aim.X, aim.Y, aim.Z
 	largest := d.largest()
 	norm := d.over(largest).Len()
-	for i, x := range d.array() {
-		if x != 0 {
-			r.stretch[i] = largest / x * norm
-			r.extreme = r.extreme || !finite(r.stretch[i])
+	stretch := func(x float64) float64 {
+		if x == 0 {
+			return 0
 		}
+		return largest / x * norm
 	}
+	k := Vec{stretch(d.X), stretch(d.Y), stretch(d.Z)}
+	r.stretch[0], r.stretch[1], r.stretch[2], r.extreme, r.valid = k.X, k.Y, k.Z, !k.finite(), true
 }
 
 // Err returns why r is invalid, or nil. An invalid ray hits nothing.

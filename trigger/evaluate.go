@@ -45,6 +45,8 @@ func (rs *Regions) evaluate(c eval.Call[*Handle]) error {
 	}
 	// Even a refused evaluation looks at the cut, whose moves are gone at the next fence.
 	refusal = rs.prepare(c, refusal)
+	inline := t.interest.custom == 0
+	rs.watcher.pool.Inline, rs.sweeper.pool.Inline, rs.visitor.pool.Inline = inline, inline, inline
 	sparse, failure := rs.watcher.run(rs.visitor.serial)
 	if failure = cmp.Or(failure, rs.sweeper.run()); refusal != nil {
 		return refusal

@@ -1,11 +1,15 @@
 package trigger
 
 import (
+	"slices"
+
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/jobrun"
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/write"
+	"github.com/vicinity/vicinity/zones"
 )
 
 // follower moves the regions that follow an entry to where that entry is.
@@ -15,6 +19,7 @@ type follower struct {
 	runner *jobrun.Runner
 	body   func(lo, hi, worker int) // moveRange, bound once to spare an allocation
 	slots  []uint32
+	left   bitset // those that have left their boxes in the locator
 }
 
 func (f *follower) init(hub *cut.Hub, t *table) {
@@ -32,30 +37,48 @@ func (f *follower) run() {
 		}
 	}
 	if len(f.slots) > 0 {
+		f.left = withLen(eval.Reuse(f.left, len(t.alive)), len(t.alive))
 		f.runner.Run(len(f.slots), 256, f.body)
-	}
-	for _, slot := range f.slots {
-		if r := t.regions[slot]; r.edited {
-			t.stale.add(slot)
-			t.locator.stage(slot, r)
+		for slot := range f.left.all() {
+			t.locator.stage(slot, t.regions[slot])
 		}
 	}
 	t.locator.commit(f.runner)
 }
 
 func (f *follower) moveRange(lo, hi, _ int) {
-	for _, slot := range f.slots[lo:hi] {
-		r := f.table.regions[slot]
-		e, found := eval.Get(f.hub.Cut.Now, *r.def.Follow)
-		if centre := e.Box.Center(); !found {
-			r.edited, r.placed = r.edited || r.placed, false
-		} else if !r.placed || centre != r.anchor {
-			r.moveTo(centre)
-			r.edited = true
+	var hits [32]zones.Hit
+	for slots := range slices.Chunk(f.slots[lo:hi], len(hits)) {
+		for _, slot := range slots {
+			kernel.Prefetch(f.hub.Kernels, f.table.regions[slot])
 		}
-		if r.def.Swept {
-			f.noteShift(r, &e)
+		for i, slot := range slots {
+			hits[i] = *f.table.regions[slot].def.Follow
 		}
+		eval.Prefetch(f.hub.Cut.Now, hits[:len(slots)])
+		for _, slot := range slots {
+			f.move(slot)
+		}
+	}
+}
+
+func (f *follower) move(slot uint32) {
+	t := f.table
+	r := t.regions[slot]
+	e, found := eval.Get(f.hub.Cut.Now, *r.def.Follow)
+	had := r.placed
+	if centre := e.Box.Center(); !found {
+		r.edited, r.placed = r.edited || r.placed, false
+	} else if !r.placed || centre != r.anchor {
+		r.moveTo(centre)
+		r.edited = true
+	}
+	if r.def.Swept {
+		f.noteShift(r, &e)
+	}
+	if r.edited {
+		t.stale.sharedSet(slot, true)
+		f.left.sharedSet(slot, r.def.Swept || had != r.placed || r.placed && !r.located.Contains(r.shape.Bounds()))
 	}
 }
 

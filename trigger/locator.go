@@ -45,7 +45,11 @@ func (l *locator) resize(n int) {
 func (l *locator) stage(slot uint32, r *region) {
 	var where projection
 	if r.live && r.placed {
-		b := r.shape.Bounds().Grow(r.def.ExitMargin)
+		b := r.shape.Bounds()
+		if r.def.Follow != nil && !r.def.Swept {
+			b, l.changes = withLeeway(b), l.changes+8
+		}
+		r.located, b = b, b.Grow(r.def.ExitMargin)
 		if r.shift != (geom.Vec{}) { // what moves must find it anywhere on its way
 			from, to := r.move()
 			b = b.Union(from).Union(to)
@@ -59,6 +63,15 @@ func (l *locator) stage(slot uint32, r *region) {
 		l.changes += 8 * reorderAfter // a newcomer is last in the order, far from its neighbours
 	}
 	l.where[slot] = where
+}
+
+// withLeeway grows a follower's bounds, so that most of its moves need no write.
+func withLeeway(b geom.Box) geom.Box {
+	room := b.Size().Scale(1.0 / 8)
+	if wider := (geom.Box{Min: b.Min.Sub(room), Max: b.Max.Add(room)}); wider.Contains(b) { // not NaN
+		return wider
+	}
+	return b
 }
 
 func (l *locator) commit(runner parallel.Runner) {

@@ -128,6 +128,6 @@ func locate[T ~uint64](rs *Regions, dst []T, box geom.Box, e *zones.Entry, keys 
 
 func (rs *Regions) counts(i uint32, e *zones.Entry) bool {
 	def := rs.definition(i)
-	f := eval.Filter(def.Filter)
+	f := eval.Filter(&def.Filter)
 	return def.counts(e.Hit, zones.LayerSet(rs.base.Hub.Static.Load())) && f.Admits(&write.Record{Categories: e.Categories, Disabled: e.Disabled})
 }

@@ -33,7 +33,7 @@ func (ps *pairSearcher) fewMoved(o *PairOptions) bool {
 	}
 	for _, vs := range o.Oriented {
 		if vs.shown > ps.since {
-			known, budget = known && vs.shown == c.Seq && ps.since == c.Seq-1, budget-len(vs.synced)
+			known, budget = known && vs.shown == c.Seq && ps.since == c.Seq-1 && len(vs.synced) > 0, budget-len(vs.synced)
 		}
 	}
 	return known && budget >= 0

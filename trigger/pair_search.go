@@ -132,7 +132,7 @@ func (ps *pairSearcher) searchLayers(o *PairOptions) (found int) {
 }
 
 func (ps *pairSearcher) side(o *PairOptions, layer int, f *zones.Filter) pairSide {
-	s := pairSide{layer: zones.LayerID(layer), view: &ps.hub.Cut.Now.Layers[layer].View, filter: eval.Filter(*f)}
+	s := pairSide{layer: zones.LayerID(layer), view: &ps.hub.Cut.Now.Layers[layer].View, filter: eval.Filter(f)}
 	for _, vs := range o.Oriented {
 		if vs.Layer() == s.layer {
 			s.volumes = vs

@@ -31,7 +31,8 @@ type region struct {
 	shape geom.Shape // def.Shape, moved to the followed entry
 	def   Region
 
-	anchor geom.Vec // the centre of the followed entry
+	anchor  geom.Vec // the centre of the followed entry
+	located geom.Box // holds the shape, as far as the locator knows
 	// For a swept follower: how far that entry went in a straight line on the way
 	// to this cut, or else that it teleported or appeared.
 	shift  geom.Vec

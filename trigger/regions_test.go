@@ -242,7 +242,7 @@ func TestRegionsCacheStaticLayers(t *testing.T) {
 	r.ok(r.regions.Update(h, def))
 	expect("", 1)
 	r.ok(walls.Remove(9))
-	expect("leave 9", 1)
+	expect("leave 9", 0)
 }
 
 func TestRegionCostFollowsChanges(t *testing.T) {
@@ -254,8 +254,8 @@ func TestRegionCostFollowsChanges(t *testing.T) {
 	r.step("")
 	r.ok(r.Move(3, dot(41, 0)), r.Move(4, dot(46, 0)))
 	r.step("enter 3")
-	if s := r.regions.Stats(); !s.Sparse || s.Queries != 1 || s.Due != 5000 {
-		t.Errorf("%+v, want one query for 5000 due regions", s)
+	if s := r.regions.Stats(); !s.Sparse || s.Queries != 0 || s.Due != 5000 {
+		t.Errorf("%+v, want no query for 5000 due regions", s)
 	}
 }
 

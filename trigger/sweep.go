@@ -103,7 +103,7 @@ func (w *sweepWorker) sweepEntry(c *query.Change) {
 		for i := range near {
 			slot := uint32(near[i].ID)
 			r := w.table.regions[slot]
-			f := eval.Filter(r.def.Filter)
+			f := eval.Filter(&r.def.Filter)
 			if !r.fresh && r.def.counts(hit, w.static) && f.Admits(&c.Old) && f.Admits(&c.New) && w.mayPass(slot, &c.Old.Box, &c.New.Box) {
 				w.add(pass{slot: slot, Hit: hit}, c.Old.Box, c.New.Box)
 			}
@@ -116,7 +116,7 @@ func (w *sweepWorker) sweepRegions(items *eval.Items) {
 	for ; items.Next < items.End; items.Next++ {
 		slot := w.moved[items.Next]
 		r := w.table.regions[slot]
-		f := eval.Filter(r.def.Filter)
+		f := eval.Filter(&r.def.Filter)
 		from, to := r.move()
 		for rest := r.def.layers(1<<len(c.Before.Layers)-1, w.static); rest != 0; rest &= rest - 1 {
 			layer := lowest(rest)

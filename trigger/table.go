@@ -6,6 +6,7 @@ import (
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/memory"
+	"github.com/vicinity/vicinity/internal/tree/query"
 )
 
 // table is the regions as evaluations know them, by slot.
@@ -26,8 +27,8 @@ type table struct {
 	ended  []uint32 // destroyed, and kept for Events
 }
 
-// interest counts the regions that watch each kind of layer.
-type interest struct{ dynamic, static, swept int }
+// interest counts the regions that watch each kind of layer, and two kinds that need more work.
+type interest struct{ dynamic, static, swept, custom int }
 
 func (n *interest) add(d *Region, by int) {
 	if d.Target != Static {
@@ -35,6 +36,9 @@ func (n *interest) add(d *Region, by int) {
 	}
 	if d.Target != Dynamic {
 		n.static += by
+	}
+	if query.IsCustom(&d.Shape) {
+		n.custom += by
 	}
 	if d.Swept {
 		n.swept += by

@@ -127,7 +127,7 @@ func (v *visitor) open(p *probe, slot uint32) {
 	}
 	if p.changed != 0 {
 		kernel.PrefetchSlice(v.hub.Kernels, r.first.ids)
-		p.Set(&r.shape, eval.Filter(r.def.Filter))
+		p.Set(&r.shape, eval.Filter(&r.def.Filter))
 		p.Open(&v.hub.Cut.Now.Layers[lowest(p.changed)].View)
 	}
 }

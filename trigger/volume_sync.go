@@ -10,6 +10,7 @@ import (
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/eval"
+	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -48,17 +49,17 @@ func (vs *Volumes) sync(batcher cut.Batcher[zones.Batch]) (err error) {
 		changes += len(s.dirty) + len(s.leaving)
 		s.mu.Unlock()
 	}
+	if vs.shown <= c.Seq {
+		vs.synced = eval.Reuse(vs.synced, changes)
+	}
 	if vs.loads, vs.batcher = c.Loads, batcher; changes == 0 {
 		return nil
 	}
 	// Syncing a volume costs about as much as finding eight pairs.
 	vs.pool.Run(volumeShards, grainFor(volumeShards, 8*changes), (*volumeWorker).syncRange)
-	if vs.shown <= c.Seq {
-		vs.synced = eval.Reuse(vs.synced, changes)
-	}
 	vs.shown = c.Seq + 1
 	for w := range vs.pool.All {
-		if vs.synced, w.synced = append(vs.synced, w.synced...), eval.Reuse(w.synced, changes); w.err != nil {
+		if vs.synced, w.synced = append(vs.synced, w.synced...), memory.Trimmed(w.synced, 4*vs.byID.Size()); w.err != nil {
 			err, w.err = fmt.Errorf("trigger: sync volumes: %w", w.err), nil
 		}
 	}

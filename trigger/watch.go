@@ -185,7 +185,7 @@ const (
 )
 
 func (r *region) standing(e *write.Record, present bool) standing {
-	switch f := eval.Filter(r.def.Filter); {
+	switch f := eval.Filter(&r.def.Filter); {
 	case !present || !f.Admits(e):
 		return outside
 	case r.shape.Overlaps(e.Box):

@@ -69,8 +69,8 @@ func (x *Index) fill(job, what string, dst *Lists, f Filter, after []jobs.Handle
 // selection returns what f selects, with its layers in *room.
 func (s Snapshot) selection(room *[]bulk.Layer, f Filter) bulk.Selection {
 	*room = (*room)[:0]
-	for layer, view := range s.views(f) {
+	for layer, view := range s.views(f.Layers) {
 		*room = append(*room, bulk.Layer{View: view, ID: uint8(layer)})
 	}
-	return bulk.Selection{Layers: *room, Filter: f.forTree()}
+	return bulk.Selection{Layers: *room, Filter: treeFilter(&f)}
 }

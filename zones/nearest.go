@@ -35,8 +35,8 @@ func (s Snapshot) Nearest(dst []Neighbor, p geom.Vec, k int, maxDistance float64
 		return dst, nil
 	}
 	best := query.Best[Neighbor]{List: dst, K: k, Wrap: neighborOf, Peek: rankOf}
-	for layer, view := range s.views(f) {
-		search.Filter, search.Layer = f.forTree(), uint32(layer)
+	for layer, view := range s.views(f.Layers) {
+		search.Filter, search.Layer = treeFilter(&f), uint32(layer)
 		search.Run(view, best.Keep)
 	}
 	return best.Sorted(), nil
@@ -66,8 +66,8 @@ func (s Snapshot) cast(ray *geom.Ray, f Filter, keep func(query.Ranked) query.Ra
 		return err
 	}
 	defer s.pin.Exit()
-	for layer, view := range s.views(f) {
-		cast.Filter, cast.Layer = f.forTree(), uint32(layer)
+	for layer, view := range s.views(f.Layers) {
+		cast.Filter, cast.Layer = treeFilter(&f), uint32(layer)
 		cast.Run(view, keep)
 	}
 	return nil

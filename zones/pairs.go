@@ -19,10 +19,10 @@ type layerJoin struct {
 
 // joins calls each for every layer that f covers, and for every two of them.
 func (s Snapshot) joins(f Filter, each func(layerJoin)) {
-	for a, first := range s.views(f) {
-		for b, second := range s.views(f) {
+	for a, first := range s.views(f.Layers) {
+		for b, second := range s.views(f.Layers) {
 			if a <= b {
-				each(layerJoin{query.Join{A: *first, B: *second, Self: a == b, Filter: f.forTree()}, LayerID(a), LayerID(b)})
+				each(layerJoin{query.Join{A: *first, B: *second, Self: a == b, Filter: treeFilter(&f)}, LayerID(a), LayerID(b)})
 			}
 		}
 	}

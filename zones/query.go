@@ -22,14 +22,14 @@ type Filter struct {
 	SkipDisabled bool
 }
 
-func (f Filter) forTree() store.Filter { return cut.Filter(f) }
+func treeFilter(f *Filter) store.Filter { return (*cut.Filter[LayerSet])(f).ForTree() }
 
 // enterScan is enter for a query by shape.
-func (s Snapshot) enterScan(scan *query.Scan, shape *geom.Shape, f Filter) error {
+func (s Snapshot) enterScan(scan *query.Scan, shape *geom.Shape, f *Filter) error {
 	if err := shape.Err(); err != nil {
 		return err
 	}
-	scan.Set(shape, f.forTree())
+	scan.Set(shape, treeFilter(f))
 	return s.enter()
 }
 
@@ -37,11 +37,11 @@ func (s Snapshot) enterScan(scan *query.Scan, shape *geom.Shape, f Filter) error
 // It is the fastest way to get them, as it does not fetch their boxes.
 func (s Snapshot) Append(dst []Hit, shape geom.Shape, f Filter) ([]Hit, error) {
 	var scan query.Scan
-	if err := s.enterScan(&scan, &shape, f); err != nil {
+	if err := s.enterScan(&scan, &shape, &f); err != nil {
 		return dst, err
 	}
 	defer s.pin.Exit()
-	for layer, view := range s.views(f) {
+	for layer, view := range s.views(f.Layers) {
 		dst = appendHits(dst, &scan, view, LayerID(layer))
 	}
 	return dst, nil
@@ -76,12 +76,12 @@ func (s Snapshot) Search(shape geom.Shape, f Filter) iter.Seq2[Entry, error] {
 
 func (s Snapshot) search(shape *geom.Shape, f Filter, yield func(Entry, error) bool) {
 	var scan query.Scan
-	if err := s.enterScan(&scan, shape, f); err != nil {
+	if err := s.enterScan(&scan, shape, &f); err != nil {
 		yield(Entry{}, err)
 		return
 	}
 	defer s.pin.Exit()
-	for layer, view := range s.views(f) {
+	for layer, view := range s.views(f.Layers) {
 		for scan.Start(view); scan.Next(); {
 			scan.Prefetch()
 			for lane := range store.Lanes(&scan.Lanes) {
@@ -96,11 +96,11 @@ func (s Snapshot) search(shape *geom.Shape, f Filter, yield func(Entry, error) b
 // Count returns the number of entries that touch shape.
 func (s Snapshot) Count(shape geom.Shape, f Filter) (n int, err error) {
 	var scan query.Scan
-	if err := s.enterScan(&scan, &shape, f); err != nil {
+	if err := s.enterScan(&scan, &shape, &f); err != nil {
 		return 0, err
 	}
 	defer s.pin.Exit()
-	for _, view := range s.views(f) {
+	for _, view := range s.views(f.Layers) {
 		n += scan.Count(view)
 	}
 	return n, nil
@@ -109,11 +109,11 @@ func (s Snapshot) Count(shape geom.Shape, f Filter) (n int, err error) {
 // Any reports whether an entry touches shape.
 func (s Snapshot) Any(shape geom.Shape, f Filter) (bool, error) {
 	var scan query.Scan
-	if err := s.enterScan(&scan, &shape, f); err != nil {
+	if err := s.enterScan(&scan, &shape, &f); err != nil {
 		return false, err
 	}
 	defer s.pin.Exit()
-	for _, view := range s.views(f) {
+	for _, view := range s.views(f.Layers) {
 		if scan.Any(view) {
 			return true, nil
 		}
@@ -130,8 +130,8 @@ func (s Snapshot) Visit(f Filter, enter func(bounds geom.Box, depth int) bool, v
 		return err
 	}
 	defer s.pin.Exit()
-	for layer, view := range s.views(f) {
-		if !query.Visit(view, f.forTree(), enter, func(r write.Record) bool { return visit(entryOf(layer, r)) }) {
+	for layer, view := range s.views(f.Layers) {
+		if !query.Visit(view, treeFilter(&f), enter, func(r write.Record) bool { return visit(entryOf(layer, r)) }) {
 			break
 		}
 	}

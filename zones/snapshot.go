@@ -91,8 +91,8 @@ func (s Snapshot) all(f Filter, yield func(Entry, error) bool) {
 		return
 	}
 	defer s.pin.Exit()
-	filter := f.forTree()
-	for layer, view := range s.views(f) {
+	filter := treeFilter(&f)
+	for layer, view := range s.views(f.Layers) {
 		for r := range view.All() {
 			if filter.Admits(&r) && !yield(entryOf(layer, r), nil) {
 				return
@@ -110,7 +110,7 @@ func (s Snapshot) Bounds(layers LayerSet) (geom.Box, error) {
 	}
 	defer s.pin.Exit()
 	all, err := geom.Box{}, ErrNotFound
-	for _, view := range s.views(Filter{Layers: layers}) {
+	for _, view := range s.views(layers) {
 		if b, ok := view.Bounds(); ok && err != nil {
 			all, err = b, nil
 		} else if ok {
@@ -120,11 +120,11 @@ func (s Snapshot) Bounds(layers LayerSet) (geom.Box, error) {
 	return all, err
 }
 
-// views yields the layers that f covers and that hold anything.
-func (s Snapshot) views(f Filter) iter.Seq2[int, *store.View] {
+// views yields the layers of a set, or all for the zero set, that hold anything.
+func (s Snapshot) views(layers LayerSet) iter.Seq2[int, *store.View] {
 	return func(yield func(int, *store.View) bool) {
 		for i := range s.world.Layers {
-			if v := &s.world.Layers[i].View; f.Layers.covers(i) && v.Len() > 0 && !yield(i, v) {
+			if v := &s.world.Layers[i].View; layers.covers(i) && v.Len() > 0 && !yield(i, v) {
 				return
 			}
 		}

@@ -80,12 +80,14 @@ func (l Link) hub() *Hub { return l.h }
 // Of returns the hub of a *zones.Index.
 func Of(index interface{ hub() *Hub }) *Hub { return index.hub() }
 
-// Filter converts a zones.Filter, whose type lies above this package, to the
-// tree's. Choosing the layers is left to the caller.
-func Filter[LayerSet ~uint64](f struct {
+// Filter is zones.Filter, whose type lies above this package.
+type Filter[LayerSet ~uint64] struct {
 	Any, All, None uint64
 	Layers         LayerSet
 	SkipDisabled   bool
-}) store.Filter {
+}
+
+// ForTree converts f, and leaves choosing the layers to the caller.
+func (f *Filter[_]) ForTree() store.Filter {
 	return store.Filter{Any: f.Any, All: f.All, None: f.None, SkipDisabled: f.SkipDisabled}
 }

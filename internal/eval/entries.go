@@ -14,9 +14,10 @@ import (
 )
 
 // Filter converts f for an evaluator, to which disabled entries are absent.
-func Filter(f zones.Filter) store.Filter {
-	f.SkipDisabled = true
-	return cut.Filter(f)
+func Filter(f *zones.Filter) store.Filter {
+	filter := (*cut.Filter[zones.LayerSet])(f).ForTree()
+	filter.SkipDisabled = true
+	return filter
 }
 
 // Layers returns the layers that f covers.
@@ -45,4 +46,22 @@ func CheckArea(shape *geom.Shape, exitMargin float64, follow *zones.Hit) error {
 		return fmt.Errorf("no index has the layer %d of Follow", follow.Layer)
 	}
 	return nil
+}
+
+// Prefetch starts loading the records of up to [store.LookAhead] entries, for [Get].
+func Prefetch(w *cut.World, hits []zones.Hit) {
+	var ids [store.LookAhead]uint64
+	var slots [store.LookAhead]uint32
+	var which [store.LookAhead]uint16
+	for len(hits) > 0 {
+		layer, n := hits[0].Layer, 0
+		for ; n < len(hits) && hits[n].Layer == layer; n++ {
+			ids[n], which[n] = hits[n].ID, uint16(n)
+		}
+		if hits = hits[n:]; int(layer) < len(w.Layers) {
+			v := w.Layers[layer].View.Base
+			v.FindAll(ids[:], slots[:], which[:n])
+			v.PrefetchRecords(slots[:n])
+		}
+	}
 }

@@ -15,6 +15,9 @@ import (
 // each worker that has taken part. Give it method expressions as bodies, and it
 // allocates nothing. One goroutine uses it at a time.
 type Pool[W any] struct {
+	// Inline says that for now no guarded body can exit its goroutine, and so needs none of its own.
+	Inline bool
+
 	loop   parallel.Loop[Pool[W], worker[W]]
 	runner *jobrun.Runner
 	setUp  func(*W)
@@ -95,7 +98,11 @@ func (p *Pool[W]) runRange(lo, hi int, w *worker[W]) {
 	}
 	// Nothing stops runtime.Goexit, so the user's code gets a goroutine to lose.
 	for p.claim(&w.items) {
-		go w.start()
+		if p.Inline {
+			w.start()
+		} else {
+			go w.start()
+		}
 		<-w.ended
 	}
 }

@@ -161,24 +161,28 @@ func (t *Test) Frame(f *Frame, origin *[2]Exact, hasZ bool) {
 	if t.kind == kindBox {
 		return
 	}
-	var offset float64
-	for axis := range 2 + f.kind&1 {
-		plane, i := axis>>1&1, axis&1
-		hi, lo := t.core[plane][i]-origin[plane][i], t.core[plane][i+2]-origin[plane][i+2]
-		m := math.Abs(hi) + math.Abs(lo)
-		if t.kind == kindRay {
+	if t.kind == kindRay {
+		for axis := range 2 + f.kind&1 {
+			plane, i := axis>>1&1, axis&1
+			hi, lo := t.core[plane][i]-origin[plane][i], t.core[plane][i+2]-origin[plane][i+2]
+			m := math.Abs(hi) + math.Abs(lo)
 			grow := m*relativeSlack + absoluteSlack*absoluteSlack
 			if hi, lo = hi+grow, lo+grow; !t.axes[axis] || !(m < mostOffset) {
 				hi, lo = math.Inf(1), math.Inf(1)
 			}
-		} else if t.axes[axis] {
-			offset += m
+			f.core[plane][i], f.core[plane][i+2] = float32(hi), float32(lo)
 		}
-		f.core[plane][i], f.core[plane][i+2] = float32(hi), float32(lo)
-	}
-	if t.kind == kindRay {
 		f.outer = float32(t.radius + absoluteSlack*absoluteSlack)
 		return
+	}
+	offset := t.placeCore(f, origin, 0, 0)
+	if y := t.placeCore(f, origin, 0, 1); t.axes[1] {
+		offset += y
+	}
+	if f.kind&1 != 0 {
+		if z := t.placeCore(f, origin, 1, 0); t.axes[2] {
+			offset += z
+		}
 	}
 	slack := (offset+t.size)*relativeSlack + absoluteSlack
 	if !(offset < mostOffset) {
@@ -186,6 +190,13 @@ func (t *Test) Frame(f *Frame, origin *[2]Exact, hasZ bool) {
 	}
 	outer, inner := t.radius+slack, most(t.radius-slack, 0)
 	f.outer, f.inner, f.slack, f.minusSlack = float32(outer*outer), float32(inner*inner), float32(slack), float32(-slack)
+}
+
+// placeCore sets one axis of a frame's core, and returns how far that is from the origin.
+func (t *Test) placeCore(f *Frame, origin *[2]Exact, plane, i int) float64 {
+	hi, lo := t.core[plane][i]-origin[plane][i], t.core[plane][i+2]-origin[plane][i+2]
+	f.core[plane][i], f.core[plane][i+2] = float32(hi), float32(lo)
+	return math.Abs(hi) + math.Abs(lo)
 }
 
 // narrow is Narrow in place. Copying its result would stall on the four stores.

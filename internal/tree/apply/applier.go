@@ -18,6 +18,7 @@ type Applier struct {
 	stamp     uint32   // the latest teleport stamp
 	freeSlots []uint32 // dead, and below top
 	tableLoad int      // on the table
+	lastOrder writeOrder
 
 	// For the call in progress.
 	loop    parallel.Loop[Applier, worker]

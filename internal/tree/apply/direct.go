@@ -54,6 +54,13 @@ func (t *Applier) writeChunk(w *worker, c *located, counts []int32) {
 		c.slots = t.slots.Take(c.N)
 		c.spellOut()
 	}
+	if c.scattered {
+		t.lastOrder.note(p, c)
+	}
+	if !inRows && p.dense && p.directs == p.Writes && v.Shift == 0 {
+		scatter(v, c.slots[:c.N], c.Box)
+		return
+	}
 	for lo := 0; lo < c.N; lo += store.LookAhead {
 		slots := c.slots[lo:min(lo+store.LookAhead, c.N)]
 		if !inRows {
@@ -72,6 +79,19 @@ func (t *Applier) writeChunk(w *worker, c *located, counts []int32) {
 			if storeBox(v, slot, c.Chunk, i); !p.dense {
 				w.edits = append(w.edits, store.Edit{Slot: slot, Kind: store.Moved})
 			}
+		}
+	}
+}
+
+// scatter stores 2D boxes. It asks for a few slots at a time, well ahead, so that the
+// processor is never out of loads to wait for.
+func scatter(v *store.Version, slots []uint32, boxes []kernel.Exact) {
+	const step, ahead = 16, 32
+	to := v.Boxes
+	for lo := 0; lo < len(slots); lo += step {
+		v.PrefetchBoxes(slots[min(lo+ahead, len(slots)):min(lo+ahead+step, len(slots))])
+		for i, slot := range slots[lo:min(lo+step, len(slots))] {
+			to[slot] = boxes[lo+i]
 		}
 	}
 }

@@ -69,10 +69,20 @@ func (c *located) spellOut() {
 	}
 }
 
-// findSlots is for a chunk that is less orderly. It still tries the slot after
-// the previous one first. Misses are looked up together.
-func findSlots(v *store.Version, c *located) {
-	ids, slots, known := c.ID[:c.N], c.slots[:c.N], v.IDs[:v.Top]
+// findSlots is for a chunk that is less orderly. A sample tells how to guess its slots.
+func (t *Applier) findSlots(c *located) {
+	ids, slots, n := c.ID[:c.N], c.slots[:c.N], min(c.N, store.LookAhead/2)
+	if c.scattered = findInTurn(t.v, ids[:n], slots[:n]) > store.LookAhead/4; c.scattered {
+		t.lastOrder.find(t.v, ids, slots, n)
+	} else {
+		findInTurn(t.v, ids[n:], slots[n:])
+	}
+}
+
+// findInTurn tries the slot after the previous one first, and returns how often that
+// failed. Misses are looked up together.
+func findInTurn(v *store.Version, ids []uint64, slots []uint32) (misses int) {
+	known := v.IDs[:v.Top]
 	var missed [store.LookAhead]uint16
 	var guess uint32
 	n, streak := 0, 1
@@ -90,7 +100,7 @@ func findSlots(v *store.Version, c *located) {
 		}
 		// One miss may be a stranger in an orderly run; more mean that the run
 		// has moved. Look for it ever more rarely, as there may be none.
-		if streak++; streak == 2 || streak == 16 || streak%512 == 0 {
+		if streak, misses = streak+1, misses+1; streak == 2 || streak == 16 || streak%512 == 0 {
 			if slots[i] = v.Find(id); slots[i] != 0 {
 				guess = slots[i]
 			}
@@ -101,6 +111,7 @@ func findSlots(v *store.Version, c *located) {
 		guess++
 	}
 	v.FindAll(ids, slots, missed[:n])
+	return misses
 }
 
 // sameWords is slices.Equal through the runtime's vector comparison, which

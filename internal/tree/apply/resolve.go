@@ -31,6 +31,9 @@ type located struct {
 	rows     []row     // if the slots are mostly consecutive
 	slots    []uint32  // otherwise, or if some write is not direct
 	outcomes []outcome // only if some write is folded
+
+	scattered bool // its slots are in no order,
+	orderAt   int  // and go here in the applier's lastOrder
 }
 
 // Overwritten returns what carrying out p will replace.
@@ -52,6 +55,7 @@ func (t *Applier) Resolve(r parallel.Runner, v *store.Version, chunks write.Chun
 	t.loop.Each(t, len(chunks), max(1, 512*len(chunks)/sum.Writes), (*Applier).locate)
 	t.loop.Each(t, len(v.Spans), 8, (*Applier).mergeMarks)
 	p.Summary, p.directs, p.dense = sum, t.tally(), sum.Writes > v.Count/denseShare
+	t.lastOrder.plan(v, p)
 	return p
 }
 
@@ -69,7 +73,7 @@ func (t *Applier) locate(lo, hi int, w *worker) {
 			c.rows = append(t.rows.Take(len(w.rows))[:0], w.rows...)
 		} else {
 			c.slots = t.slots.Take(c.N)
-			findSlots(v, c)
+			t.findSlots(c)
 		}
 		w.markChunk(v, c)
 	}

@@ -29,17 +29,16 @@ func (d Diff) Parts() int { return max(len(d.From.Base.Spans), len(d.To.Base.Spa
 // changed returns the slots of a run that may differ.
 func (d Diff) changed(run int) uint64 {
 	from, to := d.From.Base, d.To.Base
-	var live uint64
-	if run < len(from.Runs) {
-		live = from.Runs[run].Live
+	slots, live := ^uint64(0), uint64(0)
+	if run < len(to.Runs) {
+		if live = to.Runs[run].Live; from.Lineage == to.Lineage {
+			slots = to.Runs[run].Changes.Since(from.Gen)
+		}
 	}
-	if run >= len(to.Runs) {
-		return live
+	if slots&^live != 0 && run < len(from.Runs) {
+		live |= from.Runs[run].Live
 	}
-	if live |= to.Runs[run].Live; from.Lineage != to.Lineage {
-		return live
-	}
-	return live & to.Runs[run].Changes.Since(from.Gen)
+	return slots & live
 }
 
 func (d Diff) quiet(span int) bool {
@@ -95,8 +94,9 @@ func (d Diff) eachSlot(slots []uint32, c *Change, visit func(*Change)) {
 		was, is := from.Live(slot), to.Live(slot)
 		same := was && is && from.IDs[slot] == to.IDs[slot]
 		if is && !d.logged(to.IDs[slot]) {
-			if c.New, c.Is = to.Record(slot), true; same {
-				c.Old, c.Was = from.Record(slot), true
+			to.LoadRecord(&c.New, slot)
+			if c.Was, c.Is = true, true; same {
+				from.LoadRecord(&c.Old, slot)
 			} else {
 				c.Old, c.Was = d.From.Get(c.New.ID)
 			}

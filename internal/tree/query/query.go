@@ -29,6 +29,13 @@ func describeRay(r *geom.Ray, limit float64, bounds *geom.Box, f *form.Ray)
 //go:noescape
 func hitBox(r *geom.Ray, b *geom.Box) (float64, bool)
 
+// IsCustom reports whether testing a shape runs the user's code.
+func IsCustom(shape *geom.Shape) bool {
+	var parts form.Form
+	describe(shape, new(geom.Box), &parts)
+	return parts.Custom
+}
+
 // fit is how much of a shape the kernels test.
 type fit uint8
 
@@ -74,7 +81,7 @@ func narrow(t *kernel.Test, shape *geom.Shape, parts *form.Form, margin float64)
 
 // SetBox is Set for a box, which may be infinite.
 func (q *Query) SetBox(b geom.Box, f store.Filter) {
-	q.Filter, q.bounds, q.fit = f, b, fitsBox
+	q.Filter, q.bounds.Min, q.bounds.Max, q.fit = f, b.Min, b.Max, fitsBox
 	q.test.SetBox(&q.bounds)
 }
 

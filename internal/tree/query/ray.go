@@ -92,6 +92,7 @@ func (s *Cast) child(v *store.View, n *store.Node, lane int, ties bool, keep fun
 		return
 	}
 	var hits kernel.Hits
+	base.PrefetchLeafSlots(p.index, p.leaves)
 	p.testLeaves(base, &s.test, &hits)
 	if store.NoLanes(&hits.Maybe) {
 		return
@@ -103,8 +104,10 @@ func (s *Cast) child(v *store.View, n *store.Node, lane int, ties bool, keep fun
 	if lanes.Count() > 2 {
 		base.PrefetchLanes(page, lanes)
 	}
+	var box geom.Box
 	for at := range store.Lanes(lanes) {
-		if d, ok := hitBox(&s.ray, new(base.Box(page.Slots[at]))); ok {
+		base.LoadBox(&box, page.Slots[at])
+		if d, ok := hitBox(&s.ray, &box); ok {
 			s.offer(page.IDs[at], d, keep)
 		}
 	}

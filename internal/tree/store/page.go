@@ -10,7 +10,7 @@ const (
 	AllLeaves = 1<<kernel.Lanes - 1
 
 	// Counts in evenly filled domains wander by about √208 = 14, so a page
-	// built with pageFill entries is over three such steps from overflowing.
+	// built with PageFill entries is over three such steps from overflowing.
 	PageFill = 208
 )
 

@@ -23,21 +23,33 @@ func (v *Version) Categories(slot uint32) uint64 {
 	return v.Cats[slot]
 }
 
-func (v *Version) Box(slot uint32) geom.Box {
-	if v.Shift == 0 {
-		return v.Boxes[slot].Flat()
+func (v *Version) Box(slot uint32) (b geom.Box) {
+	v.LoadBox(&b, slot)
+	return b
+}
+
+// LoadBox is Box in place. Copying a box that was just written stalls the processor.
+func (v *Version) LoadBox(b *geom.Box, slot uint32) {
+	e := &v.Boxes[slot<<(v.Shift&1)]
+	if b.Min, b.Max = (geom.Vec{X: e[0], Y: e[1]}), (geom.Vec{X: 0 - e[2], Y: 0 - e[3]}); v.Shift != 0 {
+		e = &v.Boxes[2*slot+1]
+		b.Min.Z, b.Max.Z = e[0], 0-e[2]
 	}
-	return (*Box)(v.Boxes[2*slot:]).Geom()
 }
 
-func (v *Version) Record(slot uint32) write.Record {
-	return v.recordWith(slot, v.Runs[slot/RunSlots].Disabled)
-}
-
-func (v *Version) recordWith(slot uint32, disabled uint64) write.Record {
-	r := write.Record{ID: v.IDs[slot], Box: v.Box(slot), Categories: v.Categories(slot), Disabled: disabled>>(slot%RunSlots)&1 != 0}
-	r.TeleportStamp = v.teleportStamp(slot)
+func (v *Version) Record(slot uint32) (r write.Record) {
+	v.LoadRecord(&r, slot)
 	return r
+}
+
+// LoadRecord is Record in place.
+func (v *Version) LoadRecord(r *write.Record, slot uint32) {
+	v.loadRecord(r, slot, v.Runs[slot/RunSlots].Disabled)
+}
+
+func (v *Version) loadRecord(r *write.Record, slot uint32, disabled uint64) {
+	v.LoadBox(&r.Box, slot)
+	r.ID, r.Categories, r.Disabled, r.TeleportStamp = v.IDs[slot], v.Categories(slot), disabled>>(slot%RunSlots)&1 != 0, v.teleportStamp(slot)
 }
 
 // Store writes a record, but for the bitmaps of its run.
@@ -69,9 +81,10 @@ func (v *Version) SpanOf(span int) (lo, hi int) {
 	return span * SpanRuns, min((span+1)*SpanRuns, len(v.Runs))
 }
 
-// SharedRecord is record for when other workers change the same run's bitmaps.
-func (v *Version) SharedRecord(slot uint32) write.Record {
-	return v.recordWith(slot, atomic.LoadUint64(&v.Runs[slot/RunSlots].Disabled))
+// SharedRecord is Record for when other workers change the same run's bitmaps.
+func (v *Version) SharedRecord(slot uint32) (r write.Record) {
+	v.loadRecord(&r, slot, atomic.LoadUint64(&v.Runs[slot/RunSlots].Disabled))
+	return r
 }
 
 // MarkLive marks a new entry's slot.

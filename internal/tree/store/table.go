@@ -90,7 +90,7 @@ func (v *Version) Find(id uint64) uint32 {
 	}
 }
 
-// FindAll sets slots[i] to the slot of ids[i] for up to lookAhead values of i.
+// FindAll sets slots[i] to the slot of ids[i] for up to LookAhead values of i.
 func (v *Version) FindAll(ids []uint64, slots []uint32, which []uint16) {
 	var at, tag [LookAhead]uint32
 	t := v.Table

@@ -57,7 +57,7 @@ type Version struct {
 
 	Nodes       []Node // the root is the first
 	NodeGen     []uint64
-	Pages       []*Page         // may be longer than pageHistory
+	Pages       []*Page         // may be longer than PageHistory
 	Heights     []*kernel.Block // the pages' Z planes; nil in 2D
 	PageHistory []History       // bits 0-15: a leaf's boxes; 16-31: its members
 }
