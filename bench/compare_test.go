@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -80,8 +81,12 @@ func TestDifferentResultsAreCaught(t *testing.T) {
 			m := open(t, c, o)
 			o.Scene.Seed++
 			m.Peer = open(t, c, o).Peer
-			turn(t, m.Ours, 3)
-			turn(t, m.Peer, 3)
+			steps := 3
+			if strings.HasSuffix(c.Name, "-sparse") { // most steps have no event
+				steps = 200
+			}
+			turn(t, m.Ours, steps)
+			turn(t, m.Peer, steps)
 			if err := m.Verify(); !errors.Is(err, ErrMismatch) {
 				t.Errorf("got %v", err)
 			}

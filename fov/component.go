@@ -161,6 +161,16 @@ func (t *table) fetch(k *catalog, s *Seen, row int) {
 	s.selected, s.table, s.row = present, t, int32(row)
 }
 
+// suits reports whether t has no column of another component where s has a value.
+func (t *table) suits(s *Seen) bool {
+	for i := range s.selected.each(maxComponents) {
+		if i < len(t.columns) && t.columns[i] != nil && !t.columns[i].isOf(s.table.columns[i]) {
+			return false
+		}
+	}
+	return true
+}
+
 // adopt copies s's values into a row, and points s there.
 func (t *table) adopt(s *Seen, row int) {
 	for i := range s.selected.each(maxComponents) {
@@ -206,6 +216,7 @@ func (t *table) readValues(r *codec.Reader, k *catalog, accepted Selection, s *S
 // column is the values of one component. Writing a row makes room for it.
 type column interface {
 	empty() column
+	isOf(other column) bool // the same component
 	fetch(row int, h zones.Hit) bool
 	store(row int, h zones.Hit)
 	copy(row int, from column, fromRow int)
@@ -227,6 +238,11 @@ func (c *columnOf[T]) at(row int) *T {
 }
 
 func (c *columnOf[T]) empty() column { return &columnOf[T]{Component: c.Component} }
+
+func (c *columnOf[T]) isOf(other column) bool {
+	o, ok := other.(*columnOf[T])
+	return ok && o.Component == c.Component
+}
 
 func (c *columnOf[T]) fetch(row int, h zones.Hit) bool {
 	value, ok := c.accessor.Get(h)

@@ -49,8 +49,10 @@ func (v *Views) evaluate(c eval.Call[*catalog]) error {
 		return err
 	}
 	v.results.tick = c.Tick
+	v.tour.plan(v.results.due)
+	v.pool.Rank = v.rank
 	err := v.parallel(c.Arg, len(v.results.due), (*worker).refresh)
-	if err != nil {
+	if v.pool.Rank, v.tour.due = nil, nil; err != nil {
 		v.schedule.keepDue(v.results.due, v.results.serial)
 	}
 	v.count(time.Since(start))
@@ -78,7 +80,7 @@ func (v *Views) parallel(k *catalog, n int, each func(w *worker, i int)) error {
 
 func (w *worker) runRange(items *eval.Items) {
 	w.catalog, w.candidate.world = w.views.using, w.views.base.Hub.Cut.Now
-	for ; items.Next < items.End; items.Next++ {
+	for w.end = items.End; items.Next < items.End; items.Next++ {
 		w.views.each(w, items.Next)
 	}
 }

@@ -64,56 +64,25 @@ type Result struct {
 func (r Result) Clone() Result {
 	r.Seen = slices.Clone(r.Seen)
 	r.Disappeared, r.Missing = slices.Clone(r.Disappeared), slices.Clone(r.Missing)
-	detach(r.Seen)
+	detach(nil, r.Seen, 0)
 	return r
 }
 
-// detach gives a list its own copy of its component values.
-func detach(list []Seen) {
-	var t *table
-	for i := len(list) - 1; i >= 0; i-- { // downward, to size each column once
-		if t == nil && list[i].selected != Nothing {
+// detach copies the component values of a list's entries, from first on, to a table. It
+// returns that table: t, unless t is nil or is of other views' components.
+func detach(t *table, list []Seen, first int) *table {
+	for i := len(list) - 1; i >= first; i-- { // downward, to size each column once
+		s := &list[i]
+		if s.selected == Nothing {
+			s.table, s.row = nil, 0
+			continue
+		}
+		if t == nil || !t.suits(s) {
 			t = new(table)
 		}
-		t.adopt(&list[i], i)
+		t.adopt(s, i)
 	}
-}
-
-// Changes turns an observer's last fresh result into its present one. It shares
-// no memory with the views, so any goroutine may keep it. The lists are ordered
-// by layer and then ID.
-type Changes struct {
-	Observer, Tick  uint64
-	Appeared, Moved []Seen
-	Disappeared     []zones.Hit
-	Missing         []int // as in [Result]
-}
-
-// Changes returns a copy of what appeared, moved and disappeared. It allocates
-// nothing if nothing did.
-func (r Result) Changes() Changes {
-	c := Changes{Observer: r.Observer, Tick: r.Tick}
-	c.Disappeared, c.Missing = append(c.Disappeared, r.Disappeared...), append(c.Missing, r.Missing...)
-	var n [Moved + 1]int
-	for i := range r.Seen {
-		n[min(r.Seen[i].Change, Moved)]++
-	}
-	appeared, moved := n[Appeared], n[Moved]
-	if appeared+moved == 0 {
-		return c
-	}
-	both := make([]Seen, appeared+moved)
-	c.Appeared, c.Moved = both[:0:appeared], both[appeared:appeared]
-	for _, s := range r.Seen {
-		switch s.Change {
-		case Appeared:
-			c.Appeared = append(c.Appeared, s)
-		case Moved:
-			c.Moved = append(c.Moved, s)
-		}
-	}
-	detach(both)
-	return c
+	return t
 }
 
 // Results yields the last evaluation's fresh results, by observer ID. Call it

@@ -111,9 +111,10 @@ func (w *worker) prepareQuestion(o *observer, a *ask, q *remote.Question) {
 // look finds this cell's share of a result, and whether it has the followed entry.
 func (w *worker) look(l *sight, seeking bool, allowed Selection) (anchor geom.Vec, holds bool) {
 	if w.found = w.found[:0]; !seeking {
-		w.gather(l)
+		h := &w.turns[0].hits
+		w.search(h, l)
+		w.see(h, l, nil)
 	}
-	w.choose(l, l.test)
 	w.fetch(allowed)
 	if !l.follows {
 		return anchor, false
@@ -125,8 +126,7 @@ func (w *worker) look(l *sight, seeking bool, allowed Selection) (anchor geom.Ve
 func (w *worker) answerOwn(a *ask) {
 	w.candidate.Observer = a.observer.id
 	a.anchor, a.holds = w.look(&a.sight, a.seeking, Everything)
-	a.seen = resized(a.seen, len(w.picks))
-	w.copyPicks(a.seen, &a.values)
+	w.copyFound(&a.seen, &a.values)
 	a.answered = true
 }
 
@@ -139,7 +139,7 @@ func (b *bridge) Answer(requests []remote.Request, shapes *geom.Registry) error 
 }
 
 func (w *worker) answer(b, question []byte, shapes *geom.Registry) (_ []byte, err error) {
-	r, l := codec.NewReader(question), &w.placed
+	r, l := codec.NewReader(question), &w.turns[0].sight
 	w.candidate.Observer = r.Uint()
 	seeking := r.Bool()
 	if seeking {
@@ -161,8 +161,8 @@ func (w *worker) answer(b, question []byte, shapes *geom.Registry) (_ []byte, er
 	if out.Bool(holds); holds {
 		out.Box(geom.Point(anchor))
 	}
-	out.Int(len(w.picks))
-	for _, i := range w.picks {
+	out.Int(len(w.found))
+	for i := range w.found {
 		s := &w.found[i]
 		if err := w.catalog.writeValues(out.Hit(s.Hit).Box(s.Box).Uint(s.Categories).Bool(s.inMargin), s, &w.encoded); err != nil {
 			return nil, err
@@ -171,7 +171,7 @@ func (w *worker) answer(b, question []byte, shapes *geom.Registry) (_ []byte, er
 	return out.Data, nil
 }
 
-// readAnswer appends another cell's entries to w.found, or none if any is bad.
+// readAnswer adds another cell's entries to w.found, or none if any is bad.
 func (w *worker) readAnswer(data []byte) (anchor geom.Vec, holds bool, err error) {
 	r, first := codec.NewReader(data), len(w.found)
 	if holds = r.Bool(); holds {
@@ -180,6 +180,7 @@ func (w *worker) readAnswer(data []byte) (anchor geom.Vec, holds bool, err error
 	for n := r.Len(codec.BoxSize); n > 0 && r.Err == nil && err == nil; n-- {
 		s := Seen{Hit: r.Hit(), Box: r.Box(), Categories: r.Uint(), inMargin: r.Bool(), Ghost: true}
 		_, err = w.values.readValues(&r, w.catalog, w.catalog.shareable, &s, len(w.found))
+		r.Require(len(w.found) == first || precedes(&w.found[len(w.found)-1], &s), "entries are out of order")
 		w.found = append(w.found, s)
 	}
 	if err == nil {
@@ -188,6 +189,7 @@ func (w *worker) readAnswer(data []byte) (anchor geom.Vec, holds bool, err error
 	if err != nil {
 		w.found, holds = w.found[:first], false
 	}
+	w.mergeFrom(first)
 	return anchor, holds, err
 }
 
@@ -258,24 +260,12 @@ func (b *bridge) merge(w *worker, a *ask, q *remote.Question) {
 			}
 		}
 	}
-	w.resolveMargin(l, o.seen)
-	w.dropRepeats()
-	w.choose(l, nil)
+	w.resolveMargin(l, o, 0)
+	// Several cells may have an entry, such as scenery that each loads. This cell's own comes first.
+	w.found = slices.CompactFunc(w.found, func(a, b Seen) bool { return a.Hit == b.Hit })
+	w.largest = max(w.largest, len(w.found))
+	w.choose(l, nil, 0, l.nearest)
 	slices.Sort(q.Missing)
 	o.missing = append(o.missing[:0], slices.Compact(q.Missing)...)
 	w.publish(o, at)
-}
-
-// dropRepeats keeps the first of an entry that several cells have, such as
-// scenery that each of them loads. This cell's own come first.
-func (w *worker) dropRepeats() {
-	if n := len(w.found); n == 0 || !w.found[n-1].Ghost {
-		return
-	}
-	w.choose(&sight{}, nil)
-	for at := len(w.picks) - 1; at > 0; at-- {
-		s := &w.found[w.picks[at]]
-		s.inMargin = s.Hit == w.found[w.picks[at-1]].Hit // the flag is free by now
-	}
-	w.found = slices.DeleteFunc(w.found, func(s Seen) bool { return s.inMargin })
 }

@@ -31,6 +31,8 @@ type Views struct {
 	// The resource guards these.
 	schedule schedule
 	results  results
+	tour     tour
+	rank     func(int) int // tour.index, bound once
 	pool     eval.Pool[worker]
 	using    *catalog               // by the loop in progress,
 	each     func(w *worker, i int) // which calls this
@@ -42,6 +44,8 @@ func New(index *zones.Index) *Views {
 	v.link = remote.NewLink(&bridge{Views: v})
 	v.base.Init(index, "fov.Views", v.evaluate)
 	v.pool.Init(v.base.Hub, "fov.views", func(w *worker) { w.views = v })
+	v.tour.init(v.base.Hub)
+	v.rank = v.tour.index
 	v.catalog.Store(&catalog{rules: map[string]func([]byte) (test, error){}, access: v.base.Access})
 	v.registry.Store(newRegistry())
 	return v

@@ -17,7 +17,7 @@ var _ = [...]any{describe, describeFaces, describeRay, hitBox} // a use that lin
 //
 //go:linkname describe
 func describe(s *Shape, bounds *Box, f *form.Form) {
-	f.Kind, f.Axes, f.Radius, f.Custom = form.Other, form.Axes(s.plane), 0, s.kind == kindCustom
+	f.Kind, f.Axes, f.Radius = form.Other, form.Axes(s.plane), 0
 	f.At[0], f.At[1], f.At[2] = s.at.X, s.at.Y, s.at.Z
 	switch r := s.p[0]; s.kind {
 	case kindBox, kindArea:
@@ -120,3 +120,6 @@ func describeRay(r *Ray, limit float64, bounds *Box, f *form.Ray) {
 //
 //go:linkname hitBox
 func hitBox(r *Ray, b *Box) (float64, bool) { return r.hit(b) }
+
+//go:linkname isCustom
+func isCustom(s *Shape) bool { return s.kind == kindCustom }

@@ -60,7 +60,7 @@ func MultiPolygon(parts ...[][]Vec) Shape {
 	} else {
 		g.addParts(items)
 	}
-	g.grid = newGrid(g)
+	g.grid = newGrids(g)
 	s := groundShape(kindPolygon, Vec{})
 	s.ref = g.share()
 	return s
@@ -200,8 +200,8 @@ func (g *polygon) equal(h *polygon) bool {
 // is clear of the box needs no descent: it crosses the line to the right of
 // the box an odd number of times exactly if its two ends are on opposite sides.
 func (g *polygon) against(q *probe, plane Plane) place {
-	if g.grid != nil && g.grid.plane == plane {
-		if where, known := g.grid.place(&q.local); known {
+	for grid := g.grid; grid != nil && grid.plane == plane; grid = grid.finer {
+		if where, known := grid.place(&q.local); known {
 			return where
 		}
 	}

@@ -23,6 +23,7 @@ type visitWorker struct {
 
 	probes [3]probe // of the present region and the next two
 	found  []uint64 // the present region's new occupants, layer after layer
+	near   []uint64 // what is in its exit margin, in one layer
 	lists  []list
 	passed []zones.Hit
 	differ
@@ -41,8 +42,8 @@ type list struct {
 
 func (w *visitWorker) reset() {
 	w.probes = [len(w.probes)]probe{} // they would keep old versions alive
-	if need := w.largest + len(w.changes) + 1024; eval.Oversized(cap(w.found)+cap(w.went)+cap(w.passed), need) {
-		w.found, w.passed, w.came, w.went, w.table = nil, nil, nil, nil, nil
+	if need := w.largest + len(w.changes) + 1024; eval.Oversized(cap(w.found)+cap(w.near)+cap(w.went)+cap(w.passed), need) {
+		w.found, w.near, w.passed, w.came, w.went, w.table = nil, nil, nil, nil, nil, nil
 	}
 	w.changes, w.full, w.failed = eval.Reuse(w.changes, len(w.changes)+1024), nil, nil
 	w.kinds, w.queries, w.staticQueries, w.largest = [Dwell + 1]uint64{}, 0, 0, 0
@@ -74,7 +75,7 @@ func (w *visitWorker) visit(slot uint32, p *probe) {
 	r.enters, r.leaves = int32(enters), int32(len(w.changes)-first-enters)
 	if queried {
 		r.keep(w)
-		w.largest = max(w.largest, len(w.found))
+		w.largest = max(w.largest, len(w.found)+len(w.near))
 	} else {
 		r.amend(w.changes[first:])
 	}
@@ -128,14 +129,18 @@ func (w *visitWorker) query(r *region, p *probe) {
 			if layer != lowest(p.changed) {
 				p.Start(view)
 			}
-			w.found = p.AppendIDs(w.found)
+			for w.near = w.near[:0]; p.Next(); {
+				if w.found = p.Pick(w.found, &p.Inside); r.def.ExitMargin > 0 {
+					w.near = p.Pick(w.near, new(p.Margin()))
+				}
+			}
 			if f := r.def.Follow; f != nil && r.def.skips(zones.Hit{ID: f.ID, Layer: layer}) {
 				w.found = w.found[:first+len(slices.DeleteFunc(w.found[first:], func(id uint64) bool { return id == f.ID }))]
 			}
 		}
 		w.compare(old, w.found[first:])
 		if view != nil && r.def.ExitMargin > 0 {
-			w.keepInMargin(r, view, layer)
+			w.keepInMargin(r, layer)
 		}
 		w.emit(layer)
 		if view != nil {
@@ -145,10 +150,18 @@ func (w *visitWorker) query(r *region, p *probe) {
 }
 
 // keepInMargin keeps the leavers that are still within the exit margin.
-func (w *visitWorker) keepInMargin(r *region, view *store.View, layer zones.LayerID) {
-	w.went = slices.DeleteFunc(w.went, func(id uint64) bool {
-		e, present := view.Get(id)
-		stays := !r.def.skips(zones.Hit{ID: id, Layer: layer}) && r.standing(&e, present) != outside
+func (w *visitWorker) keepInMargin(r *region, layer zones.LayerID) {
+	sorted := len(w.went) > 64
+	if sorted {
+		slices.Sort(w.near)
+	}
+	w.went = slices.DeleteFunc(w.went, func(id uint64) (stays bool) {
+		if sorted {
+			_, stays = slices.BinarySearch(w.near, id)
+		} else {
+			stays = slices.Contains(w.near, id)
+		}
+		stays = stays && !r.def.skips(zones.Hit{ID: id, Layer: layer})
 		if stays {
 			w.found = append(w.found, id)
 		}

@@ -80,9 +80,9 @@ func (v *visitor) count(s *RegionStats) {
 
 // probe is a region's query, begun ahead of its turn.
 type probe struct {
-	query.Scan                // open on the lowest of the layers below
-	watched    zones.LayerSet // by the region
-	changed    zones.LayerSet // those of them that need a query
+	query.NearScan                // open on the lowest of the layers below
+	watched        zones.LayerSet // by the region
+	changed        zones.LayerSet // those of them that need a query
 }
 
 // visitRange keeps several regions in flight, a step apart, so that each finds in
@@ -127,7 +127,7 @@ func (v *visitor) open(p *probe, slot uint32) {
 	}
 	if p.changed != 0 {
 		kernel.PrefetchSlice(v.hub.Kernels, r.first.ids)
-		p.Set(&r.shape, eval.Filter(&r.def.Filter))
+		p.Set(&r.shape, r.def.ExitMargin, eval.Filter(&r.def.Filter))
 		p.Open(&v.hub.Cut.Now.Layers[lowest(p.changed)].View)
 	}
 }

@@ -107,7 +107,7 @@ func (x *Index) endTick(tick uint64) error {
 			l.idleVersioned()
 		}
 	}
-	x.recut(true, func(w *cut.World) {
+	x.publishCut(true, func(w *cut.World) {
 		w.Tick = tick
 		for _, l := range f.layers {
 			w.Layers[l.id].View = l.tree.Publish()
@@ -175,9 +175,9 @@ func (l *Layer) idleVersioned() {
 	}
 }
 
-// recut publishes a world and makes it the cut. If it follows from the last
+// publishCut publishes a world and makes it the cut. If it follows from the last
 // cut, that one stays for comparison. Only a writer job may call it.
-func (x *Index) recut(follows bool, change func(*cut.World)) {
+func (x *Index) publishCut(follows bool, change func(*cut.World)) {
 	f, c, next := &x.fence, &x.hub.Cut, x.pins.Claim()
 	// The pin is set before the swap, while the versions that it takes over from
 	// Versioned layers are still current; if they are not, the swap fails.

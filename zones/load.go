@@ -194,7 +194,7 @@ func (x *Index) switchOver(tick uint64, layers []*Layer, loaded []loadedLayer) {
 			loaded = append(loaded, loadedLayer{tree: empty, cut: empty.Publish(), latest: empty.Publish()})
 		}
 	}
-	x.recut(false, func(w *cut.World) {
+	x.publishCut(false, func(w *cut.World) {
 		w.Tick = tick
 		for i := range loaded {
 			w.Layers[i].View = loaded[i].latest

@@ -17,6 +17,8 @@ import (
 type Pool[W any] struct {
 	// Inline says that for now no guarded body can exit its goroutine, and so needs none of its own.
 	Inline bool
+	// Rank, if set, gives an item's number for the choice among failures.
+	Rank func(item int) int
 
 	loop   parallel.Loop[Pool[W], worker[W]]
 	runner *jobrun.Runner
@@ -119,7 +121,10 @@ func (p *Pool[W]) claim(items *Items) bool {
 func (p *Pool[W]) work(w *worker[W]) {
 	defer func() {
 		if value, at := recover(), w.items.Next; at < w.items.End {
-			if name := p.failed(&w.scratch, &w.items); w.failure == nil {
+			if p.Rank != nil {
+				at = p.Rank(at)
+			}
+			if name := p.failed(&w.scratch, &w.items); w.failure == nil || at < w.failedAt {
 				if w.failure, w.failedAt = fmt.Errorf("%w: %q", jobs.ErrGoexit, name), at; value != nil {
 					w.failure = &jobs.PanicError{Job: name, Value: value, Stack: debug.Stack()}
 				}

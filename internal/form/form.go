@@ -33,7 +33,6 @@ func (a Axes) List() []int { return lists[a] }
 
 // Form is a shape but for its faces.
 type Form struct {
-	Custom bool // it is the user's own
 	Kind   Kind
 	Axes   Axes
 	At     [3]float64

@@ -35,7 +35,22 @@ func (c *Calls[A]) newCall() *call[A] {
 	b.run = func() error {
 		arg := b.arg
 		c.spare.Put(b)
+		reserveStack(-1)
 		return c.fn(arg)
 	}
 	return b
+}
+
+// reserveStack grows the goroutine's stack in one step, while few frames are on it.
+// A waiter runs jobs on a new goroutine, and in a small world the copies of a deep
+// stack would be a tenth of the tick. Given a negative number, it touches no memory.
+//
+//go:noinline
+func reserveStack(i int) byte {
+	if i < 0 {
+		return 0
+	}
+	var room [10 << 10]byte
+	room[i%len(room)] = 1
+	return room[i/2%len(room)]
 }

@@ -55,6 +55,17 @@ func (s Set) within(c *Sides, q *Reach, groups uint64, hasZ bool, squares *Squar
 	}
 }
 
+func (s Set) pick(dst *uint64, ids *IDs, lanes *Mask) {
+	if s.is512() {
+		pickAVX512(dst, ids, lanes)
+	} else {
+		pickVector(dst, ids, lanes)
+	}
+}
+
+//go:noescape
+func pickAVX512(dst *uint64, ids *IDs, lanes *Mask)
+
 func (Set) cross(g, boxes *Group, which uint16, out *Mask) { crossVector(g, boxes, which, out) }
 
 //go:noescape

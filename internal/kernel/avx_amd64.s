@@ -11695,7 +11695,6 @@ TEXT ·pickVector(SB), NOSPLIT, $0-24
 	MOVQ      dst+0(FP), AX
 	MOVQ      ids+8(FP), CX
 	MOVQ      lanes+16(FP), DX
-	LEAQ      choices<>+0(SB), BX
 	VPXOR     X0, X0, X0
 	VMOVQ     (DX), X1
 	VPINSRQ   $0x01, 8(DX), X1, X1
@@ -11704,13 +11703,14 @@ TEXT ·pickVector(SB), NOSPLIT, $0-24
 	VPINSRQ   $0x01, 24(DX), X2, X2
 	VPCMPEQW  X0, X2, X2
 	VPACKSSWB X2, X1, X1
-	VPMOVMSKB X1, SI
-	XORQ      $0x0000ffff, SI
-	TESTQ     SI, SI
+	VPMOVMSKB X1, BX
+	XORQ      $0x0000ffff, BX
+	LEAQ      choices<>+0(SB), SI
+	TESTQ     BX, BX
 	JZ        pickDone
 
 pickLeaf:
-	TZCNTQ  SI, DI
+	TZCNTQ  BX, DI
 	MOVQ    DI, R8
 	SHLQ    $0x07, R8
 	ADDQ    CX, R8
@@ -11718,34 +11718,79 @@ pickLeaf:
 	SHLQ    $0x05, DI
 	RORXQ   $0x00, DI, R9
 	ANDQ    $0x000001e0, R9
-	VMOVDQU (BX)(R9*1), Y0
+	VMOVDQU (SI)(R9*1), Y0
 	VPERMD  (R8), Y0, Y0
 	VMOVDQU Y0, (AX)
 	POPCNTQ R9, R9
 	LEAQ    (AX)(R9*8), AX
 	RORXQ   $0x04, DI, R9
 	ANDQ    $0x000001e0, R9
-	VMOVDQU (BX)(R9*1), Y0
+	VMOVDQU (SI)(R9*1), Y0
 	VPERMD  32(R8), Y0, Y0
 	VMOVDQU Y0, (AX)
 	POPCNTQ R9, R9
 	LEAQ    (AX)(R9*8), AX
 	RORXQ   $0x08, DI, R9
 	ANDQ    $0x000001e0, R9
-	VMOVDQU (BX)(R9*1), Y0
+	VMOVDQU (SI)(R9*1), Y0
 	VPERMD  64(R8), Y0, Y0
 	VMOVDQU Y0, (AX)
 	POPCNTQ R9, R9
 	LEAQ    (AX)(R9*8), AX
 	RORXQ   $0x0c, DI, DI
 	ANDQ    $0x000001e0, DI
-	VMOVDQU (BX)(DI*1), Y0
+	VMOVDQU (SI)(DI*1), Y0
 	VPERMD  96(R8), Y0, Y0
 	VMOVDQU Y0, (AX)
 	POPCNTQ DI, DI
 	LEAQ    (AX)(DI*8), AX
-	BLSRQ   SI, SI
+	BLSRQ   BX, BX
 	JNZ     pickLeaf
+
+pickDone:
+	VZEROUPPER
+	RET
+
+// func pickAVX512(dst *byte, ids *byte, lanes *byte)
+// Requires: AVX, AVX512F, BMI, POPCNT
+TEXT ·pickAVX512(SB), NOSPLIT, $0-24
+	MOVQ      dst+0(FP), AX
+	MOVQ      ids+8(FP), CX
+	MOVQ      lanes+16(FP), DX
+	VPXOR     X0, X0, X0
+	VMOVQ     (DX), X1
+	VPINSRQ   $0x01, 8(DX), X1, X1
+	VPCMPEQW  X0, X1, X1
+	VMOVQ     16(DX), X2
+	VPINSRQ   $0x01, 24(DX), X2, X2
+	VPCMPEQW  X0, X2, X2
+	VPACKSSWB X2, X1, X1
+	VPMOVMSKB X1, BX
+	XORQ      $0x0000ffff, BX
+	TESTQ     BX, BX
+	JZ        pickDone
+
+pickLeaf:
+	TZCNTQ      BX, SI
+	MOVQ        SI, DI
+	SHLQ        $0x07, DI
+	ADDQ        CX, DI
+	MOVBQZX     (DX)(SI*2), R8
+	KMOVW       R8, K1
+	VMOVDQU64   (DI), Z0
+	VPCOMPRESSQ Z0, K1, Z0
+	VMOVDQU64   Z0, (AX)
+	POPCNTQ     R8, R8
+	LEAQ        (AX)(R8*8), AX
+	MOVBQZX     1(DX)(SI*2), SI
+	KMOVW       SI, K1
+	VMOVDQU64   64(DI), Z0
+	VPCOMPRESSQ Z0, K1, Z0
+	VMOVDQU64   Z0, (AX)
+	POPCNTQ     SI, SI
+	LEAQ        (AX)(SI*8), AX
+	BLSRQ       BX, BX
+	JNZ         pickLeaf
 
 pickDone:
 	VZEROUPPER

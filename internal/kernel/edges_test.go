@@ -19,7 +19,9 @@ func TestEveryLaneAndPlaceCounts(t *testing.T) {
 			var g kernel.Group
 			var w kernel.Wide
 			g[lane][place], w[place][lane] = math.SmallestNonzeroFloat32, math.SmallestNonzeroFloat64
-			got := [3]uint16{s.Match(&g, &kernel.Quad{}), s.Meet(&g, &kernel.Quad{}), s.MatchWide(&w, &kernel.Exact{})}
+			var crossed kernel.Mask
+			s.Cross(&g, new(kernel.Group), 1<<lane, &crossed)
+			got := [3]uint16{s.Match(&g, &kernel.Quad{}), crossed.Leaf(lane), s.MatchWide(&w, &kernel.Exact{})}
 			if want := ^uint16(1 << lane); got != [3]uint16{want, want, want} {
 				t.Errorf("%v, lane %d, place %d: matches %016b", s, lane, place, got)
 			}

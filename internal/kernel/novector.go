@@ -21,7 +21,6 @@ func unionVector(*Group, *Quad)                                           { pani
 func unionWideVector(*Wide, *Exact)                                       { panic(noVector) }
 func spanVector(*Point, uint64, *Quad, *Quad)                             { panic(noVector) }
 func flattenVector(*Exact, *geom.Box, uint64) uint64                      { panic(noVector) }
-func pickVector(*uint64, *IDs, *Mask)                                     { panic(noVector) }
 func sortVector(_, _ *uint32, _ uint64)                                   { panic(noVector) }
 func prefetchVector(unsafe.Pointer, uint64)                               { panic(noVector) }
 func prefetchAtVector(unsafe.Pointer, uint64, *uint32, uint64)            { panic(noVector) }
@@ -32,3 +31,4 @@ func (Set) scan(_, _ *Block, _ *Test, _ *Frame, _ uint16, _ *Hits)     { panic(n
 func (Set) columns(bool, *[4][]float64, *[4]float64, int, *Hits)       { panic(noVector) }
 func (Set) within(*Sides, *Reach, uint64, bool, *Squares, *Hits)       { panic(noVector) }
 func (Set) cross(_, _ *Group, _ uint16, _ *Mask)                       { panic(noVector) }
+func (Set) pick(*uint64, *IDs, *Mask)                                  { panic(noVector) }

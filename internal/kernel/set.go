@@ -7,7 +7,7 @@ import (
 )
 
 // PickSpill is how far [Set.Pick] may write past its result.
-const PickSpill = 4
+const PickSpill = 8
 
 // Set is a choice of kernels. Package simd makes it, and knows which ones this
 // processor can run.
@@ -159,7 +159,7 @@ func (s Set) Flatten(dst []Exact, boxes []geom.Box) int {
 // room for [PickSpill] more, which may be overwritten.
 func (s Set) Pick(dst []uint64, ids *IDs, lanes *Mask) {
 	if _ = dst[lanes.Count()+PickSpill-1]; s.vector() {
-		pickVector(&dst[0], ids, lanes)
+		s.pick(&dst[0], ids, lanes)
 		return
 	}
 	pickGo(dst, ids, lanes)

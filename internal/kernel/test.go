@@ -87,6 +87,14 @@ func (t *Test) SetBox(b *geom.Box) {
 	t.kind, t.needsZ = kindBox, false
 }
 
+// Clip makes a finished test ask for a box as well.
+func (t *Test) Clip(b *geom.Box) {
+	var q [2]Exact
+	setQuery(&q, b.Min, b.Max)
+	t.Bounds[0].Include(&q[0])
+	t.Bounds[1].Include(&q[1])
+}
+
 // SetRound narrows a test of bounds to what is within radius of a core, on the
 // given axes. It reports false, and changes nothing, if the kernels cannot.
 func (t *Test) SetRound(lo, hi geom.Vec, radius float64, axes form.Axes) bool {

@@ -109,24 +109,9 @@ func pick() {
 			b.DATA(32*int(choice)+8*i, op.U64(low|(low+1)<<32))
 		}
 	}
-	b.TEXT("pickVector", b.NOSPLIT, "func(dst, ids, lanes *byte)")
-	dst, ids, lanes, table := ptr("dst"), ptr("ids"), ptr("lanes"), op.Mem{Base: b.GP64()}
+	dst, ids, lanes, leaves := beginPick("pickVector")
+	table := op.Mem{Base: b.GP64()}
 	b.LEAQ(choices, table.Base)
-
-	// The mask was just written a word at a time, and a wider load would stall.
-	var halves [2]reg.VecVirtual
-	zero, leaves := b.XMM(), b.GP64()
-	b.VPXOR(zero, zero, zero)
-	for h := range halves {
-		halves[h] = b.XMM()
-		b.VMOVQ(lanes.Offset(16*h), halves[h])
-		b.VPINSRQ(op.U8(1), lanes.Offset(16*h+8), halves[h], halves[h])
-		b.VPCMPEQW(zero, halves[h], halves[h])
-	}
-	b.VPACKSSWB(halves[1], halves[0], halves[0])
-	b.VPMOVMSKB(halves[0], leaves.As32())
-	b.XORQ(op.U32(0xffff), leaves)
-
 	eachLeaf("pick", leaves, func(leaf reg.GPVirtual) {
 		from, mask := element(ids, leaf, 7), b.GP64()
 		b.MOVWQZX(lanes.Idx(leaf, 2), mask)
@@ -143,6 +128,45 @@ func pick() {
 		}
 	})
 	leave()
+}
+
+func pick512() {
+	dst, ids, lanes, leaves := beginPick("pickAVX512")
+	eachLeaf("pick", leaves, func(leaf reg.GPVirtual) {
+		from := element(ids, leaf, 7)
+		for half := range 2 {
+			choice, k, v := b.GP64(), b.K(), b.ZMM()
+			b.MOVBQZX(lanes.Idx(leaf, 2).Offset(half), choice)
+			b.KMOVW(choice.As32(), k)
+			b.VMOVDQU64(from.Offset(64*half), v)
+			b.VPCOMPRESSQ(v, k, v) // straight to memory is very slow on some processors
+			b.VMOVDQU64(v, dst)
+			b.POPCNTQ(choice, choice)
+			b.LEAQ(dst.Idx(choice, 8), dst.Base)
+		}
+	})
+	leave()
+}
+
+// beginPick returns a kernel's arguments, and the leaves that have any of the lanes.
+func beginPick(name string) (dst, ids, lanes op.Mem, leaves reg.GPVirtual) {
+	b.TEXT(name, b.NOSPLIT, "func(dst, ids, lanes *byte)")
+	dst, ids, lanes, leaves = ptr("dst"), ptr("ids"), ptr("lanes"), b.GP64()
+
+	// The mask was just written a word at a time, and a wider load would stall.
+	var halves [2]reg.VecVirtual
+	zero := b.XMM()
+	b.VPXOR(zero, zero, zero)
+	for h := range halves {
+		halves[h] = b.XMM()
+		b.VMOVQ(lanes.Offset(16*h), halves[h])
+		b.VPINSRQ(op.U8(1), lanes.Offset(16*h+8), halves[h], halves[h])
+		b.VPCMPEQW(zero, halves[h], halves[h])
+	}
+	b.VPACKSSWB(halves[1], halves[0], halves[0])
+	b.VPMOVMSKB(halves[0], leaves.As32())
+	b.XORQ(op.U32(0xffff), leaves)
+	return dst, ids, lanes, leaves
 }
 
 // sort counts, for sixteen keys at a time, how many of all the keys are lower.

@@ -55,6 +55,7 @@ func main() {
 	flatten(streamed, limits)
 	stream()
 	pick()
+	pick512()
 	sort()
 	prefetch()
 	prefetchAt()

@@ -64,6 +64,7 @@ func (t *Applier) end() {
 
 // Idle ages the scratch space.
 func (t *Applier) Idle() {
+	t.lastOrder.idle()
 	t.rows.Reset()
 	t.slots.Reset()
 	t.outcomes.Reset()

@@ -72,5 +72,6 @@ func (t *Applier) remove(w *worker, slot uint32) {
 		atomic.AndUint64(&r.Disabled, ^bit)
 	}
 	v.IDs[slot] = 0
+	t.lastOrder.free(slot)
 	w.edits = append(w.edits, store.Edit{Slot: slot, Kind: store.Removed})
 }

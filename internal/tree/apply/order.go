@@ -1,7 +1,8 @@
 package apply
 
 import (
-	"github.com/vicinity/vicinity/internal/kernel"
+	"sync/atomic"
+
 	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/internal/tree/store"
 )
@@ -10,57 +11,67 @@ import (
 const anchorEvery = 8
 
 // writeOrder is the order of the last writes that did not follow the slots. A program
-// whose own order has drifted still repeats most of it from one tick to the next. It
-// only gives guesses, so it may be out of date in any way.
+// whose own order has drifted still repeats most of it from one tick to the next.
+//
+// An entry keeps its slot for life. So within a lineage, each ID here still has its
+// slot unless that has been freed since.
 type writeOrder struct {
+	lineage *store.Lineage
+	ids     []uint64
 	slots   []uint32
-	anchors []uint32 // by slot / anchorEvery: its index in slots
+	freed   []uint64 // by run; slot 0, which unknown IDs have, always is
+	anchors []uint32 // by slot / anchorEvery: perhaps its index in slots
+	age     int      // calls of idle since it was noted
 }
 
 // find sets the slots of the IDs from first on. Those before are known.
 func (o *writeOrder) find(v *store.Version, ids []uint64, slots []uint32, first int) {
 	var missed [store.LookAhead]uint16
-	known, guesses, n := v.IDs[:v.Top], o.after(slots[:first]), 0
+	at, n := o.after(v, slots[:first]), 0
 	for lo := first; lo < len(ids); {
-		hi := min(lo+store.LookAhead/2, len(ids))
-		if len(guesses) > hi-lo { // the next turn's
-			kernel.PrefetchAt(v.Kernels, known, guesses[hi-lo:min(len(guesses), store.LookAhead)])
+		hi, had := min(lo+store.LookAhead/2, len(ids)), n
+		guessed := slots[lo:][:copy(slots[lo:hi], o.slots[at:])]
+		was, now, freed := o.ids[at:][:len(guessed)], ids[lo:][:len(guessed)], o.freed
+		for i, slot := range guessed {
+			missed[uint(n)%store.LookAhead] = uint16(lo + i)
+			n += bit(was[i] != now[i]) | int(freed[slot/store.RunSlots]>>(slot%store.RunSlots)&1)
 		}
-		had := n
-		for i, id := range ids[lo:hi] {
-			var slot uint32
-			if i < len(guesses) && guesses[i] < uint32(len(known)) {
-				slot = guesses[i]
-			}
-			slots[lo+i], missed[n%store.LookAhead] = slot, uint16(lo+i)
-			if known[slot] != id || id == 0 {
-				n++
-			}
+		for i := lo + len(guessed); i < hi; i++ {
+			missed[n], n = uint16(i), n+1
 		}
 		lost := n-had > (hi-lo)*3/4
 		if n > store.LookAhead/2 || lost {
 			v.FindAll(ids, slots, missed[:n])
 			n = 0
 		}
-		if guesses = guesses[min(hi-lo, len(guesses)):]; lost {
-			guesses = o.after(slots[lo:hi])
+		if at += len(guessed); lost {
+			at = o.after(v, slots[lo:hi])
 		}
 		lo = hi
 	}
 	v.FindAll(ids, slots, missed[:n])
 }
 
-// after returns what followed some slots the last time, if they came together then too.
-func (o *writeOrder) after(slots []uint32) []uint32 {
-	for i := len(slots) - 1; i > 0; i-- {
+// bit compiles to a flag read. Which guesses fail follows no pattern.
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// after returns the index of what followed some slots the last time, if they came
+// together then too, or else the end.
+func (o *writeOrder) after(v *store.Version, slots []uint32) int {
+	for i := len(slots) - 1; i > 0 && o.lineage == v.Lineage; i-- {
 		if slot := slots[i]; slot%anchorEvery == 0 && int(slot/anchorEvery) < len(o.anchors) {
 			at := int(o.anchors[slot/anchorEvery])
 			if next := at + len(slots) - i; at > 0 && next < len(o.slots) && o.slots[at-1] == slots[i-1] {
-				return o.slots[next:]
+				return next
 			}
 		}
 	}
-	return nil
+	return len(o.slots)
 }
 
 // plan gives each scattered chunk its place in the next order. A few writes do not
@@ -73,11 +84,28 @@ func (o *writeOrder) plan(v *store.Version, p *Plan) {
 			c.orderAt, n = n, n+c.N
 		}
 	}
-	switch {
-	case n > 0:
-		o.slots, o.anchors = memory.Sized(memory.Trimmed(o.slots, 8*n), n), memory.Sized(o.anchors, len(v.IDs)/anchorEvery)
-	case p.dense || len(o.slots) > 4*v.Count:
+	if n > 0 && cap(o.slots) > 4*n+1024 || n == 0 && (p.dense || o.lineage != v.Lineage) {
 		*o = writeOrder{}
+	}
+	if n > 0 {
+		o.lineage, o.ids, o.slots = v.Lineage, memory.Sized(o.ids, n), memory.Sized(o.slots, n)
+		o.freed, o.anchors = memory.Sized(o.freed, len(v.Runs)), memory.Sized(o.anchors, len(v.IDs)/anchorEvery)
+		clear(o.freed)
+		o.freed[0], o.age = 1, 0
+	}
+}
+
+// idle drops an order that has long gone unused.
+func (o *writeOrder) idle() {
+	if o.age++; o.age > 32 {
+		*o = writeOrder{}
+	}
+}
+
+// free notes that a slot's entry is gone, beside other workers doing so.
+func (o *writeOrder) free(slot uint32) {
+	if run := int(slot / store.RunSlots); run < len(o.freed) {
+		atomic.OrUint64(&o.freed[run], 1<<(slot%store.RunSlots))
 	}
 }
 
@@ -85,17 +113,11 @@ func (o *writeOrder) plan(v *store.Version, p *Plan) {
 // worker has one to the same slot.
 func (o *writeOrder) note(p *Plan, c *located) {
 	copy(o.slots[c.orderAt:], c.slots[:c.N])
-	var list [store.LookAhead]uint16
-	for lo := 0; lo < c.N; lo += len(list) {
-		n := 0
-		for i, slot := range c.slots[lo:min(lo+len(list), c.N)] {
-			if list[n%len(list)] = uint16(lo + i); slot%anchorEvery == 0 {
-				n++
-			}
-		}
-		for _, i := range list[:n] {
-			if slot := c.slots[i]; p.directs == p.Writes || p.isDirect(slot) {
-				o.anchors[slot/anchorEvery] = uint32(c.orderAt + int(i))
+	copy(o.ids[c.orderAt:], c.ID[:c.N])
+	for lo := 0; lo < c.N; lo += 128 { // a few in every stretch are enough
+		for i, slot := range c.slots[lo:min(lo+32, c.N)] {
+			if slot%anchorEvery == 0 && p.isDirect(slot) {
+				o.anchors[slot/anchorEvery] = uint32(c.orderAt + lo + i)
 			}
 		}
 	}

@@ -86,22 +86,20 @@ type mark struct {
 	folded uint64 // seen twice, or more than a move
 }
 
-func (w *worker) see(run uint32, slots uint64) {
-	m := &w.marks[run]
-	m.folded |= m.seen & slots
-	m.seen |= slots
-	w.spans[run/store.SpanRuns] = true
-}
+func (m *mark) add(slots uint64) { m.folded, m.seen = m.folded|m.seen&slots, m.seen|slots }
 
 func (w *worker) markChunk(v *store.Version, c *located) {
 	for _, r := range c.rows {
 		for run, mask := range store.RunsOf(r.first, int(r.n)) {
-			w.see(run, mask)
+			w.marks[run].add(mask)
+			w.spans[run/store.SpanRuns] = true
 		}
 	}
 	if len(c.rows) == 0 {
+		marks, spans := w.marks, w.spans
 		for _, slot := range c.slots[:c.N] {
-			w.see(slot/store.RunSlots, 1<<(slot%store.RunSlots))
+			marks[slot/store.RunSlots].add(1 << (slot % store.RunSlots))
+			spans[slot/store.RunSlots/store.SpanRuns] = true
 		}
 	}
 	retags := c.HasCats || v.Cats != nil

@@ -14,34 +14,37 @@ import (
 // sides is a box in a frame: by axis, its minimum and its negated maximum.
 type sides [3][2]float32
 
-func sidesOf(xy, z *kernel.Quad) sides { return sides{{xy[0], xy[2]}, {xy[1], xy[3]}, {z[0], z[2]}} }
+func (s *sides) set(xy, z *kernel.Quad) {
+	s[0][0], s[0][1], s[1][0], s[1][1], s[2][0], s[2][1] = xy[0], xy[2], xy[1], xy[3], z[0], z[2]
+}
 
-func narrowed(b geom.Box, origin *store.Box) sides {
+func (s *sides) include(o *sides) {
+	for axis := range s {
+		s[axis][0], s[axis][1] = min(s[axis][0], o[axis][0]), min(s[axis][1], o[axis][1])
+	}
+}
+
+func narrowed(b geom.Box, origin *store.Box) (s sides) {
 	e := store.Stored(&b)
-	return sidesOf(new(kernel.Narrow(&e[0], &origin[0])), new(kernel.Narrow(&e[1], &origin[1])))
+	s.set(new(kernel.Narrow(&e[0], &origin[0])), new(kernel.Narrow(&e[1], &origin[1])))
+	return s
 }
 
 // reachFrom makes r measure from s.
 func (s *sides) reachFrom(r *kernel.Reach) {
-	for axis := range s {
-		r.Core[axis][0], r.Core[axis][1] = -s[axis][1], -s[axis][0]
-	}
+	c := &r.Core
+	c[0][0], c[0][1], c[1][0], c[1][1], c[2][0], c[2][1] = -s[0][1], -s[0][0], -s[1][1], -s[1][0], -s[2][1], -s[2][0]
 }
 
-// logged marks a place that is the number of a log's record, and no slot.
-const logged = 1 << 31
-
-func boxAt(v *store.View, place uint32) geom.Box {
-	if place&logged != 0 {
-		return v.Log.Records[place&^logged].Box
-	}
-	return v.Base.Box(place)
+func boxAt(v *store.View, ref store.Ref) (b geom.Box) {
+	v.Load(&b, ref)
+	return b
 }
 
 // candidate is an entry that may be some source's neighbour.
 type candidate struct {
 	box   sides
-	place uint32
+	ref   store.Ref
 	layer uint8 // an index in the selection
 }
 
@@ -61,32 +64,29 @@ func (c *candidates) add(s *query.Scan, v *store.View, layer int, origin *store.
 	v.Base.Kernels.Pick(c.ids[n:], s.IDs, &s.Lanes)
 	list := c.list[n:]
 	c.ids, n = c.ids[:len(c.list)], 0
-	index, first, inPage := s.Page()
-	if !inPage {
+	index, _, inPage := s.Page()
+	var dx, dy, dz float64
+	if inPage {
+		from := &v.Base.Pages[index].Origin
+		dx, dy, dz = from[0][0]-origin[0][0], from[0][1]-origin[0][1], from[1][0]-origin[1][0]
+	}
+	offset := math.Abs(dx) + math.Abs(dy) + math.Abs(dz)
+	if !inPage || !(offset <= far) {
+		s.Prefetch()
 		for lane := range store.Lanes(&s.Lanes) {
-			list[n] = candidate{narrowed(s.Box(lane), origin), logged | uint32(first+int(lane)), uint8(layer)}
+			list[n] = candidate{narrowed(s.Box(lane), origin), s.Ref(lane), uint8(layer)}
 			n++
 		}
 		return
 	}
 	p, heights := v.Base.Pages[index], v.Base.HeightsOf(index)
-	dx, dy, dz := p.Origin[0][0]-origin[0][0], p.Origin[0][1]-origin[0][1], p.Origin[1][0]-origin[1][0]
-	offset := math.Abs(dx) + math.Abs(dy) + math.Abs(dz)
-	if !(offset <= far) {
-		s.Prefetch()
-		for lane := range store.Lanes(&s.Lanes) {
-			list[n] = candidate{narrowed(s.Box(lane), origin), p.Slots[lane], uint8(layer)}
-			n++
-		}
-		return
-	}
 	c.offset = max(c.offset, offset)
 	x, y, h := float32(dx), float32(dy), float32(dz)
 	for lane := range store.Lanes(&s.Lanes) {
 		to, q, z := &list[n], &p.XY.Leaves[lane>>4][lane&15], &heights.Leaves[lane>>4][lane&15]
 		b := &to.box
 		b[0][0], b[0][1], b[1][0], b[1][1], b[2][0], b[2][1] = q[0]+x, q[2]-x, q[1]+y, q[3]-y, z[0]+h, z[2]-h
-		to.place, to.layer = p.Slots[lane], uint8(layer)
+		to.ref, to.layer = p.Slots[lane], uint8(layer)
 		n++
 	}
 }

@@ -40,12 +40,15 @@ type Layer struct {
 // Lists is the results of one search, and the memory for the next. L is the
 // caller's type for a layer's number. One goroutine starts searches at a time.
 type Lists[L ~uint8] struct {
-	// Each list has a record: its entry, its chunk in Tag, and its place there in Other.
-	records []order.Record
-	chunks  []*chunk[L]
+	n      int
+	lists  []list // by query, or else by source: see entryOrder
+	chunks []*chunk[L]
+	order  entryOrder
 
 	// The search in progress.
 	loop      parallel.Loop[Lists[L], worker[L]]
+	runner    parallel.Runner
+	listers   []*worker[L]
 	among     Selection
 	distances bool
 	limit     int
@@ -57,6 +60,14 @@ type Lists[L ~uint8] struct {
 
 	sorter   order.Records
 	unsorted [][]order.Record
+}
+
+// list is where some results are, and whose.
+type list struct {
+	id              uint64
+	chunk, from, to uint32
+	layer           uint8
+	search          uint16 // the number of the one that made it
 }
 
 // chunk holds whole lists, one after another.
@@ -74,36 +85,23 @@ type worker[L ~uint8] struct {
 	index uint32 // of the chunk
 	used  int    // of its room
 
-	records []order.Record
-	ranked  []query.Ranked
-	sorter  order.IDs
+	ranked []query.Ranked
+	sorter order.IDs
 	neighborScratch
 	queryScratch
 }
 
 // Len returns the number of lists.
-func (l *Lists[L]) Len() int { return len(l.records) }
-
-// Entry returns whose neighbours a list holds.
-func (l *Lists[L]) Entry(i int) (id uint64, layer L) { return l.records[i].ID, L(l.records[i].Layer) }
-
-// Find returns the list of an entry's neighbours.
-func (l *Lists[L]) Find(id uint64, layer L) (int, bool) {
-	if len(l.records) == 0 || !l.byEntry {
-		return 0, false
-	}
-	// IDs are often consecutive.
-	if i := id - l.records[0].ID; i < uint64(len(l.records)) && l.records[i].ID == id && L(l.records[i].Layer) == layer {
-		return int(i), true
-	}
-	return slices.BinarySearchFunc(l.records, id, func(r order.Record, id uint64) int {
-		return cmp.Or(cmp.Compare(L(r.Layer), layer), cmp.Compare(r.ID, id))
-	})
-}
+func (l *Lists[L]) Len() int { return l.n }
 
 func (l *Lists[L]) place(i int) (c *chunk[L], from, to uint32) {
-	r := &l.records[i]
-	return l.chunks[r.Tag], uint32(r.Other >> 32), uint32(r.Other)
+	if l.byEntry {
+		i = int(l.order.entries[:l.n][i].Tag)
+	} else {
+		_ = l.lists[:l.n][i]
+	}
+	r := &l.lists[i]
+	return l.chunks[r.chunk], r.from, r.to
 }
 
 // IDs returns a list.
@@ -127,7 +125,7 @@ func (l *Lists[L]) Distances(i int) []float64 {
 }
 
 // Clear drops the results and keeps their memory.
-func (l *Lists[L]) Clear() { l.records = l.records[:0] }
+func (l *Lists[L]) Clear() { l.n = 0 }
 
 // begin prepares a search, whose caller must defer release.
 func (l *Lists[L]) begin(r parallel.Runner, among Selection, distances bool, limit int) error {
@@ -135,10 +133,11 @@ func (l *Lists[L]) begin(r parallel.Runner, among Selection, distances bool, lim
 		return fmt.Errorf("%w: the limit of the lists is %d", geom.ErrInvalid, limit)
 	}
 	l.loop.Use(r)
+	l.runner = r
 	l.among, l.distances, l.limit, l.taken = among, distances, cmp.Or(limit, defaultLimit), 0
 	l.found.Store(0)
 	for w := range l.loop.All {
-		w.chunk, w.used, w.records = nil, 0, w.records[:0]
+		w.chunk, w.used, w.listed = nil, 0, w.listed[:0]
 	}
 	return nil
 }
@@ -216,17 +215,17 @@ func (w *worker[L]) put(r query.Ranked) {
 }
 
 // putRanked makes a list of some results.
-func (w *worker[L]) putRanked(list []query.Ranked) order.Record {
-	w.reserve(len(list))
-	for _, r := range list {
+func (w *worker[L]) putRanked(results []query.Ranked) list {
+	w.reserve(len(results))
+	for _, r := range results {
 		w.put(r)
 	}
-	return w.last(len(list))
+	return w.last(len(results))
 }
 
-// last returns the record of a list that is the last n results.
-func (w *worker[L]) last(n int) order.Record {
-	return order.Record{Other: uint64(w.used-n)<<32 | uint64(w.used), Tag: w.index}
+// last returns a list of the last n results.
+func (w *worker[L]) last(n int) list {
+	return list{chunk: w.index, from: uint32(w.used - n), to: uint32(w.used)}
 }
 
 // best returns a collector of the k first results, in the worker's memory.

@@ -41,7 +41,7 @@ func (w *worker[L]) guessRadius(sources []source) (radius, widest float64) {
 	}
 	want := float64(l.k) + 1.5*math.Sqrt(float64(l.k)) + 1
 	sample := max(31, int(want))
-	found := w.nearest(s, boxAt(l.from.View, s.place), sample)
+	found := w.nearest(s, boxAt(l.from.View, s.ref), sample)
 	if len(found) < sample {
 		return l.within, l.within
 	}
@@ -62,14 +62,12 @@ func (w *worker[L]) listNearest(s *source, t *columns, reach *kernel.Reach, radi
 		if w.test(s, t, i, reach, &hits); n+hits.Maybe.Count() > nearestMost {
 			return false
 		}
-		b, inner := &t.blocks[i], reach.Inner
-		for lane := range store.Lanes(&hits.Maybe) {
-			square := w.squares[lane]
-			w.keys[uint8(n)], w.indexes[uint8(n)] = math.Float32bits(square)&^0xff|uint32(n), b.index[lane]
-			if n++; square < inner {
-				sure++
-			}
+		b, m, inner := &t.blocks[i], &hits.Maybe, &hits.Sure
+		for lane := range store.Lanes(m) {
+			w.keys[uint8(n)], w.indexes[uint8(n)] = math.Float32bits(w.squares[lane])&^0xff|uint32(n), b.index[lane]
+			n++
 		}
+		sure += new(kernel.Mask{m[0] & inner[0], m[1] & inner[1], m[2] & inner[2], m[3] & inner[3]}).Count()
 	}
 	if sure < l.k && radius < l.within {
 		return false
@@ -94,7 +92,11 @@ func (w *worker[L]) listNearest(s *source, t *columns, reach *kernel.Reach, radi
 	if settled {
 		sorted = sorted[:k]
 	}
-	box, best := boxAt(l.from.View, s.place), w.best(l.k)
+	for _, key := range sorted {
+		c := &w.candidates.list[w.indexes[uint8(key)]]
+		l.among.Layers[c.layer].Base.PrefetchBoxes([]uint32{c.ref})
+	}
+	box, best := boxAt(l.from.View, s.ref), w.best(l.k)
 	for _, key := range sorted {
 		if r := w.measure(w.indexes[uint8(key)], &box); r.Distance <= l.within {
 			best.Keep(r)

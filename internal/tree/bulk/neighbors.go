@@ -6,7 +6,7 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/kernel"
-	"github.com/vicinity/vicinity/internal/order"
+	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/internal/parallel"
 	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/tree/store"
@@ -32,7 +32,8 @@ type Neighbors struct {
 type neighborSearch struct {
 	byEntry bool // the lists are of neighbours
 	of      store.Filter
-	from    Layer // of the sources
+	from    Layer  // of the sources,
+	base    uint32 // whose lists start here
 	within  float64
 	k       int
 	hasZ    bool
@@ -40,20 +41,22 @@ type neighborSearch struct {
 
 // source is an entry that gets a list.
 type source struct {
-	id    uint64
-	box   sides
-	place uint32
-	lane  uint8
+	id   uint64
+	box  sides
+	ref  store.Ref
+	lane uint8
 }
 
 type neighborScratch struct {
 	sources    []source
-	group      int // the sources' page, or the complement of their first record in the log
+	listed     []uint32 // the lists that it has made
+	group      int      // the sources' page, or the complement of their first record in the log
 	scan       query.Scan
 	candidates candidates
 	own        [store.PageLanes]int32 // by lane: 1 + a source's index among the candidates, or 0
 	all, near  columns
 	squares    kernel.Squares
+	verdicts   [kernel.Lanes]kernel.Hits
 	nearestScratch
 }
 
@@ -73,6 +76,14 @@ func (l *Lists[L]) FindNeighbors(r parallel.Runner, q Neighbors) error {
 	}
 	defer l.release()
 	l.neighborSearch = neighborSearch{byEntry: true, of: q.Of.Filter, within: q.Within, k: min(q.K, 1<<29)}
+	slots := 0
+	for _, layer := range q.Of.Layers {
+		slots += int(layer.Base.Top) + layer.Logged
+	}
+	if slots > math.MaxInt32 {
+		return fmt.Errorf("%w: the layers hold more than 2^31 entries", ErrTooMany)
+	}
+	l.beginEntries(slots)
 	for _, l.from = range q.Of.Layers {
 		l.hasZ = l.from.Base.Shift != 0 || l.from.Logged != 0
 		for _, layer := range q.Among.Layers {
@@ -80,15 +91,12 @@ func (l *Lists[L]) FindNeighbors(r parallel.Runner, q Neighbors) error {
 		}
 		l.loop.Each(l, len(l.from.Base.Nodes)*kernel.Lanes, 2, (*Lists[L]).searchPages)
 		l.loop.Each(l, l.from.Logged, 32, (*Lists[L]).searchLog)
+		l.base += l.from.Base.Top + uint32(l.from.Logged)
 	}
 	if err := l.finish(); err != nil {
 		return err
 	}
-	l.unsorted = l.unsorted[:0]
-	for w := range l.loop.All {
-		l.unsorted = append(l.unsorted, w.records)
-	}
-	l.records = l.sorter.Sort(r, l.records, l.unsorted)
+	l.orderEntries()
 	return nil
 }
 
@@ -102,9 +110,12 @@ func (l *Lists[L]) searchPages(lo, hi int, w *worker[L]) {
 			continue
 		}
 		p, heights := v.Pages[index], v.HeightsOf(index)
-		w.sources, w.group = w.sources[:0], int(index)
+		w.sources, w.group = memory.Sized(w.sources, lanes.Count()), int(index)
+		n := 0
 		for lane := range store.Lanes(&lanes) {
-			w.sources = append(w.sources, source{p.IDs[lane], sidesOf(&p.XY.Leaves[lane>>4][lane&15], &heights.Leaves[lane>>4][lane&15]), p.Slots[lane], lane})
+			s := &w.sources[n]
+			s.id, s.ref, s.lane, n = p.IDs[lane], p.Slots[lane], lane, n+1
+			s.box.set(&p.XY.Leaves[lane>>4][lane&15], &heights.Leaves[lane>>4][lane&15])
 		}
 		w.search(w.sources, &p.Origin)
 	}
@@ -114,7 +125,7 @@ func (l *Lists[L]) searchLog(lo, hi int, w *worker[L]) {
 	w.lists = l
 	for i := lo; i < hi; i++ {
 		if r := l.from.Current(i, &l.of); r != nil {
-			w.sources, w.group = append(w.sources[:0], source{id: r.ID, place: logged | uint32(i), lane: uint8(i)}), ^(i - i%store.PageLanes)
+			w.sources, w.group = append(w.sources[:0], source{id: r.ID, ref: store.InLog | store.Ref(i), lane: uint8(i)}), ^(i - i%store.PageLanes)
 			w.search(w.sources, nil)
 		}
 	}
@@ -129,11 +140,20 @@ func firstLeaf(sources []source) []source {
 	return sources[:n]
 }
 
-func around(sources []source) sides {
-	b := sources[0].box
-	for i := range sources {
-		for axis, s := range &sources[i].box {
-			b[axis][0], b[axis][1] = min(b[axis][0], s[0]), min(b[axis][1], s[1])
+// around returns a box around some sources of one page.
+func (w *worker[L]) around(sources []source) (b sides) {
+	v, index := w.lists.from.Base, int32(w.group)
+	xy, z := &v.Pages[index].XY.Bounds, &v.HeightsOf(index).Bounds
+	for b = sources[0].box; len(sources) > 0; {
+		leaf := firstLeaf(sources)
+		if sources = sources[len(leaf):]; len(leaf) >= kernel.Lanes/2 { // they have about the leaf's bounds
+			var bounds sides
+			bounds.set(&xy[leaf[0].lane>>4], &z[leaf[0].lane>>4])
+			b.include(&bounds)
+			continue
+		}
+		for i := range leaf {
+			b.include(&leaf[i].box)
 		}
 	}
 	return b
@@ -160,7 +180,7 @@ func (w *worker[L]) search(sources []source, origin *store.Box) {
 
 // searchTogether reports false, and lists nothing, if sharing would not pay.
 func (w *worker[L]) searchTogether(sources []source, origin *store.Box) bool {
-	l, box := w.lists, around(sources)
+	l, box := w.lists, w.around(sources)
 	stored := store.Box{
 		store.Widen(&kernel.Quad{box[0][0], box[1][0], box[0][1], box[1][1]}, &origin[0]),
 		store.Widen(&kernel.Quad{box[2][0], 0, box[2][1], 0}, &origin[1]),
@@ -186,14 +206,17 @@ func (w *worker[L]) searchTogether(sources []source, origin *store.Box) bool {
 	}
 	for len(sources) > 0 && !l.overflowed() {
 		leaf := firstLeaf(sources)
-		box, sources = around(leaf), sources[len(leaf):]
+		box, sources = w.around(leaf), sources[len(leaf):]
 		box.reachFrom(&reach)
+		kernel.PrefetchAt(l.from.Base.Kernels, l.lists[l.base:], l.from.Base.Pages[w.group].Slots[leaf[0].lane&^15:][:kernel.Lanes])
 		w.near.narrow(&w.all, l.from.Base.Kernels, &reach, l.hasZ, &w.squares)
+		if l.k == 0 {
+			w.listLeaf(leaf, &reach)
+			continue
+		}
 		for i := range leaf {
 			s := &leaf[i]
-			if s.box.reachFrom(&reach); l.k == 0 {
-				w.listWithin(s, &w.near, &reach)
-			} else if !w.listNearest(s, &w.near, &reach, radius) {
+			if s.box.reachFrom(&reach); !w.listNearest(s, &w.near, &reach, radius) {
 				if wider.Core = reach.Core; !w.listNearest(s, &w.all, &wider, widest) {
 					w.searchOne(s)
 				}
@@ -206,7 +229,7 @@ func (w *worker[L]) searchTogether(sources []source, origin *store.Box) bool {
 // searchOne works in the source's own frame.
 func (w *worker[L]) searchOne(s *source) {
 	l := w.lists
-	box := boxAt(l.from.View, s.place)
+	box := boxAt(l.from.View, s.ref)
 	if l.k > 0 {
 		w.keep(s, w.putRanked(w.nearest(s, box, l.k)))
 		return
@@ -273,7 +296,7 @@ func (w *worker[L]) test(s *source, t *columns, block int, reach *kernel.Reach, 
 func (w *worker[L]) measure(index int32, from *geom.Box) query.Ranked {
 	c := &w.candidates.list[index]
 	layer := &w.lists.among.Layers[c.layer]
-	return query.Ranked{ID: w.candidates.ids[index], Layer: uint32(layer.ID), Distance: query.Distance(boxAt(layer.View, c.place), from.Min, from.Max)}
+	return query.Ranked{ID: w.candidates.ids[index], Layer: uint32(layer.ID), Distance: query.Distance(boxAt(layer.View, c.ref), from.Min, from.Max)}
 }
 
 // listWithin gives a source all of t that is within the distance.
@@ -286,7 +309,7 @@ func (w *worker[L]) listWithin(s *source, t *columns, reach *kernel.Reach) {
 		w.test(s, t, i, reach, &hits)
 		b, lanes, sure := &t.blocks[i], &hits.Maybe, &hits.Sure
 		if l.distances || lanes[0]&^sure[0]|lanes[1]&^sure[1]|lanes[2]&^sure[2]|lanes[3]&^sure[3] != 0 {
-			box := boxAt(l.from.View, s.place)
+			box := boxAt(l.from.View, s.ref)
 			for lane := range store.Lanes(lanes) {
 				if r := w.measure(b.index[lane], &box); r.Distance <= l.within {
 					w.put(r)
@@ -307,7 +330,40 @@ func (w *worker[L]) listWithin(s *source, t *columns, reach *kernel.Reach) {
 	w.keep(s, w.last(w.used-first))
 }
 
+// listLeaf is listWithin on w.near for each source of a leaf. In the usual case it
+// measures them all before it reads a verdict, which would otherwise stall the processor.
+func (w *worker[L]) listLeaf(leaf []source, reach *kernel.Reach) {
+	l, t, kernels := w.lists, &w.near, w.lists.from.Base.Kernels
+	w.reserve(len(leaf)*min(t.n, store.PageLanes) + kernel.PickSpill)
+	b, groups, plain := &t.blocks[0], t.groups(0), t.n <= store.PageLanes && !l.distances && w.chunk.oneLayer
+	for i := 0; plain && i < len(leaf); i++ {
+		leaf[i].box.reachFrom(reach)
+		kernels.Within(&b.sides, reach, groups, l.hasZ, &w.squares, &w.verdicts[i&15])
+	}
+	for i := range leaf {
+		s, lanes, sure := &leaf[i], &w.verdicts[i&15].Maybe, &w.verdicts[i&15].Sure
+		if !plain || (lanes[0]^sure[0])|(lanes[1]^sure[1])|(lanes[2]^sure[2])|(lanes[3]^sure[3]) != 0 {
+			s.box.reachFrom(reach)
+			w.listWithin(s, t, reach)
+			continue
+		}
+		if own := w.own[s.lane]; own != 0 {
+			store.ClearLane(lanes, uint8(t.at[own-1]))
+		}
+		n := lanes.Count()
+		kernels.Pick(w.chunk.ids[w.used:], &b.ids, lanes)
+		w.used += n
+		w.keep(s, w.last(n))
+	}
+}
+
 // keep makes a list a source's.
-func (w *worker[L]) keep(s *source, r order.Record) {
-	w.records = append(w.records, order.Record{ID: s.id, Layer: w.lists.from.ID, Other: r.Other, Tag: r.Tag})
+func (w *worker[L]) keep(s *source, made list) {
+	l, at := w.lists, w.lists.base+s.ref&^store.InLog
+	if s.ref&store.InLog != 0 {
+		at += l.from.Base.Top
+	}
+	r := &l.lists[at]
+	r.id, r.layer, r.search, r.chunk, r.from, r.to = s.id, l.from.ID, l.order.search, made.chunk, made.from, made.to
+	w.listed = append(w.listed, at)
 }

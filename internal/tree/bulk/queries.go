@@ -83,12 +83,11 @@ func (l *Lists[L]) run(r parallel.Runner, n int, search func(l *Lists[L], lo, hi
 		}
 		l.ordered = l.sorter.Sort(r, l.ordered, l.unsorted)
 	}
-	// The lists get their length last, as a shape may panic.
-	l.records = memory.Sized(l.records, n)[:0]
+	l.lists = memory.Sized(l.lists, n)
 	l.loop.Each(l, n, 32, search)
 	err := l.finish()
 	if err == nil {
-		l.records = l.records[:n]
+		l.n = n // last, as a shape may panic
 	}
 	return err
 }
@@ -117,7 +116,7 @@ func (l *Lists[L]) query(i int) int {
 // what its last step asked for.
 func (l *Lists[L]) searchShapes(lo, hi int, w *worker[L]) {
 	w.lists = l
-	layers, records := l.among.Layers, l.records[:cap(l.records)]
+	layers := l.among.Layers
 	scan := func(i int) *query.Scan { return &w.scans[i%len(w.scans)] }
 	for i := lo - 2; i < hi && !l.overflowed(); i++ {
 		if i+2 < hi && len(layers) > 0 {
@@ -128,13 +127,13 @@ func (l *Lists[L]) searchShapes(lo, hi int, w *worker[L]) {
 			scan(i + 1).SelectLeaves()
 		}
 		if i >= lo {
-			records[l.query(i)] = w.listHits(scan(i))
+			l.lists[l.query(i)] = w.listHits(scan(i))
 		}
 	}
 }
 
 // listHits makes a list of the hits of a scan, which is open on the first layer.
-func (w *worker[L]) listHits(s *query.Scan) order.Record {
+func (w *worker[L]) listHits(s *query.Scan) list {
 	layers := w.lists.among.Layers
 	w.ids, w.ends = w.ids[:0], w.ends[:0]
 	for i, layer := range layers {
@@ -168,6 +167,6 @@ func (l *Lists[L]) searchRays(lo, hi int, w *worker[L]) {
 			cast.Run(layer.View, best.Keep)
 		}
 		w.ranked = best.Sorted()
-		l.records[:cap(l.records)][at] = w.putRanked(w.ranked)
+		l.lists[at] = w.putRanked(w.ranked)
 	}
 }

@@ -23,12 +23,16 @@ type NearScan struct {
 
 // Set makes s ask for the entries that f admits, and for which shape.Near is true.
 func (s *NearScan) Set(shape *geom.Shape, margin float64, f store.Filter) {
+	if s.margin = margin; margin == 0 {
+		s.Scan.Set(shape, f)
+		return
+	}
 	var bounds geom.Box
 	var parts form.Form
 	describe(shape, &bounds, &parts)
 	s.inner.Set(shape, f)
 	s.SetBox(shape.Bounds().Grow(margin), f)
-	s.inner.shape, s.margin, s.round = *shape, margin, false
+	s.inner.shape, s.round = *shape, false
 	// With a range of heights, a ground shape's margin is rounded at the top too.
 	unbounded := func(lo, hi float64) bool { return math.IsInf(lo, -1) && math.IsInf(hi, 1) }
 	column := parts.Axes == form.XY && unbounded(bounds.Min.Z, bounds.Max.Z) || parts.Axes == form.XZ && unbounded(bounds.Min.Y, bounds.Max.Y)
@@ -44,6 +48,11 @@ func (s *NearScan) Set(shape *geom.Shape, margin float64, f store.Filter) {
 
 // Next moves to the next group of hits.
 func (s *NearScan) Next() bool {
+	if s.margin == 0 {
+		more := s.Scan.Next()
+		s.Inside[0], s.Inside[1], s.Inside[2], s.Inside[3] = s.Lanes[0], s.Lanes[1], s.Lanes[2], s.Lanes[3]
+		return more
+	}
 	for p := s.nextPage(false); p != nil; p = s.nextPage(false) {
 		v := s.view.Base
 		var near, inside kernel.Hits
@@ -68,6 +77,11 @@ func (s *NearScan) Next() bool {
 		}
 	}
 	return false
+}
+
+// Margin returns those of the present hits that are not Inside.
+func (s *NearScan) Margin() kernel.Mask {
+	return kernel.Mask{s.Lanes[0] &^ s.Inside[0], s.Lanes[1] &^ s.Inside[1], s.Lanes[2] &^ s.Inside[2], s.Lanes[3] &^ s.Inside[3]}
 }
 
 // decide tests some lanes exactly, and reports whether the group has a hit.

@@ -30,11 +30,10 @@ func describeRay(r *geom.Ray, limit float64, bounds *geom.Box, f *form.Ray)
 func hitBox(r *geom.Ray, b *geom.Box) (float64, bool)
 
 // IsCustom reports whether testing a shape runs the user's code.
-func IsCustom(shape *geom.Shape) bool {
-	var parts form.Form
-	describe(shape, new(geom.Box), &parts)
-	return parts.Custom
-}
+//
+//go:linkname IsCustom github.com/vicinity/vicinity/geom.isCustom
+//go:noescape
+func IsCustom(s *geom.Shape) bool
 
 // fit is how much of a shape the kernels test.
 type fit uint8
@@ -84,6 +83,9 @@ func (q *Query) SetBox(b geom.Box, f store.Filter) {
 	q.Filter, q.bounds.Min, q.bounds.Max, q.fit = f, b.Min, b.Max, fitsBox
 	q.test.SetBox(&q.bounds)
 }
+
+// Clip lets q leave out the entries that miss a box.
+func (q *Query) Clip(b geom.Box) { q.test.Clip(&b) }
 
 func (q *Query) overlaps(b geom.Box) bool {
 	if q.fit == fitsBox {

@@ -113,12 +113,34 @@ func (s *Scan) Page() (index int32, first int, ok bool) {
 	return s.ahead[s.at-1].index, 0, true
 }
 
-// Box returns the box of a hit of the present group.
-func (s *Scan) Box(lane uint8) geom.Box {
+// Ref returns where a hit of the present group is.
+func (s *Scan) Ref(lane uint8) store.Ref {
 	if s.page == nil {
-		return s.Record(lane).Box
+		return store.InLog | store.Ref(s.logged-store.PageLanes+int(lane))
 	}
-	return s.view.Base.Box(s.page.Slots[lane])
+	return s.page.Slots[lane]
+}
+
+// AppendRefs appends where the present group's hits are, and starts loading their boxes.
+func (s *Scan) AppendRefs(dst []store.Ref) []store.Ref {
+	first := len(dst)
+	dst = memory.Sized(dst, first+s.Len())
+	refs, n := dst[first:], 0
+	for lane := range store.Lanes(&s.Lanes) {
+		refs[n] = s.Ref(lane)
+		n++
+	}
+	if s.page != nil {
+		s.view.Base.PrefetchBoxes(refs)
+		kernel.PrefetchAt(s.view.Base.Kernels, s.view.Base.Cats, refs)
+	}
+	return dst
+}
+
+// Box returns the box of a hit of the present group.
+func (s *Scan) Box(lane uint8) (b geom.Box) {
+	s.view.Load(&b, s.Ref(lane))
+	return b
 }
 
 // Prefetch starts loading the boxes of the present group.
@@ -132,12 +154,17 @@ func (s *Scan) Prefetch() {
 // overwrite more of the spare capacity, so dst must not be a user's.
 func (s *Scan) AppendIDs(dst []uint64) []uint64 {
 	for s.Next() {
-		first, end := len(dst), len(dst)+s.Len()
-		dst = memory.Sized(dst, end+kernel.PickSpill)
-		s.view.Base.Kernels.Pick(dst[first:], s.IDs, &s.Lanes)
-		dst = dst[:end]
+		dst = s.Pick(dst, &s.Lanes)
 	}
 	return dst
+}
+
+// Pick is AppendIDs for some lanes of the present group.
+func (s *Scan) Pick(dst []uint64, lanes *kernel.Mask) []uint64 {
+	first, end := len(dst), len(dst)+lanes.Count()
+	dst = memory.Sized(dst, end+kernel.PickSpill)
+	s.view.Base.Kernels.Pick(dst[first:], s.IDs, lanes)
+	return dst[:end]
 }
 
 // Count returns the number of hits in v.

@@ -128,3 +128,21 @@ func (v *View) Recent(f *Filter) iter.Seq[*write.Record] {
 		}
 	}
 }
+
+// Ref leads to an entry of a view without a lookup. It is a slot, or else has the
+// bit InLog and is the number of a record in the log.
+type Ref = uint32
+
+// InLog is above every slot.
+const InLog Ref = 1 << 31
+
+// Load sets b to an entry's box, and returns its categories.
+func (v *View) Load(b *geom.Box, r Ref) uint64 {
+	if r&InLog != 0 {
+		record := &v.Log.Records[r&^InLog]
+		*b = record.Box
+		return record.Categories
+	}
+	v.Base.LoadBox(b, r)
+	return v.Base.Categories(r)
+}

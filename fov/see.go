@@ -1,0 +1,153 @@
+package fov
+
+import (
+	"math"
+
+	"github.com/vicinity/vicinity/internal/eval"
+	"github.com/vicinity/vicinity/internal/memory"
+	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/zones"
+)
+
+// hits is what a scan found: layer after layer, each in the order of its tree.
+type hits struct {
+	ids      []uint64
+	refs     []store.Ref
+	inMargin []bool // if there is a margin
+	layers   []layerEnd
+	tooMany  bool // for an observer of the nearest, so the scan gave up
+}
+
+type layerEnd struct {
+	layer zones.LayerID
+	end   int
+}
+
+// search fills h with the entries in l's shape and exit margin, and starts loading their boxes.
+func (w *worker) search(h *hits, l *sight) {
+	budget := math.MaxInt
+	if l.nearest > 0 && l.nearest < 1<<28 {
+		budget = 4*l.nearest + 64
+	}
+	w.scan.Set(&l.shape, l.margin, eval.Filter(&l.filter))
+	w.collect(h, l, budget)
+}
+
+// collect is search, with w.scan already set.
+func (w *worker) collect(h *hits, l *sight, budget int) {
+	scan := &w.scan
+	h.ids, h.refs, h.inMargin, h.layers, h.tooMany, scan.Boxes = h.ids[:0], h.refs[:0], h.inMargin[:0], h.layers[:0], false, true
+	for layer, view := range layers(w.candidate.world, l.filter) {
+		for scan.Start(view); scan.Next(); {
+			if h.tooMany = len(h.ids)+scan.Len() > budget; h.tooMany {
+				return
+			}
+			h.ids, h.refs = scan.Pick(h.ids, &scan.Lanes), scan.AppendRefs(h.refs)
+			if l.margin > 0 {
+				for lane := range store.Lanes(&scan.Lanes) {
+					h.inMargin = append(h.inMargin, scan.Inside[lane>>6]>>(lane&63)&1 == 0)
+				}
+			}
+		}
+		h.layers = append(h.layers, layerEnd{zones.LayerID(layer), len(h.ids)})
+	}
+}
+
+// see fills w.found, which must be empty, with what l sees of its hits. If the
+// observer is nil, what is in the exit margin stays in doubt.
+func (w *worker) see(h *hits, l *sight, o *observer) {
+	if h.tooMany {
+		w.seeNearest(h, l, o)
+		return
+	}
+	w.appendHits(h, l)
+	w.resolveMargin(l, o, 0)
+	w.choose(l, l.test, 0, l.nearest)
+}
+
+// appendHits appends some hits to w.found, in order.
+func (w *worker) appendHits(h *hits, l *sight) {
+	n, first := len(w.found), 0
+	found := memory.Sized(w.found, n+len(h.ids))
+	for _, part := range h.layers {
+		view, skips := &w.candidate.world.Layers[part.layer].View, l.skip && l.follows && l.followed.Layer == part.layer
+		ids, refs := h.ids[first:part.end], h.refs[first:part.end]
+		for _, i := range w.sorter.Sort(view.Base.Kernels, ids) {
+			if id := ids[i]; !skips || id != l.followed.ID {
+				s := &found[n]
+				s.ID, s.Layer, s.selected, s.Ghost, s.inMargin = id, part.layer, Everything, false, l.margin > 0 && h.inMargin[first+int(i)]
+				s.Categories = view.Load(&s.Box, refs[i])
+				n++
+			}
+		}
+		first = part.end
+	}
+	w.found, w.largest = found[:n], max(w.largest, n)
+}
+
+// resolveMargin keeps, of the entries from first on that are in the exit margin, those
+// that o saw before. o may be nil.
+func (w *worker) resolveMargin(l *sight, o *observer, first int) {
+	if l.margin == 0 || o == nil {
+		return
+	}
+	before, n := o.seen, first
+	for i := first; i < len(w.found); i++ {
+		s := &w.found[i]
+		if s.inMargin {
+			for len(before) > 0 && precedes(&before[0], s) {
+				before = before[1:]
+			}
+			if len(before) == 0 || before[0].Hit != s.Hit {
+				continue
+			}
+		}
+		if s.inMargin = false; n != i {
+			w.found[n] = *s
+		}
+		n++
+	}
+	w.found = w.found[:n]
+}
+
+// choose keeps the entries from first on that pass t, which may be nil. With room above
+// 0 it keeps only so many, the nearest, and returns the room that is left. An entry
+// that is still in doubt, in the exit margin, takes nobody's place.
+func (w *worker) choose(l *sight, t test, first, room int) int {
+	if room == 0 && t == nil {
+		return 0
+	}
+	found := w.found[first:]
+	w.candidate.Eye, w.kept = l.eye, memory.Sized(w.kept, len(found))
+	take := func(i int) {
+		if w.kept[i] = t == nil || w.passes(&found[i], t); w.kept[i] && !found[i].inMargin {
+			room--
+		}
+	}
+	if room == 0 || len(found) <= room {
+		for i := range found {
+			take(i)
+		}
+	} else {
+		clear(w.kept)
+		for ranks := w.byDistance(found, l.eye); room > 0 && len(ranks) > 0; ranks = ranks[1:] {
+			take(ranks[0].index)
+		}
+	}
+	n := 0
+	for i, kept := range w.kept {
+		if kept {
+			found[n] = found[i]
+			n++
+		}
+	}
+	w.found = w.found[:first+n]
+	return room
+}
+
+func (w *worker) passes(s *Seen, t test) bool {
+	c := &w.candidate
+	c.Hit, c.Box, c.Categories = s.Hit, s.Box, s.Categories
+	s.selected = t(c)
+	return s.selected != Nothing
+}
