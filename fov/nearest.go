@@ -61,8 +61,7 @@ func (w *worker) seeNearest(h *hits, l *sight, o *observer) {
 // survey returns a box that every entry in l's reach touches, and a distance from the
 // eye within which there are a few more entries than l keeps.
 func (w *worker) survey(l *sight) (extent geom.Box, distance float64) {
-	same := func(r query.Ranked) query.Ranked { return r }
-	best := query.Best[query.Ranked]{List: w.nearest[:0], K: l.nearest + l.nearest/4 + 2, Wrap: same, Peek: same}
+	best := query.BestRanked(w.nearest[:0], l.nearest+l.nearest/4+2)
 	var search query.Nearest
 	search.SetBox(geom.Point(l.eye), best.K, math.Inf(1))
 	world := eval.Bounds(w.candidate.world, l.filter.Layers)

@@ -25,11 +25,11 @@ func (r *Reach) SetRadius(radius, offset float64) bool {
 	return offset+radius <= mostSize
 }
 
-// Within tests the first groups of c, at least one, and stores the squares of their
+// Within tests the first groups of c, which may be none, and stores the squares of their
 // distances. Without hasZ it leaves the third axis out.
 func (s Set) Within(c *Sides, q *Reach, groups int, hasZ bool, squares *Squares, out *Hits) {
-	if *out = (Hits{}); s.vector() {
-		s.within(c, q, uint64(min(max(groups, 1), Lanes)), hasZ, squares, out)
+	if *out = (Hits{}); s.vector() && groups > 0 {
+		s.within(c, q, uint64(min(groups, Lanes)), hasZ, squares, out)
 		return
 	}
 	withinGo(c, q, groups, hasZ, squares, out)

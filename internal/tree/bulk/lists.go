@@ -189,7 +189,7 @@ func (w *worker[L]) nextChunk(n int) {
 	l.mu.Unlock()
 
 	// Several of the longest lists fit, so that little is left over.
-	if size := max(512<<min(w.index, 6), min(8*n, n+1<<20)); len(c.ids) < n || len(c.ids) > 64*size {
+	if size := max(512<<min(w.index, 6), min(8*n, n+1<<20)); len(c.ids) < max(n, 1) || len(c.ids) > 64*size {
 		*c = chunk[L]{ids: make([]uint64, size), layers: make([]L, size), oneLayer: true}
 	}
 	if l.distances {
@@ -230,6 +230,5 @@ func (w *worker[L]) last(n int) list {
 
 // best returns a collector of the k first results, in the worker's memory.
 func (w *worker[L]) best(k int) query.Best[query.Ranked] {
-	same := func(r query.Ranked) query.Ranked { return r }
-	return query.Best[query.Ranked]{List: w.ranked[:0], K: k, Wrap: same, Peek: same}
+	return query.BestRanked(w.ranked[:0], k)
 }

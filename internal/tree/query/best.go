@@ -20,6 +20,14 @@ type Best[T any] struct {
 	heaped bool
 }
 
+// BestRanked returns a Best that keeps results as they are.
+func BestRanked(list []Ranked, k int) Best[Ranked] {
+	return Best[Ranked]{List: list, K: k, Wrap: unchanged, Peek: unchanged}
+}
+
+// unchanged is no literal, which would be allocated on each call in generic code.
+func unchanged(r Ranked) Ranked { return r }
+
 // Keep considers a result, and returns the one after which none can win.
 func (b *Best[T]) Keep(r Ranked) Ranked {
 	switch {
