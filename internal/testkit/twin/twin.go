@@ -146,6 +146,13 @@ type Neighbor struct {
 	Distance float64
 }
 
+func (n Neighbor) rank(o Neighbor) int {
+	if n.Distance != o.Distance {
+		return cmp.Compare(n.Distance, o.Distance)
+	}
+	return cmp.Or(cmp.Compare(n.ID, o.ID), cmp.Compare(n.Layer, o.Layer))
+}
+
 // ranked returns the entries that measure accepts, by distance, ID and layer.
 func (w World) ranked(measure func(geom.Box) (float64, bool)) (list []Neighbor) {
 	for i := range w {
@@ -153,12 +160,7 @@ func (w World) ranked(measure func(geom.Box) (float64, bool)) (list []Neighbor) 
 			list = append(list, Neighbor{w[i].Key, d})
 		}
 	}
-	slices.SortFunc(list, func(a, b Neighbor) int {
-		if a.Distance != b.Distance {
-			return cmp.Compare(a.Distance, b.Distance)
-		}
-		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Layer, b.Layer))
-	})
+	slices.SortFunc(list, Neighbor.rank)
 	return list
 }
 
