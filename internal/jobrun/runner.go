@@ -56,7 +56,7 @@ type loopFailure struct{ error }
 
 func (f loopFailure) Unwrap() error { return f.error }
 
-// Recover, when deferred, turns a panic from Run back into the loop's own error.
+// Recover turns a panic from Run back into the loop's own error. It must be deferred.
 func Recover(err *error) {
 	v := recover()
 	if f, ok := v.(loopFailure); ok {
