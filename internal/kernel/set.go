@@ -155,12 +155,14 @@ func (s Set) Flatten(dst []Exact, boxes []geom.Box) int {
 	return int(flattenVector(&dst[0], &boxes[0], uint64(len(boxes))))
 }
 
-// Pick stores the IDs of some lanes, lowest first. Beyond them dst must have
-// room for [PickSpill] more, which may be overwritten.
-func (s Set) Pick(dst []uint64, ids *IDs, lanes *Mask) {
-	if _ = dst[lanes.Count()+PickSpill-1]; s.vector() {
+// Pick stores the IDs of some lanes, lowest first, and returns their number. Beyond
+// them dst must have room for [PickSpill] more, which may be overwritten.
+func (s Set) Pick(dst []uint64, ids *IDs, lanes *Mask) int {
+	n := lanes.Count()
+	if _ = dst[n+PickSpill-1]; s.vector() {
 		s.pick(&dst[0], ids, lanes)
-		return
+	} else {
+		pickGo(dst, ids, lanes)
 	}
-	pickGo(dst, ids, lanes)
+	return n
 }

@@ -69,6 +69,12 @@ type Hits struct {
 	Sure  Mask // these hit with room to spare, so the exact boxes do too
 }
 
+// Unsure reports whether any lane needs its exact box.
+func (h *Hits) Unsure() bool {
+	m, s := &h.Maybe, &h.Sure
+	return m[0]&^s[0]|m[1]&^s[1]|m[2]&^s[2]|m[3]&^s[3] != 0
+}
+
 // Narrow rounds e, relative to origin. Rounding never reverses an order, so
 // only a tie between two narrowed values needs the exact ones.
 func Narrow(e, origin *Exact) Quad {

@@ -6,34 +6,28 @@ import (
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/memory"
-	"github.com/vicinity/vicinity/internal/order"
 	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/tree/store"
 )
 
-// sides is a box in a frame: by axis, its minimum and its negated maximum.
-type sides [3][2]float32
+// quads is a box in a frame, on both planes.
+type quads [2]kernel.Quad
 
-func (s *sides) set(xy, z *kernel.Quad) {
-	s[0][0], s[0][1], s[1][0], s[1][1], s[2][0], s[2][1] = xy[0], xy[2], xy[1], xy[3], z[0], z[2]
-}
-
-func (s *sides) include(o *sides) {
-	for axis := range s {
-		s[axis][0], s[axis][1] = min(s[axis][0], o[axis][0]), min(s[axis][1], o[axis][1])
+func (q *quads) include(xy, z *kernel.Quad) {
+	for i := range xy {
+		q[0][i], q[1][i] = min(q[0][i], xy[i]), min(q[1][i], z[i])
 	}
 }
 
-func narrowed(b geom.Box, origin *store.Box) (s sides) {
+func narrowed(b geom.Box, origin *store.Box) quads {
 	e := store.Stored(&b)
-	s.set(new(kernel.Narrow(&e[0], &origin[0])), new(kernel.Narrow(&e[1], &origin[1])))
-	return s
+	return quads{kernel.Narrow(&e[0], &origin[0]), kernel.Narrow(&e[1], &origin[1])}
 }
 
-// reachFrom makes r measure from s.
-func (s *sides) reachFrom(r *kernel.Reach) {
+// reachFrom makes r measure from a box.
+func reachFrom(r *kernel.Reach, xy, z *kernel.Quad) {
 	c := &r.Core
-	c[0][0], c[0][1], c[1][0], c[1][1], c[2][0], c[2][1] = -s[0][1], -s[0][0], -s[1][1], -s[1][0], -s[2][1], -s[2][0]
+	c[0][0], c[0][1], c[1][0], c[1][1], c[2][0], c[2][1] = -xy[2], -xy[0], -xy[3], -xy[1], -z[2], -z[0]
 }
 
 func boxAt(v *store.View, ref store.Ref) (b geom.Box) {
@@ -41,132 +35,74 @@ func boxAt(v *store.View, ref store.Ref) (b geom.Box) {
 	return b
 }
 
-// candidate is an entry that may be some source's neighbour.
-type candidate struct {
-	box   sides
-	ref   store.Ref
-	layer uint8 // an index in the selection
+// group is a page's worth of entries, and how far their frame is from the sources'.
+type group struct {
+	xy, z      *kernel.Block
+	refs       *kernel.Slots
+	dx, dy, dz float32
+	layer      uint8 // an index in the selection
 }
 
-// candidates is the entries around some sources, layer after layer.
+// copied is a group that has been narrowed afresh.
+type copied struct {
+	xy, z kernel.Block
+	refs  kernel.Slots
+}
+
+// candidate is a group's index, above a lane.
+type candidate uint32
+
+// candidates is the entries that may be some sources' neighbours, layer after layer.
 type candidates struct {
 	list   []candidate
 	ids    []uint64
-	ends   []int   // of each layer
-	offset float64 // the farthest that a box's own frame was from this one
+	ends   []int // of each layer
+	groups []group
+	own    struct{ first, end int } // those of the sources' page
+	offset float64                  // the farthest that a group's frame is from the sources'
+
+	copies []*copied
+	copied int // of them in use
+}
+
+func (c *candidates) reset() {
+	c.list, c.ids, c.ends, c.groups, c.own.end, c.offset, c.copied = c.list[:0], c.ids[:0], c.ends[:0], c.groups[:0], 0, 0, 0
+}
+
+// find returns a candidate's group, and where its entry is.
+func (c *candidates) find(at candidate) (*group, store.Ref) {
+	g := &c.groups[at>>8]
+	return g, g.refs[uint8(at)]
 }
 
 // add takes the present group of a scan. A frame that is farther than far would
 // cost precision, so its boxes are narrowed afresh.
 func (c *candidates) add(s *query.Scan, v *store.View, layer int, origin *store.Box, far float64) {
-	n := len(c.list)
-	c.list, c.ids = memory.Sized(c.list, n+s.Len()), memory.Sized(c.ids, n+s.Len()+kernel.PickSpill)
-	v.Base.Kernels.Pick(c.ids[n:], s.IDs, &s.Lanes)
-	list := c.list[n:]
-	c.ids, n = c.ids[:len(c.list)], 0
-	index, _, inPage := s.Page()
-	var dx, dy, dz float64
-	if inPage {
-		from := &v.Base.Pages[index].Origin
-		dx, dy, dz = from[0][0]-origin[0][0], from[0][1]-origin[0][1], from[1][0]-origin[1][0]
-	}
-	offset := math.Abs(dx) + math.Abs(dy) + math.Abs(dz)
-	if !inPage || !(offset <= far) {
-		s.Prefetch()
-		for lane := range store.Lanes(&s.Lanes) {
-			list[n] = candidate{narrowed(s.Box(lane), origin), s.Ref(lane), uint8(layer)}
-			n++
-		}
-		return
-	}
-	p, heights := v.Base.Pages[index], v.Base.HeightsOf(index)
-	c.offset = max(c.offset, offset)
-	x, y, h := float32(dx), float32(dy), float32(dz)
+	n, base := len(c.list), candidate(len(c.groups))<<8
+	c.ids = s.Pick(c.ids, &s.Lanes)
+	c.list = memory.Sized(c.list, len(c.ids))
+	list := c.list
 	for lane := range store.Lanes(&s.Lanes) {
-		to, q, z := &list[n], &p.XY.Leaves[lane>>4][lane&15], &heights.Leaves[lane>>4][lane&15]
-		b := &to.box
-		b[0][0], b[0][1], b[1][0], b[1][1], b[2][0], b[2][1] = q[0]+x, q[2]-x, q[1]+y, q[3]-y, z[0]+h, z[2]-h
-		to.ref, to.layer = p.Slots[lane], uint8(layer)
+		list[n] = base | candidate(lane)
 		n++
 	}
-}
-
-// block is up to 256 candidates, by column.
-type block struct {
-	sides kernel.Sides
-	ids   kernel.IDs
-	index [store.PageLanes]int32 // among the candidates
-}
-
-// columns is some of the candidates, as the kernels read them.
-type columns struct {
-	blocks []block
-	n      int
-	at     []int32 // by candidate: its place here, if it is here
-}
-
-func (t *columns) resize(n, candidates int) {
-	t.blocks, t.n, t.at = memory.Sized(t.blocks, n/store.PageLanes+1), n, memory.Sized(t.at, candidates)
-}
-
-// groups returns how many groups a block has.
-func (t *columns) groups(block int) int {
-	return (min(t.n-block*store.PageLanes, store.PageLanes) + kernel.Lanes - 1) / kernel.Lanes
-}
-
-// pad fills the last group with boxes that are infinitely far.
-func (t *columns) pad() {
-	column := &t.blocks[t.n/store.PageLanes].sides[0][0]
-	for i, inf := uint8(t.n), float32(store.Inf); i%kernel.Lanes != 0; i++ {
-		column[i] = inf
-	}
-}
-
-// fill takes all the candidates: with a sorter, in the order of their layers and IDs.
-func (t *columns) fill(c *candidates, kernels kernel.Set, sorter *order.IDs) {
-	t.resize(len(c.list), len(c.list))
-	put := func(at, i int) {
-		b, lane, box := &t.blocks[at/store.PageLanes], uint8(at), &c.list[i].box
-		s := &b.sides
-		s[0][0][lane], s[0][1][lane], s[1][0][lane], s[1][1][lane], s[2][0][lane], s[2][1][lane] = box[0][0], box[0][1], box[1][0], box[1][1], box[2][0], box[2][1]
-		b.ids[lane], b.index[lane], t.at[i] = c.ids[i], int32(i), int32(at)
-	}
-	first := 0
-	for _, end := range c.ends {
-		if sorter == nil {
-			for i := first; i < end; i++ {
-				put(i, i)
-			}
-		} else {
-			for at, i := range sorter.Sort(kernels, c.ids[first:end]) {
-				put(first+at, first+int(i))
-			}
-		}
-		first = end
-	}
-	t.pad()
-}
-
-// narrow takes those of from that may be within reach, in their order.
-func (t *columns) narrow(from *columns, kernels kernel.Set, reach *kernel.Reach, hasZ bool, squares *kernel.Squares) {
-	t.resize(from.n, from.n)
-	n, places := 0, t.at
-	for i := 0; i*store.PageLanes < from.n; i++ {
-		var hits kernel.Hits
-		b := &from.blocks[i]
-		kernels.Within(&b.sides, reach, from.groups(i), hasZ, squares, &hits)
-		for lane := range store.Lanes(&hits.Maybe) {
-			to, at := &t.blocks[uint(n)/store.PageLanes], uint8(n)
-			s, f := &to.sides, &b.sides
-			s[0][0][at], s[0][1][at], s[1][0][at], s[1][1][at] = f[0][0][lane], f[0][1][lane], f[1][0][lane], f[1][1][lane]
-			if hasZ {
-				s[2][0][at], s[2][1][at] = f[2][0][lane], f[2][1][lane]
-			}
-			index := b.index[lane]
-			to.ids[at], to.index[at], places[index] = b.ids[lane], index, int32(n)
-			n++
+	if index, _, inPage := s.Page(); inPage {
+		p := v.Base.Pages[index]
+		dx, dy, dz := p.Origin[0][0]-origin[0][0], p.Origin[0][1]-origin[0][1], p.Origin[1][0]-origin[1][0]
+		if offset := math.Abs(dx) + math.Abs(dy) + math.Abs(dz); offset <= far {
+			c.offset = max(c.offset, offset)
+			c.groups = append(c.groups, group{&p.XY, v.Base.HeightsOf(index), &p.Slots, float32(dx), float32(dy), float32(dz), uint8(layer)})
+			return
 		}
 	}
-	t.n = n
-	t.pad()
+	if c.copied++; c.copied > len(c.copies) {
+		c.copies = append(c.copies, new(copied))
+	}
+	to := c.copies[c.copied-1]
+	s.Prefetch()
+	for lane := range store.Lanes(&s.Lanes) {
+		q := narrowed(s.Box(lane), origin)
+		to.xy.Leaves[lane>>4][lane&15], to.z.Leaves[lane>>4][lane&15], to.refs[lane] = q[0], q[1], s.Ref(lane)
+	}
+	c.groups = append(c.groups, group{xy: &to.xy, z: &to.z, refs: &to.refs, layer: uint8(layer)})
 }

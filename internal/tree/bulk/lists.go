@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/internal/order"
 	"github.com/vicinity/vicinity/internal/parallel"
@@ -164,6 +165,7 @@ func (l *Lists[L]) finish() error {
 func (l *Lists[L]) release() {
 	l.among, l.of, l.from, l.shapes, l.rays = Selection{}, store.Filter{}, Layer{}, nil, nil
 	for w := range l.loop.All {
+		clear(w.candidates.groups[:cap(w.candidates.groups)])
 		w.scan, w.scans = query.Scan{}, [len(w.scans)]query.Scan{}
 	}
 }
@@ -172,6 +174,15 @@ func (l *Lists[L]) release() {
 func (w *worker[L]) reserve(n int) {
 	if w.chunk == nil || w.used+n > len(w.chunk.ids) {
 		w.nextChunk(n)
+	}
+}
+
+// prefetchRoom starts loading the chunk a little ahead. A store that has to wait for its
+// cache line holds up all later ones.
+func (w *worker[L]) prefetchRoom(kernels kernel.Set) {
+	const ahead, words = 256, 16
+	if ids := w.chunk.ids; w.used+ahead+words <= len(ids) {
+		kernel.PrefetchSlice(kernels, ids[w.used+ahead:][:words])
 	}
 }
 

@@ -16,11 +16,11 @@ const nearestMost = 256
 type nearestScratch struct {
 	// A key is the bits of a square, with the lowest eight replaced by its index here.
 	keys, sorted [nearestMost]uint32
-	indexes      [nearestMost]int32 // among the candidates
+	places       [nearestMost]uint32 // in the blocks
 }
 
 // nearest returns the k entries nearest to a source, by a search of its own.
-func (w *worker[L]) nearest(s *source, box geom.Box, k int) []query.Ranked {
+func (w *worker[L]) nearest(s source, box geom.Box, k int) []query.Ranked {
 	l, best := w.lists, w.best(k+1)
 	var search query.Nearest
 	search.SetBox(box, k+1, l.within)
@@ -34,10 +34,16 @@ func (w *worker[L]) nearest(s *source, box geom.Box, k int) []query.Ranked {
 
 // guessRadius returns a distance within which most sources will have k neighbours,
 // and one within which nearly all will. It judges by one of them.
-func (w *worker[L]) guessRadius(sources []source) (radius, widest float64) {
-	l, s := w.lists, &sources[len(sources)/2]
-	if l.k > nearestMost/4 || len(sources) < 4 {
+func (w *worker[L]) guessRadius(p *store.Page, lanes *kernel.Mask) (radius, widest float64) {
+	l, before := w.lists, lanes.Count()/2
+	if l.k > nearestMost/4 || before < 2 {
 		return store.Inf, store.Inf
+	}
+	var s source
+	for lane := range store.Lanes(lanes) {
+		if s, before = sourceOf(p, lane), before-1; before < 0 {
+			break
+		}
 	}
 	want := float64(l.k) + 1.5*math.Sqrt(float64(l.k)) + 1
 	sample := max(31, int(want))
@@ -53,21 +59,25 @@ func (w *worker[L]) guessRadius(sources []source) (radius, widest float64) {
 	return min(radius, l.within), min(1.5*radius, l.within)
 }
 
-// listNearest gives a source its k nearest out of t, which has all within radius. It
-// reports false if that holds too few, or far too many.
-func (w *worker[L]) listNearest(s *source, t *columns, reach *kernel.Reach, radius float64) bool {
+// listNearest gives a source its k nearest out of some blocks, which have all within
+// radius. It reports false if that holds too few, or far too many.
+func (w *worker[L]) listNearest(s source, blocks []block, reach *kernel.Reach, radius float64) bool {
 	l, n, sure := w.lists, 0, 0
-	for i := 0; i*store.PageLanes < t.n; i++ {
-		var hits kernel.Hits
-		if w.test(s, t, i, reach, &hits); n+hits.Maybe.Count() > nearestMost {
-			return false
-		}
-		b, m, inner := &t.blocks[i], &hits.Maybe, &hits.Sure
-		for lane := range store.Lanes(m) {
-			w.keys[uint8(n)], w.indexes[uint8(n)] = math.Float32bits(w.squares[lane])&^0xff|uint32(n), b.index[lane]
+	for i := range blocks {
+		hits, first := &w.verdicts[0], n
+		w.test(s, &blocks[i], reach, hits)
+		for lane := range store.Lanes(&hits.Maybe) {
+			w.keys[uint8(n)], w.places[uint8(n)] = math.Float32bits(w.squares[lane])&^0xff|uint32(n), uint32(i)<<8|uint32(lane)
 			n++
 		}
-		sure += new(kernel.Mask{m[0] & inner[0], m[1] & inner[1], m[2] & inner[2], m[3] & inner[3]}).Count()
+		if n > nearestMost {
+			return false
+		}
+		if m, inner := &hits.Maybe, &hits.Sure; hits.Unsure() {
+			sure += new(kernel.Mask{m[0] & inner[0], m[1] & inner[1], m[2] & inner[2], m[3] & inner[3]}).Count()
+		} else {
+			sure += n - first
+		}
 	}
 	if sure < l.k && radius < l.within {
 		return false
@@ -82,23 +92,29 @@ func (w *worker[L]) listNearest(s *source, t *columns, reach *kernel.Reach, radi
 		}
 	}
 	if w.reserve(k); settled && !l.distances && w.chunk.oneLayer {
+		out := w.chunk.ids[w.used:][:k]
 		for i, key := range sorted[:k] {
-			w.chunk.ids[w.used+i] = w.candidates.ids[w.indexes[uint8(key)]]
+			at := w.places[uint8(key)]
+			out[i] = blocks[at>>8].ids[uint8(at)]
 		}
 		w.used += k
 		w.keep(s, w.last(k))
+		w.prefetchRoom(l.from.Base.Kernels)
 		return true
 	}
-	if settled {
-		sorted = sorted[:k]
+	// Beyond the kth, only one that is about as near can take its place.
+	for n > k && sure >= k && math.Float32frombits(sorted[n-1])-math.Float32frombits(sorted[k-1]) > tolerance {
+		n--
 	}
-	for _, key := range sorted {
-		c := &w.candidates.list[w.indexes[uint8(key)]]
-		l.among.Layers[c.layer].Base.PrefetchBoxes([]uint32{c.ref})
+	for _, key := range sorted[:n] {
+		at := w.places[uint8(key)]
+		w.prefetchOne(blocks[at>>8].candidates[uint8(at)])
 	}
 	box, best := boxAt(l.from.View, s.ref), w.best(l.k)
-	for _, key := range sorted {
-		if r := w.measure(w.indexes[uint8(key)], &box); r.Distance <= l.within {
+	for _, key := range sorted[:n] {
+		at := w.places[uint8(key)]
+		b := &blocks[at>>8]
+		if r := w.measure(b.ids[uint8(at)], b.candidates[uint8(at)], &box); r.Distance <= l.within {
 			best.Keep(r)
 		}
 	}

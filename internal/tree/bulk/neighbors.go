@@ -3,10 +3,10 @@ package bulk
 import (
 	"fmt"
 	"math"
+	"math/bits"
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/kernel"
-	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/internal/parallel"
 	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/tree/store"
@@ -42,19 +42,17 @@ type neighborSearch struct {
 // source is an entry that gets a list.
 type source struct {
 	id   uint64
-	box  sides
 	ref  store.Ref
 	lane uint8
 }
 
 type neighborScratch struct {
-	sources    []source
-	listed     []uint32 // the lists that it has made
-	group      int      // the sources' page, or the complement of their first record in the log
+	page   int      // of the sources, or the complement of their first record in the log
+	listed []uint32 // the lists that it has made
+
 	scan       query.Scan
 	candidates candidates
-	own        [store.PageLanes]int32 // by lane: 1 + a source's index among the candidates, or 0
-	all, near  columns
+	columns    columns
 	squares    kernel.Squares
 	verdicts   [kernel.Lanes]kernel.Hits
 	nearestScratch
@@ -101,123 +99,105 @@ func (l *Lists[L]) FindNeighbors(r parallel.Runner, q Neighbors) error {
 }
 
 func (l *Lists[L]) searchPages(lo, hi int, w *worker[L]) {
-	v := l.from.Base
 	w.lists = l
 	for i := lo; i < hi; i++ {
 		var lanes kernel.Mask
-		index, ok := query.PageEntries(l.from.View, &v.Nodes[i/kernel.Lanes], i%kernel.Lanes, &l.of, &lanes)
-		if !ok {
-			continue
+		if index, ok := query.PageEntries(l.from.View, &l.from.Base.Nodes[i/kernel.Lanes], i%kernel.Lanes, &l.of, &lanes); ok {
+			w.page = int(index)
+			w.search(&lanes)
 		}
-		p, heights := v.Pages[index], v.HeightsOf(index)
-		w.sources, w.group = memory.Sized(w.sources, lanes.Count()), int(index)
-		n := 0
-		for lane := range store.Lanes(&lanes) {
-			s := &w.sources[n]
-			s.id, s.ref, s.lane, n = p.IDs[lane], p.Slots[lane], lane, n+1
-			s.box.set(&p.XY.Leaves[lane>>4][lane&15], &heights.Leaves[lane>>4][lane&15])
-		}
-		w.search(w.sources, &p.Origin)
 	}
 }
 
 func (l *Lists[L]) searchLog(lo, hi int, w *worker[L]) {
 	w.lists = l
-	for i := lo; i < hi; i++ {
+	for i := lo; i < hi && !l.overflowed(); i++ {
 		if r := l.from.Current(i, &l.of); r != nil {
-			w.sources, w.group = append(w.sources[:0], source{id: r.ID, ref: store.InLog | store.Ref(i), lane: uint8(i)}), ^(i - i%store.PageLanes)
-			w.search(w.sources, nil)
+			w.page = ^(i - i%store.PageLanes)
+			w.searchOne(source{r.ID, store.InLog | store.Ref(i), uint8(i)})
 		}
 	}
 }
 
-// firstLeaf returns the sources that are in the same leaf as the first.
-func firstLeaf(sources []source) []source {
-	n := 1
-	for n < len(sources) && sources[n].lane>>4 == sources[0].lane>>4 {
-		n++
-	}
-	return sources[:n]
-}
+func sourceOf(p *store.Page, lane uint8) source { return source{p.IDs[lane], p.Slots[lane], lane} }
 
-// around returns a box around some sources of one page.
-func (w *worker[L]) around(sources []source) (b sides) {
-	v, index := w.lists.from.Base, int32(w.group)
-	xy, z := &v.Pages[index].XY.Bounds, &v.HeightsOf(index).Bounds
-	for b = sources[0].box; len(sources) > 0; {
-		leaf := firstLeaf(sources)
-		if sources = sources[len(leaf):]; len(leaf) >= kernel.Lanes/2 { // they have about the leaf's bounds
-			var bounds sides
-			bounds.set(&xy[leaf[0].lane>>4], &z[leaf[0].lane>>4])
-			b.include(&bounds)
-			continue
+// search gives lists to some sources of the worker's page.
+func (w *worker[L]) search(lanes *kernel.Mask) {
+	switch leaves := store.LeavesOf(lanes); {
+	case w.lists.overflowed() || lanes.Count() > 1 && w.searchTogether(lanes):
+	case leaves&(leaves-1) != 0:
+		for leaf := range store.Bits(leaves) {
+			part := store.LeafMask(leaf, lanes.Leaf(leaf))
+			w.search(&part)
 		}
-		for i := range leaf {
-			b.include(&leaf[i].box)
-		}
-	}
-	return b
-}
-
-// search gives lists to some sources of one page, whose frame has the given origin.
-func (w *worker[L]) search(sources []source, origin *store.Box) {
-	switch {
-	case w.lists.overflowed():
-	case len(sources) == 1:
-		w.searchOne(&sources[0])
-	case !w.searchTogether(sources, origin):
-		oneLeaf := len(firstLeaf(sources)) == len(sources)
-		for len(sources) > 0 {
-			part := sources[:1]
-			if !oneLeaf {
-				part = firstLeaf(sources)
+	default:
+		for lane := range store.Lanes(lanes) {
+			if !w.lists.overflowed() {
+				w.searchOne(sourceOf(w.lists.from.Base.Pages[w.page], lane))
 			}
-			w.search(part, origin)
-			sources = sources[len(part):]
 		}
 	}
+}
+
+// around sets a box around the sources of each leaf of a page, and returns one around them all.
+func around(xy, z *kernel.Block, lanes *kernel.Mask, leaves *[kernel.Lanes]quads) quads {
+	inf := float32(store.Inf)
+	none := quads{{inf, inf, inf, inf}, {inf, inf, inf, inf}}
+	all := none
+	for leaf := range store.Bits(store.LeavesOf(lanes)) {
+		box, own := &leaves[leaf], lanes.Leaf(leaf)
+		if *box = (quads{xy.Bounds[leaf], z.Bounds[leaf]}); bits.OnesCount16(own) < kernel.Lanes/2 { // too few to fill those
+			*box = none
+			for i := range store.Bits(own) {
+				box.include(&xy.Leaves[leaf][i], &z.Leaves[leaf][i])
+			}
+		}
+		all.include(&box[0], &box[1])
+	}
+	return all
 }
 
 // searchTogether reports false, and lists nothing, if sharing would not pay.
-func (w *worker[L]) searchTogether(sources []source, origin *store.Box) bool {
-	l, box := w.lists, w.around(sources)
-	stored := store.Box{
-		store.Widen(&kernel.Quad{box[0][0], box[1][0], box[0][1], box[1][1]}, &origin[0]),
-		store.Widen(&kernel.Quad{box[2][0], 0, box[2][1], 0}, &origin[1]),
-	}
+func (w *worker[L]) searchTogether(lanes *kernel.Mask) bool {
+	l, v := w.lists, w.lists.from.Base
+	p, z := v.Pages[w.page], v.HeightsOf(int32(w.page))
+	var leaves [kernel.Lanes]quads
+	box := around(&p.XY, z, lanes, &leaves)
+	stored := store.Box{store.Widen(&box[0], &p.Origin[0]), store.Widen(&box[1], &p.Origin[1])}
 	bounds, radius, widest := stored.Geom(), l.within, l.within
-	size, budget := bounds.Size().Len(), 32*len(sources)+128
+	size, budget := bounds.Size().Len(), 32*lanes.Count()+128
 	if l.k > 0 {
-		radius, widest = w.guessRadius(sources)
+		radius, widest = w.guessRadius(p, lanes)
 		budget += 16 * min(l.k, nearestMost)
 	} else if size <= 2*radius { // each would gather nearly the same
 		budget = math.MaxInt
 	}
 	var offset float64
-	for _, s := range &box {
-		offset += math.Abs(float64(s[0])) + math.Abs(float64(s[1]))
+	for _, side := range [...]float32{box[0][0], box[0][1], box[0][2], box[0][3], box[1][0], box[1][2]} {
+		offset += math.Abs(float64(side))
 	}
 	var reach, wider kernel.Reach
-	if !reach.SetRadius(widest, offset) || !w.gather(bounds, widest, origin, 64*(offset+radius), budget) {
+	if !reach.SetRadius(widest, offset) || !w.gather(bounds, widest, &p.Origin, 64*(offset+radius), budget) {
 		return false
 	}
 	if offset += w.candidates.offset; !reach.SetRadius(radius, offset) || !wider.SetRadius(widest, offset) {
 		return false
 	}
-	for len(sources) > 0 && !l.overflowed() {
-		leaf := firstLeaf(sources)
-		box, sources = w.around(leaf), sources[len(leaf):]
-		box.reachFrom(&reach)
-		kernel.PrefetchAt(l.from.Base.Kernels, l.lists[l.base:], l.from.Base.Pages[w.group].Slots[leaf[0].lane&^15:][:kernel.Lanes])
-		w.near.narrow(&w.all, l.from.Base.Kernels, &reach, l.hasZ, &w.squares)
+	for leaf := range store.Bits(store.LeavesOf(lanes)) {
+		if l.overflowed() {
+			break
+		}
+		kernel.PrefetchAt(v.Kernels, l.lists[l.base:], p.Slots[leaf*kernel.Lanes:][:kernel.Lanes])
+		reachFrom(&reach, &leaves[leaf][0], &leaves[leaf][1])
+		near := w.columns.narrow(v.Kernels, &reach, l.hasZ, &w.squares)
 		if l.k == 0 {
-			w.listLeaf(leaf, &reach)
+			w.listLeaf(p, z, leaf, lanes.Leaf(leaf), near, &reach)
 			continue
 		}
-		for i := range leaf {
-			s := &leaf[i]
-			if s.box.reachFrom(&reach); !w.listNearest(s, &w.near, &reach, radius) {
-				if wider.Core = reach.Core; !w.listNearest(s, &w.all, &wider, widest) {
+		for i := range store.Bits(lanes.Leaf(leaf)) {
+			s := sourceOf(p, uint8(leaf<<4|i))
+			if reachFrom(&reach, &p.XY.Leaves[leaf][i], &z.Leaves[leaf][i]); !w.listNearest(s, near, &reach, radius) {
+				if wider.Core = reach.Core; !w.listNearest(s, w.columns.all, &wider, widest) {
 					w.searchOne(s)
 				}
 			}
@@ -227,7 +207,7 @@ func (w *worker[L]) searchTogether(sources []source, origin *store.Box) bool {
 }
 
 // searchOne works in the source's own frame.
-func (w *worker[L]) searchOne(s *source) {
+func (w *worker[L]) searchOne(s source) {
 	l := w.lists
 	box := boxAt(l.from.View, s.ref)
 	if l.k > 0 {
@@ -235,36 +215,31 @@ func (w *worker[L]) searchOne(s *source) {
 		return
 	}
 	origin, size := store.PointBox(box.Min.X, box.Min.Y, box.Min.Z), box.Size()
-	offset := size.X + size.Y + size.Z
+	offset, own := size.X+size.Y+size.Z, narrowed(box, &origin)
 	w.gather(box, l.within, &origin, min(64*(offset+l.within), math.MaxFloat32), math.MaxInt)
 	var reach kernel.Reach
-	if new(narrowed(box, &origin)).reachFrom(&reach); reach.SetRadius(l.within, offset+w.candidates.offset) {
-		w.listWithin(s, &w.all, &reach)
+	if reachFrom(&reach, &own[0], &own[1]); reach.SetRadius(l.within, offset+w.candidates.offset) {
+		w.listWithin(s, w.columns.all, &reach)
 	} else {
-		w.listWithin(s, &w.all, nil)
+		w.listWithin(s, w.columns.all, nil)
 	}
 }
 
-// gather fills w.all with what may be within radius of some bounds. It gives up, and
-// reports false, past a budget of candidates.
+// gather fills the columns with what may be within radius of some bounds. It gives up,
+// and reports false, past a budget of candidates.
 func (w *worker[L]) gather(bounds geom.Box, radius float64, origin *store.Box, far float64, budget int) bool {
 	l, c, s := w.lists, &w.candidates, &w.scan
-	*c, w.own = candidates{list: c.list[:0], ids: c.ids[:0], ends: c.ends[:0]}, [store.PageLanes]int32{}
+	c.reset()
 	s.SetBox(bounds.Grow(radius*(1+1e-9)), l.among.Filter) // a distance is rounded
-	s.Boxes = true
 	for i, layer := range l.among.Layers {
 		for s.Start(layer.View); s.Next(); {
-			n := len(c.list)
-			if n+s.Len() > budget {
+			if len(c.list)+s.Len() > budget {
 				return false
 			}
-			c.add(s, layer.View, i, origin, far)
-			if index, first, inPage := s.Page(); layer.ID == l.from.ID && (inPage && int(index) == w.group || !inPage && ^first == w.group) {
-				for lane := range store.Lanes(&s.Lanes) {
-					n++
-					w.own[lane] = int32(n)
-				}
+			if index, first, inPage := s.Page(); layer.ID == l.from.ID && (inPage && int(index) == w.page || !inPage && ^first == w.page) {
+				c.own.first, c.own.end = len(c.list), len(c.list)+s.Len()
 			}
+			c.add(s, layer.View, i, origin, far)
 		}
 		c.ends = append(c.ends, len(c.list))
 	}
@@ -272,93 +247,12 @@ func (w *worker[L]) gather(bounds geom.Box, radius float64, origin *store.Box, f
 	if l.k > 0 {
 		sorter = nil
 	}
-	w.all.fill(c, l.from.Base.Kernels, sorter)
+	w.columns.fill(c, l.from.Base.Kernels, sorter, l.hasZ)
 	return true
 }
 
-// test measures a block from a source, and leaves the source itself out. Without a
-// reach, it is sure of nothing.
-func (w *worker[L]) test(s *source, t *columns, block int, reach *kernel.Reach, hits *kernel.Hits) {
-	if l := w.lists; reach != nil {
-		l.from.Base.Kernels.Within(&t.blocks[block].sides, reach, t.groups(block), l.hasZ, &w.squares, hits)
-	} else {
-		*hits = kernel.Hits{}
-		for lane := range min(t.n-block*store.PageLanes, store.PageLanes) {
-			store.SetLane(&hits.Maybe, uint8(lane))
-		}
-	}
-	if own := w.own[s.lane]; own != 0 && int(t.at[own-1])/store.PageLanes == block {
-		store.ClearLane(&hits.Maybe, uint8(t.at[own-1]))
-	}
-}
-
-// measure returns a candidate with its exact distance from a box.
-func (w *worker[L]) measure(index int32, from *geom.Box) query.Ranked {
-	c := &w.candidates.list[index]
-	layer := &w.lists.among.Layers[c.layer]
-	return query.Ranked{ID: w.candidates.ids[index], Layer: uint32(layer.ID), Distance: query.Distance(boxAt(layer.View, c.ref), from.Min, from.Max)}
-}
-
-// listWithin gives a source all of t that is within the distance.
-func (w *worker[L]) listWithin(s *source, t *columns, reach *kernel.Reach) {
-	l := w.lists
-	w.reserve(t.n + kernel.PickSpill)
-	c, first := w.chunk, w.used
-	for i := 0; i*store.PageLanes < t.n; i++ {
-		var hits kernel.Hits
-		w.test(s, t, i, reach, &hits)
-		b, lanes, sure := &t.blocks[i], &hits.Maybe, &hits.Sure
-		if l.distances || lanes[0]&^sure[0]|lanes[1]&^sure[1]|lanes[2]&^sure[2]|lanes[3]&^sure[3] != 0 {
-			box := boxAt(l.from.View, s.ref)
-			for lane := range store.Lanes(lanes) {
-				if r := w.measure(b.index[lane], &box); r.Distance <= l.within {
-					w.put(r)
-				}
-			}
-			continue
-		}
-		if !c.oneLayer {
-			at := w.used
-			for lane := range store.Lanes(lanes) {
-				c.layers[at] = L(l.among.Layers[w.candidates.list[b.index[lane]].layer].ID)
-				at++
-			}
-		}
-		l.from.Base.Kernels.Pick(c.ids[w.used:], &b.ids, lanes)
-		w.used += lanes.Count()
-	}
-	w.keep(s, w.last(w.used-first))
-}
-
-// listLeaf is listWithin on w.near for each source of a leaf. In the usual case it
-// measures them all before it reads a verdict, which would otherwise stall the processor.
-func (w *worker[L]) listLeaf(leaf []source, reach *kernel.Reach) {
-	l, t, kernels := w.lists, &w.near, w.lists.from.Base.Kernels
-	w.reserve(len(leaf)*min(t.n, store.PageLanes) + kernel.PickSpill)
-	b, groups, plain := &t.blocks[0], t.groups(0), t.n <= store.PageLanes && !l.distances && w.chunk.oneLayer
-	for i := 0; plain && i < len(leaf); i++ {
-		leaf[i].box.reachFrom(reach)
-		kernels.Within(&b.sides, reach, groups, l.hasZ, &w.squares, &w.verdicts[i&15])
-	}
-	for i := range leaf {
-		s, lanes, sure := &leaf[i], &w.verdicts[i&15].Maybe, &w.verdicts[i&15].Sure
-		if !plain || (lanes[0]^sure[0])|(lanes[1]^sure[1])|(lanes[2]^sure[2])|(lanes[3]^sure[3]) != 0 {
-			s.box.reachFrom(reach)
-			w.listWithin(s, t, reach)
-			continue
-		}
-		if own := w.own[s.lane]; own != 0 {
-			store.ClearLane(lanes, uint8(t.at[own-1]))
-		}
-		n := lanes.Count()
-		kernels.Pick(w.chunk.ids[w.used:], &b.ids, lanes)
-		w.used += n
-		w.keep(s, w.last(n))
-	}
-}
-
 // keep makes a list a source's.
-func (w *worker[L]) keep(s *source, made list) {
+func (w *worker[L]) keep(s source, made list) {
 	l, at := w.lists, w.lists.base+s.ref&^store.InLog
 	if s.ref&store.InLog != 0 {
 		at += l.from.Base.Top
