@@ -50,7 +50,11 @@ func TestEveryCaseGivesARow(t *testing.T) {
 }
 
 func TestSidesAgreeOnHardScenes(t *testing.T) {
-	for _, name := range []string{"churn", "outlier", "ground-xz", "volume"} {
+	scenes := []string{"churn", "outlier", "ground-xz", "volume"}
+	if testing.Short() {
+		scenes = scenes[:1]
+	}
+	for _, name := range scenes {
 		for _, c := range Cases() {
 			if c.noScene || c.workers > 0 {
 				continue

@@ -20,6 +20,13 @@ import (
 
 var seeds = flag.Uint64("seeds", 6, "how many seeded runs of faults to make")
 
+func seedCount() uint64 {
+	if testing.Short() {
+		return *seeds / 2
+	}
+	return *seeds
+}
+
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // rough is a transport that does all that the interface allows. Its late
@@ -148,7 +155,7 @@ func TestViewsEqualTheWholeWorld(t *testing.T) {
 }
 
 func TestOneOwnerThroughFaults(t *testing.T) {
-	for seed := range *seeds {
+	for seed := range seedCount() {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { synctest.Test(t, func(t *testing.T) { faultyRun(t, seed) }) })
 	}
 }

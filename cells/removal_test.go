@@ -279,7 +279,7 @@ func TestAReplayPassesOnARemovalThatOvertookItsEntry(t *testing.T) {
 }
 
 func TestRemovalsAmongJumpersAndOutages(t *testing.T) {
-	for seed := range *seeds {
+	for seed := range seedCount() {
 		bus := new(stuck)
 		inWorld(t, bus, func(t *testing.T, w world) {
 			const entries = 60

@@ -27,7 +27,7 @@ func encodable(t testing.TB) (map[string]geom.Shape, *geom.Registry) {
 
 func TestEncodingRoundTrips(t *testing.T) {
 	for _, kind := range allKinds {
-		for seed := range 200 * *effort {
+		for seed := range scaled(200) {
 			s, _ := newGen(seed).shape(t, kind)
 			data := encode(t, s)
 			got, n, err := geom.DecodeShape(append(data, "more"...), nil)

@@ -17,7 +17,7 @@ func TestShapesAgreeWithExactTwin(t *testing.T) {
 				seeds = 14
 			}
 			var seen tally
-			for seed := range seeds * *effort {
+			for seed := range scaled(seeds) {
 				g := newGen(seed)
 				s, w := g.shape(t, kind)
 				b, end, margin := g.box(6), g.box(8), g.length(3)
@@ -60,7 +60,7 @@ func TestShapesAgreeWithExactTwin(t *testing.T) {
 // can vouch for a curved shape everywhere but in the sliver between them.
 func TestCurvedShapesLieBetweenPolygons(t *testing.T) {
 	var seen tally
-	for seed := range 150 * *effort {
+	for seed := range scaled(150) {
 		g := newGen(seed)
 		g.unit = 1
 		origin, plane, angle, view, radius := g.vec(2), g.plane(), g.angle(), g.between(1, 8)*(math.Pi/4), g.between(1, 7)
@@ -99,7 +99,7 @@ func TestCurvedShapesLieBetweenPolygons(t *testing.T) {
 
 func TestOrientedBoxesAgreeWithExactTwin(t *testing.T) {
 	var seen tally
-	for seed := range 120 * *effort {
+	for seed := range scaled(120) {
 		g := newGen(seed)
 		a := geom.OrientedBox{Center: g.vec(2), Rotation: g.rotation(), Size: g.size(6)}
 		b := geom.OrientedBox{Center: g.vec(2), Rotation: g.rotation(), Size: g.size(6)}
@@ -128,7 +128,7 @@ func TestOrientedBoxesAgreeWithExactTwin(t *testing.T) {
 
 func TestBoundsHoldTheShapeAndLittleElse(t *testing.T) {
 	for _, kind := range twinned {
-		for seed := range 60 * *effort {
+		for seed := range scaled(60) {
 			g := newGen(seed)
 			s, w := g.shape(t, kind)
 			checkEncloses(t, seed, s.Bounds(), w, 1e-12*g.unit+1e-300)
@@ -160,7 +160,7 @@ func checkEncloses(t *testing.T, seed int, b geom.Box, w twin, spare float64) {
 
 func TestRaysAgreeWithExactTwin(t *testing.T) {
 	var seen tally
-	for seed := range 300 * *effort {
+	for seed := range scaled(300) {
 		g := newGen(seed)
 		from, b := g.vec(6), g.box(3)
 		to := b.Center().Add(g.vec(1))

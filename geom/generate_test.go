@@ -12,6 +12,14 @@ import (
 
 var effort = flag.Int("geom.effort", 1, "multiplies the number of seeds in the seeded tests")
 
+// scaled returns how many seeds to run in place of the usual number.
+func scaled(seeds int) int {
+	if testing.Short() {
+		seeds /= 3
+	}
+	return seeds * *effort
+}
+
 // gen makes shapes and boxes. Half of the seeds stay on a small grid, where
 // things touch exactly, and a few are scaled to where squares leave float64.
 type gen struct {

@@ -10,7 +10,7 @@ import (
 
 func TestGeoCircleAgreesWithDistance(t *testing.T) {
 	var seen tally
-	for seed := range 300 * *effort {
+	for seed := range scaled(300) {
 		g := newGen(seed)
 		center := v2(g.between(-6, 6)*30, g.between(-3, 3)*30)
 		radius := math.Pow(10, g.between(0, 7)) * 1.9
@@ -87,7 +87,7 @@ func TestGeoOutlineAtThePolesAndTheAntimeridian(t *testing.T) {
 func TestGeoOutlineFollowsTheCircle(t *testing.T) {
 	const halfWay = 20_015_114.4
 	var seen tally
-	for seed := range 1500 * *effort {
+	for seed := range scaled(1500) {
 		g := newGen(seed)
 		radius := []float64{math.Pow(10, 7*g.Float64()), halfWay * g.Float64(), halfWay / 6 * float64(g.IntN(8))}[g.IntN(3)]
 		reach := min(radius/halfWay*180, 180)

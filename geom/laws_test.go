@@ -30,7 +30,7 @@ func TestLawsHoldAtTheEdge(t *testing.T) {
 	for _, kind := range allKinds {
 		t.Run(kind, func(t *testing.T) {
 			var seen tally
-			for seed := range 100 * *effort {
+			for seed := range scaled(100) {
 				g := newGen(seed)
 				if kind == "geo" {
 					g.unit = 1

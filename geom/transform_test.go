@@ -68,7 +68,7 @@ func TestComposeUnderAMirror(t *testing.T) {
 
 func TestComposeAgreesWithApplyingInTurn(t *testing.T) {
 	var seen tally
-	for seed := range 20_000 * *effort {
+	for seed := range scaled(20_000) {
 		g := newGen(seed)
 		// Few sizes make mirrors, equal scales and flat objects common.
 		size := func() float64 { return []float64{-2, -1, -1, 0, 1, 1, 2, 0.3}[g.IntN(8)] }

@@ -163,6 +163,9 @@ func TestFiltersPruneSubtrees(t *testing.T) {
 // Whatever happened to a tree, searching it is not much more work than
 // searching a fresh one of evenly spread boxes.
 func TestWorkDoesNotDependOnHistory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes half a million writes")
+	}
 	const n = 10_000
 	type put = func(id int, b geom.Box)
 	g := twin.Gen{}.Seeded(1)

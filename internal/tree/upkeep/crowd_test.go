@@ -85,7 +85,11 @@ func TestCrowdsStayExactAndCompact(t *testing.T) {
 // other writes before it.
 func TestLegsTellTravelFromJumps(t *testing.T) {
 	const ids = 3000
-	for seed := range uint64(6) {
+	seeds := uint64(6)
+	if testing.Short() {
+		seeds = 2
+	}
+	for seed := range seeds {
 		rng, runner := rand.New(rand.NewPCG(seed, 5)), newRunner(t)
 		var from store.View
 		var to *store.Version

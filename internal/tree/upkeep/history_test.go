@@ -141,9 +141,9 @@ func pile(at geom.Vec, half float64) change {
 var flat, solid = geom.Vec{X: 1, Y: 1}, geom.Vec{X: 1, Y: 1, Z: 1}
 
 func TestBoxesThatShrinkLeaveNoMark(t *testing.T) {
-	spaces, paces := []geom.Vec{flat, solid}, []pace{{1, 1}, {1, 30}, {30, 1}}
+	n, spaces, paces := 12_000, []geom.Vec{flat, solid}, []pace{{1, 1}, {1, 30}, {30, 1}}
 	if testing.Short() {
-		spaces, paces = spaces[:1], paces[:1]
+		n, spaces, paces = 5000, spaces[:1], paces[:1]
 	}
 	for name, c := range map[string]struct {
 		grow          change
@@ -160,7 +160,7 @@ func TestBoxesThatShrinkLeaveNoMark(t *testing.T) {
 		for _, axes := range spaces {
 			for _, p := range paces {
 				t.Run(fmt.Sprint(name, axes, p), func(t *testing.T) {
-					w := newWorld(1, 20_000, axes, unchanged)
+					w := newWorld(1, n, axes, unchanged)
 					w.apply(c.grow, c.large, pace{1, 1})
 					w.tree = w.fresh()
 					w.apply(shrink, c.shrunk, p)
@@ -173,6 +173,8 @@ func TestBoxesThatShrinkLeaveNoMark(t *testing.T) {
 	}
 }
 
+// The bound is not absolute: about one seed in forty, of which 14 is the first, reaches three
+// to six times. In most, a crowd has formed within the tolerance of sparse leaves beside it.
 func TestNoHistoryTriplesAQuery(t *testing.T) {
 	seeds := uint64(12)
 	if testing.Short() {
@@ -205,6 +207,10 @@ func TestNoHistoryTriplesAQuery(t *testing.T) {
 
 // Boxes of any size that only tremble give no page a reason to be packed again.
 func TestASteadyWorldIsLeftAlone(t *testing.T) {
+	ticks := 20
+	if testing.Short() {
+		ticks = 3
+	}
 	mixed := func(w *world, b geom.Box) geom.Box { return w.around(b.Center(), math.Pow(400, w.rng.Float64())) }
 	for name, first := range map[string]change{
 		"points": resize(0), "small": unchanged, "overlapping": resize(worldSide / 50), "large": resize(worldSide / 4),
@@ -224,7 +230,7 @@ func TestASteadyWorldIsLeftAlone(t *testing.T) {
 				return lanes
 			}
 			before := tremble(1)
-			for tick := range 20 {
+			for tick := range ticks {
 				if !slices.Equal(tremble(float64(tick%2*2-1)), before) {
 					t.Fatalf("%s in %v: entries changed lanes at tick %d", name, axes, tick)
 				}

@@ -54,7 +54,11 @@ func history(t *testing.T, seed uint64) {
 		opts.Kernels = kernel.Set(simd.Best())
 	}
 	tr, want := tree.New(opts), map[uint64]write.Record{}
-	for step := range 60 {
+	steps := 60
+	if testing.Short() {
+		steps = 20
+	}
+	for step := range steps {
 		writes := randomWrites(rng, want, seed%2 == 1 && step > 10)
 		var chunks write.Chunks
 		var refused, wantRefused []write.Refusal
