@@ -123,3 +123,17 @@ func hitBox(r *Ray, b *Box) (float64, bool) { return r.hit(b) }
 
 //go:linkname isCustom
 func isCustom(s *Shape) bool { return s.kind == kindCustom }
+
+// straddles is false if a valid shape covers a finite box or misses it. A polygon
+// tells both in one walk of its edges.
+//
+//go:linkname straddles
+func straddles(s *Shape, b *Box) bool {
+	if s.kind == kindPolygon || s.kind == kindQuad {
+		var flat Box
+		if lo, hi := s.footprint(b, &flat); lo >= s.lo && hi <= s.hi {
+			return s.againstRings(&flat) == touching
+		}
+	}
+	return !s.covers(b) && s.overlaps(b)
+}

@@ -4,14 +4,20 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"unsafe" // for the offsets to prefetch
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/eval"
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/zones"
 )
 
 // region is one region as evaluations see it.
 type region struct {
+	// shape is def.Shape, moved to the followed entry. It is first, since Go checks a
+	// pointer by reading its first byte, and a test needs this cache line anyway.
+	shape geom.Shape
+
 	gen    uint32
 	live   bool
 	placed bool // it has a shape: false while the followed entry is missing
@@ -28,8 +34,7 @@ type region struct {
 	occupancy atomic.Int32 // for readers that hold only mu
 	staggered bool         // its phase has been spread for the present Every
 
-	shape geom.Shape // def.Shape, moved to the followed entry
-	def   Region
+	def Region
 
 	anchor  geom.Vec // the centre of the followed entry
 	located geom.Box // holds the shape, as far as the locator knows
@@ -68,6 +73,14 @@ type stay struct {
 }
 
 func (r *region) name() string { return fmt.Sprintf("region with key %d", r.def.Key) }
+
+// prefetchTest starts loading what testing an entry against r reads first: the start of
+// its shape, and the part of its description from the filter on.
+func (r *region) prefetchTest(kernels kernel.Set) {
+	const rest = unsafe.Offsetof(r.def) + unsafe.Offsetof(r.def.Filter)
+	kernel.PrefetchPart(kernels, r, 0, 64)
+	kernel.PrefetchPart(kernels, r, rest, unsafe.Offsetof(r.anchor)-rest+63)
+}
 
 func (r *region) moveTo(anchor geom.Vec) {
 	r.anchor, r.shape = anchor, r.def.Shape.Translate(anchor)

@@ -133,8 +133,7 @@ func (w *watchWorker) mark(c *query.Change, hit zones.Hit) {
 	t, kernels := w.table, w.hub.Kernels
 	w.near = w.near[:0]
 	list := func(slot uint32) {
-		kernel.Prefetch(kernels, &t.regions[slot].def)
-		kernel.Prefetch(kernels, &t.regions[slot].shape)
+		t.regions[slot].prefetchTest(kernels)
 		w.near = append(w.near, slot)
 	}
 	both := c.Old.Box.Union(c.New.Box)
@@ -152,7 +151,7 @@ func (w *watchWorker) mark(c *query.Change, hit zones.Hit) {
 		return
 	}
 	onlyMoved := short && c.Old.Categories == c.New.Categories && c.Old.Disabled == c.New.Disabled
-	const ahead = 3
+	const ahead = 4
 	for i := -ahead; i < len(w.near); i++ {
 		if i+ahead < len(w.near) {
 			kernel.PrefetchBehind(kernels, &t.regions[w.near[i+ahead]].shape) // a small polygon's vertices
@@ -161,7 +160,7 @@ func (w *watchWorker) mark(c *query.Change, hit zones.Hit) {
 			continue
 		}
 		r := t.regions[w.near[i]]
-		if w.testing = r; !r.def.counts(hit, w.static) || onlyMoved && r.def.ExitMargin == 0 && (r.shape.Covers(both) || !r.shape.Overlaps(both)) {
+		if w.testing = r; !r.def.counts(hit, w.static) || onlyMoved && r.def.ExitMargin == 0 && !query.Straddles(&r.shape, &both) {
 			continue
 		}
 		if r.standing(&c.Old, c.Was) != r.standing(&c.New, c.Is) {

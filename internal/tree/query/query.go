@@ -35,6 +35,12 @@ func hitBox(r *geom.Ray, b *geom.Box) (float64, bool)
 //go:noescape
 func IsCustom(s *geom.Shape) bool
 
+// Straddles is false if a valid shape covers a finite box or misses it.
+//
+//go:linkname Straddles github.com/vicinity/vicinity/geom.straddles
+//go:noescape
+func Straddles(s *geom.Shape, b *geom.Box) bool
+
 // fit is how much of a shape the kernels test.
 type fit uint8
 
