@@ -205,7 +205,7 @@ func (c Case) Run(ctx context.Context, o Options) (Row, error) {
 		return Row{}, err
 	}
 	var share *float64
-	if err = m.play(ctx, o.Time); err == nil && m.serial != nil && c.workers > 1 {
+	if err = m.alternate(ctx, o.Time); err == nil && m.serial != nil && c.workers > 1 {
 		share = new(float64)
 		*share, err = m.serial()
 	}

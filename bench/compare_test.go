@@ -98,7 +98,7 @@ func TestDifferentResultsAreCaught(t *testing.T) {
 	}
 }
 
-func TestStepsThatThePeerNeverRanAreAudited(t *testing.T) {
+func TestStepsThatThePeerNeverRanAreChecked(t *testing.T) {
 	s, err := scene.New(small("").Scene)
 	if err != nil {
 		t.Fatal(err)

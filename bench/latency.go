@@ -34,7 +34,7 @@ func queryLatency(b *setup) error {
 		return err
 	})
 
-	f := &film{Scene: v.Clone()}
+	f := &sceneCopy{Scene: v.Clone()}
 	tree := peer.NewTree(f.Scene, 0, b.workers)
 	tree.Evaluate(nil)
 	var mu sync.RWMutex

@@ -14,7 +14,7 @@ import (
 // ErrMismatch marks two sides that did not give the same results.
 var ErrMismatch = errors.New("results differ")
 
-// Side is one contender in a match. It works in numbered steps, and step n
+// Side is one of the two things that a match compares. It works in numbered steps, and step n
 // must give the same results on both sides, however far apart they run it.
 // A Side is not safe for concurrent use.
 type Side struct {
@@ -26,7 +26,7 @@ type Side struct {
 	procs   int                         // GOMAXPROCS during the side's turns, if set
 	// around, if set, starts background work for a turn and returns its stop.
 	around func() (stop func() error)
-	// calls, if set, is what the side is judged by, in place of its steps.
+	// calls, if set, gives the side's figures, in place of its steps.
 	calls *latency.Histogram
 
 	digests []uint64
@@ -104,11 +104,11 @@ func (s *Side) Figures() latency.Summary {
 type Match struct {
 	Ours, Peer *Side
 
-	scene    string
-	entities int
-	audits   []func() error // checks on the final state, for the steps that one side never ran
-	closers  []func() error
-	serial   func() (float64, error) // measures the serial share, on the scaling curve
+	scene       string
+	entities    int
+	finalChecks []func() error // checks on the final state, for the steps that one side never ran
+	closers     []func() error
+	serial      func() (float64, error) // measures the serial share, on the scaling curve
 }
 
 // Verify checks that the sides agree on every step that both have run, and that
@@ -119,8 +119,8 @@ func (m *Match) Verify() error {
 			return fmt.Errorf("%w at step %d between %s and %s", ErrMismatch, i, m.Ours.Name, m.Peer.Name)
 		}
 	}
-	for _, audit := range m.audits {
-		if err := audit(); err != nil {
+	for _, check := range m.finalChecks {
+		if err := check(); err != nil {
 			return err
 		}
 	}
@@ -144,9 +144,9 @@ const (
 	turnSteps   = 4
 )
 
-// play gives each side about the budget, in alternating turns. If ctx ends, it
+// alternate gives each side about the budget, in alternating turns. If ctx ends, it
 // stops after the current step.
-func (m *Match) play(ctx context.Context, budget time.Duration) error {
+func (m *Match) alternate(ctx context.Context, budget time.Duration) error {
 	if err := m.round(ctx, budget/leastRounds/4); err != nil { // warms up, and is not counted
 		return err
 	}

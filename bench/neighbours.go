@@ -25,7 +25,7 @@ func tuned[P any](b *setup, v *ours, name string, guess float64, build func(*sce
 			return func() { trial.Step() }, func() { tick(p) }
 		})
 	}
-	f := &film{Scene: v.Clone()}
+	f := &sceneCopy{Scene: v.Clone()}
 	p := build(f.Scene, cell)
 	tick(p)
 	return &Side{Name: fmt.Sprintf("%s, cell %.3g", name, cell), prepare: f.step, work: func() (int, error) { tick(p); return 1, nil }}, p

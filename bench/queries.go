@@ -14,26 +14,28 @@ import (
 	"github.com/vicinity/vicinity/zones"
 )
 
-// burst is the queries in one step: enough to hide the cost of the clock.
-const burst = 32
+// queriesAStep is the queries in one step: enough to hide the cost of the clock.
+const queriesAStep = 32
 
 // probes returns queries in random places, enough of them to cover the scene
 // several times before one repeats.
-func probes(s *scene.Scene) []scene.Region { return s.Probes(burst * (8 + len(s.IDs)/8/burst)) }
+func probes(s *scene.Scene) []scene.Region {
+	return s.Probes(queriesAStep * (8 + len(s.IDs)/8/queriesAStep))
+}
 
 // asking makes a side of ask, which appends one query's results to a list.
 func asking[Q, R any](name string, queries []Q, ask func([]R, *Q) ([]R, error), digest func(*Q, *R) uint64) *Side {
 	var (
 		current []Q
 		results []R
-		ends    [burst]int
+		ends    [queriesAStep]int
 		next    int
 	)
 	return &Side{
 		Name: name,
 		prepare: func() error {
 			// Copied, since a caller has its own query in the cache.
-			current, next = append(current[:0], queries[next:next+burst]...), (next+burst)%len(queries)
+			current, next = append(current[:0], queries[next:next+queriesAStep]...), (next+queriesAStep)%len(queries)
 			return nil
 		},
 		work: func() (_ int, err error) {
@@ -44,7 +46,7 @@ func asking[Q, R any](name string, queries []Q, ask func([]R, *Q) ([]R, error), 
 				}
 				ends[i] = len(results)
 			}
-			return burst, nil
+			return queriesAStep, nil
 		},
 		digest: func() (sum uint64, _ error) {
 			at := 0

@@ -25,34 +25,34 @@ type setup struct {
 	workers int
 }
 
-// film is a side's own copy of the scene, so that it can go at its own pace.
-type film struct {
+// sceneCopy is a side's own copy of the scene, so that it can go at its own pace.
+type sceneCopy struct {
 	*scene.Scene
 	changes *scene.Changes
 }
 
-func (f *film) step() error {
+func (f *sceneCopy) step() error {
 	f.changes = f.Step()
 	return nil
 }
 
 // ours is Vicinity with its scene.
 type ours struct {
-	film
+	sceneCopy
 	*world.World
-	events  []peer.Event
-	balance uint64 // the digests of all events so far, which sum up the occupants
+	events   []peer.Event
+	eventSum uint64 // the digests of all events so far, which sum up the occupants
 }
 
 // aged loads s into Vicinity and runs it for the ticks of Age. Peers then start
-// from a copy of the aged scene: their trees are new, while Vicinity's is worn.
+// from a copy of the aged scene: their trees are new, while Vicinity's has aged.
 func (b *setup) aged(s *scene.Scene, o world.Options) (*ours, error) {
 	w, err := world.New(s, o)
 	if err != nil {
 		return nil, err
 	}
 	b.closers = append(b.closers, w.Close)
-	v := &ours{film: film{s, s.Load()}, World: w}
+	v := &ours{sceneCopy: sceneCopy{s, s.Load()}, World: w}
 	for tick := 0; tick <= b.Age; tick++ {
 		if tick > 0 {
 			v.changes = s.Step()
@@ -67,9 +67,9 @@ func (b *setup) aged(s *scene.Scene, o world.Options) (*ours, error) {
 			v.digestEvents()
 		}
 	}
-	b.audits = append(b.audits, v.auditEntries)
+	b.finalChecks = append(b.finalChecks, v.checkEntries)
 	if !o.NoRegions {
-		b.audits = append(b.audits, v.auditOccupants)
+		b.finalChecks = append(b.finalChecks, v.checkOccupants)
 	}
 	return v, nil
 }
@@ -77,7 +77,7 @@ func (b *setup) aged(s *scene.Scene, o world.Options) (*ours, error) {
 func (v *ours) digestEvents() uint64 {
 	v.events = v.AppendEvents(v.events[:0])
 	digest := digestEvents(slices.Values(v.events))
-	v.balance += digest
+	v.eventSum += digest
 	return digest
 }
 
@@ -95,18 +95,18 @@ func digestEvents(events iter.Seq[peer.Event]) (sum uint64) {
 
 func mix(a, b uint64) uint64 { return scene.Mix(scene.Mix(a+1) + b) }
 
-// auditOccupants checks that all the events so far add up to who is inside now.
-func (v *ours) auditOccupants() error {
+// checkOccupants checks that all the events so far add up to who is inside now.
+func (v *ours) checkOccupants() error {
 	grid := peer.NewGrid(v.Scene, peer.UsualGrid(v.Scene), v.Workers)
 	grid.Tick(nil)
-	if digestEvents(grid.Events()) != v.balance {
+	if digestEvents(grid.Events()) != v.eventSum {
 		return fmt.Errorf("%w: the events do not add up to the final occupants", ErrMismatch)
 	}
 	return nil
 }
 
-// auditEntries checks that the index holds the scene and nothing else.
-func (v *ours) auditEntries() error {
+// checkEntries checks that the index holds the scene and nothing else.
+func (v *ours) checkEntries() error {
 	snap := v.Index.Snapshot()
 	defer snap.Release()
 	inf := math.Inf(1)

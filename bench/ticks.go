@@ -21,7 +21,7 @@ func (v *ours) ticking(name string) *Side {
 }
 
 // ticking takes a peer that already knows who is inside each region.
-func ticking(name string, f *film, t peer.Ticker) *Side {
+func ticking(name string, f *sceneCopy, t peer.Ticker) *Side {
 	return &Side{
 		Name: name, prepare: f.step,
 		work:   func() (int, error) { t.Tick(f.changes); return 1, nil },
@@ -35,7 +35,7 @@ func (b *setup) tickAgainst(build func(*scene.Scene) (string, peer.Ticker)) erro
 	if err != nil {
 		return err
 	}
-	f := &film{Scene: v.Clone()}
+	f := &sceneCopy{Scene: v.Clone()}
 	name, t := build(f.Scene)
 	t.Tick(new(scene.Changes))
 	b.Ours, b.Peer = v.ticking(ourName), ticking(name, f, t)
@@ -114,7 +114,7 @@ func region(b *setup) error {
 	if err != nil {
 		return err
 	}
-	f := &film{Scene: v.Clone()}
+	f := &sceneCopy{Scene: v.Clone()}
 	tree := peer.NewTree(f.Scene, 0, 1)
 	tree.Evaluate(nil)
 	regions := len(f.Regions)

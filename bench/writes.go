@@ -66,8 +66,8 @@ func digestTree(s *scene.Scene, tree *rtree.RTreeG[peer.Item], w *scene.Writes) 
 
 // writers makes two sides that lack only their work: Vicinity, and an R-tree on
 // a copy of its scene.
-func (b *setup) writers(v *ours, peerName string) (*film, *peer.Tree) {
-	f := &film{Scene: v.Clone()}
+func (b *setup) writers(v *ours, peerName string) (*sceneCopy, *peer.Tree) {
+	f := &sceneCopy{Scene: v.Clone()}
 	tree := peer.NewTree(f.Scene, 0, 1)
 	b.Ours = &Side{Name: ourName, prepare: v.step, digest: func() (uint64, error) {
 		return digestIndex(v.Scene, v.Index, &v.changes.Moved)
@@ -80,7 +80,7 @@ func (b *setup) writers(v *ours, peerName string) (*film, *peer.Tree) {
 
 // respawnApart takes a churning scene's other changes out of the timing, for the
 // cases that are about moves.
-func (b *setup) respawnApart(v *ours, f *film, tree *peer.Tree) {
+func (b *setup) respawnApart(v *ours, f *sceneCopy, tree *peer.Tree) {
 	b.Ours.prepare = func() error {
 		v.changes = v.Step()
 		rest := *v.changes
@@ -108,8 +108,8 @@ func fenceSparse(b *setup) error {
 	return nil
 }
 
-// crowd has 5,000 goroutines make the n calls between them, and gives the first error.
-func crowd(n int, call func(i int) error) error {
+// callFromMany has 5,000 goroutines make the n calls between them, and gives the first error.
+func callFromMany(n int, call func(i int) error) error {
 	const goroutines = 5000
 	var wg sync.WaitGroup
 	var failure atomic.Pointer[error]
@@ -131,7 +131,7 @@ func crowd(n int, call func(i int) error) error {
 	return nil
 }
 
-// singleWrites fences at 60 Hz while the crowd writes, and once more at the end.
+// singleWrites fences at 60 Hz while the goroutines write, and once more at the end.
 func singleWrites(b *setup) error {
 	v, err := b.aged(b.start, world.Options{NoRegions: true})
 	if err != nil {
@@ -145,7 +145,7 @@ func singleWrites(b *setup) error {
 		defer clock.Stop()
 		done := make(chan error, 1)
 		go func() {
-			done <- crowd(len(moved.IDs), func(i int) error { return v.Index.Move(moved.IDs[i], moved.Boxes[i]) })
+			done <- callFromMany(len(moved.IDs), func(i int) error { return v.Index.Move(moved.IDs[i], moved.Boxes[i]) })
 		}()
 		for {
 			select {
@@ -161,7 +161,7 @@ func singleWrites(b *setup) error {
 	var mu sync.Mutex
 	b.Peer.work = func() (int, error) {
 		moved := &f.changes.Moved
-		return len(moved.IDs), crowd(len(moved.IDs), func(i int) error {
+		return len(moved.IDs), callFromMany(len(moved.IDs), func(i int) error {
 			mu.Lock()
 			defer mu.Unlock()
 			tree.Move(moved, i)
@@ -206,7 +206,7 @@ func commit(b *setup) error {
 func rebuild(b *setup) error {
 	s := b.start
 	all := s.All()
-	v := &ours{film: film{Scene: s}}
+	v := &ours{sceneCopy: sceneCopy{Scene: s}}
 	closeLast := func() error {
 		if v.World == nil {
 			return nil
@@ -214,11 +214,11 @@ func rebuild(b *setup) error {
 		return v.Close()
 	}
 	b.closers = append(b.closers, closeLast)
-	b.audits = append(b.audits, func() error {
+	b.finalChecks = append(b.finalChecks, func() error {
 		if v.World == nil {
 			return nil
 		}
-		return v.auditEntries()
+		return v.checkEntries()
 	})
 	b.Ours = &Side{
 		Name: ourName,

@@ -93,19 +93,19 @@ func (p *Borders) Tick(c *scene.Changes) {
 	goloop.For(len(p.workerList), len(c.Moved.Slots), 256, func(w, lo, hi int) {
 		own := &p.workerList[w]
 		for i := lo; i < hi; i++ {
-			own.strays = p.lookUp(own.strays[:0], c.Moved.Boxes[i].Min)
+			own.picked = p.lookUp(own.picked[:0], c.Moved.Boxes[i].Min)
 			was := &p.holders[c.Moved.Slots[i]]
-			if slices.Equal(*was, own.strays) {
+			if slices.Equal(*was, own.picked) {
 				continue
 			}
-			for enter, lists := range [2][2][]int32{{*was, own.strays}, {own.strays, *was}} {
+			for enter, lists := range [2][2][]int32{{*was, own.picked}, {own.picked, *was}} {
 				for _, r := range lists[0] {
 					if !slices.Contains(lists[1], r) {
 						own.events = append(own.events, Event{c.Moved.IDs[i], r, enter == 1})
 					}
 				}
 			}
-			*was = append((*was)[:0], own.strays...)
+			*was = append((*was)[:0], own.picked...)
 		}
 	})
 }

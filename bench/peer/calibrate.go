@@ -81,7 +81,7 @@ func descend(ctx context.Context, x float64, cost func(float64) time.Duration) (
 		}
 	}
 	walk(2)
-	walk(0.5) // also after going up, in case the way back was misjudged
+	walk(0.5) // also after going up, in case the way back was timed badly
 	if !try(math.Sqrt2) {
 		try(1 / math.Sqrt2)
 	}

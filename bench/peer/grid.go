@@ -13,7 +13,7 @@ import (
 // GridLayout is what can be tuned in a Grid.
 type GridLayout struct {
 	Cell float64 // the side of a cell
-	// Packed copies each box next to its cell mates, which slows the sort and
+	// Packed copies each box next to the others of its cell, which slows the sort and
 	// speeds the queries. Otherwise a cell lists slots alone.
 	Packed bool
 }

@@ -35,7 +35,7 @@ type Ticker interface {
 type scratch struct {
 	events []Event
 	found  []uint64
-	strays []int32
+	picked []int32 // moves that left their fat boxes, or the regions around a point
 	table  []bucket
 	_      [128]byte
 }

@@ -81,20 +81,20 @@ func (t *Tree) Apply(c *scene.Changes) {
 	}
 	// Only the writes to the R-tree have to be serial.
 	goloop.For(len(t.workerList), len(m.Slots), 1<<13, func(w, lo, hi int) {
-		strays := t.workerList[w].strays
+		picked := t.workerList[w].picked
 		for i := lo; i < hi; i++ {
 			l, h := t.scene.Ground(&m.Boxes[i])
 			if fat := &t.stored[m.Slots[i]]; l[0] < fat.lo[0] || l[1] < fat.lo[1] || h[0] > fat.hi[0] || h[1] > fat.hi[1] {
-				strays = append(strays, int32(i))
+				picked = append(picked, int32(i))
 			}
 		}
-		t.workerList[w].strays = strays
+		t.workerList[w].picked = picked
 	})
 	for w := range t.workerList {
-		for _, i := range t.workerList[w].strays {
+		for _, i := range t.workerList[w].picked {
 			t.Move(m, int(i))
 		}
-		t.workerList[w].strays = t.workerList[w].strays[:0]
+		t.workerList[w].picked = t.workerList[w].picked[:0]
 	}
 }
 

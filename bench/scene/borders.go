@@ -26,10 +26,10 @@ func (s *Scene) setBorders(rng *rand.Rand, polygons []geom.Shape) {
 		s.World = union(s.World, b)
 	}
 	slices.Sort(sides)
-	s.pens, s.Speed = []geom.Box{s.World}, sides[len(sides)/2]/1000
+	s.areas, s.Speed = []geom.Box{s.World}, sides[len(sides)/2]/1000
 	for i := range s.Boxes {
 		s.Boxes[i] = within(rng, grounds[rng.IntN(len(grounds))], 0)
-		s.launch(rng, i)
+		s.drawVelocity(rng, i)
 	}
 }
 

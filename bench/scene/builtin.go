@@ -81,12 +81,12 @@ func hotspots(s *Scene, rng *rand.Rand, n int) {
 	for c := range clusters {
 		x, y := side*float64(c%columns)/columns, side*float64(c/columns)/rows
 		plot := geom.Rect(x, y, x+side/columns, y+side/rows)
-		s.pens = append(s.pens, within(rng, plot, width))
+		s.areas = append(s.areas, within(rng, plot, width))
 	}
-	s.pen = make([]uint8, n)
-	for i := range s.pen {
+	s.areaOf = make([]uint8, n)
+	for i := range s.areaOf {
 		if rng.IntN(10) > 0 {
-			s.pen[i] = uint8(1 + rng.IntN(clusters))
+			s.areaOf[i] = uint8(1 + rng.IntN(clusters))
 			s.spawn(rng, i)
 		}
 	}
@@ -94,19 +94,19 @@ func hotspots(s *Scene, rng *rand.Rand, n int) {
 		return max(1, side*math.Sqrt(occupants/count)-meanSide)
 	}
 	inner, outer := holding(0.9*float64(n)/clusters, width), holding(0.1*float64(n), side)
-	pens := s.pens
+	areas := s.areas
 	s.place = func(rng *rand.Rand) Region {
 		// Regions go where the entities are. A wide one must miss the clusters
 		// to hold about 50; a small world may have no such place.
 		if rng.IntN(10) == 0 {
 			for range 20 {
-				b := within(rng, pens[0], outer)
-				if !slices.ContainsFunc(pens[1:], func(c geom.Box) bool { return Touch(&b, &c) }) {
+				b := within(rng, areas[0], outer)
+				if !slices.ContainsFunc(areas[1:], func(c geom.Box) bool { return Touch(&b, &c) }) {
 					return area(b)
 				}
 			}
 		}
-		return area(within(rng, pens[1+rng.IntN(clusters)], inner))
+		return area(within(rng, areas[1+rng.IntN(clusters)], inner))
 	}
 }
 
@@ -136,7 +136,7 @@ func groundXZ(s *Scene, rng *rand.Rand, n int) {
 	}
 	floor := s.World
 	s.World = upright(floor, 0, 4)
-	s.pens = []geom.Box{s.World}
+	s.areas = []geom.Box{s.World}
 	s.place = func(rng *rand.Rand) Region {
 		r := area(within(rng, floor, regionSide))
 		return Region{Shape: r.Shape.On(geom.XZ), Bounds: upright(r.Bounds, math.Inf(-1), math.Inf(1)), IsBox: true}
@@ -188,7 +188,7 @@ func worldSide(n int) float64 { return 10 * math.Sqrt(float64(n)) }
 
 // populate scatters n entities over world, with square regions to match.
 func (s *Scene) populate(rng *rand.Rand, n int, world geom.Box) {
-	s.World, s.pens, s.Speed = world, []geom.Box{world}, topSpeed
+	s.World, s.areas, s.Speed = world, []geom.Box{world}, topSpeed
 	s.IDs, s.Boxes, s.velocity = make([]uint64, n), make([]geom.Box, n), make([]geom.Vec, n)
 	for i := range n {
 		s.IDs[i] = uint64(i + 1)
@@ -201,10 +201,10 @@ func (s *Scene) populate(rng *rand.Rand, n int, world geom.Box) {
 // spawn gives a slot a new size, place and velocity.
 func (s *Scene) spawn(rng *rand.Rand, slot int) {
 	s.Boxes[slot] = within(rng, *s.walls(slot), uniform(rng, 1, 3))
-	s.launch(rng, slot)
+	s.drawVelocity(rng, slot)
 }
 
-func (s *Scene) launch(rng *rand.Rand, slot int) {
+func (s *Scene) drawVelocity(rng *rand.Rand, slot int) {
 	v := geom.Vec{X: uniform(rng, -s.Speed, s.Speed), Y: uniform(rng, -s.Speed, s.Speed)}
 	if s.Is3D {
 		v.Z = uniform(rng, -s.Speed, s.Speed)

@@ -37,9 +37,9 @@ func (s *Scene) read(rng *rand.Rand, c Config) error {
 	}
 	s.Speed = 2 * typical * topSpeed / regionSide
 	s.World = grown(s.World, typical)
-	s.pens = []geom.Box{s.World}
+	s.areas = []geom.Box{s.World}
 	for i := range s.Boxes {
-		s.launch(rng, i)
+		s.drawVelocity(rng, i)
 	}
 	s.place = func(rng *rand.Rand) Region {
 		at := sites[rng.IntN(len(sites))]

@@ -52,8 +52,8 @@ type Scene struct {
 	Moving  float64 // share of the entities that the next Step moves
 
 	velocity []geom.Vec
-	pens     []geom.Box              // the walls that entities bounce between
-	pen      []uint8                 // by slot, an index into pens; nil if all use the first
+	areas    []geom.Box              // the walls that entities bounce between
+	areaOf   []uint8                 // by slot, an index into areas; nil if all use the first
 	place    func(*rand.Rand) Region // draws a region of about 50 occupants
 	shuffled bool                    // writes come in a new order each tick
 	churns   bool
@@ -62,8 +62,8 @@ type Scene struct {
 	lastID   uint64
 	seed     uint64
 	source   rand.PCG
-	identity []int32 // 0, 1, 2...: the slots of a tick in which everything moves
-	fate     []fate  // by slot, scratch space for churn
+	identity []int32   // 0, 1, 2...: the slots of a tick in which everything moves
+	outcome  []outcome // by slot, scratch space for churn
 	changes  Changes
 	moved    Writes // backs changes.Moved unless that is the whole scene in order
 }
@@ -245,7 +245,7 @@ func (s *Scene) Clone() *Scene {
 	if s.follows {
 		c.Regions = slices.Clone(s.Regions)
 	}
-	c.fate, c.changes, c.moved = nil, Changes{}, Writes{}
+	c.outcome, c.changes, c.moved = nil, Changes{}, Writes{}
 	return &c
 }
 

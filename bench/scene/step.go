@@ -24,10 +24,10 @@ type Changes struct {
 	Removed    []uint64 // Removed[i] is the ID that had slot Added.Slots[i]
 }
 
-type fate uint8
+type outcome uint8
 
 const (
-	stays fate = iota
+	stays outcome = iota
 	replaced
 	teleported
 )
@@ -57,7 +57,7 @@ func (s *Scene) Step() *Changes {
 	m := &s.moved
 	m.Slots = m.Slots[:0]
 	s.sample(rng, s.Moving, func(slot int) {
-		if !s.churns || s.fate[slot] == stays {
+		if !s.churns || s.outcome[slot] == stays {
 			m.Slots = append(m.Slots, int32(slot))
 		}
 	})
@@ -82,23 +82,23 @@ func (s *Scene) Step() *Changes {
 
 // churn replaces 2% of the entities by new ones and teleports another 1%.
 func (s *Scene) churn(rng *rand.Rand) {
-	if s.fate == nil {
-		s.fate = make([]fate, len(s.IDs))
+	if s.outcome == nil {
+		s.outcome = make([]outcome, len(s.IDs))
 	}
-	clear(s.fate)
+	clear(s.outcome)
 	c := &s.changes
 	c.Added.reset()
 	c.Teleported.reset()
 	c.Removed = c.Removed[:0]
 	s.sample(rng, 0.03, func(slot int) {
 		if rng.IntN(3) == 0 {
-			s.fate[slot] = teleported
+			s.outcome[slot] = teleported
 			b := s.Boxes[slot]
 			s.Boxes[slot] = within(rng, s.World, b.Max.X-b.Min.X)
 			c.Teleported.add(s, slot)
 			return
 		}
-		s.fate[slot] = replaced
+		s.outcome[slot] = replaced
 		c.Removed = append(c.Removed, s.IDs[slot])
 		s.lastID++
 		s.IDs[slot] = s.lastID
@@ -127,10 +127,10 @@ func (s *Scene) sample(rng *rand.Rand, p float64, visit func(slot int)) {
 }
 
 func (s *Scene) walls(slot int) *geom.Box {
-	if s.pen == nil {
-		return &s.pens[0]
+	if s.areaOf == nil {
+		return &s.areas[0]
 	}
-	return &s.pens[s.pen[slot]]
+	return &s.areas[s.areaOf[slot]]
 }
 
 func (s *Scene) advance(slot int) {

@@ -30,7 +30,7 @@ const (
 
 func (s *Scene) vary(v Variant) {
 	rng := rand.New(rand.NewPCG(s.seed, 4))
-	if s.pen == nil { // clones share it
+	if s.areaOf == nil { // clones share it
 		s.drift = v.Drift
 	}
 	if v.Points {
