@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/vicinity/vicinity/cells"
@@ -24,6 +25,10 @@ const (
 	abandonAfter = 30 * time.Second
 	// pullBatch is how many records are asked for at a time.
 	pullBatch = 4096
+	// smallBatch is the longest batch that often fills before the reader takes a record.
+	smallBatch = 16
+	// pullAgainAfter is how long a reader waits before it makes sure that it has asked for more.
+	pullAgainAfter = 200 * time.Millisecond
 	// defaultConsumers is a server's limit for each stream, which no client can ask for.
 	defaultConsumers = 1000
 )
@@ -112,17 +117,29 @@ func (b *bus) read(ctx context.Context, cell, n int, after uint64, deliver func(
 	defer b.discard(ctx, consumer.CachedInfo().Name)
 	// Little is in flight at a time, so a long replay does not make the server or
 	// the client drop this connection as a slow consumer.
-	bytes := max(64<<10, 3*int(min(b.conn.MaxPayload(), 1<<28)))
+	largest := int(min(max(b.conn.MaxPayload(), 1), 1<<28))
+	bytes := max(64<<10, 3*largest)
 	// The server puts its max_request_batch in the consumer, and ignores a larger pull.
 	batch := min(pullBatch, cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, pullBatch))
-	messages, err := consumer.Messages(jetstream.PullHeartbeat(heartbeat), jetstream.PullMaxMessagesWithBytesLimit(batch, bytes))
+	pull := jetstream.PullMessagesOpt(jetstream.PullMaxMessagesWithBytesLimit(batch, bytes))
+	if batch <= smallBatch {
+		// A pull with a limit in bytes ends with a notice, which can push a record out of
+		// the client's buffer of one batch. So ask for as many as fit at their largest.
+		pull = jetstream.PullMaxMessages(min(batch, bytes/largest))
+	}
+	messages, err := consumer.Messages(jetstream.PullHeartbeat(heartbeat), pull)
 	if err != nil {
 		return err
 	}
 	defer messages.Stop()
 	defer context.AfterFunc(ctx, messages.Stop)()
 	for count := uint64(1); ; count++ {
-		m, err := messages.Next()
+		// If a batch is used up before the client has noted that it asked for it, it
+		// asks for no more until the next call.
+		m, err := messages.Next(jetstream.NextMaxWait(pullAgainAfter))
+		if errors.Is(err, nats.ErrTimeout) {
+			m, err = messages.Next()
+		}
 		if err != nil {
 			return err
 		}
