@@ -204,7 +204,7 @@ func testsARM64() string {
 	const nextGroup = "MOVH R15, 32(R12); MOVH.P R14, 2(R12); SUB $1, R9; CBNZ R9, group; RET"
 	n.sides = true
 	for _, t := range withinTests() {
-		fmt.Fprintf(n, "\nTEXT ·%sNEON(SB), NOSPLIT, $0-40\n", t.name)
+		fmt.Fprintf(&n.Builder, "\nTEXT ·%sNEON(SB), NOSPLIT, $0-40\n", t.name)
 		n.line("MOVD c+0(FP), R2; MOVD q+8(FP), R0; MOVD groups+16(FP), R9; MOVD squares+24(FP), R3; MOVD out+32(FP), R12; group:")
 		n.group(t, t.results)
 		n.line(nextGroup)
