@@ -1,7 +1,9 @@
 package peer
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"math"
 	"runtime"
 	"slices"
@@ -29,46 +31,70 @@ func typicalSide(s *scene.Scene) float64 {
 // BestMargin times fat boxes at several margins, on copies of the scene, and
 // returns the fastest. If ctx ends, it returns the best so far.
 func BestMargin(ctx context.Context, s *scene.Scene, workers int) float64 {
-	margin, _ := descend(ctx, UsualMargin(s), func(margin float64) time.Duration {
+	return best(ctx, UsualMargin(s), func(margin float64) time.Duration {
 		trial := s.Clone()
 		return timeTicks(trial, NewTree(trial, margin, workers))
 	})
-	return margin
 }
 
 // BestGrid does the same for the grid's cell size, in both of its layouts. If a
 // cell size is given, it chooses only the layout.
 func BestGrid(ctx context.Context, s *scene.Scene, workers int, cell float64) GridLayout {
 	trial := s.Clone()
-	tune := func(packed bool) (GridLayout, time.Duration) {
-		cost := func(cell float64) time.Duration {
-			return timeTicks(trial, NewGrid(trial, GridLayout{cell, packed}, workers))
+	cost := func(layout GridLayout) time.Duration { return timeTicks(trial, NewGrid(trial, layout, workers)) }
+	var layouts []GridLayout
+	for _, packed := range []bool{false, true} {
+		if packed && s.Is3D {
+			break
 		}
-		if cell > 0 {
-			return GridLayout{cell, packed}, cost(cell)
+		cells := []float64{cell}
+		if cell == 0 {
+			cells = descend(ctx, UsualGrid(s).Cell, func(cell float64) time.Duration { return cost(GridLayout{cell, packed}) })
 		}
-		best, least := descend(ctx, UsualGrid(s).Cell, cost)
-		return GridLayout{best, packed}, least
-	}
-	best, cost := tune(false)
-	if !s.Is3D {
-		if packed, packedCost := tune(true); packedCost < cost {
-			return packed
+		for _, cell := range cells {
+			layouts = append(layouts, GridLayout{cell, packed})
 		}
 	}
-	return best
+	return retime(ctx, layouts, cost)
+}
+
+// best returns the x, near a first guess, that costs least.
+func best(ctx context.Context, guess float64, cost func(float64) time.Duration) float64 {
+	return retime(ctx, descend(ctx, guess, cost), cost)
+}
+
+const (
+	candidatesKept = 3
+	retimeRounds   = 3
+	retimeBudget   = 5 * time.Second // after which no further round starts
+)
+
+// retime times some candidates in turns, so that a slow spell of the machine falls on
+// them all, and returns the fastest. If ctx ends, it returns the first.
+func retime[T any](ctx context.Context, candidates []T, cost func(T) time.Duration) T {
+	least, start := slices.Repeat([]time.Duration{math.MaxInt64}, len(candidates)), time.Now()
+	for round := 0; round < retimeRounds && len(candidates) > 1 && time.Since(start) < retimeBudget; round++ {
+		for i, c := range candidates {
+			if ctx.Err() != nil {
+				return candidates[0]
+			}
+			least[i] = min(least[i], cost(c))
+		}
+	}
+	return candidates[slices.Index(least, slices.Min(least))]
 }
 
 // descend walks down a cost that has one minimum: by doubling or halving x
-// while that helps, then by half a step.
-func descend(ctx context.Context, x float64, cost func(float64) time.Duration) (float64, time.Duration) {
+// while that helps, then by half a step. It returns the best few that it tried, best first.
+func descend(ctx context.Context, x float64, cost func(float64) time.Duration) []float64 {
 	least := cost(x)
+	tried := map[float64]time.Duration{x: least}
 	try := func(factor float64) bool {
 		if ctx.Err() != nil {
 			return false
 		}
 		c := cost(x * factor)
-		if c >= least {
+		if tried[x*factor] = min(c, cmp.Or(tried[x*factor], c)); c >= least {
 			return false
 		}
 		x, least = x*factor, c
@@ -85,14 +111,14 @@ func descend(ctx context.Context, x float64, cost func(float64) time.Duration) (
 	if !try(math.Sqrt2) {
 		try(1 / math.Sqrt2)
 	}
-	return x, least
+	xs := slices.SortedFunc(maps.Keys(tried), func(a, b float64) int { return cmp.Compare(tried[a], tried[b]) })
+	return xs[:min(len(xs), candidatesKept)]
 }
 
 // BestCell returns the cell size, near a first guess, at which some work is fastest.
 // For each size, prepare returns a step to take between runs, and the work.
 func BestCell(ctx context.Context, guess float64, prepare func(cell float64) (step, work func())) float64 {
-	cell, _ := descend(ctx, guess, func(cell float64) time.Duration { return fastest(prepare(cell)) })
-	return cell
+	return best(ctx, guess, func(cell float64) time.Duration { return fastest(prepare(cell)) })
 }
 
 func timeTicks(s *scene.Scene, t Ticker) time.Duration {
@@ -105,13 +131,13 @@ func fastest(step, work func()) time.Duration {
 	step()
 	work() // fills the regions
 	runtime.GC()
-	best, spent := time.Duration(math.MaxInt64), time.Duration(0)
+	least, spent := time.Duration(math.MaxInt64), time.Duration(0)
 	for run := 0; run < 5 || run < 40 && spent < 2*time.Millisecond; run++ {
 		step()
 		start := time.Now()
 		work()
 		took := time.Since(start)
-		best, spent = min(best, took), spent+took
+		least, spent = min(least, took), spent+took
 	}
-	return best
+	return least
 }
