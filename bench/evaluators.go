@@ -14,15 +14,25 @@ import (
 	"github.com/vicinity/vicinity/zones"
 )
 
-// views has both sides read every result afterwards, on all cores, as a server would.
-func views(b *setup) error {
+// farSight holds about 5,000 entities at the swarm's density.
+const farSight = 400
+
+func views(b *setup) error        { return viewsMatch(b, 0) }
+func viewsNearest(b *setup) error { return viewsMatch(b, 10) }
+
+// viewsMatch has both sides read every result afterwards, on all cores, as a server would.
+func viewsMatch(b *setup, nearest int) error {
 	v, err := b.aged(b.start, world.Options{NoRegions: true})
 	if err != nil {
 		return err
 	}
 	observers := fov.New(v.Index)
 	for i, r := range v.Scene.Regions {
-		if err := observers.Put(uint64(i), fov.Observer{Shape: geom.Circle(geom.Vec{}, r.Radius), Follow: &zones.Hit{ID: v.IDs[i]}}); err != nil {
+		o := fov.Observer{Shape: geom.Circle(geom.Vec{}, r.Radius), Follow: &zones.Hit{ID: v.IDs[i]}}
+		if nearest > 0 {
+			o.Shape, o.Nearest, o.SkipFollowed = geom.Circle(geom.Vec{}, farSight), nearest, true
+		}
+		if err := observers.Put(uint64(i), o); err != nil {
 			return err
 		}
 	}
@@ -56,7 +66,11 @@ func views(b *setup) error {
 	evaluate := func(tick uint64) error { return v.Sched.For(len(sums), read, observers.Evaluate(tick)).Wait() }
 	b.Ours = v.then(evaluate)
 	b.Peer, _ = tuned(b, v, "grid", 20,
-		func(s *scene.Scene, cell float64) *peer.Views { return peer.NewViews(s, cell, b.workers) },
+		func(s *scene.Scene, cell float64) *peer.Views {
+			g := peer.NewViews(s, cell, b.workers)
+			g.Nearest, g.Reach = nearest, farSight
+			return g
+		},
 		func(g *peer.Views) {
 			g.Tick(nil)
 			goloop.For(b.workers, len(g.Results), 256, func(_, lo, hi int) {

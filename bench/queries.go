@@ -171,34 +171,45 @@ func sight(b *setup) error {
 	if err != nil {
 		return err
 	}
-	rng, snap := rand.New(rand.NewPCG(b.Scene.Seed, 5)), b.snapshot(v)
-	segments := make([][2]geom.Vec, len(probes(v.Scene))*8)
-	for i := range segments {
-		from := geom.Vec{X: rng.Float64() * v.Scene.World.Max.X, Y: rng.Float64() * v.Scene.World.Max.Y}
-		sin, cos := math.Sincos(rng.Float64() * 2 * math.Pi)
-		segments[i] = [2]geom.Vec{from, from.Add(geom.Vec{X: cos, Y: sin}.Scale(40 * rng.Float64()))}
-	}
+	segments, snap := b.segments(v.Scene), b.snapshot(v)
 	digest := func(_ *[2]geom.Vec, id *uint64) uint64 { return *id }
 	b.Ours = asking(ourName, segments, func(dst []uint64, s *[2]geom.Vec) ([]uint64, error) {
 		hit, _, err := snap.FirstHit(geom.Segment(s[0], s[1]), zones.Filter{})
 		return append(dst, hit.ID), err
 	}, digest)
 
-	cell := b.Cell
-	if cell == 0 {
-		cell = peer.BestCell(b.ctx, 12, func(cell float64) (step, work func()) {
-			grid := peer.NewSight(v.Scene, max(cell, 1))
-			return func() {}, func() {
-				for _, s := range segments {
-					grid.FirstHit(s[0], s[1])
-				}
-			}
-		})
-	}
-	grid := peer.NewSight(v.Scene, max(cell, 1))
-	b.Peer = asking(fmt.Sprintf("grid and slab test, cell %.3g", cell), segments, func(dst []uint64, s *[2]geom.Vec) ([]uint64, error) {
+	grid, name := b.sightGrid(v.Scene, func(grid *peer.Sight) {
+		for _, s := range segments {
+			grid.FirstHit(s[0], s[1])
+		}
+	})
+	b.Peer = asking(name, segments, func(dst []uint64, s *[2]geom.Vec) ([]uint64, error) {
 		id, _ := grid.FirstHit(s[0], s[1])
 		return append(dst, id), nil
 	}, digest)
 	return nil
+}
+
+// segments returns the ends of random segments, each up to 40 long.
+func (b *setup) segments(s *scene.Scene) [][2]geom.Vec {
+	rng := rand.New(rand.NewPCG(b.Scene.Seed, 5))
+	segments := make([][2]geom.Vec, len(probes(s))*8)
+	for i := range segments {
+		from := geom.Vec{X: rng.Float64() * s.World.Max.X, Y: rng.Float64() * s.World.Max.Y}
+		sin, cos := math.Sincos(rng.Float64() * 2 * math.Pi)
+		segments[i] = [2]geom.Vec{from, from.Add(geom.Vec{X: cos, Y: sin}.Scale(40 * rng.Float64()))}
+	}
+	return segments
+}
+
+// sightGrid returns the grid on which some work is fastest, and its name.
+func (b *setup) sightGrid(s *scene.Scene, work func(*peer.Sight)) (*peer.Sight, string) {
+	cell := b.Cell
+	if cell == 0 {
+		cell = peer.BestCell(b.ctx, 12, func(cell float64) (_, _ func()) {
+			grid := peer.NewSight(s, max(cell, 1))
+			return func() {}, func() { work(grid) }
+		})
+	}
+	return peer.NewSight(s, max(cell, 1)), fmt.Sprintf("grid and slab test, cell %.3g", cell)
 }

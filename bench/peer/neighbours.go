@@ -30,11 +30,14 @@ func NewNeighbours(s *scene.Scene, cell float64, workers int, radius float64, k 
 func (g *Neighbours) Tick(*scene.Changes) {
 	g.begin()
 	goloop.For(len(g.workerList), len(g.points), 1024, func(w, lo, hi int) {
+		var places [mostNearest]int32
 		found := g.workerList[w].found
 		for i := lo; i < hi; i++ {
 			p, from := &g.points[i], len(found)
 			if g.k > 0 {
-				found = g.appendNearest(found, p)
+				for _, place := range g.nearest(&places, p, g.k) {
+					found = append(found, g.points[place].id)
+				}
 			} else {
 				found = g.appendAround(found, p.x, p.y)
 			}
@@ -58,7 +61,8 @@ func (g *Neighbours) TickByRow(use func(slot int, ids []uint64)) {
 	})
 }
 
-func (g *Neighbours) begin() {
+// begin sorts the grid and empties the workers' lists.
+func (g *Grid) begin() {
 	g.sort()
 	for w := range g.workerList {
 		g.workerList[w].found = g.workerList[w].found[:0]
@@ -83,13 +87,14 @@ func (g *Neighbours) appendAround(dst []uint64, x, y float64) []uint64 {
 	return dst
 }
 
-// appendNearest searches rings of cells, until no farther one can hold a nearer point.
-func (g *Neighbours) appendNearest(dst []uint64, p *packedPoint) []uint64 {
-	var squares [16]float64
-	var ids [16]uint64
-	k := min(g.k, len(squares), len(g.points)-1)
-	if k == 0 {
-		return dst
+const mostNearest = 16
+
+// nearest returns the places in the grid of the k other points that are nearest to p. It
+// searches rings of cells, until no farther one can hold a nearer point.
+func (g *Grid) nearest(places *[mostNearest]int32, p *packedPoint, k int) []int32 {
+	var squares [mostNearest]float64
+	if k = min(k, mostNearest, len(g.points)-1); k == 0 {
+		return nil
 	}
 	for i := range k {
 		squares[i] = math.MaxFloat64
@@ -100,15 +105,16 @@ func (g *Neighbours) appendNearest(dst []uint64, p *packedPoint) []uint64 {
 		if u0, u1 = max(u0, 0), min(u1, u.cells-1); row < 0 || row >= v.cells || u0 > u1 {
 			return
 		}
-		run, worst := g.points[g.start[row*u.cells+u0]:g.start[row*u.cells+u1+1]], squares[(k-1)&15]
+		first := g.start[row*u.cells+u0]
+		run, worst := g.points[first:g.start[row*u.cells+u1+1]], squares[(k-1)&15]
 		for j := range run {
 			o := &run[j]
-			if d := (o.x-p.x)*(o.x-p.x) + (o.y-p.y)*(o.y-p.y); d < worst && o != p {
+			if d := (o.x-p.x)*(o.x-p.x) + (o.y-p.y)*(o.y-p.y); d < worst && o.id != p.id {
 				i := k - 1
 				for ; i > 0 && squares[(i-1)&15] > d; i-- {
-					squares[i&15], ids[i&15] = squares[(i-1)&15], ids[(i-1)&15]
+					squares[i&15], places[i&15] = squares[(i-1)&15], places[(i-1)&15]
 				}
-				squares[i&15], ids[i&15] = d, o.id
+				squares[i&15], places[i&15] = d, first+int32(j)
 				worst = squares[(k-1)&15]
 			}
 		}
@@ -124,7 +130,7 @@ func (g *Neighbours) appendNearest(dst []uint64, p *packedPoint) []uint64 {
 			scan(row, cu+ring, cu+ring)
 		}
 		if clear := (float64(ring) + toEdge) / u.scale; squares[k-1] <= clear*clear {
-			return append(dst, ids[:k]...)
+			return places[:k]
 		}
 	}
 }

@@ -13,6 +13,9 @@ import (
 type Views struct {
 	*Grid
 	Results []View
+	// Nearest, if above 0, has a view keep only so many other points, within Reach.
+	Nearest int
+	Reach   float64
 	scratch [][]uint64 // by worker
 }
 
@@ -32,7 +35,7 @@ type Seen struct {
 
 // NewViews returns views that have seen nothing yet. IDs must be below 2^32.
 func NewViews(s *scene.Scene, cell float64, workers int) *Views {
-	return &Views{NewGrid(s, GridLayout{cell, true}, workers), make([]View, len(s.Regions)), make([][]uint64, workers)}
+	return &Views{Grid: NewGrid(s, GridLayout{cell, true}, workers), Results: make([]View, len(s.Regions)), scratch: make([][]uint64, workers)}
 }
 
 // Tick sorts the grid and refreshes every view.
@@ -41,7 +44,11 @@ func (g *Views) Tick(*scene.Changes) {
 	goloop.For(len(g.workerList), len(g.order), regionChunk, func(w, lo, hi int) {
 		keys := g.scratch[w]
 		for _, r := range g.order[lo:hi] {
-			keys = g.appendKeys(keys[:0], &g.scene.Regions[r])
+			if at := &g.scene.Regions[r].At; g.Nearest > 0 {
+				keys = g.appendNearestKeys(keys[:0], &packedPoint{at.X, at.Y, g.scene.IDs[r]})
+			} else {
+				keys = g.appendKeys(keys[:0], &g.scene.Regions[r])
+			}
 			slices.Sort(keys)
 			g.Results[r].refresh(keys, g.points)
 		}
@@ -62,6 +69,16 @@ func (g *Views) appendKeys(dst []uint64, r *scene.Region) []uint64 {
 			n += bit((p.x-x)*(p.x-x)+(p.y-y)*(p.y-y) <= r.Radius*r.Radius)
 		}
 		dst = dst[:n]
+	}
+	return dst
+}
+
+func (g *Views) appendNearestKeys(dst []uint64, eye *packedPoint) []uint64 {
+	var places [mostNearest]int32
+	for _, i := range g.nearest(&places, eye, g.Nearest) {
+		if p := &g.points[i]; (p.x-eye.x)*(p.x-eye.x)+(p.y-eye.y)*(p.y-eye.y) <= g.Reach*g.Reach {
+			dst = append(dst, p.id<<32|uint64(i))
+		}
 	}
 	return dst
 }

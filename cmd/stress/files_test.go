@@ -88,3 +88,16 @@ func TestRealFiles(t *testing.T) {
 		}
 	}
 }
+
+// Exit status 0 says that the events were those of the peer.
+func TestBordersOfRealCounties(t *testing.T) {
+	dir := os.Getenv("VICINITY_DATA")
+	if dir == "" {
+		t.Skip("VICINITY_DATA is not set")
+	}
+	args := strings.Fields("compare --case borders,borders-sparse --entities 20000 --age 2 --time 20ms --regions")
+	status, stdout, stderr := call(t, new(cli), append(args, filepath.Join(dir, "us_counties.geojson"))...)
+	if status != 0 || strings.Count(stdout, "rtree of rings") != 2 {
+		t.Errorf("status %d\n%s%s", status, stdout, stderr)
+	}
+}
