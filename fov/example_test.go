@@ -99,3 +99,25 @@ func ExampleEvery() {
 	}
 	// Output: 3 7 11
 }
+
+func ExampleChangeBuffer() {
+	sched := jobs.New()
+	defer sched.Close()
+	index := zones.New(sched)
+	views := fov.New(index)
+	check(index.Put(1, geom.Rect(0, 0, 1, 1)))
+	check(views.Put(7, fov.Observer{Shape: geom.Circle(geom.Vec{}, 10)}))
+	send := func(c fov.Changes) { fmt.Println(len(c.Appeared), "appeared for", c.Observer) }
+
+	var buffer fov.ChangeBuffer
+	for tick := range uint64(2) {
+		check(views.Evaluate(tick, index.Fence(tick)).Wait())
+		buffer.Reset() // the last tick's changes are no longer in use
+		for result := range views.Results() {
+			send(buffer.Append(result))
+		}
+	}
+	// Output:
+	// 1 appeared for 7
+	// 0 appeared for 7
+}

@@ -7,8 +7,10 @@
 //   - Write: [Tree.Add], [Tree.Update], [Tree.Put], [Tree.Move], [Tree.Remove],
 //     [Tree.TryRemove], [Tree.Clear], and [Tree.Rebuild] for many at once.
 //   - Look up: [Tree.Get], [Tree.All], [Tree.Len], [Tree.Bounds].
-//   - Find what is in a shape: [Tree.Append], [Tree.Search], [Tree.Count], [Tree.Any].
+//   - Find what is in a shape: [Tree.Append], [Tree.AppendSorted], [Tree.Search],
+//     [Tree.Count], [Tree.Any].
 //   - Find what is near, or in the way: [Tree.Nearest], [Tree.Cast], [Tree.FirstHit].
+//   - Find the neighbours of every entry: [Tree.FindNeighbors], [Lists].
 //   - Find what overlaps: [Tree.Pairs].
 //   - Walk the tree yourself: [Tree.Visit].
 //   - Narrow any query by category: [Filter].

@@ -68,3 +68,20 @@ func ExampleTree_Pairs() {
 	}
 	// Output: 1 touches 2
 }
+
+func ExampleTree_FindNeighbors() {
+	var tree quadtree.Tree
+	at := func(x float64) geom.Box { return geom.Point(geom.Vec{X: x}) }
+	if err := errors.Join(tree.Add(1, at(0)), tree.Add(2, at(3)), tree.Add(3, at(7))); err != nil {
+		log.Fatal(err)
+	}
+
+	var near quadtree.Lists
+	if err := tree.FindNeighbors(&near, quadtree.NeighborOptions{K: 2}); err != nil {
+		log.Fatal(err)
+	}
+	if i, ok := near.Find(3); ok {
+		fmt.Println(near.IDs(i))
+	}
+	// Output: [2 1]
+}

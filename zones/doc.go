@@ -12,6 +12,9 @@
 //   - Query: [Index.Snapshot], [Snapshot.Append], [Snapshot.Search],
 //     [Snapshot.Nearest], [Snapshot.Cast], [Snapshot.AppendPairs],
 //     [Index.FindPairs], [Filter].
+//   - Ask many questions in one job, with the answers in one order:
+//     [Index.FindNeighbors], [Index.FindInShapes], [Index.FindOnRays], [Lists].
+//     For one query in that order: [Snapshot.AppendSorted]. See docs/bulk.md.
 //   - Keep kinds of entry apart, or commit without a fence: [Index.AddLayer],
 //     [Versioned].
 //   - Read or write from a job of your own: [Index.Read], [Index.Write],
