@@ -29,11 +29,16 @@ type ChangeBuffer struct {
 	seen   []Seen
 	gone   []zones.Hit
 	cells  []int
-	values *table
+	values tables
 }
 
 // Reset empties b and keeps its memory. The changes that it gave must no longer be in use.
-func (b *ChangeBuffer) Reset() { b.seen, b.gone, b.cells = b.seen[:0], b.gone[:0], b.cells[:0] }
+func (b *ChangeBuffer) Reset() {
+	b.seen, b.gone, b.cells = b.seen[:0], b.gone[:0], b.cells[:0]
+	if len(b.values) > 16 { // or a buffer that outlives many views would keep a table for each
+		b.values = nil
+	}
+}
 
 // Append is [Result.Changes] in b's memory. What it returns is good until Reset, but
 // its component values may not be read while another goroutine appends.
@@ -58,7 +63,7 @@ func (b *ChangeBuffer) Append(r Result) Changes {
 			c.Moved = append(c.Moved, *s)
 		}
 	}
-	b.values = detach(b.values, b.seen, first)
+	b.values.detach(b.seen, first)
 	return c
 }
 

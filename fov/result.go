@@ -64,25 +64,27 @@ type Result struct {
 func (r Result) Clone() Result {
 	r.Seen = slices.Clone(r.Seen)
 	r.Disappeared, r.Missing = slices.Clone(r.Disappeared), slices.Clone(r.Missing)
-	detach(nil, r.Seen, 0)
+	new(tables).detach(r.Seen, 0)
 	return r
 }
 
-// detach copies the component values of a list's entries, from first on, to a table. It
-// returns that table: t, unless t is nil or is of other views' components.
-func detach(t *table, list []Seen, first int) *table {
+// tables holds detached values, in one table for each set of components.
+type tables []*table
+
+// detach copies the component values of a list's entries, from first on, to ts.
+func (ts *tables) detach(list []Seen, first int) {
 	for i := len(list) - 1; i >= first; i-- { // downward, to size each column once
 		s := &list[i]
 		if s.selected == Nothing {
 			s.table, s.row = nil, 0
 			continue
 		}
-		if t == nil || !t.suits(s) {
-			t = new(table)
+		at := slices.IndexFunc(*ts, func(t *table) bool { return t.suits(s) })
+		if at < 0 {
+			at, *ts = len(*ts), append(*ts, new(table))
 		}
-		t.adopt(s, i)
+		(*ts)[at].adopt(s, i)
 	}
-	return t
 }
 
 // Results yields the last evaluation's fresh results, by observer ID. Call it
