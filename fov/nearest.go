@@ -36,7 +36,10 @@ func (w *worker) seeNearest(h *hits, l *sight, o *observer) {
 	extent, step := w.survey(l)
 	start, size := extent.Distance(l.eye), extent.Size()
 	w.found = w.found[:0]
-	for room, done := l.nearest, -1.0; room > 0 && !math.IsInf(done, 1); step = max(2*step, max(size.X, size.Y, size.Z)/(1<<20)) {
+	for round, room, done := 0, l.nearest, -1.0; room > 0 && !math.IsInf(done, 1); round, step = round+1, 2*step {
+		if round == 8 || round > 0 && step == 0 { // no sooner, as one outlier makes the extent huge
+			step = max(step, max(size.X, size.Y, size.Z)/(1<<20))
+		}
 		reach, first := start+step, len(w.found)
 		w.scan.Set(&l.shape, l.margin, eval.Filter(&l.filter))
 		// A distance is rounded, so the box is a little larger.
