@@ -32,8 +32,9 @@ func (ps *pairSearcher) fewMoved(o *PairOptions) bool {
 		}
 	}
 	for _, vs := range o.Oriented {
-		if vs.shown > ps.since {
-			known, budget = known && vs.shown == c.Seq && ps.since == c.Seq-1 && len(vs.synced) > 0, budget-len(vs.synced)
+		if watched>>vs.Layer()&1 != 0 {
+			synced, ok := vs.synced.since(ps.since)
+			known, budget = known && ok, budget-len(synced)
 		}
 	}
 	return known && budget >= 0
@@ -49,8 +50,9 @@ func (ps *pairSearcher) searchAroundMovers() {
 		ps.changes, _ = ps.hub.ChangesSince(ps.since, int(side.layer))
 		parts := ps.changes.Parts()
 		ps.pool.Run(parts, max(1, parts*64/(ps.changes.Size(64*parts)+1)), (*pairWorker).moverRange)
-		if vs := side.volumes; vs != nil && vs.shown > ps.since {
-			ps.pool.Run(len(vs.synced), 64, (*pairWorker).volumeRange)
+		if vs := side.volumes; vs != nil {
+			ps.synced, _ = vs.synced.since(ps.since)
+			ps.pool.Run(len(ps.synced), 64, (*pairWorker).volumeRange)
 		}
 	}
 }
@@ -65,8 +67,8 @@ func (w *pairWorker) moverRange(lo, hi int) {
 // volumeRange covers the volumes that have turned and kept their boxes.
 func (w *pairWorker) volumeRange(lo, hi int) {
 	side, c := &w.ps.sides[w.ps.moving], &w.change
-	for _, id := range side.volumes.synced[lo:hi] {
-		if c.New, c.Is = side.view.Get(id); c.Is {
+	for _, v := range w.ps.synced[lo:hi] {
+		if c.New, c.Is = side.view.Get(v.id); c.Is {
 			c.Old, c.Was = c.New, true
 			w.searchAround(c)
 		}

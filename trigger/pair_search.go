@@ -43,9 +43,10 @@ type pairSearcher struct {
 	// mirrored says that an entry of each side's layer may also play the other
 	// side's part, so that a pair could be found twice.
 	mirrored bool
-	claimed  atomic.Int64 // groups of the first side's entries that workers have taken
-	changes  cut.Changes  // of one side,
-	moving   int          // which is this
+	claimed  atomic.Int64   // groups of the first side's entries that workers have taken
+	changes  cut.Changes    // of one side,
+	synced   []syncedVolume // and of its volumes;
+	moving   int            // that side is this
 }
 
 type pairSide struct {
@@ -123,7 +124,7 @@ func (ps *pairSearcher) searchLayers(o *PairOptions) (found int) {
 			ps.searchSides()
 		}
 	}
-	ps.sides, ps.join, ps.changes = [2]pairSide{}, query.Join{}, cut.Changes{} // they would keep old versions alive
+	ps.sides, ps.join, ps.changes, ps.synced = [2]pairSide{}, query.Join{}, cut.Changes{}, nil // they would keep old versions alive
 	for w := range ps.pool.All {
 		found, w.outer, w.inner = found+len(w.found), query.Scan{}, query.Scan{}
 		clear(w.bodies)

@@ -49,9 +49,7 @@ func (vs *Volumes) sync(batcher cut.Batcher[zones.Batch]) (err error) {
 		changes += len(s.dirty) + len(s.leaving)
 		s.mu.Unlock()
 	}
-	if vs.shown <= c.Seq {
-		vs.synced = eval.Reuse(vs.synced, changes)
-	}
+	vs.synced.makeRoom(c.Seq, changes, vs.byID.Size())
 	if vs.loads, vs.batcher = c.Loads, batcher; changes == 0 {
 		return nil
 	}
@@ -59,7 +57,8 @@ func (vs *Volumes) sync(batcher cut.Batcher[zones.Batch]) (err error) {
 	vs.pool.Run(volumeShards, grainFor(volumeShards, 8*changes), (*volumeWorker).syncRange)
 	vs.shown = c.Seq + 1
 	for w := range vs.pool.All {
-		if vs.synced, w.synced = append(vs.synced, w.synced...), memory.Trimmed(w.synced, 4*vs.byID.Size()); w.err != nil {
+		vs.synced.add(w.synced, vs.shown)
+		if w.synced = memory.Trimmed(w.synced, 4*vs.byID.Size()); w.err != nil {
 			err, w.err = fmt.Errorf("trigger: sync volumes: %w", w.err), nil
 		}
 	}

@@ -40,9 +40,9 @@ type Volumes struct {
 	pool    eval.Pool[volumeWorker]
 
 	// The index's resource guards these.
-	loads  uint64   // of the index, at the last sync
-	shown  uint64   // the first cut that has every change synced so far
-	synced []uint64 // the volumes whose changes that cut is the first to have
+	loads  uint64 // of the index, at the last sync
+	shown  uint64 // the first cut that has every change synced so far
+	synced syncLog
 
 	batcher cut.Batcher[zones.Batch] // for the running sync
 }
