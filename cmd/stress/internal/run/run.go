@@ -255,7 +255,7 @@ func (r *runner) verify(sample *verify.Sample) {
 	if torn == nil {
 		torn = r.oracle.CheckEntries(&snap)
 	}
-	for _, err := range []error{r.checkEvents(), torn, r.oracle.CheckQueries(&snap)} {
+	for _, err := range []error{r.checkEvents(), torn, r.oracle.CheckQueries(&snap), r.oracle.CheckBulk(r.world.Index, &snap, sample)} {
 		if err != nil {
 			r.result.mismatch(sample.Tick, err)
 		}

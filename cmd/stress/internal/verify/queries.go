@@ -16,6 +16,8 @@ import (
 type View interface {
 	Tick() uint64
 	Append(dst []zones.Hit, shape geom.Shape, filter zones.Filter) ([]zones.Hit, error)
+	AppendSorted(dst []zones.Hit, shape geom.Shape, filter zones.Filter) ([]zones.Hit, error)
+	Cast(dst []zones.Neighbor, ray geom.Ray, filter zones.Filter) ([]zones.Neighbor, error)
 	Count(shape geom.Shape, filter zones.Filter) (int, error)
 	Get(hit zones.Hit) (zones.Entry, error)
 	Nearest(dst []zones.Neighbor, p geom.Vec, k int, maxDistance float64, filter zones.Filter) ([]zones.Neighbor, error)
@@ -71,10 +73,15 @@ func (o *Oracle) search(r *scene.Region) []uint64 {
 const scanChunk = 1 << 15
 
 func (o *Oracle) scan(r *scene.Region) []uint64 {
+	return o.where(func(slot int) bool { return r.Overlaps(&o.scene.Boxes[slot]) })
+}
+
+// where returns the IDs of the entities that keep accepts, in order.
+func (o *Oracle) where(keep func(slot int) bool) []uint64 {
 	found := make([][]uint64, goloop.Workers())
 	goloop.For(len(found), len(o.scene.Boxes), scanChunk, func(w, lo, hi int) {
 		for i := lo; i < hi; i++ {
-			if r.Overlaps(&o.scene.Boxes[i]) {
+			if keep(i) {
 				found[w] = append(found[w], o.scene.IDs[i])
 			}
 		}
@@ -89,15 +96,25 @@ type neighbor struct {
 	Distance float64
 }
 
-func (o *Oracle) checkNearest(v View, p geom.Vec) error {
-	const k = 10
-	closer := func(a, b neighbor) int { return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(a.ID, b.ID)) }
+func neighbors(found []zones.Neighbor) (list []neighbor) {
+	for _, n := range found {
+		list = append(list, neighbor{n.ID, n.Distance})
+	}
+	return list
+}
+
+func closer(a, b neighbor) int {
+	return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(a.ID, b.ID))
+}
+
+// first returns the k first by distance and ID, of the entities that measure accepts.
+func (o *Oracle) first(k int, measure func(slot int) (float64, bool)) []neighbor {
 	best := make([][]neighbor, goloop.Workers())
 	goloop.For(len(best), len(o.scene.Boxes), scanChunk, func(w, lo, hi int) {
 		own := best[w]
 		for i := lo; i < hi; i++ {
-			n := neighbor{o.scene.IDs[i], o.scene.Boxes[i].Distance(p)}
-			if len(own) < k || n.Distance <= own[k-1].Distance {
+			if d, ok := measure(i); ok && (len(own) < k || d <= own[k-1].Distance) {
+				n := neighbor{o.scene.IDs[i], d}
 				at, _ := slices.BinarySearchFunc(own, n, closer)
 				own = slices.Insert(own, at, n)
 				own = own[:min(len(own), k)]
@@ -105,19 +122,19 @@ func (o *Oracle) checkNearest(v View, p geom.Vec) error {
 		}
 		best[w] = own
 	})
-	want := slices.Concat(best...)
-	slices.SortFunc(want, closer)
-	want = want[:min(len(want), k)]
+	all := slices.Concat(best...)
+	slices.SortFunc(all, closer)
+	return all[:min(len(all), k)]
+}
 
+func (o *Oracle) checkNearest(v View, p geom.Vec) error {
+	const k = 10
+	want := o.first(k, func(slot int) (float64, bool) { return o.scene.Boxes[slot].Distance(p), true })
 	found, err := v.Nearest(nil, p, k, math.Inf(1), entities)
 	if err != nil {
 		return fmt.Errorf("nearest to %v: %w", p, err)
 	}
-	var got []neighbor
-	for _, n := range found {
-		got = append(got, neighbor{n.ID, n.Distance})
-	}
-	if !slices.Equal(got, want) {
+	if got := neighbors(found); !slices.Equal(got, want) {
 		return fmt.Errorf("nearest to %v: got %+v, want %+v", p, got, want)
 	}
 	return nil
