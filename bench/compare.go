@@ -30,6 +30,7 @@ type Options struct {
 	Time   time.Duration // for each side
 	Margin float64       // of the fat boxes; 0 to calibrate
 	Cell   float64       // of the grid; 0 to calibrate
+	Cores  int           // to simulate; 0 for DefaultCores
 }
 
 // Check refuses options that are out of range, without building anything.
@@ -39,6 +40,8 @@ func (o *Options) Check() error {
 		return fmt.Errorf("age must be from 0 to %d, not %d", MaxAge, o.Age)
 	case o.Time <= 0 || o.Time > MaxTime:
 		return fmt.Errorf("time must be above 0 and at most %v, not %v", MaxTime, o.Time)
+	case o.Cores < 0 || o.Cores > MaxCores:
+		return fmt.Errorf("cores must be from 1 to %d, not %d", MaxCores, o.Cores)
 	case !(o.Margin >= 0 && o.Margin <= 1e150):
 		return fmt.Errorf("margin must be from 0 to 1e150, not %v", o.Margin)
 	case !(o.Cell >= 0 && o.Cell <= 1e150):
@@ -101,6 +104,7 @@ func Cases() []Case {
 	}
 	cases = append(cases, curve(goloop.Workers())...)
 	return append(cases,
+		Case{Name: "cores", Unit: "tick", build: cores},
 		Case{Name: "latency", Unit: "query", build: queryLatency},
 		Case{Name: "jobs-fanout", Unit: "job", build: jobsFanout, noScene: true},
 		Case{Name: "jobs-chain", Unit: "job", build: jobsChain, noScene: true},
@@ -199,6 +203,8 @@ type Row struct {
 	// is the part of a tick's work that lies outside its parallel loops.
 	Workers     int      `json:"workers,omitempty"`
 	SerialShare *float64 `json:"serial_share,omitempty"`
+	// Simulation is set for the case cores, whose times are medians.
+	Simulation *Simulation `json:"simulation,omitempty"`
 }
 
 // Run measures the case. If ctx ends first, it returns the context's error.
@@ -223,8 +229,12 @@ func (c Case) Run(ctx context.Context, o Options) (Row, error) {
 		Case: c.Name, Peer: m.Peer.Name, OursNS: ours.Mean, PeerNS: peer.Mean, Unit: c.Unit,
 		Scene: m.scene, Entities: m.entities, OursTimes: ours, PeerTimes: peer, Workers: c.workers, SerialShare: share,
 	}
-	if ours.Mean > 0 {
-		row.Ratio = peer.Mean / ours.Mean
+	if m.simulate != nil {
+		row.Simulation, row.PeerNS = m.simulate(), peer.P50
+		row.OursNS = peer.P50 / row.Simulation.SpeedUps[len(row.Simulation.SpeedUps)-1].Ratio
+	}
+	if row.OursNS > 0 {
+		row.Ratio = row.PeerNS / row.OursNS
 	}
 	return row, nil
 }

@@ -24,6 +24,7 @@ type Side struct {
 	work    func() (ops int, err error) // timed
 	digest  func() (uint64, error)      // not timed: sums up what work gave
 	procs   int                         // GOMAXPROCS during the side's turns, if set
+	took    func() time.Duration        // if set, what the last work counts as
 	// around, if set, starts background work for a turn and returns its stop.
 	around func() (stop func() error)
 	// calls, if set, gives the side's figures, in place of its steps.
@@ -32,6 +33,7 @@ type Side struct {
 	digests []uint64
 	perOp   []float64
 	total   time.Duration
+	spent   time.Duration // the same by the clock
 	ops     int
 }
 
@@ -66,6 +68,9 @@ func (s *Side) step() error {
 		return err
 	}
 	if ops > 0 {
+		if s.spent += took; s.took != nil {
+			took = s.took()
+		}
 		s.total += took
 		s.ops += ops
 		s.perOp = append(s.perOp, float64(took)/float64(ops))
@@ -77,7 +82,7 @@ func (s *Side) step() error {
 
 // Reset forgets the timings so far. The results are still checked.
 func (s *Side) Reset() {
-	s.perOp, s.total, s.ops = s.perOp[:0], 0, 0
+	s.perOp, s.total, s.spent, s.ops = s.perOp[:0], 0, 0, 0
 	if s.calls != nil {
 		s.calls.Reset()
 	}
@@ -109,6 +114,7 @@ type Match struct {
 	finalChecks []func() error // checks on the final state, for the steps that one side never ran
 	closers     []func() error
 	serial      func() (float64, error) // measures the serial share, on the scaling curve
+	simulate    func() *Simulation
 }
 
 // Verify checks that the sides agree on every step that both have run, and that
@@ -152,7 +158,7 @@ func (m *Match) alternate(ctx context.Context, budget time.Duration) error {
 	}
 	var step time.Duration
 	for _, side := range []*Side{m.Ours, m.Peer} {
-		step = max(step, side.total/time.Duration(max(1, len(side.perOp))))
+		step = max(step, side.spent/time.Duration(max(1, len(side.perOp))))
 		side.Reset()
 	}
 	rounds := min(max(budget/(turnSteps*step+1), leastRounds), mostRounds)

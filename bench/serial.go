@@ -40,9 +40,12 @@ func serialShare(sched *jobs.Scheduler, side *Side) (float64, error) {
 // uncovered returns the time between start and end that no range covers, and
 // the ranges' total time. The spans are in the order of their starts.
 func uncovered(spans []jobs.Span, start, end time.Time) (idle, busy time.Duration) {
-	for _, s := range spans {
-		if s.Hi == 0 {
-			continue // a single job, serial except for the loops that it waits for
+	// A single job is serial except for the loops that it waits for, and so is a loop of one range.
+	spans = slices.DeleteFunc(spans, func(s jobs.Span) bool { return s.Hi == 0 })
+	whole := func(i int) bool { return i == len(spans) || spans[i].Lo == 0 }
+	for i, s := range spans {
+		if whole(i) && whole(i+1) {
+			continue
 		}
 		idle, busy = idle+max(0, s.Start.Sub(start)), busy+s.End.Sub(s.Start)
 		if s.End.After(start) {

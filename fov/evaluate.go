@@ -75,7 +75,7 @@ func (v *Views) findDue(c eval.Call[*catalog]) error {
 // lowest that had one.
 func (v *Views) parallel(k *catalog, n int, each func(w *worker, i int)) error {
 	v.using, v.each = k, each
-	return v.pool.Guard(n, max(8, n/(32*v.pool.Workers())), (*worker).runRange, (*worker).fail)
+	return v.pool.Guard(n, 8, (*worker).runRange, (*worker).fail)
 }
 
 func (w *worker) runRange(items *eval.Items) {

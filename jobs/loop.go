@@ -1,6 +1,10 @@
 package jobs
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/vicinity/vicinity/internal/steps"
+)
 
 // rangesPerWorker sets the default grain. More ranges shorten the wait for the
 // last one; fewer save the cost of starting each.
@@ -36,10 +40,15 @@ type loop struct {
 	_    cacheLine
 }
 
-func (l *loop) init(sp *spec, parallelism int) {
+func (l *loop) init(sp *spec, s *Scheduler) {
+	parallelism := s.parallelism(s.readProcs())
+	cutFor := parallelism
+	if s.watcher != nil {
+		cutFor = s.workers
+	}
 	l.fn, l.count, l.grain = sp.rangeFn, sp.count, sp.Grain
 	if l.grain == 0 {
-		l.grain = (l.count-1)/(parallelism*rangesPerWorker) + 1
+		l.grain = (l.count-1)/(cutFor*rangesPerWorker) + 1
 	}
 	ranges := (l.count-1)/l.grain + 1
 	l.ranges, l.slots = uint64(ranges), min(parallelism, ranges)
@@ -113,7 +122,14 @@ func (r *runner) work(n *node, slot int) (next *node) {
 		if s.recording.Load() {
 			span.nextRange(n, at)
 		}
-		err = fn(at)
+		if s.watcher == nil {
+			err = fn(at)
+		} else {
+			at.Worker = int(i % uint64(s.workers))
+			s.watcher.Begin(steps.Range(i))
+			err = fn(at)
+			s.watcher.End()
+		}
 		if span.running {
 			span.end(err)
 		}

@@ -198,7 +198,7 @@ func (n *node) fill(sp *spec, err error) {
 	case sp.combine || sp.isLoop && sp.count == 0:
 		n.passive, n.combine = true, sp.combine
 	case sp.isLoop:
-		n.loop.init(sp, n.s.parallelism(n.s.readProcs()))
+		n.loop.init(sp, n.s)
 	default:
 		n.fn = sp.fn
 	}

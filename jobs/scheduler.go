@@ -4,6 +4,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/vicinity/vicinity/internal/steps"
 )
 
 // maxWorkers keeps per-worker scratch space within reason.
@@ -17,10 +19,11 @@ type cacheLine [128]byte
 // It is safe for concurrent use, also from inside its own jobs.
 type Scheduler struct {
 	workers     int
-	followProcs bool   // no worker count was given
-	inline      bool   // the executor is Inline
-	pool        *pool  // the built-in workers, or else
-	relay       *relay // the way to an Executor
+	followProcs bool          // no worker count was given
+	inline      bool          // the executor is Inline
+	watcher     steps.Watcher // if it is one
+	pool        *pool         // the built-in workers, or else
+	relay       *relay        // the way to an Executor
 	procs       atomic.Int32
 	recording   atomic.Bool
 
@@ -70,6 +73,8 @@ func New(opts ...Option) *Scheduler {
 		s.pool = newPool(s)
 	} else {
 		_, s.inline = c.executor.(inlineExecutor)
+		s.watcher, _ = c.executor.(steps.Watcher)
+		s.inline = s.inline || s.watcher != nil
 		s.relay = newRelay(c.executor)
 	}
 	return s

@@ -54,7 +54,7 @@ func (v *visitor) run(withEnding bool) error {
 		}
 	}
 	v.slots = t.locator.appendInOrder(eval.Reuse(v.slots, t.interest.dynamic+t.interest.static), v.visited)
-	err := v.pool.Guard(len(v.slots), max(8, len(v.slots)/(48*v.pool.Workers())), (*visitWorker).visitRange, (*visitWorker).fail)
+	err := v.pool.Guard(len(v.slots), 8, (*visitWorker).visitRange, (*visitWorker).fail)
 	for w := range v.pool.All {
 		t.occupants += int(w.kinds[Enter]) - int(w.kinds[Leave])
 		for _, slot := range w.failed {

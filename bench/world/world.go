@@ -11,6 +11,7 @@ import (
 
 	"github.com/vicinity/vicinity/bench/peer"
 	"github.com/vicinity/vicinity/bench/scene"
+	"github.com/vicinity/vicinity/bench/timeline"
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/goloop"
 	"github.com/vicinity/vicinity/jobs"
@@ -21,13 +22,14 @@ import (
 
 // Options configure a World. The zero value is Vicinity's own defaults.
 type Options struct {
-	Workers   int       // 0 for one on every core
-	Executor  string    // pool, goroutines, errgroup or inline
-	SIMD      *simd.Set // nil for the best
-	Every     int       // ticks between evaluations of a region
-	NoRegions bool      // leave out the scene's regions
-	OneByOne  bool      // stage each move with a call of its own
-	Versioned bool      // keep the entities in a Versioned layer
+	Workers   int                // 0 for one on every core
+	Executor  string             // pool, goroutines, errgroup or inline
+	Recorder  *timeline.Recorder // in place of that, if not nil
+	SIMD      *simd.Set          // nil for the best
+	Every     int                // ticks between evaluations of a region
+	NoRegions bool               // leave out the scene's regions
+	OneByOne  bool               // stage each move with a call of its own
+	Versioned bool               // keep the entities in a Versioned layer
 }
 
 // World is an index with a scene's regions. One goroutine drives it, while any
@@ -71,6 +73,9 @@ func New(s *scene.Scene, o Options) (*World, error) {
 		option = jobs.WithExecutor(jobs.Inline(), w.Workers)
 	default:
 		return nil, fmt.Errorf("no executor is called %q", o.Executor)
+	}
+	if o.Recorder != nil {
+		option = jobs.WithExecutor(o.Recorder, w.Workers)
 	}
 	w.Sched = jobs.New(option)
 	if o.SIMD != nil {

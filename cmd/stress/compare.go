@@ -25,6 +25,7 @@ type compareCmd struct {
 	Margin float64       `placeholder:"M" help:"Margin of the fat boxes (default: the best, by calibration)."`
 	Cell   float64       `placeholder:"SIZE" help:"Cell size of the grid (default: the best, by calibration)."`
 
+	Cores      int    `default:"${cores}" placeholder:"N" help:"Cores that the case cores simulates."`
 	Regions    string `placeholder:"FILE" help:"Polygons for the borders cases (default: about 200 drawn ones)."`
 	CPUProfile string `name:"cpuprofile" placeholder:"FILE" help:"Write a CPU profile of the whole run."`
 }
@@ -34,7 +35,7 @@ func compareVars() kong.Vars {
 	for _, c := range bench.Cases() {
 		names = append(names, c.Name)
 	}
-	return kong.Vars{"cases": strings.Join(names, ", "), "age": fmt.Sprint(bench.DefaultAge)}
+	return kong.Vars{"cases": strings.Join(names, ", "), "age": fmt.Sprint(bench.DefaultAge), "cores": fmt.Sprint(bench.DefaultCores)}
 }
 
 type compareOutput struct {
@@ -58,7 +59,10 @@ func (c *compareCmd) Run(e *env) (err error) {
 			config.Variant.Polygons = append(config.Variant.Polygons, r.Shape)
 		}
 	}
-	o := bench.Options{Scene: config, Age: c.Age, Time: c.Time, Margin: c.Margin, Cell: c.Cell}
+	o := bench.Options{Scene: config, Age: c.Age, Time: c.Time, Margin: c.Margin, Cell: c.Cell, Cores: c.Cores}
+	if c.Cores == 0 {
+		return fmt.Errorf("cores must be from 1 to %d, not 0", bench.MaxCores)
+	}
 	cases, err := bench.Select(c.Case)
 	if err = errors.Join(err, o.Check()); err != nil {
 		return err
@@ -125,6 +129,9 @@ func (out *compareOutput) tabulate(t *table) {
 	find := func(name string) int {
 		return slices.IndexFunc(out.Cases, func(r bench.Row) bool { return r.Case == name })
 	}
+	if i := find("cores"); i >= 0 {
+		out.tabulateCores(t, out.Cases[i].Simulation)
+	}
 	if i := find("latency"); i >= 0 {
 		r := out.Cases[i]
 		t.row("")
@@ -140,4 +147,24 @@ func (out *compareOutput) tabulate(t *table) {
 		t.row("")
 		t.row("Interrupted: these are the cases that finished.")
 	}
+}
+
+func (out *compareOutput) tabulateCores(t *table, s *bench.Simulation) {
+	t.row("")
+	t.row("cores\tsimulated speed-up\tmeasured")
+	for _, point := range s.SpeedUps {
+		measured := "-"
+		if i := slices.IndexFunc(out.Cases, func(r bench.Row) bool { return r.Workers == point.Cores }); i >= 0 {
+			measured = fmt.Sprintf("%.2f×", out.Cases[i].Ratio)
+		}
+		t.row("%d\t%.2f×\t%s", point.Cores, point.Ratio, measured)
+	}
+	t.row("")
+	t.row("critical path\tserial work before\tloops")
+	for _, p := range s.Path {
+		t.row("%s\t%s\t%s", p.Name, span(float64(p.SerialNS)), span(float64(p.LoopsNS)))
+	}
+	t.row("")
+	t.row("Cutting the work so finely changes it by %+.0f%%.", 100*s.ExtraWork)
+	t.row("This is a simulation: it ignores memory bandwidth and contention. Add --case scaling to measure.")
 }

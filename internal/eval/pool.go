@@ -3,7 +3,6 @@ package eval
 import (
 	"fmt"
 	"runtime/debug"
-	"sync/atomic"
 
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/jobrun"
@@ -26,11 +25,9 @@ type Pool[W any] struct {
 	step   func(*Pool[W], int, int, *worker[W]) // runRange; naming it each time would allocate
 
 	// The loop in progress: plain, or else guarded.
-	plain    func(w *W, lo, hi int)
-	guarded  func(w *W, items *Items)
-	failed   func(w *W, items *Items) string
-	n, grain int
-	claimed  atomic.Int64 // items that workers have taken
+	plain   func(w *W, lo, hi int)
+	guarded func(w *W, items *Items)
+	failed  func(w *W, items *Items) string
 }
 
 // Items is a worker's share of a guarded loop. The body counts Next up to End.
@@ -77,9 +74,10 @@ func (p *Pool[W]) Run(n, grain int, body func(w *W, lo, hi int)) {
 // goroutine, failed tidies up after the item, names it, and says in items where
 // to go on. Guard returns the failure of the lowest item.
 func (p *Pool[W]) Guard(n, grain int, body func(*W, *Items), failed func(*W, *Items) string) (err error) {
-	p.guarded, p.failed, p.n, p.grain = body, failed, n, grain
-	p.claimed.Store(0)
-	p.Run(min(p.Workers(), (n+grain-1)/grain), 1, nil)
+	if p.guarded, p.failed = body, failed; !p.Inline { // each range costs a goroutine
+		grain = max(grain, n/(8*p.Workers()))
+	}
+	p.Run(n, grain, nil)
 	for w := range p.loop.All {
 		if w.failure != nil && w.failedAt < n {
 			n, err = w.failedAt, w.failure
@@ -99,7 +97,7 @@ func (p *Pool[W]) runRange(lo, hi int, w *worker[W]) {
 		return
 	}
 	// Nothing stops runtime.Goexit, so the user's code gets a goroutine to lose.
-	for p.claim(&w.items) {
+	for w.items = (Items{lo, hi}); w.items.Next < w.items.End; {
 		if p.Inline {
 			w.start()
 		} else {
@@ -107,15 +105,6 @@ func (p *Pool[W]) runRange(lo, hi int, w *worker[W]) {
 		}
 		<-w.ended
 	}
-}
-
-// claim refills items if they are used up, and reports whether there are any.
-func (p *Pool[W]) claim(items *Items) bool {
-	if items.Next >= items.End {
-		end := int(p.claimed.Add(int64(p.grain)))
-		*items = Items{end - p.grain, min(end, p.n)}
-	}
-	return items.Next < items.End
 }
 
 func (p *Pool[W]) work(w *worker[W]) {
@@ -132,7 +121,5 @@ func (p *Pool[W]) work(w *worker[W]) {
 		}
 		w.ended <- struct{}{}
 	}()
-	for p.claim(&w.items) {
-		p.guarded(&w.scratch, &w.items)
-	}
+	p.guarded(&w.scratch, &w.items)
 }

@@ -14,7 +14,7 @@ const module = "github.com/vicinity/vicinity/"
 var order = strings.Fields(`
 	internal/exact internal/form geom
 	internal/kernel simd
-	internal/stall internal/freelist internal/pin
+	internal/stall internal/steps internal/freelist internal/pin
 	jobs deps internal/jobrun internal/testkit/jobgraph jobs/jobstest
 	internal/memory internal/parallel internal/order internal/write internal/stage
 	internal/tree/store internal/tree/query internal/tree/bulk internal/tree/apply internal/tree/upkeep internal/tree
@@ -24,7 +24,7 @@ var order = strings.Fields(`
 	internal/remote fov
 	cells inspect cells/natsbus
 	internal/testkit/twin internal/testkit/mapstore internal/testkit/celltest internal/testkit/worldtest
-	internal/goloop internal/latency bench/scene bench/peer bench/world bench
+	internal/goloop internal/latency bench/scene bench/peer bench/timeline bench/world bench
 	cmd/stress/internal/scenefile cmd/stress/internal/ask cmd/stress/internal/replay
 	cmd/stress/internal/verify cmd/stress/internal/city cmd/stress/internal/chaos
 	cmd/stress/internal/run cmd/stress/internal/cluster cmd/stress

@@ -72,7 +72,8 @@ func (q *Queue) Extend(b *Batch, coming int) bool {
 	if room <= 0 && !b.Unlimited {
 		return false
 	}
-	fills := bits.Len64(uint64(min(int64(coming), max(room, 0))/minChunk)) - 1 // the largest class that they do
+	n := min(int64(coming), max(room, 0))
+	fills := bits.Len64(uint64(min(n+n/4, max(room, 0))/minChunk)) - 1 // the largest class that they fill, or nearly
 	b.Last, b.filled = q.pool.chunk(max(len(b.chunks), fills)), filled
 	b.chunks = append(b.chunks, b.Last)
 	return true
