@@ -66,6 +66,7 @@ func take(spare **pairList) *pairList {
 		return new(pairList)
 	}
 	l.keys = l.keys[:0]
+	l.directory.Reset()
 	return l
 }
 
@@ -172,9 +173,12 @@ func (d *pairDiffer) amend(old pairSet) pairSet {
 	next := pairSet{old.base, take(&d.spareEdits), old.count + 2*d.enters - len(d.events)}
 	next.edits.keys = appendExclusive(next.edits.keys, old.edits.keys, d.events)
 	// At this length, the copies of the edits have cost about as much as one of the base.
-	if n := float64(len(next.edits.keys)); n*n > 2*float64(len(d.events))*float64(len(old.base.keys)) {
+	// The new base gets a directory, which a whole search would only be slowed by.
+	n, size := float64(len(next.edits.keys)), float64(len(old.base.keys))
+	if n*n > 4*float64(len(d.events))*size || size > pairParallel && !old.base.directory.Built() && len(old.edits.keys) > 0 {
 		next.base = take(&d.spareBase)
 		next.base.keys, next.edits.keys = appendExclusive(next.base.keys, old.base.keys, next.edits.keys), next.edits.keys[:0]
+		next.base.directory.Build(next.base.keys)
 	}
 	return next
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/vicinity/vicinity/internal/eval"
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/zones"
@@ -22,12 +23,12 @@ func (ps *pairSearcher) fewMoved(o *PairOptions) bool {
 			budget += c.Now.Layers[i].View.Len()
 		}
 	}
-	budget /= entriesAMover
+	budget, ps.movers = budget/entriesAMover, 0
 	for i := range c.Now.Layers {
 		if watched&ps.changed>>i&1 != 0 {
 			changes, ok := ps.hub.ChangesSince(ps.since, i)
 			if known = known && ok; known {
-				budget -= changes.Size(budget)
+				ps.movers += changes.Size(budget - ps.movers)
 			}
 		}
 	}
@@ -37,7 +38,7 @@ func (ps *pairSearcher) fewMoved(o *PairOptions) bool {
 			known, budget = known && ok, budget-len(synced)
 		}
 	}
-	return known && budget >= 0
+	return known && ps.movers <= budget
 }
 
 // searchAroundMovers lists the pairs that the changed entries of either side had and have.
@@ -49,7 +50,7 @@ func (ps *pairSearcher) searchAroundMovers() {
 		}
 		ps.changes, _ = ps.hub.ChangesSince(ps.since, int(side.layer))
 		parts := ps.changes.Parts()
-		ps.pool.Run(parts, max(1, parts*64/(ps.changes.Size(64*parts)+1)), (*pairWorker).moverRange)
+		ps.pool.Run(parts, max(1, parts*32/(ps.movers+1)), (*pairWorker).moverRange)
 		if vs := side.volumes; vs != nil {
 			ps.synced, _ = vs.synced.since(ps.since)
 			ps.pool.Run(len(ps.synced), 64, (*pairWorker).volumeRange)
@@ -88,11 +89,9 @@ func (w *pairWorker) searchAround(c *query.Change) {
 	self := zones.Hit{ID: c.ID(), Layer: own.layer}
 	if c.Was && own.filter.Admits(&c.Old) {
 		first := pairKey{ID: self.ID, Layer: uint8(self.Layer), OtherLayer: uint8(other.layer)}
-		for _, list := range [...]*pairList{ps.old.base, ps.old.edits} {
-			keys, _ := list.from(first)
-			for ; len(keys) > 0 && keys[0].ID == first.ID && keys[0].Layer == first.Layer && keys[0].OtherLayer == first.OtherLayer; keys = keys[1:] {
-				w.doubt(keys[0])
-			}
+		if base := ps.old.base; base.directory.Built() {
+			lo, hi := base.directory.Range(base.keys, &first)
+			kernel.PrefetchSlice(ps.hub.Kernels, base.keys[lo:hi])
 		}
 		s.SetBox(c.Old.Box, other.filter)
 		for s.Start(other.view); s.Next(); {
@@ -100,6 +99,12 @@ func (w *pairWorker) searchAround(c *query.Change) {
 				if partner := (zones.Hit{ID: s.IDs[lane], Layer: other.layer}); partner.Compare(self) < 0 {
 					w.doubt(pairOf(partner, self))
 				}
+			}
+		}
+		for _, list := range [...]*pairList{ps.old.base, ps.old.edits} {
+			keys, _ := list.from(first)
+			for ; len(keys) > 0 && keys[0].ID == first.ID && keys[0].Layer == first.Layer && keys[0].OtherLayer == first.OtherLayer; keys = keys[1:] {
+				w.doubt(keys[0])
 			}
 		}
 	}

@@ -32,6 +32,7 @@ type pairSearcher struct {
 	since    uint64         // the cut that those were found in, if the options are the same
 	known    bool
 	sparse   bool // only the movers' pairs are looked for
+	movers   int  // about how many there are
 	old      pairSet
 	searches int
 	limit    int

@@ -25,13 +25,14 @@ func members(k pairKey) zones.Pair {
 // pairList is pairs in order. Nothing changes it while it is current or has readers;
 // after that, a later evaluation fills it again.
 type pairList struct {
-	readers atomic.Int32 // raised only while it is current, under Pairs.mu
-	keys    []pairKey
+	readers   atomic.Int32 // raised only while it is current, under Pairs.mu
+	keys      []pairKey
+	directory order.Directory
 }
 
 // from returns the pairs from k on, and whether k is one.
 func (l *pairList) from(k pairKey) ([]pairKey, bool) {
-	i, found := slices.BinarySearchFunc(l.keys, k, pairKey.Compare)
+	i, found := l.directory.Search(l.keys, k)
 	return l.keys[i:], found
 }
 
@@ -76,11 +77,22 @@ func exclusive(a, b []pairKey, yield func(k pairKey, second bool) bool) {
 	}
 }
 
+// appendExclusive appends what exclusive yields. It is for a second list that is short.
 func appendExclusive(dst, a, b []pairKey) []pairKey {
 	dst = slices.Grow(dst, len(a)+len(b))
-	exclusive(a, b, func(k pairKey, _ bool) bool {
-		dst = append(dst, k)
-		return true
-	})
-	return dst
+	for _, k := range b {
+		n := 0
+		for n+8 < len(a) && a[n+8].Compare(k) < 0 {
+			n += 8
+		}
+		for n < len(a) && a[n].Compare(k) < 0 {
+			n++
+		}
+		if dst, a = append(dst, a[:n]...), a[n:]; len(a) > 0 && a[0].Compare(k) == 0 {
+			a = a[1:]
+		} else {
+			dst = append(dst, k)
+		}
+	}
+	return append(dst, a...)
 }

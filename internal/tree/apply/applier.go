@@ -36,8 +36,7 @@ type Applier struct {
 
 // worker is one goroutine's scratch space, and its share of a step's results.
 type worker struct {
-	marks []mark
-	spans []bool // in which marks are set
+	marks marks
 	rows  []row
 	edits []store.Edit
 	heads []int32 // the fold's hash table

@@ -10,11 +10,8 @@ import (
 func (t *Applier) noteWritten(lo, hi int, _ *worker) {
 	v, b := t.v, &t.plan
 	for span := lo; span < hi; span++ {
-		if !b.touched[span] {
-			continue
-		}
-		first, end := v.SpanOf(span)
-		for i := first; i < end; i++ {
+		for run := range store.Bits(b.touched[span]) {
+			i := span*store.SpanRuns + run
 			if m := b.written[i]; m != 0 {
 				v.NoteSlots(uint32(i), m, m != b.direct[i])
 			}

@@ -41,9 +41,13 @@ func (d Diff) changed(run int) uint64 {
 	return slots & live
 }
 
-func (d Diff) quiet(span int) bool {
+// runs returns those of a span that may differ.
+func (d Diff) runs(span int) uint64 {
 	from, to := d.From.Base, d.To.Base
-	return from.Lineage == to.Lineage && to.Spans[span] <= from.Gen
+	if from.Lineage != to.Lineage {
+		return from.RunsIn(span) | to.RunsIn(span)
+	}
+	return to.Spans[span].Since(from.Gen)
 }
 
 // Size estimates the number of changes, and stops counting past limit. It
@@ -54,10 +58,8 @@ func (d Diff) Size(limit int) int {
 	}
 	n := d.From.Logged + d.To.Logged
 	for span := 0; span < d.Parts()-1 && n <= limit; span++ {
-		if !d.quiet(span) {
-			for run := span * store.SpanRuns; run < (span+1)*store.SpanRuns; run++ {
-				n += bits.OnesCount64(d.changed(run))
-			}
+		for run := range store.Bits(d.runs(span)) {
+			n += bits.OnesCount64(d.changed(span*store.SpanRuns + run))
 		}
 	}
 	return n
@@ -71,24 +73,27 @@ func (d Diff) Each(part int, c *Change, visit func(*Change)) {
 	case *d.From == *d.To:
 	case part == d.Parts()-1:
 		d.eachLogged(c, visit)
-	case !d.quiet(part):
-		var buf [4 * store.RunSlots]uint32
+	default:
+		var buf [2 * store.RunSlots]uint32
 		slots := buf[:0]
-		for run := part * store.SpanRuns; run < (part+1)*store.SpanRuns; run++ {
+		for run := range store.Bits(d.runs(part)) {
+			run += part * store.SpanRuns
 			for bit := range store.Bits(d.changed(run)) {
 				slots = append(slots, uint32(run*store.RunSlots+bit))
 			}
-			if len(slots) >= store.RunSlots || run == (part+1)*store.SpanRuns-1 {
+			if len(slots) >= store.RunSlots {
 				d.eachSlot(slots, c, visit)
 				slots = slots[:0]
 			}
 		}
+		d.eachSlot(slots, c, visit)
 	}
 }
 
 func (d Diff) eachSlot(slots []uint32, c *Change, visit func(*Change)) {
 	from, to := d.From.Base, d.To.Base
 	from.PrefetchRecords(slots)
+	from.PrefetchRuns(slots)
 	to.PrefetchRecords(slots)
 	for _, slot := range slots {
 		was, is := from.Live(slot), to.Live(slot)

@@ -49,13 +49,14 @@ func (f *Forker) Fork(r parallel.Runner, src, dst *Version, skip Overwritten) *V
 func (f *Forker) catchUpSlots(lo, hi int, buf *forkScratch) {
 	src, dst := f.src, f.dst
 	for span := lo; span < hi; span++ {
-		if src.Spans[span] <= dst.Gen {
+		runs := src.Spans[span].Since(dst.Gen) & src.RunsIn(span)
+		if runs == 0 {
 			continue
 		}
 		dst.Spans[span] = src.Spans[span]
-		first, end := src.SpanOf(span)
 		slots := buf[:0] // lone boxes, which are loaded together
-		for i := first; i < end; i++ {
+		for run := range Bits(runs) {
+			i := span*SpanRuns + run
 			r := &src.Runs[i]
 			changed := r.Changes.Since(dst.Gen)
 			if changed == 0 {

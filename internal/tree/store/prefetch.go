@@ -62,6 +62,15 @@ func (v *Version) PrefetchRecords(slots []uint32) {
 	kernel.PrefetchAt(v.Kernels, v.Stamps, slots)
 }
 
+// PrefetchRuns starts loading the bitmaps of up to 128 slots.
+func (v *Version) PrefetchRuns(slots []uint32) {
+	var runs [2 * RunSlots]uint32
+	for i, slot := range slots {
+		runs[i] = slot / RunSlots
+	}
+	kernel.PrefetchAt(v.Kernels, v.Runs, runs[:len(slots)])
+}
+
 func (v *Version) PrefetchLanes(p *Page, lanes *kernel.Mask) {
 	var buf [kernel.Lanes * 4]uint32
 	for i, word := range lanes {

@@ -73,12 +73,17 @@ func (v *Version) NoteSlots(index uint32, mask uint64, attrs bool) {
 	if attrs {
 		r.attrGen = v.Gen
 	}
-	v.Spans[index/SpanRuns] = v.Gen
+	v.Spans[index/SpanRuns].note(v.Gen, 1<<(index%SpanRuns))
 }
 
 // SpanOf returns the runs of a span.
 func (v *Version) SpanOf(span int) (lo, hi int) {
 	return span * SpanRuns, min((span+1)*SpanRuns, len(v.Runs))
+}
+
+// RunsIn returns the same as bits, and none for a span past the end.
+func (v *Version) RunsIn(span int) uint64 {
+	return 1<<min(max(len(v.Runs)-span*SpanRuns, 0), SpanRuns) - 1
 }
 
 // SharedRecord is Record for when other workers change the same run's bitmaps.

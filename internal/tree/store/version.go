@@ -52,7 +52,7 @@ type Version struct {
 	Stamps  []uint32 // nil while all are zero
 	toggles []uint64 // by run: the lowest bit of each stamp
 	Runs    []run
-	Spans   []uint64 // generation of each span's last change
+	Spans   []History // of each span's runs
 	Table   *table
 
 	Nodes       []Node // the root is the first
