@@ -20,65 +20,102 @@ func (w *worker) byDistance(found []Seen, eye geom.Vec) []rank {
 	for i := range found {
 		w.ranks = append(w.ranks, rank{query.Distance(found[i].Box, eye, eye), i})
 	}
-	slices.SortFunc(w.ranks, func(a, b rank) int {
+	order := func(a, b rank) int {
 		if a.distance != b.distance {
 			return cmp.Compare(a.distance, b.distance)
 		}
 		s, t := &found[a.index], &found[b.index]
 		return cmp.Or(cmp.Compare(s.ID, t.ID), cmp.Compare(s.Layer, t.Layer))
-	})
+	}
+	if len(found) > 32 {
+		slices.SortFunc(w.ranks, order)
+		return w.ranks
+	}
+	for i, r := range w.ranks { // an insertion sort that seldom makes a call
+		for ; i > 0 && (r.distance < w.ranks[i-1].distance || r.distance == w.ranks[i-1].distance && order(r, w.ranks[i-1]) < 0); i-- {
+			w.ranks[i] = w.ranks[i-1]
+		}
+		w.ranks[i] = r
+	}
 	return w.ranks
+}
+
+// around returns a box that every entry within a distance of the eye touches. A
+// distance is rounded, so the box is a little larger.
+func (l *sight) around(distance float64) geom.Box {
+	return geom.Point(l.eye).Grow(distance*(1+1e-9) + 1e-300)
 }
 
 // seeNearest is see for a shape that holds far more than l keeps. It looks ever farther
 // from the eye, one band of distances at a time, until it has enough.
 func (w *worker) seeNearest(h *hits, l *sight, o *observer) {
-	extent, step := w.survey(l)
-	start, size := extent.Distance(l.eye), extent.Size()
-	w.found = w.found[:0]
-	for round, room, done := 0, l.nearest, -1.0; room > 0 && !math.IsInf(done, 1); round, step = round+1, 2*step {
-		if round == 8 || round > 0 && step == 0 { // no sooner, as one outlier makes the extent huge
-			step = max(step, max(size.X, size.Y, size.Z)/(1<<20))
+	room, done := l.nearest, -1.0
+	if !h.tooMany {
+		room, done = w.takeBand(h, l, o, done, room), h.reach
+	}
+	if room > 0 {
+		extent := w.extent(l)
+		start, size := extent.Distance(l.eye), extent.Size()
+		step := (done - start) * 1.5
+		if !(step > 0) {
+			step = w.survey(l)
 		}
-		reach, first := start+step, len(w.found)
-		w.scan.Set(&l.shape, l.margin, eval.Filter(&l.filter))
-		// A distance is rounded, so the box is a little larger.
-		if around := geom.Point(l.eye).Grow(reach*(1+1e-9) + 1e-300); reach > done && !around.Contains(extent) {
-			w.scan.Clip(around)
-		} else {
-			reach = math.Inf(1)
+		for round := 0; room > 0 && !math.IsInf(done, 1); round, step = round+1, 2*step {
+			if round == 8 || round > 0 && step == 0 { // no sooner, as one outlier makes the extent huge
+				step = max(step, max(size.X, size.Y, size.Z)/(1<<20))
+			}
+			if h.reach = start + step; !(h.reach > done) || l.around(h.reach).Contains(extent) {
+				h.reach = math.Inf(1)
+			}
+			w.collect(h, l, math.MaxInt)
+			room, done = w.takeBand(h, l, o, done, room), h.reach
 		}
-		w.collect(h, l, math.MaxInt)
-		w.appendHits(h, l)
-		band := slices.DeleteFunc(w.found[first:], func(s Seen) bool {
-			d := query.Distance(s.Box, l.eye, l.eye)
-			return d <= done || d > reach
-		})
-		w.found, done = w.found[:first+len(band)], reach
-		w.resolveMargin(l, o, first)
-		room = w.choose(l, l.test, first, room)
-		w.mergeFrom(first)
+	}
+	// The next time, about as far again will do.
+	if w.guess *= 1.15; room > 0 {
+		w.guess = 0
 	}
 }
 
-// survey returns a box that every entry in l's reach touches, and a distance from the
-// eye within which there are a few more entries than l keeps.
-func (w *worker) survey(l *sight) (extent geom.Box, distance float64) {
+// takeBand adds to w.found the nearest of the hits beyond some distance, and returns the room left.
+func (w *worker) takeBand(h *hits, l *sight, o *observer, beyond float64, room int) int {
+	first, n := len(w.found), len(w.found)
+	w.appendHits(h, l)
+	for i := first; i < len(w.found); i++ {
+		if d := query.Distance(w.found[i].Box, l.eye, l.eye); d > beyond && d <= h.reach {
+			w.found[n] = w.found[i]
+			n++
+		}
+	}
+	w.found, w.guess = w.found[:n], h.reach/1.15
+	w.resolveMargin(l, o, first)
+	if room = w.choose(l, l.test, first, room); first > 0 {
+		w.mergeFrom(first)
+	}
+	return room
+}
+
+// extent returns a box that every entry in l's shape and margin touches.
+func (w *worker) extent(l *sight) geom.Box {
+	world, bounds := eval.Bounds(w.candidate.world, l.filter.Layers), l.shape.Bounds().Grow(l.margin)
+	lo, hi := world.Min, world.Max
+	clamp := func(v geom.Vec) geom.Vec {
+		return geom.Vec{X: min(max(v.X, lo.X), hi.X), Y: min(max(v.Y, lo.Y), hi.Y), Z: min(max(v.Z, lo.Z), hi.Z)}
+	}
+	return geom.Box{Min: clamp(bounds.Min), Max: clamp(bounds.Max)}
+}
+
+// survey returns a distance from the eye within which there are a few more entries than l keeps.
+func (w *worker) survey(l *sight) float64 {
 	best := query.BestRanked(w.nearest[:0], l.nearest+l.nearest/4+2)
 	var search query.Nearest
 	search.SetBox(geom.Point(l.eye), best.K, math.Inf(1))
-	world := eval.Bounds(w.candidate.world, l.filter.Layers)
 	for layer, view := range layers(w.candidate.world, l.filter) {
 		search.Filter, search.Layer = eval.Filter(&l.filter), uint32(layer)
 		search.Run(view, best.Keep)
 	}
 	w.nearest = best.Sorted()
-	lo, hi := world.Min, world.Max
-	clamp := func(v geom.Vec) geom.Vec {
-		return geom.Vec{X: min(max(v.X, lo.X), hi.X), Y: min(max(v.Y, lo.Y), hi.Y), Z: min(max(v.Z, lo.Z), hi.Z)}
-	}
-	bounds := l.shape.Bounds().Grow(l.margin)
-	return geom.Box{Min: clamp(bounds.Min), Max: clamp(bounds.Max)}, w.nearest[len(w.nearest)-1].Distance
+	return w.nearest[len(w.nearest)-1].Distance
 }
 
 // mergeFrom puts w.found in order, given that it is before first and from there on. Of

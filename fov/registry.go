@@ -22,8 +22,9 @@ type observer struct {
 	taken   bool // it is in order, at index
 	dropped bool // it has been removed from there
 	index   int
-	overdue bool   // its last refresh failed
-	serial  uint64 // of the evaluation that last refreshed it
+	overdue bool    // its last refresh failed
+	serial  uint64  // of the evaluation that last refreshed it
+	guess   float64 // how far its nearest reached, or 0; it affects no result
 	seen    []Seen
 	gone    []zones.Hit
 	missing []int

@@ -112,7 +112,7 @@ func (w *worker) prepareQuestion(o *observer, a *ask, q *remote.Question) {
 func (w *worker) look(l *sight, seeking bool, allowed Selection) (anchor geom.Vec, holds bool) {
 	if w.found = w.found[:0]; !seeking {
 		h := &w.turns[0].hits
-		w.search(h, l)
+		w.search(h, l, 0)
 		w.see(h, l, nil)
 	}
 	w.fetch(allowed)

@@ -1,6 +1,7 @@
 package fov
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/vicinity/vicinity/internal/eval"
@@ -15,7 +16,10 @@ type hits struct {
 	refs     []store.Ref
 	inMargin []bool // if there is a margin
 	layers   []layerEnd
-	tooMany  bool // for an observer of the nearest, so the scan gave up
+
+	// For an observer of the nearest.
+	reach   float64 // what is farther from the eye may be missing
+	tooMany bool    // the scan gave up
 }
 
 type layerEnd struct {
@@ -23,19 +27,22 @@ type layerEnd struct {
 	end   int
 }
 
-// search fills h with the entries in l's shape and exit margin, and starts loading their boxes.
-func (w *worker) search(h *hits, l *sight) {
+// search fills h with the entries in l's shape and exit margin, and starts loading their
+// boxes. If l keeps the nearest, a guess above 0 is how far to look at first.
+func (w *worker) search(h *hits, l *sight, guess float64) {
 	budget := math.MaxInt
-	if l.nearest > 0 && l.nearest < 1<<28 {
-		budget = 4*l.nearest + 64
+	if h.reach = math.Inf(1); l.nearest > 0 && l.nearest < 1<<28 {
+		budget, h.reach = 4*l.nearest+64, cmp.Or(guess, h.reach)
 	}
-	w.scan.Set(&l.shape, l.margin, eval.Filter(&l.filter))
 	w.collect(h, l, budget)
 }
 
-// collect is search, with w.scan already set.
+// collect is search as far as h.reach. It gives up past a budget of entries.
 func (w *worker) collect(h *hits, l *sight, budget int) {
 	scan := &w.scan
+	if scan.Set(&l.shape, l.margin, eval.Filter(&l.filter)); !math.IsInf(h.reach, 1) {
+		scan.Clip(l.around(h.reach))
+	}
 	h.ids, h.refs, h.inMargin, h.layers, h.tooMany, scan.Boxes = h.ids[:0], h.refs[:0], h.inMargin[:0], h.layers[:0], false, true
 	for layer, view := range layers(w.candidate.world, l.filter) {
 		for scan.Start(view); scan.Next(); {
@@ -56,13 +63,14 @@ func (w *worker) collect(h *hits, l *sight, budget int) {
 // see fills w.found, which must be empty, with what l sees of its hits. If the
 // observer is nil, what is in the exit margin stays in doubt.
 func (w *worker) see(h *hits, l *sight, o *observer) {
-	if h.tooMany {
+	if h.tooMany || !math.IsInf(h.reach, 1) {
 		w.seeNearest(h, l, o)
 		return
 	}
 	w.appendHits(h, l)
 	w.resolveMargin(l, o, 0)
 	w.choose(l, l.test, 0, l.nearest)
+	w.guess = 0 // the shape holds few enough
 }
 
 // appendHits appends some hits to w.found, in order.
@@ -132,6 +140,7 @@ func (w *worker) choose(l *sight, t test, first, room int) int {
 		clear(w.kept)
 		for ranks := w.byDistance(found, l.eye); room > 0 && len(ranks) > 0; ranks = ranks[1:] {
 			take(ranks[0].index)
+			w.guess = ranks[0].distance
 		}
 	}
 	n := 0

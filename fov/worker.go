@@ -30,6 +30,7 @@ type worker struct {
 	kept    []bool // by entry that is being chosen from
 	ranks   []rank
 	nearest []query.Ranked
+	guess   float64 // for the present observer's next search
 
 	// Values are put together here, and reach the observer once none can fail.
 	values  table
@@ -84,6 +85,7 @@ func (w *worker) refresh(i int) {
 	}
 	if t.placed {
 		w.see(&t.hits, &t.sight, o)
+		o.guess = w.guess
 	}
 	w.fetch(Everything)
 	o.missing = o.missing[:0]
@@ -96,7 +98,7 @@ func (w *worker) begin(i int) {
 	t := &w.turns[i&1]
 	t.sight = o.spec.sight
 	if t.placed = (at.anchored || !t.sight.follows) && t.sight.place(at.anchor); t.placed {
-		w.search(&t.hits, &t.sight)
+		w.search(&t.hits, &t.sight, o.guess)
 	}
 }
 

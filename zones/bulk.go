@@ -3,6 +3,7 @@ package zones
 import (
 	"fmt"
 
+	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/internal/tree/bulk"
@@ -53,7 +54,18 @@ func (x *Index) fill(job, what string, dst *Lists, f Filter, after []jobs.Handle
 	if dst == nil {
 		return refusedJob(what, fmt.Errorf("%w: dst is nil", jobs.ErrInvalid))
 	}
-	return x.read(job, func(s Snapshot) (err error) {
+	// The job runs even if a prerequisite fails, or the last lists would show again.
+	prior := jobs.Combine(after...)
+	access := deps.Access{Reads: x.self, Writes: []*deps.Resource{&dst.resource}, Options: jobs.Options{Name: job}}
+	return deps.Go(x.hub.Sched, access, func() (err error) {
+		if dst.lists.Clear(); prior.Err() != nil {
+			return jobrun.Skipped(prior)
+		}
+		s := x.Snapshot()
+		if s.world == nil {
+			return ErrClosed
+		}
+		defer s.Release()
 		if dst.sched != x.hub.Sched {
 			dst.sched, dst.runner = x.hub.Sched, jobrun.NewRunner(x.hub.Sched, "zones.lists")
 		}
@@ -63,7 +75,7 @@ func (x *Index) fill(job, what string, dst *Lists, f Filter, after []jobs.Handle
 		}()
 		defer jobrun.Recover(&err)
 		return failed(what, search(s, s.selection(&dst.among, f)))
-	}, after)
+	}, prior.OrderOnly())
 }
 
 // selection returns what f selects, with its layers in *room.

@@ -1,6 +1,7 @@
 package zones
 
 import (
+	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/internal/tree/bulk"
 	"github.com/vicinity/vicinity/jobs"
@@ -12,12 +13,13 @@ import (
 //
 // A job owns its Lists until it completes. After that any goroutine may read them,
 // until the next such job starts. The slices are views of its memory: do not write
-// to them. A job that runs and fails leaves no lists. A Lists must not be copied.
+// to them. A job that fails or is skipped leaves no lists. A Lists must not be copied.
 type Lists struct {
 	// Limit is the most results that all the lists may hold, up to 2^30. A job that finds
 	// more fails with [ErrTooMany]. 0 means 2^27, which is 1.2 GB, or 2.3 GB with distances.
 	Limit int
 
+	resource  deps.Resource // which the jobs write, so that they take turns
 	lists     bulk.Lists[LayerID]
 	sched     *jobs.Scheduler
 	runner    *jobrun.Runner

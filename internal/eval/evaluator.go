@@ -43,13 +43,7 @@ type Call[A any] struct {
 }
 
 // Skipped returns the error of a skipped job, if a prerequisite failed.
-func (c Call[A]) Skipped() error {
-	err := c.after.Err()
-	if err == nil || errors.Is(err, jobs.ErrSkipped) {
-		return err
-	}
-	return fmt.Errorf("%w: %w", jobs.ErrSkipped, err)
-}
+func (c Call[A]) Skipped() error { return jobrun.Skipped(c.after) }
 
 // Turn says how an evaluation relates to the one before.
 type Turn struct {

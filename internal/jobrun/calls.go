@@ -1,8 +1,12 @@
 package jobrun
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/vicinity/vicinity/internal/freelist"
 	"github.com/vicinity/vicinity/internal/stall"
+	"github.com/vicinity/vicinity/jobs"
 )
 
 // Calls carries arguments to the jobs of one function, without a new closure for
@@ -53,4 +57,14 @@ func reserveStack(i int) byte {
 	var room [10 << 10]byte
 	room[i%len(room)] = 1
 	return room[i/2%len(room)]
+}
+
+// Skipped returns the error of a job that was ordered after prior and runs only to tidy
+// up, or nil if prior succeeded.
+func Skipped(prior jobs.Handle) error {
+	err := prior.Err()
+	if err == nil || errors.Is(err, jobs.ErrSkipped) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", jobs.ErrSkipped, err)
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/internal/order"
 	"github.com/vicinity/vicinity/internal/parallel"
@@ -112,6 +113,19 @@ func (l *Lists[L]) query(i int) int {
 	return i
 }
 
+// prefetchQuery starts loading a query whose turn is a little after the ith, and the place
+// for its list. In spatial order both are far from the last.
+func (l *Lists[L]) prefetchQuery(i int) {
+	if i += 8; l.spatial && i < len(l.ordered) {
+		at, kernels := l.query(i), l.among.Layers[0].Base.Kernels
+		if kernel.Prefetch(kernels, &l.lists[at]); l.rays != nil {
+			kernel.PrefetchPart(kernels, &l.rays[at], 0, 128+63)
+		} else {
+			kernel.PrefetchPart(kernels, &l.shapes[at], 0, 128+63)
+		}
+	}
+}
+
 // searchShapes keeps three in flight, a step apart, so that each finds in the cache
 // what its last step asked for.
 func (l *Lists[L]) searchShapes(lo, hi int, w *worker[L]) {
@@ -119,7 +133,7 @@ func (l *Lists[L]) searchShapes(lo, hi int, w *worker[L]) {
 	layers := l.among.Layers
 	scan := func(i int) *query.Scan { return &w.scans[i%len(w.scans)] }
 	for i := lo - 2; i < hi && !l.overflowed(); i++ {
-		if i+2 < hi && len(layers) > 0 {
+		if l.prefetchQuery(i); i+2 < hi && len(layers) > 0 {
 			scan(i+2).Set(&l.shapes[l.query(i+2)], l.among.Filter)
 			scan(i + 2).Open(layers[0].View)
 		}
@@ -160,6 +174,7 @@ func (l *Lists[L]) searchRays(lo, hi int, w *worker[L]) {
 	w.lists = l
 	var cast query.Cast
 	for i := lo; i < hi && !l.overflowed(); i++ {
+		l.prefetchQuery(i)
 		at, best := l.query(i), w.best(l.first)
 		_ = cast.Set(&l.rays[at]) // they have been checked
 		for _, layer := range l.among.Layers {
