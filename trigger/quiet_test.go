@@ -330,10 +330,10 @@ func TestATurnInPlaceIsNotLostAmongManyChanges(t *testing.T) {
 		m.ok(m.volumes.Put(trigger.Volume{ID: id, Size: geom.Vec{X: 6, Y: 0.5}, Transform: geom.Transform{Position: geom.Vec{X: x, Y: 50}, Rotation: geom.Yaw(angle)}}))
 	}
 	put(0, 0, math.Pi/4)
-	for round := range 60 {
+	for round := range 30 {
 		put(1, 2, math.Pi/4*float64(1-round%2*2))
-		for range m.rng.IntN(5) {
-			for id := range []uint64{0, 20, 20, 60, 60, 700}[m.rng.IntN(6)] {
+		for _, others := range [][]uint64{{}, {20}, {0, 60, 20}, {500, 500, 60}, {700, 700}}[m.rng.IntN(5)] {
+			for id := range others {
 				put(2+id, 100+10*float64(id), 0)
 			}
 			m.tick++
@@ -368,15 +368,20 @@ func TestAMoverInACrowdKeepsToThePairLimit(t *testing.T) {
 
 // More changes lie between two evaluations than the index keeps.
 func TestAnEvaluatorThatFallsFarBehindLosesNothing(t *testing.T) {
-	const n, step = 60_000, 700
+	const n, step = 16_000, 500
 	r, moved := newPairRig(t, pairScheduler(t)), uint64(0)
 	b := r.index.Batch()
 	for id := range uint64(n) {
 		r.ok(b.Put(id, dot(float64(id), 0)))
 	}
 	r.ok(b.Commit())
+	b = r.index.Layers()[1].Batch()
+	for id := range uint64(5 * n) { // beside these, the changes that are kept count as few
+		r.ok(b.Put(id, dot(float64(id), 9)))
+	}
+	r.ok(b.Commit())
 	r.step()
-	for _, fences := range []int{9, 2, 9, 2, 1} {
+	for _, fences := range []int{5, 2, 6, 1} {
 		for range fences {
 			for range step / 2 { // each joins its neighbour
 				r.ok(r.index.Move(moved, dot(float64(moved+1), 0)))

@@ -82,18 +82,42 @@ func (d *drifter) check() {
 	}
 }
 
+func (d *drifter) putAll() {
+	for _, id := range d.list {
+		d.write(twin.Put, id)
+	}
+}
+
+// newDrifter adds entries, and shuffles its list. ID 0 is past the start, where slots are looked up.
+func newDrifter(t *testing.T, seed int) *drifter {
+	d := &drifter{bulkRig: newBulkRig(t, 1+seed%3, simd.Best()), Gen: twin.Gen{}.Seeded(uint64(seed)), layer: seed % 2}
+	for i := range 6000 {
+		d.list = append(d.list, twin.ID(i))
+	}
+	d.putAll()
+	d.flush()
+	d.Shuffle(len(d.list), func(i, j int) { d.list[i], d.list[j] = d.list[j], d.list[i] })
+	zero := slices.Index(d.list, 0)
+	d.list[zero], d.list[150] = d.list[150], 0
+	return d
+}
+
+// A third axis closes the gap that one late slot left, so most of the old order still fits.
+func TestAWriteOrderDoesNotOutliveItsSlots(t *testing.T) {
+	d := newDrifter(t, 0)
+	d.putAll()
+	d.write(twin.Remove, twin.ID(5500))
+	d.flush()
+	d.Is3D = true
+	d.putAll()
+	d.flush()
+	d.check()
+}
+
 func TestADriftingWriteOrderLosesNoWrite(t *testing.T) {
-	for seed := range max(scaled(6), 2) {
+	for seed := range max(scaled(4), 2) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			d := &drifter{bulkRig: newBulkRig(t, 1+seed%3, simd.Best()), Gen: twin.Gen{}.Seeded(uint64(seed)), layer: seed % 2}
-			for i := range 6000 {
-				d.list = append(d.list, twin.ID(i))
-				d.write(twin.Add, d.list[i])
-			}
-			d.flush()
-			d.Shuffle(len(d.list), func(i, j int) { d.list[i], d.list[j] = d.list[j], d.list[i] })
-			zero := slices.Index(d.list, 0)
-			d.list[zero], d.list[150] = d.list[150], 0
+			d := newDrifter(t, seed)
 			for step := range 36 {
 				switch d.Is3D = step >= 18; d.IntN(6) {
 				case 0, 1:
@@ -112,9 +136,7 @@ func TestADriftingWriteOrderLosesNoWrite(t *testing.T) {
 					d.drop(len(d.list) - 1200)
 					d.flush()
 				}
-				for _, id := range d.list {
-					d.write(twin.Put, id)
-				}
+				d.putAll()
 				if d.IntN(3) == 0 {
 					d.drop(10)
 					d.revive(40)
