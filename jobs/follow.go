@@ -16,6 +16,9 @@ package jobs
 //     at those or earlier nodes. So following forms no cycle of its own.
 //  5. A wait that ends early hands each unfinished node back to its followers. They
 //     are added under the lock that guards the epoch, so none is added too late.
+//
+// A follower does not help, so only waiters beyond the number of workers follow. Or
+// a pool whose workers all wait for one result would work on it with one of them.
 
 // follower is a wait that has left a node to another.
 type follower struct {

@@ -98,6 +98,48 @@ func TestManyWaitersShareOneWalk(t *testing.T) {
 	}
 }
 
+// The waiters stand for a pool whose workers all wait for one result.
+func TestAsManyWaitersAsWorkersAllHelp(t *testing.T) {
+	const workers = 4
+	for name, schedule := range map[string]func(s *jobs.Scheduler, part func() error, gate jobs.Handle) jobs.Handle{
+		"ranges": func(s *jobs.Scheduler, part func() error, gate jobs.Handle) jobs.Handle {
+			return s.For(workers, func(jobs.Range) error { return part() }, gate)
+		},
+		"single jobs": func(s *jobs.Scheduler, part func() error, gate jobs.Handle) jobs.Handle {
+			var parts []jobs.Handle
+			for range workers {
+				parts = append(parts, s.Go(part, gate))
+			}
+			return s.Combine(parts...)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := start(t, jobs.WithExecutor(jobs.ExecutorFunc(func(jobs.Task) bool { return true }), workers))
+				for range 3 { // earlier waits leave no mark
+					var gate jobs.Promise
+					var running atomic.Int32
+					release := make(chan struct{})
+					shared := schedule(s, func() error { running.Add(1); <-release; return nil }, gate.Handle())
+					var results []<-chan error
+					for range workers {
+						results = append(results, parked(shared.Wait))
+					}
+					gate.Complete(nil)
+					synctest.Wait()
+					if n := running.Load(); n != workers {
+						t.Errorf("%d parts run at once, want %d", n, workers)
+					}
+					close(release)
+					for _, result := range results {
+						noError(t, <-result)
+					}
+				}
+			})
+		})
+	}
+}
+
 func TestFollowerTakesOverFromAWaiterThatLeaves(t *testing.T) {
 	t.Run("cancelled", func(t *testing.T) {
 		unaided(t, func(t *testing.T, s *jobs.Scheduler) {

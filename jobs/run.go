@@ -206,7 +206,7 @@ func (r *runner) release(n *node) {
 		return
 	}
 	if r.backlog == nil {
-		r.backlog = s.store.takeWaiter()
+		r.backlog = s.store.takeWaiter(s.workers)
 	}
 	r.backlog.stack = append(r.backlog.stack, h)
 }

@@ -22,6 +22,7 @@ type store struct {
 	loops      []*node
 	all        []*node // spare and live, for Close to find
 	waiters    []*waiter
+	waiting    int // waiters taken and not yet put back
 	spareEdges int
 	edges      [bits.UintSize][][]edge // by log2 of their capacity
 }
@@ -124,18 +125,22 @@ func (st *store) tryClose() (unfinished []Handle, closed bool) {
 	return unfinished, false
 }
 
-func (st *store) takeWaiter() *waiter {
+func (st *store) takeWaiter(workers int) *waiter {
 	st.mu.Lock()
 	w := pop(&st.waiters)
+	st.waiting++
+	surplus := st.waiting > workers
 	st.mu.Unlock()
 	if w == nil {
 		w = newWaiter(st)
 	}
+	w.surplus = surplus
 	return w
 }
 
 func (st *store) putWaiter(w *waiter) {
 	st.mu.Lock()
+	st.waiting--
 	if !st.closed && len(st.waiters) < maxSpareWaiters {
 		st.waiters = append(st.waiters, w)
 	}

@@ -47,6 +47,7 @@ type waiter struct {
 	claimed   *node // a job for the stand-in to begin with
 	listening bool  // the root will signal its end
 	narrow    bool  // every node visited depends on one that is on the stack, or is followed
+	surplus   bool  // it came when there was a waiter for each worker, and so may follow
 	following bool  // another waiter has part of the walk
 	below     wait  // the last one followed at its root
 
@@ -75,9 +76,10 @@ func newWaiter(home *store) *waiter {
 func await(h Handle, cancel <-chan struct{}) {
 	var w *waiter
 	if s := h.n.s; s != nil {
-		w = s.store.takeWaiter()
+		w = s.store.takeWaiter(s.workers)
 	} else {
 		w = newWaiter(nil)
+		w.surplus = true
 	}
 	w.root, w.narrow = h.plain(), true
 	w.stack = append(w.stack, w.root)
@@ -179,7 +181,7 @@ func (w *waiter) visit(h Handle) bool {
 	case st&phaseMask != phaseBlocked:
 		w.narrow = false
 	case n.watchedBy(w):
-	case w.follow(h):
+	case w.surplus && w.follow(h):
 		w.narrow = leads
 	default:
 		n.listen(listener{wait: w.current(), leads: leads, root: h == w.root})
