@@ -70,8 +70,14 @@ func newRegistry() *registry { return &registry{byID: xsync.NewMapOf[uint64, *ob
 
 func (g *registry) put(id uint64, s *spec, stores int) {
 	for done := false; !done; {
-		o, _ := g.byID.LoadOrCompute(id, func() *observer { return &observer{id: id, want: *s} })
-		o.mu.Lock()
+		o, found := g.byID.LoadOrCompute(id, func() *observer {
+			o := &observer{id: id}
+			o.mu.Lock() // before it can be found, or a removal could succeed and then be undone
+			return o
+		})
+		if found {
+			o.mu.Lock()
+		}
 		if done = !o.removed.Load(); done {
 			o.want, o.stores = *s, stores
 			g.enqueue(o)

@@ -1,6 +1,9 @@
 package fov
 
 import (
+	"runtime"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -17,5 +20,29 @@ func TestAnIDIsNotFreeUntilItsRemovalIsPending(t *testing.T) {
 	o.mu.Unlock()
 	if err := <-removed; err != nil || !taken {
 		t.Errorf("the ID was taken: %v; error %v", taken, err)
+	}
+}
+
+// A removal that finds the observer comes after its one Put, so it must last.
+func TestARemovalThatMeetsTheFirstPutLasts(t *testing.T) {
+	const observers = 50_000
+	g := newRegistry()
+	var removed atomic.Uint64
+	var putter sync.WaitGroup
+	putter.Go(func() {
+		for id := range uint64(observers) {
+			for g.put(id, &spec{}, 0); removed.Load() <= id; {
+				runtime.Gosched()
+			}
+		}
+	})
+	for id := range uint64(observers) {
+		for g.remove(id) != nil {
+			runtime.Gosched()
+		}
+		removed.Add(1)
+	}
+	if putter.Wait(); g.byID.Size() != 0 {
+		t.Errorf("%d observers came back", g.byID.Size())
 	}
 }
