@@ -36,6 +36,8 @@ func describe(s *Shape, bounds *Box, f *form.Form) {
 		return
 	case kindQuad:
 		f.Kind = form.Quad
+	case kindPolygon:
+		f.Kind = form.Polygon
 	case kindSector:
 		f.Kind, f.Radius = [...]form.Kind{shut: form.Other, narrow: form.Sector, wide: form.WideSector}[int(s.p[5])], s.p[0]
 	case kindCuboid, kindFrustum:
@@ -124,16 +126,18 @@ func hitBox(r *Ray, b *Box) (float64, bool) { return r.hit(b) }
 //go:linkname isCustom
 func isCustom(s *Shape) bool { return s.kind == kindCustom }
 
-// straddles is false if a valid shape covers a finite box or misses it. A polygon
-// tells both in one walk of its edges.
+// sideOf reports whether a valid shape surely covers a box, and whether it misses it.
+// A polygon tells both in one walk of its edges.
 //
-//go:linkname straddles
-func straddles(s *Shape, b *Box) bool {
+//go:linkname sideOf
+func sideOf(s *Shape, b *Box) (covers, misses bool) {
 	if s.kind == kindPolygon || s.kind == kindQuad {
 		var flat Box
-		if lo, hi := s.footprint(b, &flat); lo >= s.lo && hi <= s.hi {
-			return s.againstRings(&flat) == touching
+		if lo, hi := s.footprint(b, &flat); lo >= s.lo && hi <= s.hi && flat.Min.finite() && flat.Max.finite() {
+			where := s.againstRings(&flat)
+			return where == inside, where == outside
 		}
 	}
-	return !s.covers(b) && s.overlaps(b)
+	covers = s.covers(b)
+	return covers, !covers && !s.overlaps(b)
 }

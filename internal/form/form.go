@@ -14,6 +14,7 @@ const (
 	Solid                  // behind six
 	Sector                 // in the ball, and behind two faces
 	WideSector             // in the ball, and not behind both of two faces
+	Polygon                // as Other, but quick to ask about any box
 )
 
 // Axes are those that a form lies on. On any other it is only limited by its bounds.

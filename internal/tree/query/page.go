@@ -44,11 +44,7 @@ func admit(v *store.View, ref pageRef, from, lanes *kernel.Mask, f *store.Filter
 	}
 	if ref.mixed {
 		for lane := range store.Lanes(lanes) {
-			var miss uint64
-			if !f.Matches(v.Base.Categories(p.Slots[lane])) {
-				miss = 1
-			}
-			lanes[lane>>6] &^= miss << (lane & 63)
+			lanes[lane>>6] &^= bit(!f.Matches(v.Base.Categories(p.Slots[lane]))) << (lane & 63)
 		}
 	}
 	if v.Logged != 0 {

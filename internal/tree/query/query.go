@@ -35,11 +35,15 @@ func hitBox(r *geom.Ray, b *geom.Box) (float64, bool)
 //go:noescape
 func IsCustom(s *geom.Shape) bool
 
-// Straddles is false if a valid shape covers a finite box or misses it.
-//
-//go:linkname Straddles github.com/vicinity/vicinity/geom.straddles
+//go:linkname sideOf github.com/vicinity/vicinity/geom.sideOf
 //go:noescape
-func Straddles(s *geom.Shape, b *geom.Box) bool
+func sideOf(s *geom.Shape, b *geom.Box) (covers, misses bool)
+
+// Straddles is false if a valid shape covers a box or misses it.
+func Straddles(s *geom.Shape, b *geom.Box) bool {
+	covers, misses := sideOf(s, b)
+	return !covers && !misses
+}
 
 // fit is how much of a shape the kernels test.
 type fit uint8
@@ -52,11 +56,12 @@ const (
 
 // Query is a valid shape and a filter, ready for scanning.
 type Query struct {
-	Filter store.Filter
-	fit    fit
-	bounds geom.Box
-	test   kernel.Test
-	shape  geom.Shape // unless it is a box
+	Filter  store.Filter
+	fit     fit
+	polygon bool // with fitsBounds: asking the shape about a lane's box nearly always settles it
+	bounds  geom.Box
+	test    kernel.Test
+	shape   geom.Shape // unless it is a box
 }
 
 // Set makes q ask for the entries that overlap shape and that f admits.
@@ -65,7 +70,7 @@ func (q *Query) Set(shape *geom.Shape, f store.Filter) {
 	describe(shape, &q.bounds, &parts)
 	q.test.SetBox(&q.bounds)
 	if q.Filter, q.fit = f, fitsBox; parts.Kind != form.Box {
-		q.shape, q.fit = *shape, narrow(&q.test, shape, &parts, 0)
+		q.shape, q.fit, q.polygon = *shape, narrow(&q.test, shape, &parts, 0), parts.Kind == form.Polygon
 	}
 }
 
@@ -74,7 +79,7 @@ func narrow(t *kernel.Test, shape *geom.Shape, parts *form.Form, margin float64)
 	var fits bool
 	if at := (geom.Vec{X: parts.At[0], Y: parts.At[1], Z: parts.At[2]}); parts.Kind == form.Ball {
 		fits = t.SetRound(at, at, parts.Radius+margin, parts.Axes)
-	} else if parts.Kind != form.Other {
+	} else if parts.Kind != form.Other && parts.Kind != form.Polygon {
 		var faces form.Faces
 		fits = describeFaces(shape, &faces) && t.SetFaces(parts, &faces, margin)
 	}

@@ -58,7 +58,7 @@ func (s *Scan) SelectLeaves() {
 	s.selected = true
 	for i := range s.ahead[:s.n] {
 		p := &s.ahead[i]
-		if p.selectLeaves(v, &s.test); s.Boxes || s.fit == fitsBounds {
+		if p.selectLeaves(v, &s.test); s.Boxes || s.fit == fitsBounds && !s.polygon {
 			v.PrefetchLeafSlots(p.index, p.leaves)
 		}
 	}
@@ -201,7 +201,9 @@ func (s *Scan) candidates(p *pageProbe, hits *kernel.Hits) {
 func (s *Scan) scanPage(p *pageProbe) bool {
 	var hits kernel.Hits
 	if s.candidates(p, &hits); s.fit == fitsBounds {
-		hits.Sure = s.coveredLeaves(p)
+		if hits.Sure = s.coveredLeaves(p); s.polygon {
+			s.settleLanes(p, &hits.Sure)
+		}
 	}
 	l, sure := &s.Lanes, &hits.Sure
 	if unsure := (kernel.Mask{l[0] &^ sure[0], l[1] &^ sure[1], l[2] &^ sure[2], l[3] &^ sure[3]}); !store.NoLanes(&unsure) {
@@ -225,13 +227,34 @@ func (s *Scan) coveredLeaves(p *pageProbe) (covered kernel.Mask) {
 			continue
 		}
 		b, lanes := s.view.Base.LeafBox(p.index, leaf), store.LeafMask(leaf, store.AllLeaves)[leaf>>2]
-		if s.shape.Covers(b) {
+		if covers, misses := sideOf(&s.shape, &b); covers {
 			covered[leaf>>2] |= lanes
-		} else if !s.shape.Overlaps(b) {
+		} else if misses {
 			s.Lanes[leaf>>2] &^= lanes
 		}
 	}
 	return covered
+}
+
+// settleLanes does the same for each lane that is not yet sure, which spares a cache
+// miss for its exact box.
+func (s *Scan) settleLanes(p *pageProbe, sure *kernel.Mask) {
+	var b geom.Box
+	l := &s.Lanes
+	for lane := range store.Lanes(&kernel.Mask{l[0] &^ sure[0], l[1] &^ sure[1], l[2] &^ sure[2], l[3] &^ sure[3]}) {
+		s.view.Base.LoadLaneBox(&b, p.index, lane)
+		covers, misses := sideOf(&s.shape, &b)
+		sure[lane>>6] |= bit(covers) << (lane & 63)
+		l[lane>>6] &^= bit(misses) << (lane & 63)
+	}
+}
+
+// bit compiles to a flag read.
+func bit(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 // scanLog tests the next page's worth of the log's records.

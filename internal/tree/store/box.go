@@ -36,13 +36,17 @@ func (b *Box) Geom() geom.Box {
 // that narrows to q or to something inside it.
 func Widen(q *kernel.Quad, origin *kernel.Exact) (e kernel.Exact) {
 	for i, narrow := range q {
-		f := float64(narrow)
-		if f > math.MaxFloat32 {
-			f = math.MaxFloat32
-		}
-		e[i] = f - math.Abs(f)*0x1p-22 - math.SmallestNonzeroFloat32 + origin[i]
+		e[i] = widen(narrow, origin[i])
 	}
 	return e
+}
+
+func widen(narrow float32, origin float64) float64 {
+	f := float64(narrow)
+	if f > math.MaxFloat32 {
+		f = math.MaxFloat32
+	}
+	return f - math.Abs(f)*0x1p-22 - math.SmallestNonzeroFloat32 + origin
 }
 
 func Widest(side *[3]float64) (axis int) {

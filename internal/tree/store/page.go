@@ -58,6 +58,17 @@ func (v *Version) LeafBox(index int32, leaf int) geom.Box {
 	return b.Geom()
 }
 
+// LoadLaneBox sets b to a box that holds a lane's exact one, and is hardly larger.
+func (v *Version) LoadLaneBox(b *geom.Box, index int32, lane uint8) {
+	p := v.Pages[index]
+	q, o := &p.XY.Leaves[lane>>4][lane&15], &p.Origin[0]
+	b.Min, b.Max = geom.Vec{X: widen(q[0], o[0]), Y: widen(q[1], o[1])}, geom.Vec{X: -widen(q[2], o[2]), Y: -widen(q[3], o[3])}
+	if v.Shift != 0 {
+		q, o = &v.Heights[index].Leaves[lane>>4][lane&15], &p.Origin[1]
+		b.Min.Z, b.Max.Z = widen(q[0], o[0]), -widen(q[2], o[2])
+	}
+}
+
 // PageBounds returns the union of a page's leaves, in its own frame.
 func (v *Version) PageBounds(index int32) (b [2]kernel.Quad) {
 	for plane := range v.Planes() {
