@@ -10,7 +10,7 @@ import (
 // Package internal/tree/query calls these by their linker names. An exported name
 // would be public for ever, and a call through an interface or a variable would
 // move every shape to the heap.
-var _ = [...]any{describe, describeFaces, describeRay, hitBox, isCustom, straddles} // a use that linters can see
+var _ = [...]any{describe, describeFaces, describeRay, hitBox, isCustom, sideOf} // a use that linters can see
 
 // describe sets f for a valid shape, and bounds to a box that every box that overlaps
 // the shape overlaps. It need not be rounded outward for that.

@@ -66,6 +66,19 @@ func (s Set) pick(dst *uint64, ids *IDs, lanes *Mask) {
 //go:noescape
 func pickAVX512(dst *uint64, ids *IDs, lanes *Mask)
 
+func (s Set) keys(dst *Keys, squares *Squares, lanes *Mask) int {
+	if s.is512() {
+		return int(keysAVX512(dst, squares, lanes))
+	}
+	return int(keysAVX2(dst, squares, lanes))
+}
+
+//go:noescape
+func keysAVX2(dst *Keys, squares *Squares, lanes *Mask) uint64
+
+//go:noescape
+func keysAVX512(dst *Keys, squares *Squares, lanes *Mask) uint64
+
 func (Set) cross(g, boxes *Group, which uint16, out *Mask) { crossVector(g, boxes, which, out) }
 
 //go:noescape

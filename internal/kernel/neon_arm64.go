@@ -33,6 +33,8 @@ func (Set) within(c *Sides, q *Reach, groups uint64, hasZ bool, squares *Squares
 
 func (Set) pick(dst *uint64, ids *IDs, lanes *Mask) { pickVector(dst, ids, lanes) }
 
+func (Set) keys(dst *Keys, squares *Squares, lanes *Mask) int { return keysGo(dst, squares, lanes) }
+
 func (s Set) cross(g, boxes *Group, which uint16, out *Mask) { s.crossByMatch(g, boxes, which, out) }
 
 //go:noescape

@@ -32,3 +32,4 @@ func (Set) columns(bool, *[4][]float64, *[4]float64, int, *Hits)       { panic(n
 func (Set) within(*Sides, *Reach, uint64, bool, *Squares, *Hits)       { panic(noVector) }
 func (Set) cross(_, _ *Group, _ uint16, _ *Mask)                       { panic(noVector) }
 func (Set) pick(*uint64, *IDs, *Mask)                                  { panic(noVector) }
+func (Set) keys(*Keys, *Squares, *Mask) int                            { panic(noVector) }

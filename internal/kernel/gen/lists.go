@@ -151,8 +151,12 @@ func pick512() {
 // beginPick returns a kernel's arguments, and the leaves that have any of the lanes.
 func beginPick(name string) (dst, ids, lanes op.Mem, leaves reg.GPVirtual) {
 	b.TEXT(name, b.NOSPLIT, "func(dst, ids, lanes *byte)")
-	dst, ids, lanes, leaves = ptr("dst"), ptr("ids"), ptr("lanes"), b.GP64()
+	lanes = ptr("lanes")
+	return ptr("dst"), ptr("ids"), lanes, leavesOf(lanes)
+}
 
+func leavesOf(lanes op.Mem) reg.GPVirtual {
+	leaves := b.GP64()
 	// The mask was just written a word at a time, and a wider load would stall.
 	var halves [2]reg.VecVirtual
 	zero := b.XMM()
@@ -166,7 +170,58 @@ func beginPick(name string) (dst, ids, lanes op.Mem, leaves reg.GPVirtual) {
 	b.VPACKSSWB(halves[1], halves[0], halves[0])
 	b.VPMOVMSKB(halves[0], leaves.As32())
 	b.XORQ(op.U32(0xffff), leaves)
-	return dst, ids, lanes, leaves
+	return leaves
+}
+
+// keys is pick for the squares of a block, which it first turns into keys.
+func keys() {
+	counting := b.GLOBL("counting", b.RODATA|b.NOPTR)
+	for i := range 16 {
+		b.DATA(4*i, op.U32(i))
+	}
+	// For each choice among eight lanes, those that it has, a byte each.
+	choices := b.GLOBL("laneChoices", b.RODATA|b.NOPTR)
+	for choice := range 256 {
+		var lanes uint64
+		for i, rest := 0, uint8(choice); rest != 0; i, rest = i+1, rest&(rest-1) {
+			lanes |= uint64(bits.TrailingZeros8(rest)) << (8 * i)
+		}
+		b.DATA(8*choice, op.U64(lanes))
+	}
+	for _, x := range []*x86{{}, {is512: true}} {
+		b.TEXT("keys"+x.suffix(), b.NOSPLIT, "func(dst, squares, lanes *byte) uint64")
+		dst, squares, lanes, n, table := ptr("dst"), ptr("squares"), ptr("lanes"), b.GP64(), op.Mem{Base: b.GP64()}
+		b.XORQ(n, n)
+		b.LEAQ(choices, table.Base)
+		eachLeaf("keys", leavesOf(lanes), func(leaf reg.GPVirtual) {
+			from, first := element(squares, leaf, 6), b.GP64()
+			b.IMUL3Q(op.U8(16), leaf, first)
+			for half := range map[bool]int{false: 2, true: 1}[x.is512] {
+				choice, v, numbers := b.GP64(), x.vector(), x.vector()
+				b.VMOVD(first.As32(), numbers.AsX())
+				b.VPBROADCASTD(numbers.AsX(), numbers)
+				b.VPADDD(counting.Offset(32*half), numbers, numbers)
+				b.VMOVUPS(from.Offset(32*half), v)
+				b.VPSRLD(op.U8(8), v, v)
+				b.VPSLLD(op.U8(8), v, v)
+				b.VPADDD(numbers, v, v)
+				if k := b.K(); x.is512 {
+					b.MOVWQZX(lanes.Idx(leaf, 2), choice)
+					b.KMOVW(choice.As32(), k)
+					b.VPCOMPRESSD(v, k, v)
+				} else {
+					b.MOVBQZX(lanes.Idx(leaf, 2).Offset(half), choice)
+					b.VPMOVZXBD(table.Idx(choice, 8), numbers)
+					b.VPERMD(v, numbers, v)
+				}
+				b.VMOVUPS(v, dst.Idx(n, 4))
+				b.POPCNTQ(choice, choice)
+				b.ADDQ(choice, n)
+			}
+		})
+		b.Store(n, b.ReturnIndex(0))
+		leave()
+	}
 }
 
 // sort counts, for sixteen keys at a time, how many of all the keys are lower.

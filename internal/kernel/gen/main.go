@@ -56,6 +56,7 @@ func main() {
 	stream()
 	pick()
 	pick512()
+	keys()
 	sort()
 	prefetch()
 	prefetchAt()

@@ -6,17 +6,27 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/tree/store"
 )
 
 // nearestMost is the most candidates that one source may have in reach.
-const nearestMost = 256
+const nearestMost = store.PageLanes
 
-type nearestScratch struct {
-	// A key is the bits of a square, with the lowest eight replaced by its index here.
-	keys, sorted [nearestMost]uint32
-	places       [nearestMost]uint32 // in the blocks
+// ranking is one source's candidates in reach.
+type ranking struct {
+	squares      kernel.Squares
+	keys, sorted kernel.Keys
+	hits         kernel.Hits
+	n            int
+	_            [56]byte // keeps each on a cache line boundary
+}
+
+// ball is a reach and its radius.
+type ball struct {
+	kernel.Reach
+	radius float64
 }
 
 // nearest returns the k entries nearest to a source, by a search of its own.
@@ -45,7 +55,7 @@ func (w *worker[L]) guessRadius(p *store.Page, lanes *kernel.Mask) (radius, wide
 			break
 		}
 	}
-	want := float64(l.k) + 1.5*math.Sqrt(float64(l.k)) + 1
+	want := float64(l.k) + 1.6*math.Sqrt(float64(l.k)) + 1
 	sample := max(31, int(want))
 	found := w.nearest(s, boxAt(l.from.View, s.ref), sample)
 	if len(found) < sample {
@@ -59,47 +69,70 @@ func (w *worker[L]) guessRadius(p *store.Page, lanes *kernel.Mask) (radius, wide
 	return min(radius, l.within), min(1.5*radius, l.within)
 }
 
-// listNearest gives a source its k nearest out of some blocks, which have all within
-// radius. It reports false if that holds too few, or far too many.
-func (w *worker[L]) listNearest(s source, blocks []block, reach *kernel.Reach, radius float64) bool {
-	l, n, sure := w.lists, 0, 0
-	for i := range blocks {
-		hits, first := &w.verdicts[0], n
-		w.test(s, &blocks[i], reach, hits)
-		for lane := range store.Lanes(&hits.Maybe) {
-			w.keys[uint8(n)], w.places[uint8(n)] = math.Float32bits(w.squares[lane])&^0xff|uint32(n), uint32(i)<<8|uint32(lane)
-			n++
-		}
-		if n > nearestMost {
-			return false
-		}
-		if m, inner := &hits.Maybe, &hits.Sure; hits.Unsure() {
-			sure += new(kernel.Mask{m[0] & inner[0], m[1] & inner[1], m[2] & inner[2], m[3] & inner[3]}).Count()
-		} else {
-			sure += n - first
+// listLeafNearest gives each of some sources of a leaf its nearest. A source with too
+// few in reach tries the wider ball.
+func (w *worker[L]) listLeafNearest(p *store.Page, z *kernel.Block, leaf int, lanes uint16, near []block, first, wider *ball) {
+	l := w.lists
+	w.rankings = memory.Sized(w.rankings, kernel.Lanes)
+	if len(near) == 1 {
+		lanes = w.rank(p, z, leaf, lanes, &near[0], first)
+	}
+	for i := range store.Bits(lanes) {
+		reachFrom(&wider.Reach, &p.XY.Leaves[leaf][i], &z.Leaves[leaf][i])
+		near = w.columns.narrow(l.from.Base.Kernels, &wider.Reach, l.hasZ, &w.squares)
+		if len(near) != 1 || w.rank(p, z, leaf, 1<<i, &near[0], wider) != 0 {
+			w.searchOne(sourceOf(p, uint8(leaf<<4|i)))
 		}
 	}
-	if sure < l.k && radius < l.within {
+}
+
+// rank gives lists out of a block, which has all within a ball of each source, and returns
+// the sources with too few there. It takes them all through one step at a time, since
+// reading what a kernel has just written would stall the processor.
+func (w *worker[L]) rank(p *store.Page, z *kernel.Block, leaf int, lanes uint16, b *block, reach *ball) uint16 {
+	l, kernels, all := w.lists, w.lists.from.Base.Kernels, (*[kernel.Lanes]ranking)(w.rankings)
+	boxes, heights := &p.XY.Leaves[leaf], &z.Leaves[leaf]
+	for i := range store.Bits(lanes) {
+		reachFrom(&reach.Reach, &boxes[i&15], &heights[i&15])
+		kernels.Within(&b.sides, &reach.Reach, b.groups(), l.hasZ, &all[i&15].squares, &all[i&15].hits)
+	}
+	for i := range store.Bits(lanes) {
+		r := &all[i&15]
+		w.columns.leaveOut(uint8(leaf<<4|i), b, &r.hits.Maybe)
+		r.n = kernels.Keys(&r.keys, &r.squares, &r.hits.Maybe)
+	}
+	for i := range store.Bits(lanes) {
+		r := &all[i&15]
+		kernels.Sort(r.sorted[:], r.keys[:r.n])
+	}
+	for i := range store.Bits(lanes) {
+		if w.listNearest(sourceOf(p, uint8(leaf<<4|i)), b, reach, &all[i&15]) {
+			lanes &^= 1 << (i & 15)
+		}
+	}
+	return lanes
+}
+
+// listNearest gives a source the first k of its ranking. It reports false if that has too few.
+func (w *worker[L]) listNearest(s source, b *block, reach *ball, r *ranking) bool {
+	l, kernels, n, sure := w.lists, w.lists.from.Base.Kernels, r.n, r.n
+	if m, inner := &r.hits.Maybe, &r.hits.Sure; r.hits.Unsure() {
+		sure = new(kernel.Mask{m[0] & inner[0], m[1] & inner[1], m[2] & inner[2], m[3] & inner[3]}).Count()
+	}
+	if sure < l.k && reach.radius < l.within {
 		return false
 	}
-	k, sorted := min(l.k, n), w.sorted[:n]
-	l.from.Base.Kernels.Sort(sorted, w.keys[:n])
+	k, sorted := min(l.k, n), r.sorted[:n]
 	// Each square is off by less than half the difference of the two limits, and by the bits it lost.
-	settled, tolerance := sure >= k, reach.Outer-reach.Inner+reach.Outer*0x1p-13
-	for i := 1; i < min(k+1, n); i++ {
-		if !(math.Float32frombits(sorted[i])-math.Float32frombits(sorted[i-1]) > tolerance) {
-			settled = false
-		}
-	}
-	if w.reserve(k); settled && !l.distances && w.chunk.oneLayer {
+	tolerance := reach.Outer - reach.Inner + reach.Outer*0x1p-13
+	if w.reserve(k); sure >= k && !l.distances && w.chunk.oneLayer && apart(sorted[:min(k+1, n)], tolerance) {
 		out := w.chunk.ids[w.used:][:k]
 		for i, key := range sorted[:k] {
-			at := w.places[uint8(key)]
-			out[i] = blocks[at>>8].ids[uint8(at)]
+			out[i] = b.ids[uint8(key)]
 		}
 		w.used += k
 		w.keep(s, w.last(k))
-		w.prefetchRoom(l.from.Base.Kernels)
+		w.prefetchRoom(kernels)
 		return true
 	}
 	// Beyond the kth, only one that is about as near can take its place.
@@ -107,18 +140,28 @@ func (w *worker[L]) listNearest(s source, blocks []block, reach *kernel.Reach, r
 		n--
 	}
 	for _, key := range sorted[:n] {
-		at := w.places[uint8(key)]
-		w.prefetchOne(blocks[at>>8].candidates[uint8(at)])
+		w.prefetchOne(b.candidates[uint8(key)])
 	}
 	box, best := boxAt(l.from.View, s.ref), w.best(l.k)
 	for _, key := range sorted[:n] {
-		at := w.places[uint8(key)]
-		b := &blocks[at>>8]
-		if r := w.measure(b.ids[uint8(at)], b.candidates[uint8(at)], &box); r.Distance <= l.within {
+		if r := w.measure(b.ids[uint8(key)], b.candidates[uint8(key)], &box); r.Distance <= l.within {
 			best.Keep(r)
 		}
 	}
 	w.ranked = best.Sorted()
 	w.keep(s, w.putRanked(w.ranked))
+	return true
+}
+
+// apart reports whether each of some ascending keys is well above the one before.
+func apart(keys []uint32, tolerance float32) bool {
+	last := float32(math.Inf(-1))
+	for _, key := range keys {
+		square := math.Float32frombits(key)
+		if !(square-last > tolerance) {
+			return false
+		}
+		last = square
+	}
 	return true
 }

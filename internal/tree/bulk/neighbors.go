@@ -55,7 +55,7 @@ type neighborScratch struct {
 	columns    columns
 	squares    kernel.Squares
 	verdicts   [kernel.Lanes]kernel.Hits
-	nearestScratch
+	rankings   []ranking // by lane of a leaf
 }
 
 // FindNeighbors gives each source the others near it. r may be nil.
@@ -176,7 +176,7 @@ func (w *worker[L]) searchTogether(lanes *kernel.Mask) bool {
 	for _, side := range [...]float32{box[0][0], box[0][1], box[0][2], box[0][3], box[1][0], box[1][2]} {
 		offset += math.Abs(float64(side))
 	}
-	var reach, wider kernel.Reach
+	reach, wider := ball{radius: radius}, ball{radius: widest}
 	if !reach.SetRadius(widest, offset) || !w.gather(bounds, widest, &p.Origin, 64*(offset+radius), budget) {
 		return false
 	}
@@ -188,19 +188,12 @@ func (w *worker[L]) searchTogether(lanes *kernel.Mask) bool {
 			break
 		}
 		kernel.PrefetchAt(v.Kernels, l.lists[l.base:], p.Slots[leaf*kernel.Lanes:][:kernel.Lanes])
-		reachFrom(&reach, &leaves[leaf][0], &leaves[leaf][1])
-		near := w.columns.narrow(v.Kernels, &reach, l.hasZ, &w.squares)
+		reachFrom(&reach.Reach, &leaves[leaf][0], &leaves[leaf][1])
+		near := w.columns.narrow(v.Kernels, &reach.Reach, l.hasZ, &w.squares)
 		if l.k == 0 {
-			w.listLeaf(p, z, leaf, lanes.Leaf(leaf), near, &reach)
-			continue
-		}
-		for i := range store.Bits(lanes.Leaf(leaf)) {
-			s := sourceOf(p, uint8(leaf<<4|i))
-			if reachFrom(&reach, &p.XY.Leaves[leaf][i], &z.Leaves[leaf][i]); !w.listNearest(s, near, &reach, radius) {
-				if wider.Core = reach.Core; !w.listNearest(s, w.columns.all, &wider, widest) {
-					w.searchOne(s)
-				}
-			}
+			w.listLeaf(p, z, leaf, lanes.Leaf(leaf), near, &reach.Reach)
+		} else {
+			w.listLeafNearest(p, z, leaf, lanes.Leaf(leaf), near, &reach, &wider)
 		}
 	}
 	return true
