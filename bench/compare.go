@@ -105,6 +105,7 @@ func Cases() []Case {
 	cases = append(cases, curve(goloop.Workers())...)
 	return append(cases,
 		Case{Name: "cores", Unit: "tick", build: cores},
+		Case{Name: "rooms", Unit: "tick", build: rooms, ownScene: true, entities: 100_000, regions: 5000, variant: scene.Variant{Rooms: true}},
 		Case{Name: "latency", Unit: "query", build: queryLatency},
 		Case{Name: "jobs-fanout", Unit: "job", build: jobsFanout, noScene: true},
 		Case{Name: "jobs-chain", Unit: "job", build: jobsChain, noScene: true},
@@ -203,6 +204,8 @@ type Row struct {
 	// is the part of a tick's work that lies outside its parallel loops.
 	Workers     int      `json:"workers,omitempty"`
 	SerialShare *float64 `json:"serial_share,omitempty"`
+	// HeapBytes is set for the case rooms: the live heap of one room.
+	HeapBytes int64 `json:"heap_bytes,omitempty"`
 	// Simulation is set for the case cores, whose times are medians.
 	Simulation *Simulation `json:"simulation,omitempty"`
 }
@@ -227,7 +230,7 @@ func (c Case) Run(ctx context.Context, o Options) (Row, error) {
 	ours, peer := m.Ours.Figures(), m.Peer.Figures()
 	row := Row{
 		Case: c.Name, Peer: m.Peer.Name, OursNS: ours.Mean, PeerNS: peer.Mean, Unit: c.Unit,
-		Scene: m.scene, Entities: m.entities, OursTimes: ours, PeerTimes: peer, Workers: c.workers, SerialShare: share,
+		Scene: m.scene, Entities: m.entities, OursTimes: ours, PeerTimes: peer, HeapBytes: m.heap, Workers: c.workers, SerialShare: share,
 	}
 	if m.simulate != nil {
 		row.Simulation, row.PeerNS = m.simulate(), peer.P50

@@ -111,6 +111,7 @@ type Match struct {
 
 	scene       string
 	entities    int
+	heap        int64          // of one room
 	finalChecks []func() error // checks on the final state, for the steps that one side never ran
 	closers     []func() error
 	serial      func() (float64, error) // measures the serial share, on the scaling curve

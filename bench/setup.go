@@ -69,7 +69,7 @@ func (b *setup) aged(s *scene.Scene, o world.Options) (*ours, error) {
 	}
 	b.finalChecks = append(b.finalChecks, v.checkEntries)
 	if !o.NoRegions {
-		b.finalChecks = append(b.finalChecks, v.checkOccupants)
+		b.finalChecks = append(b.finalChecks, func() error { return checkOccupants(v.Scene, v.eventSum, v.Workers) })
 	}
 	return v, nil
 }
@@ -96,10 +96,10 @@ func digestEvents(events iter.Seq[peer.Event]) (sum uint64) {
 func mix(a, b uint64) uint64 { return scene.Mix(scene.Mix(a+1) + b) }
 
 // checkOccupants checks that all the events so far add up to who is inside now.
-func (v *ours) checkOccupants() error {
-	grid := peer.NewGrid(v.Scene, peer.UsualGrid(v.Scene), v.Workers)
+func checkOccupants(s *scene.Scene, eventSum uint64, workers int) error {
+	grid := peer.NewGrid(s, peer.UsualGrid(s), workers)
 	grid.Tick(nil)
-	if digestEvents(grid.Events()) != v.eventSum {
+	if digestEvents(grid.Events()) != eventSum {
 		return fmt.Errorf("%w: the events do not add up to the final occupants", ErrMismatch)
 	}
 	return nil

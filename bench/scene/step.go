@@ -127,6 +127,9 @@ func (s *Scene) sample(rng *rand.Rand, p float64, visit func(slot int)) {
 }
 
 func (s *Scene) walls(slot int) *geom.Box {
+	if s.inRooms {
+		return &s.areas[slot/RoomEntities]
+	}
 	if s.areaOf == nil {
 		return &s.areas[0]
 	}

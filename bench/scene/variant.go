@@ -10,6 +10,7 @@ import (
 // Variant changes a scene, for the cases that time other work than square regions.
 type Variant struct {
 	Points bool    // entities have no size
+	Rooms  bool    // each RoomEntities of a swarm keep to a room, with its own regions
 	Drift  float64 // share of the rows that swap places in each tick, for good
 	Shapes Shapes
 	// Polygons are the regions of Borders. If there are none, about 200 are drawn.
@@ -32,6 +33,9 @@ func (s *Scene) vary(v Variant) {
 	rng := rand.New(rand.NewPCG(s.seed, 4))
 	if s.areaOf == nil { // clones share it
 		s.drift = v.Drift
+	}
+	if v.Rooms {
+		s.setRooms(rng)
 	}
 	if v.Points {
 		for i := range s.Boxes {

@@ -132,6 +132,10 @@ func (out *compareOutput) tabulate(t *table) {
 	if i := find("cores"); i >= 0 {
 		out.tabulateCores(t, out.Cases[i].Simulation)
 	}
+	if i := find("rooms"); i >= 0 {
+		t.row("")
+		t.row("One room takes %.1f KiB of heap.", float64(out.Cases[i].HeapBytes)/1024)
+	}
 	if i := find("latency"); i >= 0 {
 		r := out.Cases[i]
 		t.row("")
