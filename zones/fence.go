@@ -10,7 +10,6 @@ import (
 	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/internal/pin"
 	"github.com/vicinity/vicinity/internal/stage"
-	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/jobs"
 )
 
@@ -42,6 +41,7 @@ type fence struct {
 	now, before pin.Pin[cut.World] // the cut's worlds
 	layers      []*Layer           // that the running fence has locked
 	queues      []*stage.Queue
+	steps       layerSteps
 
 	mu      sync.Mutex // guards the rest; never held during other work
 	reports [reportsKept]Report
@@ -102,11 +102,12 @@ func (x *Index) endTick(tick uint64) error {
 		if l.opts.Mode == SingleVersion {
 			l.mu.Lock()
 			f.layers, f.queues = append(f.layers, l), append(f.queues, l.queue)
-			l.applyStaged(limit, &report)
+			f.steps.add(l, l.queue.Take(l.runner, limit))
 		} else {
 			l.idleVersioned()
 		}
 	}
+	f.steps.run(x.hub.Sched, &report)
 	x.publishCut(true, func(w *cut.World) {
 		w.Tick = tick
 		for _, l := range f.layers {
@@ -137,23 +138,6 @@ func (u unlimited) Batch() Batch {
 	b := u.layer.Batch()
 	b.buf.Unlimited = true
 	return b
-}
-
-func (l *Layer) applyStaged(limit uint64, report *Report) {
-	chunks := l.queue.Take(l.runner, limit)
-	if len(chunks) == 0 {
-		l.tree.Idle()
-		return
-	}
-	var writes int
-	for _, c := range chunks {
-		writes += c.Len()
-	}
-	report.Writes += writes
-	l.busy.Store(writes >= store.StreamLeast)
-	for _, r := range l.tree.Step(l.runner, chunks) {
-		report.Rejected = append(report.Rejected, l.refuse(r.Op, r.ID, r.Err))
-	}
 }
 
 // quietFences is how many fences pass without a commit before a Versioned layer
