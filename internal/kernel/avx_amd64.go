@@ -15,14 +15,14 @@ func (s Set) matchWide(w *Wide, q *Exact) uint16 {
 }
 
 func (s Set) selectLeaves(xy, z *Block, t *Test, f *Frame, ids *IDs) uint16 {
-	if s.is512() {
+	if s.is512() && f.kind >= kindCircle {
 		return selectAVX512(xy, z, t, f, ids)
 	}
 	return selectAVX2(xy, z, t, f, ids)
 }
 
 func (s Set) scan(xy, z *Block, t *Test, f *Frame, leaves uint16, out *Hits) {
-	if s.is512() {
+	if s.is512() && f.kind >= kindCircle { // it is no faster for a box
 		scanAVX512(xy, z, t, f, leaves, out)
 	} else {
 		scanAVX2(xy, z, t, f, leaves, out)
@@ -66,18 +66,12 @@ func (s Set) pick(dst *uint64, ids *IDs, lanes *Mask) {
 //go:noescape
 func pickAVX512(dst *uint64, ids *IDs, lanes *Mask)
 
-func (s Set) keys(dst *Keys, squares *Squares, lanes *Mask) int {
-	if s.is512() {
-		return int(keysAVX512(dst, squares, lanes))
-	}
-	return int(keysAVX2(dst, squares, lanes))
+func (Set) keys(dst *Keys, squares *Squares, lanes *Mask) int {
+	return int(keysVector(dst, squares, lanes))
 }
 
 //go:noescape
-func keysAVX2(dst *Keys, squares *Squares, lanes *Mask) uint64
-
-//go:noescape
-func keysAVX512(dst *Keys, squares *Squares, lanes *Mask) uint64
+func keysVector(dst *Keys, squares *Squares, lanes *Mask) uint64
 
 func (Set) cross(g, boxes *Group, which uint16, out *Mask) { crossVector(g, boxes, which, out) }
 

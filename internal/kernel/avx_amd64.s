@@ -7181,8 +7181,6 @@ group:
 TEXT ·selectAVX512(SB), NOSPLIT, $0-42
 	MOVQ t+16(FP), AX
 	MOVQ f+24(FP), CX
-	CMPL 80(CX), $0x00
-	JEQ  box2D
 	CMPL 80(CX), $0x02
 	JEQ  circle2D
 	CMPL 80(CX), $0x04
@@ -7193,8 +7191,6 @@ TEXT ·selectAVX512(SB), NOSPLIT, $0-42
 	JEQ  sector2D
 	CMPL 80(CX), $0x0a
 	JEQ  wideSector2D
-	CMPL 80(CX), $0x01
-	JEQ  box3D
 	CMPL 80(CX), $0x03
 	JEQ  circle3D
 	CMPL 80(CX), $0x05
@@ -7209,62 +7205,6 @@ TEXT ·selectAVX512(SB), NOSPLIT, $0-42
 	JEQ  sphere3D
 	CMPL 80(CX), $0x0f
 	JEQ  solid3D
-
-box2D:
-	MOVQ         xy+0(FP), AX
-	VMOVUPS      placeTables<>+0(SB), Z0
-	VMOVUPS      (AX), Z1
-	VPERMI2PS    64(AX), Z1, Z0
-	VMOVUPS      placeTables<>+0(SB), Z1
-	VMOVUPS      128(AX), Z2
-	VPERMI2PS    192(AX), Z2, Z1
-	VSHUFF64X2   $0x44, Z1, Z0, Z2
-	VSHUFF64X2   $0xee, Z1, Z0, Z0
-	VMOVUPS      placeTables<>+64(SB), Z1
-	VMOVUPS      (AX), Z3
-	VPERMI2PS    64(AX), Z3, Z1
-	VMOVUPS      placeTables<>+64(SB), Z3
-	VMOVUPS      128(AX), Z4
-	VPERMI2PS    192(AX), Z4, Z3
-	VSHUFF64X2   $0x44, Z3, Z1, Z4
-	VSHUFF64X2   $0xee, Z3, Z1, Z1
-	VBROADCASTSS (CX), Z3
-	VCMPPS       $0x02, Z3, Z2, K1
-	VBROADCASTSS 8(CX), Z2
-	VCMPPS       $0x02, Z2, Z0, K2
-	KANDW        K1, K2, K1
-	VBROADCASTSS 4(CX), Z0
-	VCMPPS       $0x02, Z0, Z4, K2
-	KANDW        K1, K2, K1
-	VBROADCASTSS 12(CX), Z0
-	VCMPPS       $0x02, Z0, Z1, K2
-	KANDW        K1, K2, K1
-	KMOVW        K1, CX
-	MOVQ         ids+32(FP), DX
-	MOVQ         CX, BX
-	TESTQ        BX, BX
-	JZ           box2DDone
-
-box2DLeaf:
-	TZCNTQ     BX, SI
-	MOVQ       SI, DI
-	SHLQ       $0x08, DI
-	ADDQ       AX, DI
-	PREFETCHT0 256(DI)
-	PREFETCHT0 320(DI)
-	PREFETCHT0 384(DI)
-	PREFETCHT0 448(DI)
-	SHLQ       $0x07, SI
-	ADDQ       DX, SI
-	PREFETCHT0 (SI)
-	PREFETCHT0 64(SI)
-	BLSRQ      BX, BX
-	JNZ        box2DLeaf
-
-box2DDone:
-	MOVW CX, ret+40(FP)
-	VZEROUPPER
-	RET
 
 circle2D:
 	MOVQ         xy+0(FP), AX
@@ -7777,84 +7717,6 @@ wideSector2DLeaf:
 
 wideSector2DDone:
 	MOVW AX, ret+40(FP)
-	VZEROUPPER
-	RET
-
-box3D:
-	MOVQ         xy+0(FP), AX
-	MOVQ         z+8(FP), DX
-	VMOVUPS      placeTables<>+0(SB), Z0
-	VMOVUPS      (AX), Z1
-	VPERMI2PS    64(AX), Z1, Z0
-	VMOVUPS      placeTables<>+0(SB), Z1
-	VMOVUPS      128(AX), Z2
-	VPERMI2PS    192(AX), Z2, Z1
-	VSHUFF64X2   $0x44, Z1, Z0, Z2
-	VSHUFF64X2   $0xee, Z1, Z0, Z0
-	VMOVUPS      placeTables<>+64(SB), Z1
-	VMOVUPS      (AX), Z3
-	VPERMI2PS    64(AX), Z3, Z1
-	VMOVUPS      placeTables<>+64(SB), Z3
-	VMOVUPS      128(AX), Z4
-	VPERMI2PS    192(AX), Z4, Z3
-	VSHUFF64X2   $0x44, Z3, Z1, Z4
-	VSHUFF64X2   $0xee, Z3, Z1, Z1
-	VMOVUPS      placeTables<>+0(SB), Z3
-	VMOVUPS      (DX), Z5
-	VPERMI2PS    64(DX), Z5, Z3
-	VMOVUPS      placeTables<>+0(SB), Z5
-	VMOVUPS      128(DX), Z6
-	VPERMI2PS    192(DX), Z6, Z5
-	VSHUFF64X2   $0x44, Z5, Z3, Z6
-	VSHUFF64X2   $0xee, Z5, Z3, Z3
-	VBROADCASTSS (CX), Z5
-	VCMPPS       $0x02, Z5, Z2, K1
-	VBROADCASTSS 8(CX), Z2
-	VCMPPS       $0x02, Z2, Z0, K2
-	KANDW        K1, K2, K1
-	VBROADCASTSS 4(CX), Z0
-	VCMPPS       $0x02, Z0, Z4, K2
-	KANDW        K1, K2, K1
-	VBROADCASTSS 12(CX), Z0
-	VCMPPS       $0x02, Z0, Z1, K2
-	KANDW        K1, K2, K1
-	VBROADCASTSS 16(CX), Z0
-	VCMPPS       $0x02, Z0, Z6, K2
-	KANDW        K1, K2, K1
-	VBROADCASTSS 24(CX), Z0
-	VCMPPS       $0x02, Z0, Z3, K2
-	KANDW        K1, K2, K1
-	KMOVW        K1, CX
-	MOVQ         ids+32(FP), BX
-	MOVQ         CX, SI
-	TESTQ        SI, SI
-	JZ           box3DDone
-
-box3DLeaf:
-	TZCNTQ     SI, DI
-	MOVQ       DI, R8
-	SHLQ       $0x08, R8
-	ADDQ       AX, R8
-	PREFETCHT0 256(R8)
-	PREFETCHT0 320(R8)
-	PREFETCHT0 384(R8)
-	PREFETCHT0 448(R8)
-	MOVQ       DI, R8
-	SHLQ       $0x08, R8
-	ADDQ       DX, R8
-	PREFETCHT0 256(R8)
-	PREFETCHT0 320(R8)
-	PREFETCHT0 384(R8)
-	PREFETCHT0 448(R8)
-	SHLQ       $0x07, DI
-	ADDQ       BX, DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 64(DI)
-	BLSRQ      SI, SI
-	JNZ        box3DLeaf
-
-box3DDone:
-	MOVW CX, ret+40(FP)
 	VZEROUPPER
 	RET
 
@@ -8842,8 +8704,6 @@ solid3DDone:
 TEXT ·scanAVX512(SB), NOSPLIT, $0-48
 	MOVQ t+16(FP), AX
 	MOVQ f+24(FP), CX
-	CMPL 80(CX), $0x00
-	JEQ  box2D
 	CMPL 80(CX), $0x02
 	JEQ  circle2D
 	CMPL 80(CX), $0x04
@@ -8854,8 +8714,6 @@ TEXT ·scanAVX512(SB), NOSPLIT, $0-48
 	JEQ  sector2D
 	CMPL 80(CX), $0x0a
 	JEQ  wideSector2D
-	CMPL 80(CX), $0x01
-	JEQ  box3D
 	CMPL 80(CX), $0x03
 	JEQ  circle3D
 	CMPL 80(CX), $0x05
@@ -8870,70 +8728,6 @@ TEXT ·scanAVX512(SB), NOSPLIT, $0-48
 	JEQ  sphere3D
 	CMPL 80(CX), $0x0f
 	JEQ  solid3D
-
-box2D:
-	MOVQ    xy+0(FP), AX
-	MOVQ    out+40(FP), DX
-	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, (DX)
-	VMOVDQU Y0, 32(DX)
-	MOVWQZX leaves+32(FP), BX
-	TESTQ   BX, BX
-	JZ      box2DDone
-
-box2DLeaf:
-	TZCNTQ       BX, SI
-	MOVQ         SI, DI
-	SHLQ         $0x08, DI
-	ADDQ         AX, DI
-	VMOVUPS      placeTables<>+0(SB), Z0
-	VMOVUPS      256(DI), Z1
-	VPERMI2PS    320(DI), Z1, Z0
-	VMOVUPS      placeTables<>+0(SB), Z1
-	VMOVUPS      384(DI), Z2
-	VPERMI2PS    448(DI), Z2, Z1
-	VSHUFF64X2   $0x44, Z1, Z0, Z2
-	VSHUFF64X2   $0xee, Z1, Z0, Z0
-	VMOVUPS      placeTables<>+64(SB), Z1
-	VMOVUPS      256(DI), Z3
-	VPERMI2PS    320(DI), Z3, Z1
-	VMOVUPS      placeTables<>+64(SB), Z3
-	VMOVUPS      384(DI), Z4
-	VPERMI2PS    448(DI), Z4, Z3
-	VSHUFF64X2   $0x44, Z3, Z1, Z4
-	VSHUFF64X2   $0xee, Z3, Z1, Z1
-	VBROADCASTSS (CX), Z3
-	VCMPPS       $0x02, Z3, Z2, K1
-	VBROADCASTSS 8(CX), Z3
-	VCMPPS       $0x02, Z3, Z0, K2
-	KANDW        K1, K2, K1
-	VBROADCASTSS 4(CX), Z3
-	VCMPPS       $0x02, Z3, Z4, K2
-	KANDW        K1, K2, K1
-	VBROADCASTSS 12(CX), Z3
-	VCMPPS       $0x02, Z3, Z1, K2
-	KANDW        K1, K2, K1
-	VBROADCASTSS (CX), Z3
-	VCMPPS       $0x01, Z3, Z2, K2
-	VBROADCASTSS 8(CX), Z2
-	VCMPPS       $0x01, Z2, Z0, K3
-	KANDW        K2, K3, K2
-	VBROADCASTSS 4(CX), Z0
-	VCMPPS       $0x01, Z0, Z4, K3
-	KANDW        K2, K3, K2
-	VBROADCASTSS 12(CX), Z0
-	VCMPPS       $0x01, Z0, Z1, K3
-	KANDW        K2, K3, K2
-	KMOVW        K1, DI
-	KMOVW        K2, R8
-	MOVW         DI, (DX)(SI*2)
-	MOVW         R8, 32(DX)(SI*2)
-	BLSRQ        BX, BX
-	JNZ          box2DLeaf
-
-box2DDone:
-	VZEROUPPER
-	RET
 
 circle2D:
 	MOVQ    xy+0(FP), AX
@@ -9523,94 +9317,6 @@ wideSector2DLeaf:
 	JNZ          wideSector2DLeaf
 
 wideSector2DDone:
-	VZEROUPPER
-	RET
-
-box3D:
-	MOVQ    xy+0(FP), AX
-	MOVQ    out+40(FP), DX
-	MOVQ    z+8(FP), BX
-	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, (DX)
-	VMOVDQU Y0, 32(DX)
-	MOVWQZX leaves+32(FP), SI
-	TESTQ   SI, SI
-	JZ      box3DDone
-
-box3DLeaf:
-	TZCNTQ       SI, DI
-	MOVQ         DI, R8
-	SHLQ         $0x08, R8
-	ADDQ         AX, R8
-	MOVQ         DI, R9
-	SHLQ         $0x08, R9
-	ADDQ         BX, R9
-	VMOVUPS      placeTables<>+0(SB), Z0
-	VMOVUPS      256(R8), Z1
-	VPERMI2PS    320(R8), Z1, Z0
-	VMOVUPS      placeTables<>+0(SB), Z1
-	VMOVUPS      384(R8), Z2
-	VPERMI2PS    448(R8), Z2, Z1
-	VSHUFF64X2   $0x44, Z1, Z0, Z2
-	VSHUFF64X2   $0xee, Z1, Z0, Z0
-	VMOVUPS      placeTables<>+64(SB), Z1
-	VMOVUPS      256(R8), Z3
-	VPERMI2PS    320(R8), Z3, Z1
-	VMOVUPS      placeTables<>+64(SB), Z3
-	VMOVUPS      384(R8), Z4
-	VPERMI2PS    448(R8), Z4, Z3
-	VSHUFF64X2   $0x44, Z3, Z1, Z4
-	VSHUFF64X2   $0xee, Z3, Z1, Z1
-	VMOVUPS      placeTables<>+0(SB), Z3
-	VMOVUPS      256(R9), Z5
-	VPERMI2PS    320(R9), Z5, Z3
-	VMOVUPS      placeTables<>+0(SB), Z5
-	VMOVUPS      384(R9), Z6
-	VPERMI2PS    448(R9), Z6, Z5
-	VSHUFF64X2   $0x44, Z5, Z3, Z6
-	VSHUFF64X2   $0xee, Z5, Z3, Z3
-	VBROADCASTSS (CX), Z5
-	VCMPPS       $0x02, Z5, Z2, K1
-	VBROADCASTSS 8(CX), Z5
-	VCMPPS       $0x02, Z5, Z0, K2
-	KANDW        K1, K2, K1
-	VBROADCASTSS 4(CX), Z5
-	VCMPPS       $0x02, Z5, Z4, K2
-	KANDW        K1, K2, K1
-	VBROADCASTSS 12(CX), Z5
-	VCMPPS       $0x02, Z5, Z1, K2
-	KANDW        K1, K2, K1
-	VBROADCASTSS 16(CX), Z5
-	VCMPPS       $0x02, Z5, Z6, K2
-	KANDW        K1, K2, K1
-	VBROADCASTSS 24(CX), Z5
-	VCMPPS       $0x02, Z5, Z3, K2
-	KANDW        K1, K2, K1
-	VBROADCASTSS (CX), Z5
-	VCMPPS       $0x01, Z5, Z2, K2
-	VBROADCASTSS 8(CX), Z2
-	VCMPPS       $0x01, Z2, Z0, K3
-	KANDW        K2, K3, K2
-	VBROADCASTSS 4(CX), Z0
-	VCMPPS       $0x01, Z0, Z4, K3
-	KANDW        K2, K3, K2
-	VBROADCASTSS 12(CX), Z0
-	VCMPPS       $0x01, Z0, Z1, K3
-	KANDW        K2, K3, K2
-	VBROADCASTSS 16(CX), Z0
-	VCMPPS       $0x01, Z0, Z6, K3
-	KANDW        K2, K3, K2
-	VBROADCASTSS 24(CX), Z0
-	VCMPPS       $0x01, Z0, Z3, K3
-	KANDW        K2, K3, K2
-	KMOVW        K1, R8
-	KMOVW        K2, R9
-	MOVW         R8, (DX)(DI*2)
-	MOVW         R9, 32(DX)(DI*2)
-	BLSRQ        SI, SI
-	JNZ          box3DLeaf
-
-box3DDone:
 	VZEROUPPER
 	RET
 
@@ -12072,9 +11778,9 @@ DATA laneChoices<>+2032(SB)/8, $0x0007060504030201
 DATA laneChoices<>+2040(SB)/8, $0x0706050403020100
 GLOBL laneChoices<>(SB), RODATA|NOPTR, $2048
 
-// func keysAVX2(dst *byte, squares *byte, lanes *byte) uint64
+// func keysVector(dst *byte, squares *byte, lanes *byte) uint64
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·keysAVX2(SB), NOSPLIT, $0-32
+TEXT ·keysVector(SB), NOSPLIT, $0-32
 	MOVQ      dst+0(FP), AX
 	MOVQ      squares+8(FP), CX
 	MOVQ      lanes+16(FP), DX
@@ -12099,81 +11805,31 @@ keysLeaf:
 	SHLQ         $0x06, R9
 	ADDQ         CX, R9
 	IMUL3Q       $0x10, R8, R10
-	VMOVD        R10, X1
-	VPBROADCASTD X1, Y1
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      (R9), Y1
+	VPSRLD       $0x08, Y1, Y1
+	VPSLLD       $0x08, Y1, Y1
+	VPADDD       Y0, Y1, Y1
 	VPADDD       counting<>+0(SB), Y1, Y1
-	VMOVUPS      (R9), Y0
-	VPSRLD       $0x08, Y0, Y0
-	VPSLLD       $0x08, Y0, Y0
-	VPADDD       Y1, Y0, Y0
-	MOVBQZX      (DX)(R8*2), R11
-	VPMOVZXBD    (SI)(R11*8), Y1
-	VPERMD       Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(BX*4)
-	POPCNTQ      R11, R11
-	ADDQ         R11, BX
-	VMOVD        R10, X1
-	VPBROADCASTD X1, Y1
+	MOVBQZX      (DX)(R8*2), R10
+	VPMOVZXBD    (SI)(R10*8), Y2
+	VPERMD       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
+	POPCNTQ      R10, R10
+	ADDQ         R10, BX
+	VMOVUPS      32(R9), Y1
+	VPSRLD       $0x08, Y1, Y1
+	VPSLLD       $0x08, Y1, Y1
+	VPADDD       Y0, Y1, Y1
 	VPADDD       counting<>+32(SB), Y1, Y1
-	VMOVUPS      32(R9), Y0
-	VPSRLD       $0x08, Y0, Y0
-	VPSLLD       $0x08, Y0, Y0
-	VPADDD       Y1, Y0, Y0
 	MOVBQZX      1(DX)(R8*2), R8
-	VPMOVZXBD    (SI)(R8*8), Y1
-	VPERMD       Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(BX*4)
+	VPMOVZXBD    (SI)(R8*8), Y0
+	VPERMD       Y1, Y0, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
 	POPCNTQ      R8, R8
 	ADDQ         R8, BX
 	BLSRQ        DI, DI
-	JNZ          keysLeaf
-
-keysDone:
-	MOVQ BX, ret+24(FP)
-	VZEROUPPER
-	RET
-
-// func keysAVX512(dst *byte, squares *byte, lanes *byte) uint64
-// Requires: AVX, AVX512F, BMI, POPCNT
-TEXT ·keysAVX512(SB), NOSPLIT, $0-32
-	MOVQ      dst+0(FP), AX
-	MOVQ      squares+8(FP), CX
-	MOVQ      lanes+16(FP), DX
-	XORQ      BX, BX
-	LEAQ      laneChoices<>+0(SB), SI
-	VPXOR     X0, X0, X0
-	VMOVQ     (DX), X1
-	VPINSRQ   $0x01, 8(DX), X1, X1
-	VPCMPEQW  X0, X1, X1
-	VMOVQ     16(DX), X2
-	VPINSRQ   $0x01, 24(DX), X2, X2
-	VPCMPEQW  X0, X2, X2
-	VPACKSSWB X2, X1, X1
-	VPMOVMSKB X1, SI
-	XORQ      $0x0000ffff, SI
-	TESTQ     SI, SI
-	JZ        keysDone
-
-keysLeaf:
-	TZCNTQ       SI, DI
-	MOVQ         DI, R8
-	SHLQ         $0x06, R8
-	ADDQ         CX, R8
-	IMUL3Q       $0x10, DI, R9
-	VMOVD        R9, X1
-	VPBROADCASTD X1, Z1
-	VPADDD       counting<>+0(SB), Z1, Z1
-	VMOVUPS      (R8), Z0
-	VPSRLD       $0x08, Z0, Z0
-	VPSLLD       $0x08, Z0, Z0
-	VPADDD       Z1, Z0, Z0
-	MOVWQZX      (DX)(DI*2), DI
-	KMOVW        DI, K1
-	VPCOMPRESSD  Z0, K1, Z0
-	VMOVUPS      Z0, (AX)(BX*4)
-	POPCNTQ      DI, DI
-	ADDQ         DI, BX
-	BLSRQ        SI, SI
 	JNZ          keysLeaf
 
 keysDone:

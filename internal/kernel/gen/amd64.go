@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	b "github.com/mmcloughlin/avo/build"
 	op "github.com/mmcloughlin/avo/operand"
@@ -198,14 +200,16 @@ func placeTables() op.Mem {
 	return tables
 }
 
-// eachTest emits a body for each kind of test, and the jumps that lead to them.
+// eachTest emits a body for each kind of test, and the jumps that lead to them. AVX-512
+// leaves boxes to AVX2.
 func (x *x86) eachTest(body func(t test)) {
 	x.args = map[string]op.Mem{"t": ptr("t"), "f": ptr("f")}
-	for _, t := range tests() {
+	kinds := slices.DeleteFunc(tests(), func(t test) bool { return x.is512 && strings.HasPrefix(t.name, "box") })
+	for _, t := range kinds {
 		b.CMPL(x.args["f"].Offset(kindAt), op.U8(t.kind))
 		b.JEQ(op.LabelRef(t.name))
 	}
-	for _, t := range tests() {
+	for _, t := range kinds {
 		b.Label(t.name)
 		body(t)
 	}

@@ -188,40 +188,32 @@ func keys() {
 		}
 		b.DATA(8*choice, op.U64(lanes))
 	}
-	for _, x := range []*x86{{}, {is512: true}} {
-		b.TEXT("keys"+x.suffix(), b.NOSPLIT, "func(dst, squares, lanes *byte) uint64")
-		dst, squares, lanes, n, table := ptr("dst"), ptr("squares"), ptr("lanes"), b.GP64(), op.Mem{Base: b.GP64()}
-		b.XORQ(n, n)
-		b.LEAQ(choices, table.Base)
-		eachLeaf("keys", leavesOf(lanes), func(leaf reg.GPVirtual) {
-			from, first := element(squares, leaf, 6), b.GP64()
-			b.IMUL3Q(op.U8(16), leaf, first)
-			for half := range map[bool]int{false: 2, true: 1}[x.is512] {
-				choice, v, numbers := b.GP64(), x.vector(), x.vector()
-				b.VMOVD(first.As32(), numbers.AsX())
-				b.VPBROADCASTD(numbers.AsX(), numbers)
-				b.VPADDD(counting.Offset(32*half), numbers, numbers)
-				b.VMOVUPS(from.Offset(32*half), v)
-				b.VPSRLD(op.U8(8), v, v)
-				b.VPSLLD(op.U8(8), v, v)
-				b.VPADDD(numbers, v, v)
-				if k := b.K(); x.is512 {
-					b.MOVWQZX(lanes.Idx(leaf, 2), choice)
-					b.KMOVW(choice.As32(), k)
-					b.VPCOMPRESSD(v, k, v)
-				} else {
-					b.MOVBQZX(lanes.Idx(leaf, 2).Offset(half), choice)
-					b.VPMOVZXBD(table.Idx(choice, 8), numbers)
-					b.VPERMD(v, numbers, v)
-				}
-				b.VMOVUPS(v, dst.Idx(n, 4))
-				b.POPCNTQ(choice, choice)
-				b.ADDQ(choice, n)
-			}
-		})
-		b.Store(n, b.ReturnIndex(0))
-		leave()
-	}
+	b.TEXT("keysVector", b.NOSPLIT, "func(dst, squares, lanes *byte) uint64")
+	dst, squares, lanes, n, table := ptr("dst"), ptr("squares"), ptr("lanes"), b.GP64(), op.Mem{Base: b.GP64()}
+	b.XORQ(n, n)
+	b.LEAQ(choices, table.Base)
+	eachLeaf("keys", leavesOf(lanes), func(leaf reg.GPVirtual) {
+		from, first, firsts := element(squares, leaf, 6), b.GP64(), b.YMM()
+		b.IMUL3Q(op.U8(16), leaf, first)
+		b.VMOVD(first.As32(), firsts.AsX())
+		b.VPBROADCASTD(firsts.AsX(), firsts)
+		for half := range 2 {
+			choice, v, order := b.GP64(), b.YMM(), b.YMM()
+			b.VMOVUPS(from.Offset(32*half), v)
+			b.VPSRLD(op.U8(8), v, v)
+			b.VPSLLD(op.U8(8), v, v)
+			b.VPADDD(firsts, v, v)
+			b.VPADDD(counting.Offset(32*half), v, v)
+			b.MOVBQZX(lanes.Idx(leaf, 2).Offset(half), choice)
+			b.VPMOVZXBD(table.Idx(choice, 8), order)
+			b.VPERMD(v, order, v)
+			b.VMOVUPS(v, dst.Idx(n, 4))
+			b.POPCNTQ(choice, choice)
+			b.ADDQ(choice, n)
+		}
+	})
+	b.Store(n, b.ReturnIndex(0))
+	leave()
 }
 
 // sort counts, for sixteen keys at a time, how many of all the keys are lower.

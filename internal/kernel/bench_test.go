@@ -1,0 +1,61 @@
+package kernel_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/form"
+	"github.com/vicinity/vicinity/internal/kernel"
+)
+
+// BenchmarkSets compares the sets. AVX-512 has a kernel of its own only where that is a tenth faster.
+func BenchmarkSets(b *testing.B) {
+	var (
+		block   kernel.Block
+		sides   kernel.Sides
+		wide    kernel.Wide
+		squares kernel.Squares
+		ids     kernel.IDs
+		keys    kernel.Keys
+		hits    kernel.Hits
+		reach   kernel.Reach
+		picked  [256 + kernel.PickSpill]uint64
+	)
+	rng := rand.New(rand.NewPCG(1, 2))
+	for i := range 256 {
+		x, y := rng.Float32(), rng.Float32()
+		block.Leaves[i/16][i%16] = kernel.Quad{x, y, -x, -y}
+		block.Bounds[i/16] = block.Leaves[i/16][0]
+	}
+	reach.SetRadius(0.3, 1)
+	var box, circle kernel.Test
+	var boxFrame, circleFrame kernel.Frame
+	box.SetBox(new(geom.Rect(0.2, 0.2, 0.6, 0.6)))
+	circle = box
+	circle.SetRound(geom.Vec{X: 0.4, Y: 0.4}, geom.Vec{X: 0.4, Y: 0.4}, 0.2, form.XY)
+	box.Frame(&boxFrame, new([2]kernel.Exact), false)
+	circle.Frame(&circleFrame, new([2]kernel.Exact), false)
+	lanes := kernel.Mask{0x1234_5678_9abc_def0, 0x0f0f_1111}
+	for _, k := range []struct {
+		name string
+		run  func(s kernel.Set)
+	}{
+		{"matchWide", func(s kernel.Set) { s.MatchWide(&wide, &box.Bounds[0]) }},
+		{"select", func(s kernel.Set) { s.Select(&block, &kernel.NoHeights, &circle, &circleFrame, &ids) }},
+		{"scanBox", func(s kernel.Set) { s.Scan(&block, &kernel.NoHeights, &box, &boxFrame, 0x3f, &hits) }},
+		{"scanCircle", func(s kernel.Set) { s.Scan(&block, &kernel.NoHeights, &circle, &circleFrame, 0x3f, &hits) }},
+		{"within", func(s kernel.Set) { s.Within(&sides, &reach, 6, false, &squares, &hits) }},
+		{"pick", func(s kernel.Set) { s.Pick(picked[:], &ids, &lanes) }},
+		{"keys", func(s kernel.Set) { s.Keys(&keys, &squares, &lanes) }},
+	} {
+		for _, s := range sets() {
+			b.Run(fmt.Sprintf("kernel=%s/set=%s", k.name, [...]string{"go", "neon", "avx2", "avx512"}[s]), func(b *testing.B) {
+				for b.Loop() {
+					k.run(s)
+				}
+			})
+		}
+	}
+}
