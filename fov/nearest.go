@@ -114,7 +114,9 @@ func (w *worker) survey(l *sight) float64 {
 		search.Filter, search.Layer = eval.Filter(&l.filter), uint32(layer)
 		search.Run(view, best.Keep)
 	}
-	w.nearest = best.Sorted()
+	if w.nearest = best.Sorted(); len(w.nearest) == 0 { // all have gone since the guess was made
+		return math.Inf(1)
+	}
 	return w.nearest[len(w.nearest)-1].Distance
 }
 

@@ -76,6 +76,19 @@ func newNearWatcher(g model.Gen, world []zones.Entry) *nearWatcher {
 	return o
 }
 
+// checkNearest runs a tick, and checks what each watcher saw.
+func (r *rig) checkNearest(seed uint64, watchers []*nearWatcher, world []zones.Entry) {
+	r.Helper()
+	r.ok(r.try())
+	for id, o := range watchers {
+		result, err := r.Result(uint64(id))
+		r.ok(err)
+		if o.look(world); !slices.EqualFunc(result.Seen, o.last, func(s fov.Seen, h zones.Hit) bool { return s.Hit == h }) {
+			r.Fatalf("seed %d, tick %d, observer %d: sees %v, want %v", seed, r.tick, id, result.Seen, o.last)
+		}
+	}
+}
+
 // The shapes hold far more than their observers keep, so these look outward from the eye.
 func TestNearestInLargeShapes(t *testing.T) {
 	for seed := range 2 * int(model.Terrains) {
@@ -105,14 +118,7 @@ func TestNearestInLargeShapes(t *testing.T) {
 				e.Box = e.Box.Translate(geom.Vec{X: float64(g.IntN(3) - 1), Y: float64(g.IntN(3) - 1)})
 				r.ok(r.index.Layers()[e.Layer].Put(e.ID, e.Box, e.Categories))
 			}
-			r.ok(r.try())
-			for id, o := range watchers {
-				result, err := r.Result(uint64(id))
-				r.ok(err)
-				if o.look(world); !slices.EqualFunc(result.Seen, o.last, func(s fov.Seen, h zones.Hit) bool { return s.Hit == h }) {
-					t.Fatalf("seed %d, tick %d, observer %d: sees %v, want %v", seed, r.tick, id, result.Seen, o.last)
-				}
-			}
+			r.checkNearest(uint64(seed), watchers, world)
 		}
 	}
 }
@@ -192,5 +198,45 @@ func TestAFailureIsPutDownToItsOwnObserver(t *testing.T) {
 				t.Fatalf("seed %d: results for %v, want %v", seed, fresh, good)
 			}
 		}
+	}
+}
+
+// An observer looks first where its nearest were the last time.
+func TestNearestWhileTheCrowdChanges(t *testing.T) {
+	crowds := []struct {
+		n          int
+		at, spread float64
+		categories uint64
+	}{
+		{600, 500, 100, 0}, {30, 500, 2000, 0}, {600, 500, 0.01, 0}, {600, 9000, 100, 0}, {600, 500, 0, 0},
+		{3, 500, 100, 0}, {600, 500, 100, 0}, {0, 0, 0, 0}, {600, 500, 100, 0}, {600, -9000, 100, 1},
+	}
+	for seed := range uint64(4) {
+		g, r := model.Gen{}.Seeded(seed), newRig(t)
+		var world []zones.Entry
+		var watchers []*nearWatcher
+		for _, shape := range []geom.Shape{model.Everything().Shape(), geom.Circle(geom.Vec{X: 500, Y: 500}, 300)} {
+			for _, nearest := range []int{1, 5, 40} {
+				for _, filter := range []zones.Filter{{}, {None: 1}} {
+					eye := geom.Vec{X: 500 + 20*g.Float64(), Y: 500}
+					o := fov.Observer{Shape: shape, Eye: &eye, Nearest: nearest, Filter: filter, ExitMargin: oneOf(g.Rand, 0, 50.0)}
+					r.ok(r.Put(uint64(len(watchers)), o))
+					watchers = append(watchers, &nearWatcher{Observer: o, oneIn: 1})
+				}
+			}
+		}
+		for _, crowd := range crowds {
+			for _, e := range world[min(crowd.n, len(world)):] {
+				r.ok(r.index.Remove(e.ID))
+			}
+			world = world[:0]
+			for id := range uint64(crowd.n) {
+				at := geom.Vec{X: crowd.at + crowd.spread*g.NormFloat64(), Y: crowd.at + crowd.spread*g.NormFloat64()}
+				world = append(world, zones.Entry{Hit: zones.Hit{ID: id}, Box: geom.Point(at), Categories: crowd.categories})
+				r.ok(r.index.Put(id, geom.Point(at), crowd.categories))
+			}
+			r.checkNearest(seed, watchers, world)
+		}
+		g.Shuffle(len(crowds), func(i, j int) { crowds[i], crowds[j] = crowds[j], crowds[i] })
 	}
 }
