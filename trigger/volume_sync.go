@@ -32,8 +32,8 @@ type feeder struct{ *Volumes }
 func (f feeder) Feed(layer cut.Batcher[zones.Batch]) error { return f.sync(layer) }
 
 func (vs *Volumes) sync(batcher cut.Batcher[zones.Batch]) (err error) {
-	if vs.hub.Closed.Load() {
-		return zones.ErrClosed
+	if err := vs.writable(); err != nil {
+		return err
 	}
 	c, changes := &vs.hub.Cut, 0
 	if c.Loads != vs.loads { // the layer was loaded without the volumes

@@ -123,13 +123,24 @@ func (vs *Volumes) lock(id uint64) *volumeShard {
 	return s
 }
 
+// writable returns the reason why the index takes no writes, if there is one.
+func (vs *Volumes) writable() error {
+	switch {
+	case vs.hub.Closed.Load():
+		return zones.ErrClosed
+	case vs.hub.Broken.Load():
+		return zones.ErrBroken
+	}
+	return nil
+}
+
 // Put adds a volume, or replaces the one with its ID.
 func (vs *Volumes) Put(v Volume) error {
 	if err := v.check(); err != nil {
 		return err
 	}
-	if vs.hub.Closed.Load() {
-		return zones.ErrClosed
+	if err := vs.writable(); err != nil {
+		return err
 	}
 	s := vs.lock(v.ID)
 	defer s.mu.Unlock()
@@ -173,8 +184,8 @@ func (vs *Volumes) Remove(id uint64) error {
 }
 
 func (vs *Volumes) edit(id uint64, change func(*volumeRecord) error) error {
-	if vs.hub.Closed.Load() {
-		return zones.ErrClosed
+	if err := vs.writable(); err != nil {
+		return err
 	}
 	s := vs.lock(id)
 	defer s.mu.Unlock()

@@ -32,8 +32,6 @@ type Index struct {
 	layers   atomic.Pointer[[]*Layer]
 	layersMu sync.Mutex // serializes the growth
 
-	broken atomic.Bool // see mutate
-
 	fence fence
 
 	lastFile atomic.Pointer[jobs.Promise] // done once every file save so far is
@@ -87,7 +85,7 @@ func (x *Index) writable() error {
 	switch {
 	case x.closed():
 		return ErrClosed
-	case x.broken.Load():
+	case x.hub.Broken.Load():
 		return ErrBroken
 	}
 	return nil
@@ -98,13 +96,13 @@ func (x *Index) writable() error {
 // spoiled, so nothing may touch them again. Call it inside the layers' locks, so
 // that whoever takes one next sees the mark.
 func (x *Index) mutate(change func() error) error {
-	if x.broken.Load() {
+	if x.hub.Broken.Load() {
 		return ErrBroken
 	}
 	returned := false
 	defer func() {
 		if !returned {
-			x.broken.Store(true)
+			x.hub.Broken.Store(true)
 		}
 	}()
 	err := change()

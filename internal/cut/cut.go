@@ -60,6 +60,7 @@ type Hub struct {
 
 	// These change between fences, so any goroutine may read them.
 	Closed atomic.Bool
+	Broken atomic.Bool   // a write was interrupted halfway
 	Static atomic.Uint64 // a bit for each static layer
 
 	// Resource guards the rest: writer jobs change it, and reader jobs may read it.
