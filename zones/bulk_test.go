@@ -312,6 +312,62 @@ func TestAFailedBulkCallLeavesNoLists(t *testing.T) {
 	r.ok(w.CheckNeighbors(r.neighbors(&lists, good), good, 20))
 }
 
+func TestJobsThatShareListsRunInOrder(t *testing.T) {
+	var lists zones.Lists
+	var gate jobs.Promise
+	r := newBulkRig(t, 4, simd.Best())
+	r.fill(r, 12, 0)
+	r.step()
+	shapes := slices.Repeat([]geom.Shape{allSpace()}, 20)
+	var all []jobs.Handle
+	for n := range shapes {
+		after := jobs.Handle{}
+		if n == 0 {
+			after = gate.Handle()
+		}
+		all = append(all, r.FindInShapes(&lists, shapes[:n+1], zones.Filter{}, after))
+	}
+	r.ok(r.Read(func(zones.Snapshot) error { return nil }).Wait()) // other readers are not held up
+	last := all[len(all)-1]
+	if slices.ContainsFunc(all, jobs.Handle.Done) {
+		t.Error("a job ran ahead of the first")
+	}
+	gate.Complete(nil)
+	if r.ok(last.Wait()); slices.ContainsFunc(all, func(h jobs.Handle) bool { return !h.Done() }) {
+		t.Error("the last job ended before another")
+	}
+	if r.ok(jobs.Combine(all...).Wait()); lists.Len() != len(shapes) {
+		t.Errorf("%d lists, want the last job's %d", lists.Len(), len(shapes))
+	}
+}
+
+func TestASkippedBulkCallLeavesNoLists(t *testing.T) {
+	var lists zones.Lists
+	r, cause := newBulkRig(t, 2, simd.Best()), errors.New("failed")
+	r.fill(r, 12, 0)
+	r.step()
+	failed := r.sched.Go(func() error { return cause })
+	for _, search := range []func(after ...jobs.Handle) jobs.Handle{
+		func(after ...jobs.Handle) jobs.Handle {
+			return r.FindNeighbors(&lists, zones.NeighborOptions{}, after...)
+		},
+		func(after ...jobs.Handle) jobs.Handle {
+			return r.FindInShapes(&lists, []geom.Shape{allSpace()}, zones.Filter{}, after...)
+		},
+		func(after ...jobs.Handle) jobs.Handle {
+			return r.FindOnRays(&lists, []geom.Ray{geom.NewRay(geom.Vec{}, geom.Vec{X: 1})}, 1, zones.Filter{}, after...)
+		},
+	} {
+		if r.ok(search(failed.OrderOnly()).Wait()); lists.Len() == 0 {
+			t.Fatal("no lists after a prerequisite that only orders")
+		}
+		err := search(r.sched.Go(func() error { return nil }), failed).Wait()
+		if !errors.Is(err, jobs.ErrSkipped) || !errors.Is(err, cause) || lists.Len() != 0 {
+			t.Fatalf("%d lists are left after %v", lists.Len(), err)
+		}
+	}
+}
+
 func TestReusedListsHardlyAllocate(t *testing.T) {
 	const n = 21_000
 	r := newBulkRig(t, 1, simd.Best())
