@@ -1,5 +1,6 @@
 // Package bench holds the cases of "stress compare", which time Vicinity against
-// other ways to do the same work. Its packages export what the command needs.
+// other ways to do the same work. It and the packages below it serve cmd/stress,
+// and are no stable API.
 //
 // The cases are Go benchmarks too. To compare Vicinity with its peers:
 //
