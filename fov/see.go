@@ -80,6 +80,7 @@ func (w *worker) appendHits(h *hits, l *sight) {
 	for _, part := range h.layers {
 		view, skips := &w.candidate.world.Layers[part.layer].View, l.skip && l.follows && l.followed.Layer == part.layer
 		ids, refs := h.ids[first:part.end], h.refs[first:part.end]
+		view.Base.PrefetchBoxes(refs) // again, since a busy processor drops some
 		for _, i := range w.sorter.Sort(view.Base.Kernels, ids) {
 			if id := ids[i]; !skips || id != l.followed.ID {
 				s := &found[n]
