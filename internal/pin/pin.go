@@ -39,6 +39,8 @@ const (
 )
 
 const (
+	// A table starts with firstSlots, of which writers hold up to ownSlots.
+	firstSlots, ownSlots = 8, 3
 	// A reader that finds this many slots taken doubles the list.
 	mostProbes = 32
 	// One that finds this many shows that the list is not too long.
@@ -58,7 +60,7 @@ type slot[T any] struct {
 // Table is a set of pins, safe for concurrent use.
 type Table[T any] struct {
 	slots atomic.Pointer[[]*slot[T]]
-	least int // slots
+	least int // slots for a reader on every core
 	hook  *stall.Hook
 	_     [104]byte
 	quiet atomic.Int32 // calls of Trim since the slots were crowded
@@ -68,7 +70,7 @@ type Table[T any] struct {
 func NewTable[T any](hook *stall.Hook) *Table[T] {
 	t := &Table[T]{least: 8 * runtime.GOMAXPROCS(0), hook: hook}
 	t.slots.Store(new([]*slot[T]))
-	t.resize(t.slots.Load(), t.least)
+	t.resize(t.slots.Load(), firstSlots)
 	return t
 }
 
@@ -109,7 +111,7 @@ func (t *Table[T]) Trim() {
 	if taken > len(*old)/16 {
 		return
 	}
-	n := max(t.least, 4*taken)
+	n := max(firstSlots, 4*taken)
 	for _, s := range (*old)[n-taken:] { // the first stay, for readers that come meanwhile
 		if state := s.state.Load(); state&busy == 0 {
 			s.state.CompareAndSwap(state, state|busy|retired)
@@ -143,15 +145,29 @@ func (t *Table[T]) Claim() Pin[T] {
 					return Pin[T]{s, gen}
 				}
 			}
-			if probe == crowdedProbes && t.quiet.Load() != 0 {
-				t.quiet.Store(0)
+			if probe == crowdedProbes {
+				t.noteCrowding(list)
 			}
 			// At random, or one goroutine that holds many pins would try the same
 			// few slots each time.
 			hash = rand.Uint64()
 		}
 		// If it met retired slots, this finishes the work of a Trim that has stopped.
-		t.resize(list, max(t.least, 2*count(slots, retired, 0)))
+		t.resize(list, max(firstSlots, 2*count(slots, retired, 0)))
+	}
+}
+
+// noteCrowding holds off Trim, and lengthens a short list to eight slots a reader, so
+// that readers seldom meet on one.
+func (t *Table[T]) noteCrowding(list *[]*slot[T]) {
+	if t.quiet.Load() != 0 {
+		t.quiet.Store(0)
+	}
+	if len(*list) >= t.least {
+		return
+	}
+	if n := min(t.least, 8*(count(*list, busy|retired, busy)-ownSlots)); n > len(*list) {
+		t.resize(list, n)
 	}
 }
 
