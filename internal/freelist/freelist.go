@@ -4,6 +4,7 @@ package freelist
 
 import (
 	"math/bits"
+	"slices"
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/internal/stall"
@@ -21,7 +22,8 @@ type List[T any] struct {
 	full, empty atomic.Uint64
 	size        atomic.Int64
 	made        atomic.Uint32
-	segments    [32]atomic.Pointer[[]node[T]] // segment k has nodes 2^k to 2^(k+1) - 1
+	segments    atomic.Pointer[[][]node[T]] // segment k has nodes 2^k to 2^(k+1) - 1
+	_           [56]byte                    // keeps lists that lie side by side off each other's cache line
 }
 
 type node[T any] struct {
@@ -51,19 +53,31 @@ func (l *List[T]) Put(item *T) {
 	number := l.pop(&l.empty)
 	if number == 0 {
 		number = l.made.Add(1)
-		if k := bits.Len32(number) - 1; l.segments[k].Load() == nil {
-			nodes := make([]node[T], 1<<k)
-			l.segments[k].CompareAndSwap(nil, &nodes)
-		}
+		l.reserve(bits.Len32(number))
 	}
 	l.node(number).item = item
 	l.size.Add(1)
 	l.push(&l.full, number)
 }
 
+// reserve makes sure of n segments. A longer list starts with those of the one it replaces.
+func (l *List[T]) reserve(n int) {
+	for {
+		var have [][]node[T]
+		old := l.segments.Load()
+		if old != nil {
+			have = *old
+		}
+		if len(have) >= n {
+			return
+		}
+		l.segments.CompareAndSwap(old, new(append(slices.Clip(have), make([]node[T], 1<<len(have)))))
+	}
+}
+
 func (l *List[T]) node(number uint32) *node[T] {
 	k := bits.Len32(number) - 1
-	return &(*l.segments[k].Load())[number-1<<k]
+	return &(*l.segments.Load())[k][number-1<<k]
 }
 
 func retag(top uint64, number uint32) uint64 { return (top>>32+1)<<32 | uint64(number) }
