@@ -74,6 +74,9 @@ func (q *Queue) Extend(b *Batch, coming int) bool {
 	}
 	n := min(int64(coming), max(room, 0))
 	fills := bits.Len64(uint64(min(n+n/4, max(room, 0))/minChunk)) - 1 // the largest class that they fill, or nearly
+	if n > minChunk && n < min(smallChunk, room/2) {
+		fills = bits.Len64(uint64(n-1) / minChunk) // the least that holds them all
+	}
 	b.Last, b.filled = q.pool.chunk(max(len(b.chunks), fills)), filled
 	b.chunks = append(b.chunks, b.Last)
 	return true

@@ -12,12 +12,13 @@ import (
 const (
 	// A batch's chunks double from minChunk to write.MaxChunk, so that it never
 	// holds much more than twice the room that it uses.
-	minChunk = 8
-	classes  = 9
+	minChunk   = 8
+	classes    = 9
+	smallChunk = 256 // a small one holds fewer writes
 
 	// The spare items of each kind that are kept even if no fence has taken any.
 	alwaysKept = 32
-	largeKept  = 8 // instead, for chunks of 256 writes or more
+	largeKept  = 8 // instead, for chunks that are not small
 )
 
 // spares keeps about as many spare items as recent ticks have used.
@@ -55,6 +56,7 @@ type Pool struct {
 
 	chunks  [classes]spares[write.Chunk]
 	batches spares[Batch]
+	fenced  bool // the fence's
 }
 
 // NewPool returns a pool whose queues refuse writes past limit.
@@ -63,7 +65,7 @@ func NewPool(hook *stall.Hook, limit int) *Pool {
 	p.batches.list.Hook, p.batches.least = hook, alwaysKept
 	for i := range p.chunks {
 		p.chunks[i].list.Hook, p.chunks[i].least = hook, alwaysKept
-		if minChunk<<i >= 256 {
+		if minChunk<<i >= smallChunk {
 			p.chunks[i].least = largeKept
 		}
 	}
@@ -113,5 +115,13 @@ func (p *Pool) Recycle(queues []*Queue) {
 	}
 	for _, q := range queues {
 		q.release()
+	}
+	if !p.fenced { // a first load is often written in other sizes than the ticks after it
+		for i := 0; minChunk<<i < smallChunk; i++ {
+			for range p.chunks[i].list.Len() {
+				p.chunks[i].list.Get()
+			}
+		}
+		p.fenced = true
 	}
 }
