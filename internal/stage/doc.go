@@ -15,4 +15,8 @@
 // B it takes A too: B read the clock before the fence advanced it, so A had
 // finished before the fence looked. A writer stopped halfway has not finished,
 // and a later fence takes its write.
+//
+// A queue starts with one shard, and a writer that finds a large ring full swaps in
+// a wider set. If A finished before B began, B loaded the same set or a later one,
+// and a fence lists the writes of earlier sets first. So A still ranks first.
 package stage

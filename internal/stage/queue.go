@@ -14,7 +14,8 @@ import (
 // time takes from it.
 type Queue struct {
 	pool   *Pool
-	shards []shard
+	shards atomic.Pointer[shardSet]
+	most   int // open shards
 	_      [64]byte
 
 	top     atomic.Pointer[Batch] // submitted, newest first
@@ -22,19 +23,21 @@ type Queue struct {
 	_       [64]byte
 
 	// The taker's.
-	late   []*Batch // seen by a fence that they rank after
-	taken  []*Batch
-	chunks []*write.Chunk
-	limit  uint64
-	drain  func(lo, hi, worker int) // made once, to spare allocations
+	late     []*Batch // seen by a fence that they rank after
+	taken    []*Batch
+	chunks   []*write.Chunk
+	limit    uint64
+	draining []*shard
+	drain    func(lo, hi, worker int) // made once, to spare allocations
 }
 
 // NewQueue returns an empty queue.
 func (p *Pool) NewQueue() *Queue {
-	q := &Queue{pool: p, shards: make([]shard, 8*runtime.GOMAXPROCS(0))}
+	q := &Queue{pool: p, most: 8 * runtime.GOMAXPROCS(0)}
+	q.shards.Store(new(shardSet).widened(1))
 	q.drain = func(lo, hi, _ int) {
 		for i := lo; i < hi; i++ {
-			q.shards[i].drain(p, q.limit)
+			q.draining[i].drain(p, q.limit)
 		}
 	}
 	return q
@@ -67,13 +70,13 @@ func (q *Queue) Take(r parallel.Runner, limit uint64) []*write.Chunk {
 	clear(waiting[len(q.late):])
 	q.batched.Add(-weight)
 
-	if q.limit = limit; q.singles() < 2048 {
-		q.drain(0, len(q.shards), 0)
+	if q.limit, q.draining = limit, q.shards.Load().all; q.singles() < 2048 {
+		q.drain(0, len(q.draining), 0)
 	} else {
-		r.Run(len(q.shards), 1, q.drain)
+		r.Run(len(q.draining), 1, q.drain)
 	}
-	for i := range q.shards {
-		if s := &q.shards[i]; len(s.chunks) > 0 {
+	for _, s := range q.draining {
+		if len(s.chunks) > 0 {
 			q.chunks = append(q.chunks, s.chunks...)
 			clear(s.chunks)
 			s.chunks = s.chunks[:0]

@@ -48,11 +48,13 @@ func (q *Queue) Write(w *write.Write) bool {
 	hook := q.pool.hook
 	rank := 2*q.pool.clock.Load() + 1
 	hook.At(stall.RingOrdered)
-	s := &q.shards[write.Hash(w.ID, 0)>>32*uint64(len(q.shards))>>32]
+	hash := write.Hash(w.ID, 0) >> 32
 	for {
+		set := q.shards.Load()
+		s := &set.open[hash*uint64(len(set.open))>>32]
 		r := s.ring.Load()
 		if r == nil {
-			if !q.replace(s, nil, minRing) {
+			if !q.replace(set, s, nil, minRing) {
 				return false
 			}
 			continue
@@ -67,7 +69,7 @@ func (q *Queue) Write(w *write.Write) bool {
 			if at&^closed-head < size { // not full, so the fence closed it as too large
 				size /= 8
 			}
-			if !q.replace(s, r, 2*size) {
+			if !q.replace(set, s, r, 2*size) {
 				return false
 			}
 			continue
@@ -83,21 +85,24 @@ func (q *Queue) Write(w *write.Write) bool {
 	}
 }
 
-// replace puts a ring of up to size elements in the place of old, unless another
-// writer does so first. It reports false at the limit.
-func (q *Queue) replace(s *shard, old *ring, size uint64) bool {
+// replace puts a ring of up to size elements in the place of old, or a wider set in
+// the place of set, unless another writer does so first. It reports false at the limit.
+func (q *Queue) replace(set *shardSet, s *shard, old *ring, size uint64) bool {
 	room := q.pool.limit - q.singles()
 	if room <= 0 {
 		return false
 	}
+	widen := size > widenAt && len(set.open) < q.most
 	// All shards may be about to do this, and must share the room.
-	size = max(minRing, min(size, 1<<bits.Len64(uint64(room)/uint64(len(q.shards)))>>1))
+	size = max(minRing, min(size, 1<<bits.Len64(uint64(room)/uint64(len(set.open)))>>1))
 	if old != nil {
 		// Closing first keeps the order: nothing enters old after its successor opens.
 		old.tail.Or(closed)
 		q.pool.hook.At(stall.RingClosed)
 	}
-	if s.ring.Load() == old {
+	if widen {
+		q.shards.CompareAndSwap(set, set.widened(min(4*len(set.open), q.most)))
+	} else if s.ring.Load() == old {
 		r := &ring{elements: make([]element, size)}
 		r.older.Store(old)
 		s.ring.CompareAndSwap(old, r)
@@ -107,8 +112,8 @@ func (q *Queue) replace(s *shard, old *ring, size uint64) bool {
 
 // singles returns about how many single writes are waiting.
 func (q *Queue) singles() (n int64) {
-	for i := range q.shards {
-		for r := q.shards[i].ring.Load(); r != nil; r = r.older.Load() {
+	for _, s := range q.shards.Load().all {
+		for r := s.ring.Load(); r != nil; r = r.older.Load() {
 			n += r.waiting()
 		}
 	}

@@ -1,7 +1,9 @@
 package stage
 
 import (
+	"runtime"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/vicinity/vicinity/geom"
@@ -53,8 +55,8 @@ func (f *fixture) take(limit uint64) (ids []uint64) {
 }
 
 func (f *fixture) elements() (n int) {
-	for i := range f.shards {
-		for r := f.shards[i].ring.Load(); r != nil; r = r.older.Load() {
+	for _, s := range f.shards.Load().all {
+		for r := s.ring.Load(); r != nil; r = r.older.Load() {
 			n += len(r.elements)
 		}
 	}
@@ -91,6 +93,34 @@ func TestStoppedWriterCostsOneRing(t *testing.T) {
 	f.singles(1, 1)
 	if n := len(f.take(f.pool.BeginFence())); n != 1 || f.elements() != 2*minRing {
 		t.Errorf("took %d writes, and kept %d elements", n, f.elements())
+	}
+}
+
+func TestWritesKeepTheirOrderWhileTheShardsWiden(t *testing.T) {
+	const writers, each = 8, 2000
+	f := newFixture(t)
+	f.most = 512
+	f.hook.Set(func(stall.Point) { runtime.Gosched() })
+	var all sync.WaitGroup
+	for id := range uint64(writers) {
+		all.Go(func() {
+			for i := range uint64(each) {
+				f.Write(&write.Write{ID: id, Categories: i})
+			}
+		})
+	}
+	all.Wait()
+	var next [writers]uint64
+	for _, c := range f.Take(inline{}, f.pool.BeginFence()) {
+		for i, id := range c.IDs() {
+			if got := c.CategoriesOf(i); got != next[id] {
+				t.Fatalf("ID %d: write %d came in the place of %d", id, got, next[id])
+			}
+			next[id]++
+		}
+	}
+	if open := len(f.shards.Load().open); slices.Min(next[:]) != each || open != f.most {
+		t.Errorf("took %v from %d shards", next, open)
 	}
 }
 
