@@ -18,8 +18,9 @@ type Runner interface {
 // A worker owns its Scratch during a step, and the loop's one caller between steps.
 // The zero Loop runs everything on the caller's goroutine.
 type Loop[Owner, Scratch any] struct {
-	runner  Runner
-	scratch []*Scratch
+	runner   Runner
+	scratch  []*Scratch
+	borrowed bool // the first is, and there is no other
 
 	// A step is a method expression, and body is made once, so running one allocates nothing.
 	owner *Owner
@@ -29,8 +30,27 @@ type Loop[Owner, Scratch any] struct {
 
 // Use sets the runner of the steps that follow. It may be nil.
 func (l *Loop[O, S]) Use(r Runner) {
-	if l.runner = r; len(l.scratch) < l.Workers() {
-		l.scratch = memory.Sized(l.scratch, l.Workers())
+	if l.runner = r; l.scratch == nil {
+		l.scratch = make([]*S, 1) // the others come with the first step that needs them
+	}
+}
+
+// Borrow gives a loop that has no scratch space yet one of the spares.
+func (l *Loop[O, S]) Borrow(from *Spares[S]) {
+	if len(l.scratch) == 1 && l.scratch[0] == nil {
+		l.scratch[0], l.borrowed = from.Get(), true
+	}
+}
+
+// Keep makes borrowed scratch space the loop's own, for work that may enlarge it. A step
+// on several workers does so too.
+func (l *Loop[O, S]) Keep() { l.borrowed = false }
+
+// Return gives back what is borrowed, which must hold no results.
+func (l *Loop[O, S]) Return(to *Spares[S]) {
+	if l.borrowed {
+		to.Put(l.scratch[0])
+		l.scratch[0], l.borrowed = nil, false
 	}
 }
 
@@ -67,6 +87,9 @@ func (l *Loop[O, S]) Each(owner *O, n, least int, step func(o *O, lo, hi int, s 
 	case n <= least || l.Workers() == 1:
 		step(owner, 0, n, l.Scratch(0))
 	default:
+		if l.Keep(); len(l.scratch) < l.Workers() {
+			l.scratch = memory.Sized(l.scratch, l.Workers())
+		}
 		if l.owner, l.step = owner, step; l.body == nil {
 			l.body = func(lo, hi, worker int) { l.step(l.owner, lo, hi, l.Scratch(worker)) }
 		}

@@ -85,10 +85,15 @@ func (t *Tree) apply(r parallel.Runner, chunks write.Chunks, toggle bool) []writ
 		return nil
 	}
 	t.needZ(r, sum.HasZ)
+	first := t.head.Top == 1
 	plan := t.Slots.Resolve(r, t.head, chunks, sum)
 	t.forkHead(r, plan.Overwritten())
 	refusals := t.Slots.Write(t.head, plan, toggle)
 	t.updatePages(r)
+	if t.Slots.ReturnScratch(); first { // a load says nothing of what a tick needs
+		t.Slots.DropLists()
+		t.Pages.DropLists()
+	}
 	return refusals
 }
 

@@ -45,8 +45,16 @@ type worker struct {
 	slots [store.PageLanes]uint32
 }
 
+var spareWorkers parallel.Spares[worker]
+
+// fewWrites is the most that borrowed scratch space is used for.
+const fewWrites = 4096
+
 func (t *Applier) begin(r parallel.Runner, v *store.Version, chunks write.Chunks) *Plan {
 	t.loop.Use(r)
+	if t.loop.Borrow(&spareWorkers); !v.Small() {
+		t.loop.Keep()
+	}
 	t.v, t.plan.chunks = v, memory.Sized(t.plan.chunks, len(chunks))
 	for i, c := range chunks {
 		t.plan.chunks[i] = located{Chunk: c}
@@ -59,6 +67,19 @@ func (t *Applier) end() {
 	clear(t.plan.chunks)
 	t.plan.chunks = memory.Trimmed(t.plan.chunks, t.v.Count)
 	t.Idle()
+}
+
+// ReturnScratch gives back the scratch space of a small tree. Call it after [Applier.Changes].
+func (t *Applier) ReturnScratch() {
+	if t.plan.Writes > fewWrites {
+		t.loop.Keep()
+	}
+	t.loop.Return(&spareWorkers)
+}
+
+// DropLists lets go of the scratch space that adding entries takes.
+func (t *Applier) DropLists() {
+	t.added, t.folding.refs, t.slots, t.outcomes = nil, nil, memory.Arena[uint32]{}, memory.Arena[outcome]{}
 }
 
 // Idle ages the scratch space.

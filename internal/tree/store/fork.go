@@ -14,12 +14,10 @@ type Overwritten struct {
 
 // Forker makes next versions out of old ones.
 type Forker struct {
-	loop     parallel.Loop[Forker, forkScratch]
+	loop     parallel.Loop[Forker, struct{}]
 	src, dst *Version
 	skip     Overwritten
 }
-
-type forkScratch [2 * RunSlots]uint32
 
 // Fork returns the version after src. It reuses dst, an earlier one of the same
 // lineage that nobody reads, by copying only what that has missed. dst may be nil.
@@ -46,7 +44,8 @@ func (f *Forker) Fork(r parallel.Runner, src, dst *Version, skip Overwritten) *V
 	return dst
 }
 
-func (f *Forker) catchUpSlots(lo, hi int, buf *forkScratch) {
+func (f *Forker) catchUpSlots(lo, hi int, _ *struct{}) {
+	var buf [2 * RunSlots]uint32
 	src, dst := f.src, f.dst
 	for span := lo; span < hi; span++ {
 		runs := src.Spans[span].Since(dst.Gen) & src.RunsIn(span)
@@ -109,7 +108,7 @@ func (v *Version) copyBoxes(src *Version, slots []uint32) {
 	}
 }
 
-func (f *Forker) catchUpNodes(lo, hi int, _ *forkScratch) {
+func (f *Forker) catchUpNodes(lo, hi int, _ *struct{}) {
 	src, dst := f.src, f.dst
 	for i := lo; i < hi; i++ {
 		if gen := src.NodeGen[i]; gen > dst.Gen {
@@ -126,7 +125,7 @@ type missed struct {
 }
 
 // catchUpPages starts loading each changed page a few pages before it copies it.
-func (f *Forker) catchUpPages(lo, hi int, _ *forkScratch) {
+func (f *Forker) catchUpPages(lo, hi int, _ *struct{}) {
 	src, dst := f.src, f.dst
 	var ring [4]missed
 	n := 0

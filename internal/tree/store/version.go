@@ -69,6 +69,9 @@ func NewVersion(kernels kernel.Set, shift uint, stamp uint32, n int) *Version {
 	return v
 }
 
+// Small reports whether the tree is too small to be worth scratch space of its own.
+func (v *Version) Small() bool { return len(v.IDs) <= SpanRuns*RunSlots }
+
 func (v *Version) Planes() int { return 1 << v.Shift }
 
 // Need makes room for values that are not zero.

@@ -56,12 +56,15 @@ type worker struct {
 	slots    [store.PageLanes]uint32
 }
 
+var spareWorkers parallel.Spares[worker]
+
 // Build makes the pages and nodes of v, the first version of a lineage, from its
 // slots. Entries may stray by margin before the tree reacts.
 func (t *Keeper) Build(r parallel.Runner, v *store.Version, margin float64) {
 	*t = Keeper{margin: margin}
 	t.begin(r, v)
 	t.rebuildAll()
+	t.returnScratch()
 }
 
 // Update makes the pages and nodes of v agree with its slots again.
@@ -85,10 +88,25 @@ func (t *Keeper) Update(r parallel.Runner, v *store.Version, c store.Changes) {
 	}
 	t.balance()
 	t.changes, t.unplaced, t.next = store.Changes{}, memory.Trimmed(t.unplaced, v.Count), memory.Trimmed(t.next, v.Count)
+	if r != nil { // lone writes are too quick to borrow for each
+		t.returnScratch()
+	}
+}
+
+// DropLists lets go of the scratch space that placing entries takes.
+func (t *Keeper) DropLists() { t.unplaced, t.next = nil, nil }
+
+func (t *Keeper) returnScratch() {
+	if w := t.loop.Scratch(0); len(w.pages)+len(w.nodes)+len(w.freed)+len(w.unplaced)+len(w.reserved) == 0 {
+		t.loop.Return(&spareWorkers)
+	}
 }
 
 func (t *Keeper) begin(r parallel.Runner, v *store.Version) {
 	t.loop.Use(r)
+	if t.loop.Borrow(&spareWorkers); !v.Small() {
+		t.loop.Keep()
+	}
 	if t.v = v; len(t.places) < len(v.IDs) {
 		t.places = memory.Regrown(t.places, len(v.IDs))
 	}
