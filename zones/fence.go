@@ -2,6 +2,7 @@ package zones
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,6 +33,13 @@ type Report struct {
 	Rejected []*WriteError
 }
 
+// fenceReport is a Report without its rejections.
+type fenceReport struct {
+	tick     uint64
+	writes   int
+	duration time.Duration
+}
+
 // fence is the state of an index's fences.
 type fence struct {
 	calls jobrun.Calls[uint64]
@@ -43,10 +51,11 @@ type fence struct {
 	queues      []*stage.Queue
 	steps       layerSteps
 
-	mu      sync.Mutex // guards the rest; never held during other work
-	reports [reportsKept]Report
-	made    uint64 // reports so far
-	totals  Stats
+	mu       sync.Mutex // guards the rest; never held during other work
+	reports  [reportsKept]fenceReport
+	rejected map[uint64][]*WriteError // by place in reports; most have none
+	made     uint64                   // reports so far
+	totals   Stats
 }
 
 func (f *fence) init(x *Index) {
@@ -192,13 +201,23 @@ func (f *fence) file(r Report) {
 	f.totals.Writes += uint64(r.Writes)
 	f.totals.Rejected += uint64(len(r.Rejected))
 	f.totals.LastFence = r.Duration
-	if last := &f.reports[(f.made-1)%reportsKept]; f.made > 0 && last.Tick == r.Tick {
-		last.Writes, last.Duration = last.Writes+r.Writes, last.Duration+r.Duration
-		last.Rejected = append(last.Rejected[max(0, len(last.Rejected)-rejectionsKept):], r.Rejected...)
+	at := (f.made - 1) % reportsKept
+	if last := f.reports[at]; f.made > 0 && last.tick == r.Tick {
+		earlier := f.rejected[at]
+		r.Writes, r.Duration = last.writes+r.Writes, last.duration+r.Duration
+		r.Rejected = append(earlier[max(0, len(earlier)-rejectionsKept):], r.Rejected...)
+	} else {
+		at = f.made % reportsKept
+		f.made++
+	}
+	if f.reports[at] = (fenceReport{r.Tick, r.Writes, r.Duration}); len(r.Rejected) == 0 {
+		delete(f.rejected, at)
 		return
 	}
-	f.reports[f.made%reportsKept] = r
-	f.made++
+	if f.rejected == nil {
+		f.rejected = make(map[uint64][]*WriteError)
+	}
+	f.rejected[at] = r.Rejected
 }
 
 // Report returns the report of a tick, if it is among the last 64 that were fenced.
@@ -207,9 +226,9 @@ func (x *Index) Report(tick uint64) (Report, bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for age := range min(f.made, reportsKept) {
-		if r := f.reports[(f.made-1-age)%reportsKept]; r.Tick == tick {
-			r.Rejected = r.Rejected[:len(r.Rejected):len(r.Rejected)]
-			return r, true
+		at := (f.made - 1 - age) % reportsKept
+		if r := f.reports[at]; r.tick == tick {
+			return Report{Tick: tick, Writes: r.writes, Duration: r.duration, Rejected: slices.Clip(f.rejected[at])}, true
 		}
 	}
 	return Report{}, false

@@ -217,6 +217,6 @@ func (x *Index) switchOver(tick uint64, layers []*Layer, loaded []loadedLayer) {
 func (f *fence) forgetReports() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	clear(f.reports[:])
+	clear(f.rejected)
 	f.made = 0
 }
