@@ -54,11 +54,22 @@ func finite(v geom.Vec) geom.Vec {
 func finiteBox(b geom.Box) geom.Box { return geom.Box{Min: finite(b.Min), Max: finite(b.Max)} }
 
 // boxIndex is an index of regions' bounds, by slot, with a tree for each projection.
+// The first few regions are in a list instead, since the least tree takes 16 KiB.
 type boxIndex struct {
-	kernels kernel.Set
-	trees   [projections]*tree.Tree
-	views   [projections]store.View
-	staged  [projections]chunkList
+	kernels  kernel.Set
+	trees    [projections]*tree.Tree
+	views    [projections]store.View
+	staged   [projections]chunkList
+	few      []listedBox
+	hasTrees bool // and few stays empty
+}
+
+const listedMost = 8
+
+type listedBox struct {
+	box  geom.Box
+	slot uint32
+	onto projection
 }
 
 // chunkList is a list of writes whose buffers are used again.
@@ -81,8 +92,41 @@ func (c *chunkList) add(op write.Op, slot uint32, b *geom.Box, categories uint64
 func (x *boxIndex) put(slot uint32, bounds geom.Box, categories uint64) projection {
 	p := projectionOf(&bounds)
 	bounds = finiteBox(p.apply(bounds))
+	if !x.hasTrees {
+		// Only swept regions have categories, and the sweeper searches the trees itself.
+		if x.remove(p, slot); categories == 0 && len(x.few) < listedMost {
+			x.few = append(x.few, listedBox{bounds, slot, p})
+			return p
+		}
+		for _, b := range x.few {
+			x.staged[b.onto].add(write.OpPut, b.slot, &b.box, 0)
+		}
+		x.few, x.hasTrees = nil, true
+	}
 	x.staged[p].add(write.OpPut, slot, &bounds, categories)
 	return p
+}
+
+// remove stages the removal of what put has put.
+func (x *boxIndex) remove(p projection, slot uint32) {
+	if x.hasTrees {
+		x.staged[p].add(write.OpRemove, slot, &geom.Box{}, 0)
+	} else if i := x.listed(p, slot); i >= 0 {
+		x.few = slices.Delete(x.few, i, i+1)
+	}
+}
+
+func (x *boxIndex) listed(p projection, slot uint32) int {
+	return slices.IndexFunc(x.few, func(b listedBox) bool { return b.slot == slot && b.onto == p })
+}
+
+// get returns a region's projected bounds.
+func (x *boxIndex) get(p projection, slot uint32) geom.Box {
+	if !x.hasTrees {
+		return x.few[x.listed(p, slot)].box
+	}
+	r, _ := x.views[p].Get(uint64(slot))
+	return r.Box
 }
 
 // apply shows what has been staged. runner may be nil.
@@ -103,12 +147,17 @@ func (x *boxIndex) apply(runner parallel.Runner) {
 }
 
 // near calls visit with the slots of the regions whose bounds touch b.
-func (x *boxIndex) near(scan *query.Scan, b geom.Box, f store.Filter, visit func(slot uint32)) {
+func (x *boxIndex) near(scan *query.Scan, b geom.Box, visit func(slot uint32)) {
+	for i := range x.few {
+		if l := &x.few[i]; l.box.Overlaps(l.onto.apply(b)) {
+			visit(l.slot)
+		}
+	}
 	for p := range projections {
 		if x.views[p].Len() == 0 {
 			continue
 		}
-		scan.SetBox(p.apply(b), f)
+		scan.SetBox(p.apply(b), store.Filter{})
 		for scan.Start(&x.views[p]); scan.Next(); {
 			for lane := range store.Lanes(&scan.Lanes) {
 				visit(uint32(scan.IDs[lane]))

@@ -18,7 +18,7 @@ type differ struct {
 	seed       uint64
 	// By hash: where in the old list an ID may be. Each use checks that, so it
 	// is never cleared.
-	hints [1 << hintBits]uint8
+	hints *[1 << hintBits]uint8
 }
 
 const (
@@ -57,7 +57,7 @@ func bit(b bool) int {
 // sieve compares a short old list with no branch for each ID, since who came
 // and who went follows no pattern.
 func (d *differ) sieve(old, now []uint64) {
-	hints, seed := &d.hints, d.seed
+	hints, seed := d.hints, d.seed
 	hint := func(id uint64) *uint8 { return &hints[id*seed>>(64-hintBits)] }
 	for i, id := range old {
 		*hint(id) = uint8(i)

@@ -7,8 +7,6 @@ import (
 	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/parallel"
 	"github.com/vicinity/vicinity/internal/tree/query"
-	"github.com/vicinity/vicinity/internal/tree/store"
-	"github.com/vicinity/vicinity/internal/write"
 )
 
 // reorderAfter is how many times each region may move, on average, before the
@@ -57,7 +55,7 @@ func (l *locator) stage(slot uint32, r *region) {
 		where = 1 + l.put(slot, b, sweptCategories(&r.def))
 	}
 	if old := l.where[slot]; old != 0 && old != where {
-		l.staged[old-1].add(write.OpRemove, slot, &geom.Box{}, 0)
+		l.remove(old-1, slot)
 	}
 	if l.changes++; l.where[slot] != where {
 		l.changes += 8 * reorderAfter // a newcomer is last in the order, far from its neighbours
@@ -84,14 +82,14 @@ func (l *locator) commit(runner parallel.Runner) {
 func (l *locator) reorder() {
 	l.order, l.changes = l.order[:0], 0
 	var scan query.Scan
-	l.near(&scan, everywhere(), store.Filter{}, func(slot uint32) { l.order = append(l.order, slot) })
+	l.near(&scan, everywhere(), func(slot uint32) { l.order = append(l.order, slot) })
 
 	var buf [31]float64
 	sides := buf[:min(len(buf), len(l.order))]
 	for i := range sides {
 		slot := l.order[i*(len(l.order)/len(sides))]
-		r, _ := l.views[l.where[slot]-1].Get(uint64(slot))
-		sides[i] = max(r.Box.Max.X-r.Box.Min.X, r.Box.Max.Y-r.Box.Min.Y)
+		b := l.get(l.where[slot]-1, slot)
+		sides[i] = max(b.Max.X-b.Min.X, b.Max.Y-b.Min.Y)
 	}
 	slices.Sort(sides)
 	if len(sides) > 0 {

@@ -3,12 +3,9 @@ package trigger
 import (
 	"slices"
 
-	"github.com/puzpuzpuz/xsync/v3"
-
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/tree/query"
-	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -57,7 +54,7 @@ func (rs *Regions) ByKey(dst []Handle, key uint64) []Handle {
 }
 
 // buildIndex trades the read lock for the write lock, calls build, and trades back.
-func (rs *Regions) buildIndex(token *xsync.RToken, build func()) *xsync.RToken {
+func (rs *Regions) buildIndex(token readToken, build func()) readToken {
 	rs.mu.RUnlock(token)
 	rs.mu.Lock()
 	build()
@@ -109,12 +106,12 @@ func locate[T ~uint64](rs *Regions, dst []T, box geom.Box, e *zones.Entry, keys 
 		}
 	}
 	var scan query.Scan
-	rs.table.locator.near(&scan, box, store.Filter{}, func(i uint32) {
+	rs.table.locator.near(&scan, box, func(i uint32) {
 		if !g.slots[i].pending {
 			try(i)
 		}
 	})
-	g.edits.near(&scan, box, store.Filter{}, try)
+	g.edits.near(&scan, box, try)
 	for _, i := range g.unindexed {
 		try(i)
 	}

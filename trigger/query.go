@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/vicinity/vicinity/internal/eval"
+	"github.com/vicinity/vicinity/internal/parallel"
 	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -21,12 +22,53 @@ type visitWorker struct {
 	queries, staticQueries int
 	largest                int // number of occupants
 
-	probes [3]probe // of the present region and the next two
+	space  *visitSpace
 	found  []uint64 // the present region's new occupants, layer after layer
 	near   []uint64 // what is in its exit margin, in one layer
 	lists  []list
 	passed []zones.Hit
 	differ
+}
+
+// visitSpace is the bulk of a worker's scratch space. A set of few regions borrows it
+// for each evaluation.
+type visitSpace struct {
+	probes      [3]probe // of the present region and the next two
+	hints       [1 << hintBits]uint8
+	found, came []uint64 // for a worker that has none
+}
+
+var spareSpaces parallel.Spares[visitSpace]
+
+const (
+	borrowingMost = 256  // regions
+	lentMost      = 4096 // IDs in those lists; a worker keeps longer ones
+)
+
+func (w *visitWorker) borrow() {
+	if w.space != nil {
+		return
+	}
+	s := spareSpaces.Get()
+	if w.space, w.hints = s, &s.hints; w.found == nil {
+		w.found, w.came, s.found, s.came = s.found, s.came, nil, nil
+	}
+}
+
+// rest ends the worker's part in an evaluation.
+func (w *visitWorker) rest() {
+	if w.space == nil {
+		return
+	}
+	clear(w.space.probes[:]) // they would keep old versions alive
+	if len(w.v.table.regions) > borrowingMost {
+		return
+	}
+	if s := w.space; cap(w.found)+cap(w.came) <= lentMost {
+		s.found, s.came, w.found, w.came = w.found, w.came, nil, nil
+	}
+	spareSpaces.Put(w.space)
+	w.space, w.hints = nil, nil
 }
 
 // eventsPerBuffer is where a worker starts another buffer. Growing one for a
@@ -41,7 +83,9 @@ type list struct {
 }
 
 func (w *visitWorker) reset() {
-	w.probes = [len(w.probes)]probe{} // they would keep old versions alive
+	if w.v.serial == 2 { // all who were inside entered at the first, which says nothing of the usual need
+		w.changes = nil
+	}
 	if need := w.largest + len(w.changes) + 1024; eval.Oversized(cap(w.found)+cap(w.near)+cap(w.went)+cap(w.passed), need) {
 		w.found, w.near, w.passed, w.came, w.went, w.table = nil, nil, nil, nil, nil, nil
 	}

@@ -3,8 +3,6 @@ package trigger
 import (
 	"sync"
 
-	"github.com/puzpuzpuz/xsync/v3"
-
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/zones"
@@ -20,7 +18,7 @@ type Regions struct {
 	// mu guards registry and stats. An evaluation also holds it while it changes a
 	// region's definition or place, so either lock is enough for reading those. It
 	// is taken after running.
-	mu       *xsync.RBMutex
+	mu       lookupLock
 	registry registry
 	stats    RegionStats
 
@@ -33,7 +31,7 @@ type Regions struct {
 
 // NewRegions returns an empty set of regions over index.
 func NewRegions(index *zones.Index) *Regions {
-	rs := &Regions{mu: xsync.NewRBMutex()}
+	rs := new(Regions)
 	rs.base.Init(index, "trigger.Regions", rs.evaluate)
 	rs.table.locator.kernels = rs.base.Hub.Kernels
 	rs.follower.init(rs.base.Hub, &rs.table)

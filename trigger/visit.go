@@ -56,6 +56,7 @@ func (v *visitor) run(withEnding bool) error {
 	v.slots = t.locator.appendInOrder(eval.Reuse(v.slots, t.interest.dynamic+t.interest.static), v.visited)
 	err := v.pool.Guard(len(v.slots), 8, (*visitWorker).visitRange, (*visitWorker).fail)
 	for w := range v.pool.All {
+		w.rest()
 		t.occupants += int(w.kinds[Enter]) - int(w.kinds[Leave])
 		for _, slot := range w.failed {
 			t.schedule.giveBack(slot, t.regions[slot], v.tick)
@@ -89,7 +90,8 @@ type probe struct {
 // the cache what its last step asked for.
 func (w *visitWorker) visitRange(items *eval.Items) {
 	v, slots := w.v, w.v.slots[items.Next:items.End]
-	probe := func(i int) *probe { return &w.probes[i%len(w.probes)] }
+	w.borrow()
+	probe := func(i int) *probe { return &w.space.probes[i%len(w.space.probes)] }
 	for i := -3; i < len(slots); i++ {
 		if i+3 < len(slots) {
 			kernel.Prefetch(v.hub.Kernels, v.table.regions[slots[i+3]])

@@ -139,13 +139,13 @@ func (w *watchWorker) mark(c *query.Change, hit zones.Hit) {
 	both := c.Old.Box.Union(c.New.Box)
 	short := c.Was && c.Is && longest(both) <= t.locator.reach
 	if short {
-		t.locator.near(&w.scan, both, store.Filter{}, list)
+		t.locator.near(&w.scan, both, list)
 	}
 	if !short && c.Was {
-		t.locator.near(&w.scan, c.Old.Box, store.Filter{}, list)
+		t.locator.near(&w.scan, c.Old.Box, list)
 	}
 	if !short && c.Is {
-		t.locator.near(&w.scan, c.New.Box, store.Filter{}, list)
+		t.locator.near(&w.scan, c.New.Box, list)
 	}
 	if len(w.near) > crowd && w.crowdBudget.Add(-int64(len(w.near))) < 0 {
 		return

@@ -6,7 +6,6 @@ import (
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/tree/query"
-	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -23,7 +22,7 @@ func TestALookupTestsFewEditedRegions(t *testing.T) {
 		at := geom.Point(geom.Vec{X: x})
 		found, err := rs.At(nil, at)
 		tested := len(rs.registry.unindexed)
-		rs.registry.edits.near(new(query.Scan), at, store.Filter{}, func(uint32) { tested++ })
+		rs.registry.edits.near(new(query.Scan), at, func(uint32) { tested++ })
 		if err != nil || len(found) != 1 || tested > 10 {
 			t.Fatalf("%d found of %d tested: %v", len(found), tested, err)
 		}
