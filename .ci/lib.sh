@@ -8,6 +8,23 @@ export GOWORK=off
 {
 	module=$(go list -m)
 	unoptimized='-N -l -dwarf=false' # compiler flags for code whose speed does not matter
+	# The tests that compare the kernels' answers with known ones, in packages where
+	# most tests are about something else.
+	answer_tests='Twin|BruteForce|HardInputs|Exact|AtTheEnds|AtTheLimit|Format|^TestHistories$'
+}
+
+# Compiling is most of the cost, so every step uses the same flags and shares its
+# builds. The two largest dependencies are not optimized. Vet has a step of its
+# own, so go test need not repeat it for each platform and tag.
+GOFLAGS="$(go env GOFLAGS) -vet=off -gcflags=all=-dwarf=false"
+GOFLAGS+=" '-gcflags=github.com/nats-io/nats-server/...=$unoptimized' '-gcflags=github.com/chromedp/...=$unoptimized'"
+export GOFLAGS
+
+# install_quickly PACKAGE@VERSION optimizes only the standard library, which is
+# already built, and the code in which the linter spends its time.
+install_quickly() {
+	GOGC=off GOMEMLIMIT=1GiB go install -ldflags='-s -w' -gcflags="all=$unoptimized" \
+		-gcflags={std,golang.org/x/tools/go/...,honnef.co/go/tools/go/...}=-dwarf=false "$1"
 }
 
 scratch=$(mktemp -d)
@@ -30,7 +47,7 @@ need_tool() {
 	built=$(go version -m ".ci/bin/${1##*/}" 2>/dev/null) || true
 	# A tool built by an older Go cannot read a newer one's packages.
 	if [[ $built != *$'\t'"$2"$'\t'* || $built != *": $(go env GOVERSION)"$'\n'* ]]; then
-		GOBIN=$PWD/.ci/bin go install -ldflags='-s -w' "$1@$2"
+		GOBIN=$PWD/.ci/bin install_quickly "$1@$2"
 	fi
 }
 

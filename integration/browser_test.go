@@ -1,3 +1,8 @@
+// The race detector would have chromedp compiled a second time, for no code of ours
+// that the inspect package does not test under it.
+
+//go:build !race
+
 package integration
 
 import (
