@@ -142,8 +142,17 @@ func (t *Keeper) noteShape(st *pageState, sides *[3]float64) {
 	}
 	axis := store.Widest(sides)
 	long := sides[axis]
-	if long > stripGrowth*float64(st.shape[axis]) && slices.ContainsFunc(sides[:], func(s float64) bool { return s > 0 && long > stripRatio*s }) {
-		t.nodeState[st.node].miscut.Store(true)
+	if !(long > stripGrowth*float64(st.shape[axis])) {
+		return
+	}
+	domain := t.domainAt(st.link)
+	for other, side := range sides {
+		if side == 0 { // entries in a line are well cut, unless other domains share the line
+			side = -(domain[other/2][other%2] + domain[other/2][other%2+2])
+		}
+		if long > stripRatio*side {
+			t.nodeState[st.node].miscut.Store(true)
+		}
 	}
 }
 

@@ -173,14 +173,18 @@ func TestBoxesThatShrinkLeaveNoMark(t *testing.T) {
 	}
 }
 
-// The bound is not absolute: about one seed in forty, of which 14 is the first, reaches three
-// to six times. In most, a crowd has formed within the tolerance of sparse leaves beside it.
 func TestNoHistoryTriplesAQuery(t *testing.T) {
-	seeds := uint64(12)
-	if testing.Short() {
-		seeds = 1
+	seeds := []uint64{
+		14, 107, 182, // a crowd gathers beside sparse pages
+		48,  // a few leave a pile, along one axis
+		111, // most line up, and a few stay out
+		9,   // large entries shrink in pages with outliers
+		0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 11,
 	}
-	for seed := range seeds {
+	if testing.Short() {
+		seeds = seeds[:1]
+	}
+	for _, seed := range seeds {
 		w := newWorld(seed, 12_000, []geom.Vec{flat, flat, solid}[seed%3], unchanged)
 		var story string
 		for range 8 {

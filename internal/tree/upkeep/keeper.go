@@ -38,6 +38,7 @@ type Keeper struct {
 	next     []int32  // by unplaced entry: 1 + the next one bound for the same page
 	routed   int      // unplaced entries so far
 	full     []int32  // pages whose arrivals do not fit
+	split    []int32  // pages that were built in their place
 	plan     plan
 }
 
@@ -86,7 +87,9 @@ func (t *Keeper) Update(r parallel.Runner, v *store.Version, c store.Changes) {
 	} else if len(t.unplaced) > 0 {
 		t.placeAll(c.Dense)
 	}
-	t.balance()
+	if t.balance(); len(t.split) > 0 {
+		t.clearCrowds()
+	}
 	t.changes, t.unplaced, t.next = store.Changes{}, memory.Trimmed(t.unplaced, v.Count), memory.Trimmed(t.next, v.Count)
 	if r != nil { // lone writes are too quick to borrow for each
 		t.returnScratch()

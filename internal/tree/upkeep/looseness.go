@@ -32,7 +32,7 @@ const (
 )
 
 // calibrate sets a fresh page's tolerances from its median leaf.
-func (t *Keeper) calibrate(index int32, bounds *[2]kernel.Quad, centres float64) {
+func (t *Keeper) calibrate(index int32, bounds *[2]kernel.Quad, centres *[kernel.Lanes]float64) {
 	v, st := t.v, &t.pageState[index]
 	var buf [kernel.Lanes]float32
 	st.long = longAxes(v, index)
@@ -48,7 +48,7 @@ func (t *Keeper) calibrate(index int32, bounds *[2]kernel.Quad, centres float64)
 	st.fresh = cost(extents, st.ceil)
 	allowed := st.fresh * (looseLeast + draw*(looseMost-looseLeast))
 	st.limit, st.extraCost, st.repackCost = st.fresh+max(allowed, 4*margin*float32(len(extents))), 0, allowed*repackTicks
-	if st.scatter.calibrate(v, index, centres, margin); st.scatter.watched {
+	if st.scatter.calibrate(v, index, centres, st.ceil, margin); st.scatter.watched {
 		st.repackCost = 0 // the limit is already wide, being a share of the entries' own size
 	}
 	if st.hasStrays {

@@ -56,10 +56,10 @@ func (t *Keeper) fill(w *worker, index int32, points []point) {
 	}
 	w.tiler.arrange(v.Kernels, points, leaves)
 	t.noteShape(st, &w.tiler.sides)
-	var centres float64
+	var centres [kernel.Lanes]float64
 	for leaf := range leaves {
 		tile := points[tileStart(leaf, leaves, n):tileStart(leaf+1, leaves, n)]
-		centres += centreSize(v.Kernels, tile)
+		centres[leaf] = centreSize(v.Kernels, tile)
 		for i := range tile {
 			lane := uint8(leaf<<4 | i)
 			p.Slots[lane], p.IDs[lane] = tile[i].Slot, tile[i].ID
@@ -72,7 +72,7 @@ func (t *Keeper) fill(w *worker, index int32, points []point) {
 	v.NotePage(index, store.AllLeaves, store.AllLeaves)
 	t.retag(w, index)
 	bounds := v.PageBounds(index)
-	t.calibrate(index, &bounds, centres)
+	t.calibrate(index, &bounds, &centres)
 	t.updateParent(w, index, &bounds)
 	for lane := range store.Lanes(&p.Used) {
 		t.places[p.Slots[lane]] = store.PlaceOf(index, lane)

@@ -76,7 +76,25 @@ func spreadAxis(items []item) int {
 	if side == [3]float64{} { // the sample saw only a pile, and there may be more
 		side = sampleSides(items, 1)
 	}
-	return store.Widest(&side)
+	// Where most lie on a line, a plane along it would leave halves that overlap.
+	axis := store.Widest(&side)
+	if least := side[axis] / 256; middleSide(items, axis) < least/16 {
+		middle := [3]float64{middleSide(items, 0), middleSide(items, 1), middleSide(items, 2)}
+		if along := store.Widest(&middle); middle[along] > least {
+			return along
+		}
+	}
+	return axis
+}
+
+// middleSide is sampleSides for one axis and the middle third of the items.
+func middleSide(items []item, axis int) float64 {
+	var sample [12]float64
+	for i := range sample {
+		sample[i] = items[i*len(items)/len(sample)].centre[axis]
+	}
+	slices.Sort(sample[:])
+	return sample[7]/2 - sample[4]/2
 }
 
 func sampleSides(items []item, step int) (side [3]float64) {

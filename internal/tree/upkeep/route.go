@@ -37,7 +37,10 @@ func (t *Keeper) placeAll(dense bool) {
 			t.plan.add(at)
 		}
 	}
-	t.rebuild()
+	if len(t.plan.subtrees) > 0 {
+		t.rebuild()
+		t.split = append(t.split, t.plan.pages...)
+	}
 }
 
 // bottom reports whether a node has only pages below it, and a node above it.

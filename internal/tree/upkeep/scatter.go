@@ -22,6 +22,7 @@ const (
 // scatter is how far apart the entries of each of a page's leaves lie.
 type scatter struct {
 	watched bool
+	leaves  uint16  // that count
 	fresh   float64 // the leaves' size when it was packed
 	limit   float64
 	gaps    [kernel.Lanes]float32
@@ -39,31 +40,48 @@ func centreSize(kernels kernel.Set, points []point) float64 {
 	return squared(most[0] - least[0] + (most[1] - least[1]) + (most[2] - least[2]))
 }
 
-// calibrate starts afresh for a packed page, given the sum of its leaves' centreSize.
-func (s *scatter) calibrate(v *store.Version, index int32, centres float64, margin float32) {
-	size := leafSize(v, index)
+// calibrate starts afresh for a packed page, given each leaf's centreSize. Leaves whose
+// centres spread beyond ceil may hide the others, which are then watched alone.
+func (s *scatter) calibrate(v *store.Version, index int32, centres *[kernel.Lanes]float64, ceil, margin float32) {
+	var near uint16
+	var all, nearOnly float64
+	for leaf, size := range centres {
+		if all += size; size <= squared(ceil) {
+			near, nearOnly = near|1<<leaf, nearOnly+size
+		}
+	}
+	if !s.watch(v, index, store.AllLeaves, all, margin) && near != store.AllLeaves {
+		s.watch(v, index, near, nearOnly, margin)
+	}
+}
+
+// watch starts to watch some leaves, if they hold large entries.
+func (s *scatter) watch(v *store.Version, index int32, leaves uint16, centres float64, margin float32) bool {
+	s.leaves = leaves
+	size := s.leafSize(v, index)
 	if s.watched = !(size <= largeRatio*centres); s.watched {
-		centres = math.Max(centres, s.measure(v, index, store.AllLeaves)) // rounding can make the gaps larger
+		centres = math.Max(centres, s.measure(v, index, leaves)) // rounding can make the gaps larger
 		s.watched = !(size <= largeRatio*centres)
 		s.fresh, s.limit = size, scatterRatio*(centres+kernel.Lanes*squared(4*margin))
 	}
+	return s.watched
 }
 
 // exceeded reports whether a watched page is due to be packed, now that some
 // leaves have changed.
 func (s *scatter) exceeded(v *store.Version, index int32, changed uint16) bool {
 	gaps := s.measure(v, index, changed)
-	size, grown := leafSize(v, index), 0.0
+	size, grown := s.leafSize(v, index), 0.0
 	if size > s.fresh { // that much of the gaps shows in the bounds, and assess may put up with it
 		grown = math.Sqrt(size) - math.Sqrt(s.fresh)
 	}
 	return math.Sqrt(gaps)-grown > math.Sqrt(s.limit) || size < smallRatio*gaps
 }
 
-func leafSize(v *store.Version, index int32) (size float64) {
-	var buf [kernel.Lanes]float32
-	for _, e := range extents(v, buf[:0], index, 0) {
-		size += squared(e)
+func (s *scatter) leafSize(v *store.Version, index int32) (size float64) {
+	for leaf := range store.Bits(s.leaves & store.LeavesOf(&v.Pages[index].Used)) {
+		sides := leafSides(v, index, leaf)
+		size += squared(sides[0] + sides[1] + sides[2])
 	}
 	return size
 }
@@ -71,14 +89,14 @@ func leafSize(v *store.Version, index int32) (size float64) {
 // measure brings some leaves' gaps up to date, and returns the size of all.
 func (s *scatter) measure(v *store.Version, index int32, changed uint16) (size float64) {
 	used := &v.Pages[index].Used
-	for leaf := range store.Bits(changed) {
+	for leaf := range store.Bits(changed & s.leaves) {
 		s.gaps[leaf] = 0
 		for plane := range v.Planes() {
 			s.gaps[leaf] += gap(v.Kernels, &v.Block(index, plane).Leaves[leaf], used.Leaf(leaf))
 		}
 	}
-	for _, g := range s.gaps {
-		size += squared(g)
+	for leaf := range store.Bits(s.leaves) {
+		size += squared(s.gaps[leaf])
 	}
 	return size
 }
