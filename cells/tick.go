@@ -36,7 +36,7 @@ func (c *Cell) Receive(ctx context.Context) (tick uint64, err error) {
 	stores := c.views.Begin()
 	access := deps.Access{Writes: append([]*deps.Resource{&c.resource, c.viewsResource}, stores...)}
 	// A fence that is still to run must not take this tick's arrivals for the last.
-	access.Reads, access.Name = []*deps.Resource{c.index.Resource()}, "cells.Receive"
+	access.Reads, access.Name = []*deps.Resource{c.index.Resource()}, cut.Of(c.index).JobName("cells.Receive")
 	if err := deps.Go(cut.Of(c.index).Sched, access, func() error { return c.begin(tick) }).Wait(); err != nil {
 		return 0, err
 	}
@@ -95,7 +95,7 @@ func (c *Cell) Send(after ...jobs.Handle) error {
 	access := deps.Access{
 		Reads:   append([]*deps.Resource{c.index.Resource()}, c.views.Begin()...),
 		Writes:  []*deps.Resource{&c.resource, c.viewsResource},
-		Options: jobs.Options{Name: "cells.Send"},
+		Options: jobs.Options{Name: cut.Of(c.index).JobName("cells.Send")},
 	}
 	return deps.Go(cut.Of(c.index).Sched, access, func() error { c.end(tick); return nil }).Wait()
 }

@@ -29,7 +29,7 @@ type tour struct {
 }
 
 func (t *tour) init(hub *cut.Hub) {
-	t.hub, t.runner, t.body = hub, jobrun.NewRunner(hub.Sched, "fov.views"), t.locate
+	t.hub, t.runner, t.body = hub, jobrun.NewRunner(hub.Sched, hub.JobName("fov.views")), t.locate
 }
 
 // plan finds the entries that the observers follow, and the order.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/jobs"
 )
 
@@ -16,6 +17,8 @@ const (
 	checkEvery   = 200 * time.Millisecond
 	longest      = 4 * time.Second
 	fencesWanted = 3
+
+	mostRecorded = 1 << 16 // spans
 )
 
 // recorder records the scheduler's jobs, but only while a request waits for them.
@@ -65,7 +68,11 @@ func (rec *recorder) record(ctx context.Context, t *sharedRecording) {
 		close(t.done)
 	}()
 	// Each loop of a tick is some spans for each worker.
-	recording := rec.sched.Record(min(max(512*rec.sched.Workers(), 4096), 1<<16))
+	name, spans := cut.Of(rec.world.Index).Name, min(max(512*rec.sched.Workers(), 4096), mostRecorded)
+	if name != "" { // it probably shares the scheduler
+		spans = mostRecorded
+	}
+	recording := rec.sched.Record(spans)
 	defer recording.Stop()
 	before := rec.world.Index.Stats().Fences
 	timer := time.NewTicker(checkEvery)
@@ -79,7 +86,7 @@ func (rec *recorder) record(ctx context.Context, t *sharedRecording) {
 		if stats := rec.world.Stats(); stats.Index.Fences-before > fencesWanted || waited >= longest {
 			// Stopped first: copying the spans takes a lock that recorded jobs need.
 			recording.Stop()
-			t.result = summarize(recording.Spans())
+			t.result = summarize(ownSpans(recording.Spans(), name))
 			t.result.Stats = stats
 			return
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/jobs"
 )
 
@@ -28,8 +29,8 @@ const (
 	phases
 )
 
-func phaseOf(job string) phase {
-	switch job {
+func phaseOf(name string) phase {
+	switch job, _ := cut.SplitJobName(name); job {
 	case "trigger.Volumes.Sync", "trigger.volumes":
 		return phaseVolumes
 	case fenceJob, "zones.apply":
@@ -42,6 +43,20 @@ func phaseOf(job string) phase {
 		return phaseViews
 	}
 	return phaseHost
+}
+
+// ownSpans leaves out the library's jobs for indexes with another name.
+func ownSpans(spans []jobs.Span, index string) []jobs.Span {
+	return slices.DeleteFunc(spans, func(s jobs.Span) bool {
+		job, owner := cut.SplitJobName(s.Name)
+		pkg, _, dotted := strings.Cut(job, ".")
+		return owner != index && dotted && slices.Contains([]string{"zones", "trigger", "fov", "cells"}, pkg)
+	})
+}
+
+func isFence(name string) bool {
+	job, _ := cut.SplitJobName(name)
+	return job == fenceJob
 }
 
 // ticks is the answer to ticks.json: what one recording saw. Times are milliseconds.
@@ -94,28 +109,28 @@ func summarize(spans []jobs.Span) *ticks {
 // each. The host does not say where its ticks begin, so that is taken to be the
 // longest pause between one fence's last evaluation and the next fence.
 func split(spans []jobs.Span) (all [][]jobs.Span) {
-	var begin, cut int // of the tick so far, and of the next if a fence came now
+	var begin, next int // of the tick so far, and of the next if a fence came now
 	var fenced, evaluated bool
 	var idleSince time.Time
 	var pause time.Duration
 	for i, s := range spans {
-		if gap := s.Start.Sub(idleSince); cut <= begin || gap > pause {
-			cut, pause = i, gap
+		if gap := s.Start.Sub(idleSince); next <= begin || gap > pause {
+			next, pause = i, gap
 		}
 		if s.End.After(idleSince) {
 			idleSince = s.End
 		}
-		if s.Name == fenceJob {
+		if isFence(s.Name) {
 			if fenced {
-				all = append(all, spans[begin:cut])
+				all = append(all, spans[begin:next])
 			}
 			if evaluated { // else this is the first tick, or all there is of it
-				begin = cut
+				begin = next
 			}
 			fenced = true
 		}
-		if s.Name == fenceJob || phaseOf(s.Name) >= phaseRegions {
-			cut, evaluated = begin, true // no tick ends before this
+		if isFence(s.Name) || phaseOf(s.Name) >= phaseRegions {
+			next, evaluated = begin, true // no tick ends before this
 		}
 	}
 	if fenced {

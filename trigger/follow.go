@@ -23,7 +23,7 @@ type follower struct {
 }
 
 func (f *follower) init(hub *cut.Hub, t *table) {
-	f.hub, f.table, f.runner, f.body = hub, t, jobrun.NewRunner(hub.Sched, "trigger.regions"), f.moveRange
+	f.hub, f.table, f.runner, f.body = hub, t, jobrun.NewRunner(hub.Sched, hub.JobName("trigger.regions")), f.moveRange
 }
 
 // run moves those that are due, and brings the locator up to date. Swept ones

@@ -55,7 +55,7 @@ type pairPart struct {
 type pairDiffWorker struct{ *pairDiffer }
 
 func (d *pairDiffer) init(hub *cut.Hub, searcher *pairSearcher) {
-	d.searcher, d.runner = searcher, jobrun.NewRunner(hub.Sched, "trigger.pairs")
+	d.searcher, d.runner = searcher, jobrun.NewRunner(hub.Sched, hub.JobName("trigger.pairs"))
 	d.pool.Init(hub, "trigger.pairs", func(w *pairDiffWorker) { w.pairDiffer = d })
 }
 

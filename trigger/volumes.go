@@ -101,7 +101,7 @@ func NewVolumes(index *zones.Index, layer zones.LayerID) (*Volumes, error) {
 		return nil, fmt.Errorf("trigger: volumes: %w: the index has no layer %d", zones.ErrLayer, layer)
 	}
 	vs := &Volumes{hub: cut.Of(index), layer: layers[layer], byID: xsync.NewMapOfWithHasher[uint64, *volumeRecord](write.Hash)}
-	vs.access.Writes, vs.access.Name = []*deps.Resource{index.Resource()}, "trigger.Volumes.Sync"
+	vs.access.Writes, vs.access.Name = []*deps.Resource{index.Resource()}, vs.hub.JobName("trigger.Volumes.Sync")
 	vs.pool.Init(vs.hub, "trigger.volumes", func(w *volumeWorker) { w.vs = vs })
 	vs.syncJob = func() error { return vs.sync(vs.layer) }
 	if !cut.Attach(vs.layer, feeder{vs}) {

@@ -56,7 +56,7 @@ func (x *Index) fill(job, what string, dst *Lists, f Filter, after []jobs.Handle
 	}
 	// The job runs even if a prerequisite fails, or the last lists would show again.
 	prior := jobs.Combine(after...)
-	access := deps.Access{Reads: x.self, Writes: []*deps.Resource{&dst.resource}, Options: jobs.Options{Name: job}}
+	access := deps.Access{Reads: x.self, Writes: []*deps.Resource{&dst.resource}, Options: jobs.Options{Name: x.hub.JobName(job)}}
 	return deps.Go(x.hub.Sched, access, func() (err error) {
 		if dst.lists.Clear(); prior.Err() != nil {
 			return jobrun.Skipped(prior)
@@ -67,8 +67,9 @@ func (x *Index) fill(job, what string, dst *Lists, f Filter, after []jobs.Handle
 		}
 		defer s.Release()
 		if dst.sched != x.hub.Sched {
-			dst.sched, dst.runner = x.hub.Sched, jobrun.NewRunner(x.hub.Sched, "zones.lists")
+			dst.sched, dst.runner = x.hub.Sched, jobrun.NewRunner(x.hub.Sched, "")
 		}
+		dst.runner.Name = x.hub.JobName("zones.lists")
 		defer func() {
 			clear(dst.of) // they would keep old versions alive
 			clear(dst.among)

@@ -52,7 +52,7 @@ func New(sched *jobs.Scheduler, opts ...Option) *Index {
 	for _, opt := range opts {
 		opt(&c)
 	}
-	hub := &cut.Hub{Sched: sched, Resource: deps.Resource{Name: "zones.Index"}}
+	hub := &cut.Hub{Name: c.name, Sched: sched, Resource: deps.Resource{Name: "zones.Index"}}
 	hub.Kernels = kernel.Set(c.simd)
 	x := &Index{
 		link: cut.NewLink(hub), hub: hub, self: []*deps.Resource{&hub.Resource},
@@ -136,7 +136,7 @@ func (x *Index) Read(fn func(Snapshot) error, after ...jobs.Handle) jobs.Handle 
 }
 
 func (x *Index) read(name string, fn func(Snapshot) error, after []jobs.Handle) jobs.Handle {
-	return deps.Go(x.hub.Sched, deps.Access{Reads: x.self, Options: jobs.Options{Name: name}}, func() error {
+	return deps.Go(x.hub.Sched, deps.Access{Reads: x.self, Options: jobs.Options{Name: x.hub.JobName(name)}}, func() error {
 		snap := x.Snapshot()
 		defer snap.Release()
 		if snap.world == nil {
@@ -148,5 +148,5 @@ func (x *Index) read(name string, fn func(Snapshot) error, after []jobs.Handle) 
 
 // write schedules fn as a writer job.
 func (x *Index) write(name string, fn func() error, after ...jobs.Handle) jobs.Handle {
-	return deps.Go(x.hub.Sched, deps.Access{Writes: x.self, Options: jobs.Options{Name: name}}, fn, after...)
+	return deps.Go(x.hub.Sched, deps.Access{Writes: x.self, Options: jobs.Options{Name: x.hub.JobName(name)}}, fn, after...)
 }

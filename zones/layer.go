@@ -133,7 +133,7 @@ func (x *Index) AddLayer(o LayerOptions) (*Layer, error) {
 
 func (x *Index) addLayer(o LayerOptions) *Layer {
 	layers := *x.layers.Load()
-	l := &Layer{index: x, id: LayerID(len(layers)), opts: o, queue: x.pool.NewQueue(), runner: jobrun.NewRunner(x.hub.Sched, "zones.apply")}
+	l := &Layer{index: x, id: LayerID(len(layers)), opts: o, queue: x.pool.NewQueue(), runner: jobrun.NewRunner(x.hub.Sched, x.hub.JobName("zones.apply"))}
 	l.writer = writer{l}
 	l.tree = x.newTree(l.id, o)
 	if o.Static {

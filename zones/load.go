@@ -78,7 +78,7 @@ func (x *Index) load(r io.Reader, sections []Section, atEnd func() error) (uint6
 	if err != nil {
 		return 0, err
 	}
-	err = deps.Go(x.hub.Sched, deps.Access{Writes: writes, Options: jobs.Options{Name: "zones.Load"}}, func() error {
+	err = deps.Go(x.hub.Sched, deps.Access{Writes: writes, Options: jobs.Options{Name: x.hub.JobName("zones.Load")}}, func() error {
 		if err := x.install(save.Tick, layers); err != nil {
 			return err
 		}
@@ -126,7 +126,7 @@ func (x *Index) buildLayers(save *savefile.Save) ([]loadedLayer, error) {
 	if err := matchLayers(running, layers); err != nil {
 		return nil, err
 	}
-	runner := jobrun.NewRunner(x.hub.Sched, "zones.load")
+	runner := jobrun.NewRunner(x.hub.Sched, x.hub.JobName("zones.load"))
 	for i := range layers {
 		l, saved := &layers[i], &save.Layers[i]
 		if i < len(running) {

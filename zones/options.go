@@ -10,12 +10,18 @@ import (
 type Option func(*config)
 
 type config struct {
+	name         string
 	simd         simd.Set
 	stagingLimit int
 }
 
 // defaultStagingLimit lets ten million entries be written three times in a tick.
 const defaultStagingLimit = 1 << 25
+
+// WithName adds a name to those of the index's jobs and its evaluators' jobs, as in
+// "zones.Fence (arena)", so that recordings and the debug page can tell indexes apart.
+// Any text will do, and an empty name is none. It is not saved.
+func WithName(name string) Option { return func(c *config) { c.name = name } }
 
 // WithoutSIMD selects the plain Go kernels. Results are the same.
 func WithoutSIMD() Option { return WithSIMD(simd.Go) }

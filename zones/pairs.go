@@ -60,7 +60,7 @@ func (x *Index) FindPairs(dst *[]Pair, f Filter, after ...jobs.Handle) jobs.Hand
 		return refusedJob("pairs", fmt.Errorf("%w: dst is nil", jobs.ErrInvalid))
 	}
 	return x.read("zones.FindPairs", func(s Snapshot) error {
-		runner := jobrun.NewRunner(x.hub.Sched, "zones.pairs")
+		runner := jobrun.NewRunner(x.hub.Sched, x.hub.JobName("zones.pairs"))
 		found := make([][]Pair, runner.Workers())
 		found[0] = *dst
 		s.joins(f, func(j layerJoin) {

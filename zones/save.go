@@ -40,7 +40,7 @@ func (x *Index) StartSave(w io.Writer, sections ...Section) jobs.Handle {
 func (x *Index) startSave(what string, sections []Section, done *jobs.Promise, write func(*capture) error) jobs.Handle {
 	// This job is what makes the scheduler wait. It is scheduled first, so if a
 	// closed scheduler refuses it, that refuses the capture too.
-	h := x.hub.Sched.GoWith(jobs.Options{Name: "zones.Saved"}, done.Handle().Err, done.Handle().OrderOnly())
+	h := x.hub.Sched.GoWith(jobs.Options{Name: x.hub.JobName("zones.Saved")}, done.Handle().Err, done.Handle().OrderOnly())
 	c := x.capture(sections)
 	go func() {
 		err := jobs.ErrGoexit
@@ -75,7 +75,7 @@ func (x *Index) capture(sections []Section) *capture {
 	c := &capture{sections: slices.Clone(sections)}
 	var reads []*deps.Resource
 	if reads, c.err = x.guards(sections, true); c.err == nil {
-		access := deps.Access{Reads: reads, Options: jobs.Options{Name: "zones.Save"}}
+		access := deps.Access{Reads: reads, Options: jobs.Options{Name: x.hub.JobName("zones.Save")}}
 		c.job = deps.Go(x.hub.Sched, access, func() error { return c.take(x) })
 	}
 	return c

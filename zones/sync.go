@@ -100,7 +100,7 @@ func (l *Layer) inSync(src *Source, after []jobs.Handle) bool {
 }
 
 func (l *Layer) scheduleSync(src Source, after []jobs.Handle) jobs.Handle {
-	access := deps.Access{Writes: []*deps.Resource{l.index.Resource()}, Options: jobs.Options{Name: "zones.Sync"}}
+	access := deps.Access{Writes: []*deps.Resource{l.index.Resource()}, Options: jobs.Options{Name: l.index.hub.JobName("zones.Sync")}}
 	if src.Resource != nil && src.Synced != nil {
 		access.Writes = append(access.Writes, src.Resource)
 	} else if src.Resource != nil {

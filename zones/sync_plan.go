@@ -75,7 +75,7 @@ type badBlocks struct {
 func (p *syncPlan) writes(l *Layer, grid *Grid) (writes write.Chunks, refused, err error) {
 	writes = make(write.Chunks, (p.blocks+write.MaxChunk-1)/write.MaxChunk)
 	bad := make([]badBlocks, len(writes))
-	err = jobrun.NewRunner(l.index.hub.Sched, "zones.blocks").Try(len(writes), 1, func(lo, hi, _ int) {
+	err = jobrun.NewRunner(l.index.hub.Sched, l.index.hub.JobName("zones.blocks")).Try(len(writes), 1, func(lo, hi, _ int) {
 		for i := lo; i < hi; i++ {
 			writes[i] = p.convert(l, grid, i*write.MaxChunk, min((i+1)*write.MaxChunk, p.blocks), &bad[i])
 		}

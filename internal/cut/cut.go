@@ -54,14 +54,16 @@ type Cut struct {
 
 // Hub is an index's cut, and what a job needs to read it. Only the index writes to it.
 type Hub struct {
+	Name    string // may be empty
 	Sched   *jobs.Scheduler
 	Kernels kernel.Set
 	Hook    stall.Hook
 
 	// These change between fences, so any goroutine may read them.
-	Closed atomic.Bool
-	Broken atomic.Bool   // a write was interrupted halfway
-	Static atomic.Uint64 // a bit for each static layer
+	jobNames atomic.Pointer[[]string]
+	Closed   atomic.Bool
+	Broken   atomic.Bool   // a write was interrupted halfway
+	Static   atomic.Uint64 // a bit for each static layer
 
 	// Resource guards the rest: writer jobs change it, and reader jobs may read it.
 	Resource deps.Resource

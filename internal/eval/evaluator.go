@@ -57,7 +57,7 @@ type Turn struct {
 func (e *Evaluator[A]) Init(index *zones.Index, name string, run func(Call[A]) error) {
 	e.Hub, e.Resource.Name = cut.Of(index), name
 	e.Access = deps.Access{Reads: []*deps.Resource{index.Resource()}, Writes: []*deps.Resource{&e.Resource}}
-	e.Access.Name = name + ".Evaluate"
+	e.Access.Name = e.Hub.JobName(name + ".Evaluate")
 	e.calls.Init(&e.Hub.Hook, run)
 }
 

@@ -45,7 +45,7 @@ type worker[W any] struct {
 
 // Init names the loops, and says how to prepare a worker's scratch space.
 func (p *Pool[W]) Init(hub *cut.Hub, name string, setUp func(*W)) {
-	p.runner, p.setUp, p.step = jobrun.NewRunner(hub.Sched, name), setUp, (*Pool[W]).runRange
+	p.runner, p.setUp, p.step = jobrun.NewRunner(hub.Sched, hub.JobName(name)), setUp, (*Pool[W]).runRange
 	p.Release()
 }
 

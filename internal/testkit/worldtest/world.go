@@ -39,10 +39,10 @@ func Must[T any](v T, err error) T {
 }
 
 // New returns an empty world that ends with the test.
-func New(t testing.TB) *World {
+func New(t testing.TB, opts ...zones.Option) *World {
 	sched := jobs.New()
 	t.Cleanup(sched.Close)
-	index := zones.New(sched)
+	index := zones.New(sched, opts...)
 	layer := Must(index.AddLayer(zones.LayerOptions{Name: Markup}))
 	return &World{
 		t: t, Sched: sched, Index: index, Regions: trigger.NewRegions(index), Views: fov.New(index),
