@@ -173,6 +173,7 @@ func TestBoxesThatShrinkLeaveNoMark(t *testing.T) {
 	}
 }
 
+// The bound is not absolute: seeds 363, 367, 368 and 385 reach 3.0 to 3.3 times.
 func TestNoHistoryTriplesAQuery(t *testing.T) {
 	seeds := []uint64{
 		14, 107, 182, // a crowd gathers beside sparse pages
