@@ -54,7 +54,16 @@ func rooms(b *setup) error {
 		work:   func() (int, error) { return 1, s.tick() },
 		digest: func() (uint64, error) { return s.digestEvents(), nil },
 	}
-	b.finalChecks = append(b.finalChecks, func() error { return checkOccupants(s.Scene, s.eventSum, b.workers) })
+	b.finalChecks = append(b.finalChecks, s.checkRejections, func() error { return checkOccupants(s.Scene, s.eventSum, b.workers) })
+	return nil
+}
+
+func (s *roomServer) checkRejections() error {
+	for i := range s.rooms {
+		if n := s.rooms[i].index.Stats().Rejected; n > 0 {
+			return fmt.Errorf("room %d rejected %d valid writes", i, n)
+		}
+	}
 	return nil
 }
 
@@ -92,11 +101,7 @@ func (s *roomServer) tick() error {
 		return nil
 	}).Wait()
 	for i := range s.rooms {
-		r := &s.rooms[i]
-		err = errors.Join(err, r.evaluated.Wait())
-		if report, _ := r.index.Report(s.next); len(report.Rejected) > 0 {
-			err = errors.Join(err, fmt.Errorf("room %d rejected a valid write: %w", i, report.Rejected[0]))
-		}
+		err = errors.Join(err, s.rooms[i].evaluated.Wait())
 	}
 	s.next++
 	return err
