@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/vicinity/vicinity/internal/eval"
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/jobs"
 )
 
@@ -31,8 +32,10 @@ func (rs *Regions) EvaluateOne(tick uint64, h Handle, after ...jobs.Handle) jobs
 }
 
 func (rs *Regions) evaluate(c eval.Call[*Handle]) error {
+	kernel.Prefetch(rs.base.Hub.Kernels, rs)
 	rs.running.Lock()
 	defer rs.running.Unlock()
+	rs.table.prefetch(rs.base.Hub.Kernels)
 	start, t, all := time.Now(), &rs.table, c.Arg == nil
 	t.schedule.reset()
 	rs.visitor.reset(c.Tick)

@@ -49,9 +49,13 @@ func (n *interest) add(d *Region, by int) {
 func (t *table) resize(n int) {
 	t.regions, t.schedule.queue.place = eval.Trim(withLen(t.regions, n)), eval.Trim(withLen(t.schedule.queue.place, n))
 	t.locator.resize(n)
-	for _, set := range [...]*bitset{&t.alive, &t.following, &t.sweeping, &t.stale, &t.mustVisit, &t.schedule.everyTick, &t.schedule.due} {
+	for _, set := range t.sets() {
 		*set = eval.Trim(withLen(*set, (n+63)/64))
 	}
+}
+
+func (t *table) sets() [7]*bitset {
+	return [...]*bitset{&t.alive, &t.following, &t.sweeping, &t.stale, &t.mustVisit, &t.schedule.everyTick, &t.schedule.due}
 }
 
 // withLen shortens s, or extends it with zeros.

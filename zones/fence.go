@@ -9,6 +9,7 @@ import (
 
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/jobrun"
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/pin"
 	"github.com/vicinity/vicinity/internal/stage"
 	"github.com/vicinity/vicinity/jobs"
@@ -76,7 +77,19 @@ func (x *Index) Fence(tick uint64, after ...jobs.Handle) jobs.Handle {
 	return x.write("zones.Fence", x.fence.calls.Bind(tick), jobs.Combine(after...).OrderOnly())
 }
 
+// prefetch starts loading the index's own parts, which other indexes may have pushed out of the cache.
+func (x *Index) prefetch() {
+	kernels, l := x.hub.Kernels, x.layer
+	kernel.Prefetch(kernels, l)
+	kernel.Prefetch(kernels, x.hub)
+	kernel.Prefetch(kernels, x.hub.Cut.Now)
+	kernel.Prefetch(kernels, x.pins)
+	kernel.Prefetch(kernels, x.pool)
+	kernel.Prefetch(kernels, l.queue)
+}
+
 func (x *Index) runFence(tick uint64) error {
+	x.prefetch()
 	if err := x.writable(); err != nil {
 		return err
 	}
@@ -110,6 +123,7 @@ func (x *Index) endTick(tick uint64) error {
 	for _, l := range *x.layers.Load() {
 		if l.opts.Mode == SingleVersion {
 			l.mu.Lock()
+			kernel.Prefetch(x.hub.Kernels, l.tree)
 			f.layers, f.queues = append(f.layers, l), append(f.queues, l.queue)
 			f.steps.add(l, l.queue.Take(l.runner, limit))
 		} else {

@@ -41,6 +41,13 @@ func PrefetchSlice[T any](s Set, items []T) {
 	}
 }
 
+// PrefetchAll starts loading the whole of a short slice.
+func PrefetchAll[T any](s Set, items []T) {
+	if s.vector() && len(items) > 0 {
+		prefetchVector(unsafe.Pointer(&items[0]), uint64(len(items))*uint64(unsafe.Sizeof(items[0])))
+	}
+}
+
 // PrefetchBehind starts loading what the first word of *p points to, and the
 // lines after it. That word must be a pointer, or nil.
 func PrefetchBehind[T any](s Set, p *T) {

@@ -6,6 +6,7 @@
 package apply
 
 import (
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/internal/parallel"
 	"github.com/vicinity/vicinity/internal/tree/store"
@@ -75,6 +76,16 @@ func (t *Applier) ReturnScratch() {
 		t.loop.Keep()
 	}
 	t.loop.Return(&spareWorkers)
+}
+
+// Prefetch starts loading the lists that any write to a tiny tree uses.
+func (t *Applier) Prefetch(kernels kernel.Set) {
+	p := &t.plan
+	kernel.PrefetchSlice(kernels, p.chunks[:cap(p.chunks)])
+	kernel.PrefetchSlice(kernels, p.direct)
+	kernel.PrefetchSlice(kernels, p.written)
+	kernel.PrefetchSlice(kernels, p.touched)
+	kernel.PrefetchSlice(kernels, t.folding.offsets)
 }
 
 // DropLists lets go of the scratch space that adding entries takes.

@@ -81,3 +81,29 @@ func (v *Version) PrefetchLanes(p *Page, lanes *kernel.Mask) {
 		v.PrefetchBoxes(slots)
 	}
 }
+
+// PrefetchForFence starts loading all that a fence reads of a tiny version, or writes.
+func (v *Version) PrefetchForFence(written bool) {
+	k := v.Kernels
+	kernel.Prefetch(k, v.Table)
+	kernel.PrefetchSlice(k, v.Pages)
+	kernel.PrefetchSlice(k, v.Runs)
+	kernel.PrefetchSlice(k, v.Spans)
+	kernel.PrefetchSlice(k, v.NodeGen)
+	kernel.PrefetchSlice(k, v.PageHistory)
+	kernel.PrefetchAll(k, v.Nodes)
+	if !written {
+		kernel.PrefetchAll(k, v.IDs[:v.Top])
+		kernel.PrefetchAll(k, v.Table.buckets)
+	} else {
+		kernel.PrefetchAll(k, v.Boxes[:v.Top<<v.Shift])
+	}
+	for i := range int32(len(v.PageHistory)) {
+		if v.PrefetchPage(i); written {
+			v.PrefetchPageSlots(i)
+			leaves := LeavesOf(&v.Pages[i].Used)
+			v.PrefetchLeaves(i, leaves)
+			v.PrefetchLeafIDs(i, leaves) // for the evaluations
+		}
+	}
+}

@@ -96,6 +96,13 @@ func (t *Keeper) Update(r parallel.Runner, v *store.Version, c store.Changes) {
 	}
 }
 
+// Prefetch starts loading the state of a tiny tree.
+func (t *Keeper) Prefetch(kernels kernel.Set) {
+	kernel.PrefetchAll(kernels, t.pageState)
+	kernel.Prefetch(kernels, &t.nodeState[0].link)
+	kernel.Prefetch(kernels, &t.nodeState[0].miscut)
+}
+
 // DropLists lets go of the scratch space that placing entries takes.
 func (t *Keeper) DropLists() { t.unplaced, t.next = nil, nil }
 
