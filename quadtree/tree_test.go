@@ -240,14 +240,14 @@ func TestFlatDataStoresNoHeights(t *testing.T) {
 }
 
 func TestMemoryIsGivenBack(t *testing.T) {
-	n := 100_000
+	n, rounds := 100_000, 10
 	if testing.Short() {
-		n = 10_000
+		n, rounds = 10_000, 3
 	}
 	var tree quadtree.Tree
 	var first int64
 	start := liveHeap()
-	for round := range 10 {
+	for round := range rounds {
 		for i := range n {
 			ok(t, tree.Add(uint64(round*n+i), cell(i)))
 		}
