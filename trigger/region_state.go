@@ -74,11 +74,10 @@ type stay struct {
 
 func (r *region) name() string { return fmt.Sprintf("region with key %d", r.def.Key) }
 
-// prefetchTest starts loading what testing an entry against r reads first: the start of
-// its shape, and the part of its description from the filter on.
-func (r *region) prefetchTest(kernels kernel.Set) {
+// prefetch starts loading the first bytes of r, and its description from the filter on.
+func (r *region) prefetch(kernels kernel.Set, first uintptr) {
 	const rest = unsafe.Offsetof(r.def) + unsafe.Offsetof(r.def.Filter)
-	kernel.PrefetchPart(kernels, r, 0, 64)
+	kernel.PrefetchPart(kernels, r, 0, first)
 	kernel.PrefetchPart(kernels, r, rest, unsafe.Offsetof(r.anchor)-rest+63)
 }
 

@@ -2,6 +2,7 @@ package trigger
 
 import (
 	"math/bits"
+	"unsafe" // for the part of a region to prefetch
 
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/eval"
@@ -94,7 +95,7 @@ func (w *visitWorker) visitRange(items *eval.Items) {
 	probe := func(i int) *probe { return &w.space.probes[i%len(w.space.probes)] }
 	for i := -3; i < len(slots); i++ {
 		if i+3 < len(slots) {
-			kernel.Prefetch(v.hub.Kernels, v.table.regions[slots[i+3]])
+			v.table.regions[slots[i+3]].prefetch(v.hub.Kernels, unsafe.Offsetof(region{}.def))
 		}
 		if next := i + 2; next >= 0 && next < len(slots) {
 			v.open(probe(next), slots[next])

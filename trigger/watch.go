@@ -133,7 +133,7 @@ func (w *watchWorker) mark(c *query.Change, hit zones.Hit) {
 	t, kernels := w.table, w.hub.Kernels
 	w.near = w.near[:0]
 	list := func(slot uint32) {
-		t.regions[slot].prefetchTest(kernels)
+		t.regions[slot].prefetch(kernels, 64) // the start of its shape
 		w.near = append(w.near, slot)
 	}
 	both := c.Old.Box.Union(c.New.Box)
