@@ -100,11 +100,11 @@ func wantShift(x *zones.Index, layer zones.LayerID, want float64) error {
 
 const (
 	victimRounds  = 17
-	victimSingles = 120 // fill three rings, each twice the last
+	victimSingles = 520 // fill five rings, each twice the last; the fifth widens the shards
 )
 
 // everyLockFreeCall is the victim: it passes each lock-free point once a round
-// or more, but closes only three rings.
+// or more, but closes only five rings.
 func everyLockFreeCall(x *zones.Index) (err error) {
 	for range victimRounds {
 		snap := x.Snapshot()
@@ -141,7 +141,7 @@ func TestFrozenGoroutineStopsNobody(t *testing.T) {
 	for at := range stall.FenceBegan {
 		passes := []int32{1, 2, 3, 5, victimRounds}
 		if at == stall.RingClosed {
-			passes = passes[:3]
+			passes = passes[:4]
 		}
 		for _, nth := range passes {
 			t.Run(fmt.Sprintf("point %d, pass %d", at, nth), func(t *testing.T) {

@@ -59,6 +59,25 @@ func TestEachItemHasOneOwner(t *testing.T) {
 	}
 }
 
+func TestItemsSurviveARaceToGrow(t *testing.T) {
+	const goroutines, each = 4, 300
+	for range 200 {
+		l := filled(0)
+		var all sync.WaitGroup
+		for range goroutines {
+			all.Go(func() {
+				for range each {
+					l.Put(new(1))
+				}
+			})
+		}
+		all.Wait()
+		if n, sum := drain(t, l); n != goroutines*each || sum != n {
+			t.Fatalf("%d items, which add up to %d", n, sum)
+		}
+	}
+}
+
 func TestPopSurvivesItsTopLeavingAndComingBack(t *testing.T) {
 	l := filled(3)
 	l.Hook.Set(func(stall.Point) {

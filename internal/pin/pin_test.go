@@ -147,6 +147,31 @@ func TestTrimLosesNoPin(t *testing.T) {
 	}
 }
 
+// Readers lengthen a new table while one is stopped, at each step of doing so too.
+func TestGrowthLosesNoPin(t *testing.T) {
+	const pins = 40
+	for stop := range 3 * pins { // a pin has three steps or more
+		var hook stall.Hook
+		table, v, steps := pin.NewTable[int](&hook), new(int), 0
+		claim := func() {
+			for range pins {
+				table.Claim().Show(v)
+			}
+		}
+		hook.Set(func(stall.Point) {
+			if steps++; steps > stop {
+				hook.Set(nil)
+				claim()
+			}
+		})
+		claim()
+		n := 0
+		if table.Any(func(*int) bool { n++; return false }); n != 2*pins {
+			t.Errorf("stopped at step %d: %d pins, want %d", stop, n, 2*pins)
+		}
+	}
+}
+
 func TestPinsRaceWithGrowthAndTrims(t *testing.T) {
 	table := pin.NewTable[int](new(stall.Hook))
 	var all sync.WaitGroup

@@ -1,9 +1,7 @@
 package stage
 
 import (
-	"runtime"
 	"slices"
-	"sync"
 	"testing"
 
 	"github.com/vicinity/vicinity/geom"
@@ -93,34 +91,6 @@ func TestStoppedWriterCostsOneRing(t *testing.T) {
 	f.singles(1, 1)
 	if n := len(f.take(f.pool.BeginFence())); n != 1 || f.elements() != 2*minRing {
 		t.Errorf("took %d writes, and kept %d elements", n, f.elements())
-	}
-}
-
-func TestWritesKeepTheirOrderWhileTheShardsWiden(t *testing.T) {
-	const writers, each = 8, 2000
-	f := newFixture(t)
-	f.most = 512
-	f.hook.Set(func(stall.Point) { runtime.Gosched() })
-	var all sync.WaitGroup
-	for id := range uint64(writers) {
-		all.Go(func() {
-			for i := range uint64(each) {
-				f.Write(&write.Write{ID: id, Categories: i})
-			}
-		})
-	}
-	all.Wait()
-	var next [writers]uint64
-	for _, c := range f.Take(inline{}, f.pool.BeginFence()) {
-		for i, id := range c.IDs() {
-			if got := c.CategoriesOf(i); got != next[id] {
-				t.Fatalf("ID %d: write %d came in the place of %d", id, got, next[id])
-			}
-			next[id]++
-		}
-	}
-	if open := len(f.shards.Load().open); slices.Min(next[:]) != each || open != f.most {
-		t.Errorf("took %v from %d shards", next, open)
 	}
 }
 
