@@ -36,7 +36,7 @@ type Lists struct {
 }
 
 // FindNeighbors gives each entry a list of its neighbours. A list is ordered by ID. With
-// K it is ordered as by [Tree.Nearest]. It is several times faster than a query for each
+// K it is ordered as by [Tree.Nearest]. It is about twice as fast as a query for each
 // entry. If it fails, dst is left empty.
 func (t *Tree) FindNeighbors(dst *Lists, o NeighborOptions) error {
 	if dst == nil {

@@ -25,7 +25,7 @@ type NeighborOptions struct {
 
 // FindNeighbors schedules a reader job that gives each entry a list of its
 // neighbours. A list is ordered by layer and then ID. With K it is ordered as by
-// [Snapshot.Nearest]. It is several times faster than a query for each entry.
+// [Snapshot.Nearest]. It is about twice as fast as a query for each entry.
 func (x *Index) FindNeighbors(dst *Lists, o NeighborOptions, after ...jobs.Handle) jobs.Handle {
 	return x.fill("zones.FindNeighbors", "neighbours", dst, o.Among, after, func(s Snapshot, among bulk.Selection) error {
 		of := s.selection(&dst.of, o.Of)

@@ -15,7 +15,7 @@ const sumGrain = 16
 const (
 	stripRatio  = 16 // a page this many times as long as it is wide is a strip,
 	stripGrowth = 4  // if it is this many times as long as it was
-	recutMost   = 64 // the most pages that are built again for one strip
+	stripMost   = 64 // the most pages that are built again for one strip
 )
 
 // balance sums up the nodes above every changed page, and rebuilds the lowest
@@ -161,7 +161,7 @@ func (t *Keeper) noteShape(st *pageState, sides *[3]float64) {
 // in proportion to the changes that led there.
 func (t *Keeper) unbalanced(index int32) bool {
 	st := &t.nodeState[index]
-	if st.pages <= recutMost && st.miscut.Load() {
+	if st.pages <= stripMost && st.miscut.Load() {
 		return true
 	}
 	return st.pages > 1 && st.count < uint32(st.pages)*pageSparse || st.height > max(st.built, int32(bits.Len32(uint32(st.pages))/2+2))
