@@ -22,12 +22,15 @@ type writeOrder struct {
 	freed   []uint64 // by run; slot 0, which unknown IDs have, always is
 	anchors []uint32 // by slot / anchorEvery: perhaps its index in slots
 	age     int      // calls of idle since it was noted
+
+	hits    atomic.Int64 // right guesses in the present writes
+	useless bool         // the last order gave too few, so none is kept until idle starts afresh
 }
 
 // find sets the slots of the IDs from first on. Those before are known.
 func (o *writeOrder) find(v *store.Version, ids []uint64, slots []uint32, first int) {
 	var missed [store.LookAhead]uint16
-	at, n := o.after(v, slots[:first]), 0
+	at, n, hits := o.after(v, slots[:first]), 0, 0
 	for lo := first; lo < len(ids); {
 		hi, had := min(lo+store.LookAhead/2, len(ids)), n
 		guessed := slots[lo:][:copy(slots[lo:hi], o.slots[at:])]
@@ -40,6 +43,7 @@ func (o *writeOrder) find(v *store.Version, ids []uint64, slots []uint32, first 
 			missed[n], n = uint16(i), n+1
 		}
 		lost := n-had > (hi-lo)*3/4
+		hits += hi - lo - (n - had)
 		if n > store.LookAhead/2 || lost {
 			v.FindAll(ids, slots, missed[:n])
 			n = 0
@@ -50,6 +54,7 @@ func (o *writeOrder) find(v *store.Version, ids []uint64, slots []uint32, first 
 		lo = hi
 	}
 	v.FindAll(ids, slots, missed[:n])
+	o.hits.Add(int64(hits))
 }
 
 // bit compiles to a flag read. Which guesses fail follows no pattern.
@@ -77,14 +82,17 @@ func (o *writeOrder) after(v *store.Version, slots []uint32) int {
 // plan gives each scattered chunk its place in the next order. A few writes do not
 // replace the order of many.
 func (o *writeOrder) plan(v *store.Version, p *Plan) {
+	if hits := o.hits.Swap(0); p.dense && hits < int64(len(o.slots)/8) {
+		*o = writeOrder{useless: true}
+	}
 	n := 0
 	for i := range p.chunks {
 		c := &p.chunks[i]
-		if c.scattered = c.scattered && p.dense; c.scattered {
+		if c.scattered = c.scattered && p.dense && !o.useless; c.scattered {
 			c.orderAt, n = n, n+c.N
 		}
 	}
-	if n > 0 && cap(o.slots) > 4*n+1024 || n == 0 && (p.dense || o.lineage != v.Lineage) {
+	if n > 0 && cap(o.slots) > 4*n+1024 || n == 0 && !o.useless && (p.dense || o.lineage != v.Lineage) {
 		*o = writeOrder{}
 	}
 	if n > 0 {
