@@ -37,7 +37,8 @@ func (t *tour) plan(due []*observer) {
 	if eval.Oversized(cap(t.statuses), len(due)+1024) {
 		t.statuses, t.given[0], t.sorted, t.sorter = nil, nil, nil, order.Records{}
 	}
-	t.due, t.curve = due, order.NewCurve(eval.Bounds(t.hub.Cut.Now, 0))
+	bounds, _ := t.hub.Cut.Now.Bounds(0)
+	t.due, t.curve = due, order.NewCurve(bounds)
 	t.statuses, t.given[0] = memory.Sized(t.statuses, len(due)), memory.Sized(t.given[0], len(due))
 	if len(due) > 0 {
 		t.runner.Run(len(due), 256, t.body)

@@ -109,15 +109,10 @@ func (s Snapshot) Bounds(layers LayerSet) (geom.Box, error) {
 		return geom.Box{}, err
 	}
 	defer s.pin.Exit()
-	all, err := geom.Box{}, ErrNotFound
-	for _, view := range s.views(layers) {
-		if b, ok := view.Bounds(); ok && err != nil {
-			all, err = b, nil
-		} else if ok {
-			all = all.Union(b)
-		}
+	if all, found := s.world.Bounds(uint64(layers)); found {
+		return all, nil
 	}
-	return all, err
+	return geom.Box{}, ErrNotFound
 }
 
 // views yields the layers of a set, or all for the zero set, that hold anything.

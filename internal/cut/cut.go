@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/deps"
+	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/savefile"
 	"github.com/vicinity/vicinity/internal/stall"
@@ -37,6 +38,22 @@ func (w *World) Clone() *World {
 	c := &World{Tick: w.Tick}
 	c.Layers = append(c.room[:0], w.Layers...)
 	return c
+}
+
+// Bounds returns a box that holds every entry of a set of layers, or of all for the zero
+// set. With no entry there it reports false.
+func (w *World) Bounds(layers uint64) (all geom.Box, found bool) {
+	for i := range w.Layers {
+		if layers != 0 && layers>>i&1 == 0 {
+			continue
+		}
+		if b, ok := w.Layers[i].View.Bounds(); ok && found {
+			all = all.Union(b)
+		} else if ok {
+			all, found = b, true
+		}
+	}
+	return all, found
 }
 
 // Cut is the world as the latest fence, or load, left it. Both of its worlds

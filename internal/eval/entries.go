@@ -65,19 +65,3 @@ func Prefetch(w *cut.World, hits []zones.Hit) {
 		}
 	}
 }
-
-// Bounds returns a box that holds every entry of some layers, or of all for the zero set.
-func Bounds(w *cut.World, layers zones.LayerSet) (all geom.Box) {
-	none := true
-	for i := range w.Layers {
-		if layers != 0 && layers>>i&1 == 0 {
-			continue
-		}
-		if b, ok := w.Layers[i].View.Bounds(); ok && none {
-			all, none = b, false
-		} else if ok {
-			all = all.Union(b)
-		}
-	}
-	return all
-}

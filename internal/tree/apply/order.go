@@ -37,7 +37,7 @@ func (o *writeOrder) find(v *store.Version, ids []uint64, slots []uint32, first 
 		was, now, freed := o.ids[at:][:len(guessed)], ids[lo:][:len(guessed)], o.freed
 		for i, slot := range guessed {
 			missed[uint(n)%store.LookAhead] = uint16(lo + i)
-			n += bit(was[i] != now[i]) | int(freed[slot/store.RunSlots]>>(slot%store.RunSlots)&1)
+			n += store.Bit(was[i] != now[i]) | int(freed[slot/store.RunSlots]>>(slot%store.RunSlots)&1)
 		}
 		for i := lo + len(guessed); i < hi; i++ {
 			missed[n], n = uint16(i), n+1
@@ -55,14 +55,6 @@ func (o *writeOrder) find(v *store.Version, ids []uint64, slots []uint32, first 
 	}
 	v.FindAll(ids, slots, missed[:n])
 	o.hits.Add(int64(hits))
-}
-
-// bit compiles to a flag read. Which guesses fail follows no pattern.
-func bit(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 // after returns the index of what followed some slots the last time, if they came

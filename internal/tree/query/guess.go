@@ -96,7 +96,7 @@ func lowest(values []float64, k int, limit float64) float64 {
 	for range 4 {
 		middle, n := low/2+limit/2, 0
 		for _, x := range values {
-			n += store.Less(x, middle)
+			n += store.Bit(x < middle)
 		}
 		if n >= k {
 			limit = middle

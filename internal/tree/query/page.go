@@ -44,7 +44,7 @@ func admit(v *store.View, ref pageRef, from, lanes *kernel.Mask, f *store.Filter
 	}
 	if ref.mixed {
 		for lane := range store.Lanes(lanes) {
-			lanes[lane>>6] &^= bit(!f.Matches(v.Base.Categories(p.Slots[lane]))) << (lane & 63)
+			lanes[lane>>6] &^= uint64(store.Bit(!f.Matches(v.Base.Categories(p.Slots[lane])))) << (lane & 63)
 		}
 	}
 	if v.Logged != 0 {

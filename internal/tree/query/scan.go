@@ -244,17 +244,9 @@ func (s *Scan) settleLanes(p *pageProbe, sure *kernel.Mask) {
 	for lane := range store.Lanes(&kernel.Mask{l[0] &^ sure[0], l[1] &^ sure[1], l[2] &^ sure[2], l[3] &^ sure[3]}) {
 		s.view.Base.LoadLaneBox(&b, p.index, lane)
 		covers, misses := sideOf(&s.shape, &b)
-		sure[lane>>6] |= bit(covers) << (lane & 63)
-		l[lane>>6] &^= bit(misses) << (lane & 63)
+		sure[lane>>6] |= uint64(store.Bit(covers)) << (lane & 63)
+		l[lane>>6] &^= uint64(store.Bit(misses)) << (lane & 63)
 	}
-}
-
-// bit compiles to a flag read.
-func bit(b bool) uint64 {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 // scanLog tests the next page's worth of the log's records.

@@ -58,8 +58,9 @@ func Widest(side *[3]float64) (axis int) {
 	return axis
 }
 
-func Less(a, b float64) int {
-	if a < b {
+// Bit compiles to a flag read, for conditions that follow no pattern.
+func Bit(b bool) int {
+	if b {
 		return 1
 	}
 	return 0

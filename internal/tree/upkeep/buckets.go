@@ -128,7 +128,7 @@ func (s *bucketing) descend(items []item, buckets []uint16, step int) {
 	for i, bucket := range buckets[:len(items)] {
 		c := &splits[bucket]
 		x := items[i].centre[c.axis]
-		side := store.Less(c.at, x)
+		side := store.Bit(c.at < x)
 		// On the plane either domain holds it, and coincident points must not all pick one.
 		if x == c.at && uint32(write.Hash(uint64(items[i].slot), s.seed+uint64(step)<<32)>>32) < s.uppers[int(bucket)+step] {
 			side = 1

@@ -167,7 +167,7 @@ func below(items []item, axis int, at float64) int {
 			end, n := min(lo+block, hi), 0
 			for ; lo < end; lo++ {
 				left[n] = int32(lo)
-				n += 1 - store.Less(items[lo].centre[axis], at)
+				n += 1 - store.Bit(items[lo].centre[axis] < at)
 			}
 			l = left[:n]
 		}
@@ -175,7 +175,7 @@ func below(items []item, axis int, at float64) int {
 			end, n := max(hi-block, lo), 0
 			for ; hi > end; hi-- {
 				right[n] = int32(hi - 1)
-				n += store.Less(items[hi-1].centre[axis], at)
+				n += store.Bit(items[hi-1].centre[axis] < at)
 			}
 			r = right[:n]
 		}
