@@ -108,6 +108,8 @@ func write(tree *quadtree.Tree, w twin.Write) error {
 		return tree.Update(w.ID, w.Box, w.Categories)
 	case twin.Put:
 		return tree.Put(w.ID, w.Box, w.Categories&1, w.Categories&^1)
+	case twin.Place:
+		return tree.Place(w.ID, w.Box, w.Categories)
 	case twin.Move:
 		return tree.Move(w.ID, w.Box)
 	case twin.Remove:

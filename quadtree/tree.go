@@ -112,6 +112,12 @@ func (t *Tree) Put(id uint64, box geom.Box, categories ...uint64) error {
 	return t.write(write.OpPut, id, box, categories)
 }
 
+// Place is Add for an absent ID and Move for a present one, so only a new entry
+// gets the categories.
+func (t *Tree) Place(id uint64, box geom.Box, categories ...uint64) error {
+	return t.write(write.OpPlace, id, box, categories)
+}
+
 // Move replaces an entry's box and keeps its categories. It fails with
 // [ErrNotFound] if the ID is absent.
 func (t *Tree) Move(id uint64, box geom.Box) error { return t.write(write.OpMove, id, box, nil) }

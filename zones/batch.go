@@ -85,6 +85,16 @@ func (b Batch) Put(id uint64, box geom.Box, categories ...uint64) error {
 	return b.add(write.OpPut, id, &box, write.Merge(categories))
 }
 
+// Place is Add for an absent ID and Move for a present one, so only a new entry
+// gets the categories.
+func (b Batch) Place(id uint64, box geom.Box, categories ...uint64) error {
+	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && kernel.Flat(lo, hi) && c.Takes(write.Merge(categories)) {
+		c.Push(write.OpPlace, id, lo, hi)
+		return nil
+	}
+	return b.add(write.OpPlace, id, &box, write.Merge(categories))
+}
+
 // Move replaces an entry's box and keeps its categories; the ID must be present.
 func (b Batch) Move(id uint64, box geom.Box) error {
 	if c, lo, hi := b.filling(), box.Min, box.Max; c != nil && kernel.Flat(lo, hi) && c.Takes(0) {

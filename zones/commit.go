@@ -66,6 +66,7 @@ func (l *Layer) apply(tx *transaction) error {
 	if len(tx.chunks) == 0 {
 		return nil
 	}
+	l.lifetimes.note(tx.chunks)
 	var refusals []write.Refusal
 	if l.opts.Mode == Versioned {
 		refusals = l.tree.Commit(l.runner, tx.chunks)
@@ -84,6 +85,7 @@ func (l *Layer) commitOne(w *write.Write) error {
 
 func (l *Layer) applyOne(w *write.Write) error {
 	before := l.current().View
+	l.lifetimes.noteOne(w.ID, w.Op)
 	err := l.tree.CommitOne(w)
 	// Even a refused write may have made a new version, which must be published
 	// before the one it left behind can count as unreachable.
@@ -102,6 +104,7 @@ func (l *Layer) applyOne(w *write.Write) error {
 // caller holds l.mu.
 func (l *Layer) refill(writes write.Chunks) error {
 	l.tree = l.tree.Successor()
+	l.lifetimes.noteReplaced()
 	refusals := l.tree.Apply(l.runner, writes)
 	after, _ := l.show()
 	l.history = history{replaced: after.Commits}

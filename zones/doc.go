@@ -7,7 +7,9 @@
 //
 //   - Start and stop: [New], [Index.Close].
 //   - Write many: [Index.Batch], [Batch.MoveAll], [Batch.Commit]. Write one:
-//     [Index.Put], [Index.Move] and the like.
+//     [Index.Put], [Index.Place], [Index.Move] and the like.
+//   - Use strings or UUIDs as IDs: [NewKeys]. Remove entries that have gone
+//     silent: [NewExpiry].
 //   - End a tick: [Index.Fence], [Index.Report].
 //   - Query: [Index.Snapshot], [Snapshot.Append], [Snapshot.Search],
 //     [Snapshot.Nearest], [Snapshot.Cast], [Snapshot.AppendPairs],

@@ -108,6 +108,12 @@ func (e *Editor) Put(id uint64, box geom.Box, categories ...uint64) error {
 	return e.write(write.OpPut, id, box, write.Merge(categories))
 }
 
+// Place is Add for an absent ID and Move for a present one, so only a new entry
+// gets the categories.
+func (e *Editor) Place(id uint64, box geom.Box, categories ...uint64) error {
+	return e.write(write.OpPlace, id, box, write.Merge(categories))
+}
+
 // Move replaces an entry's box and keeps its categories, or fails with [ErrNotFound].
 func (e *Editor) Move(id uint64, box geom.Box) error { return e.write(write.OpMove, id, box, 0) }
 

@@ -125,8 +125,13 @@ func (x *Index) endTick(tick uint64) error {
 			l.mu.Lock()
 			kernel.Prefetch(x.hub.Kernels, l.tree)
 			f.layers, f.queues = append(f.layers, l), append(f.queues, l.queue)
-			f.steps.add(l, l.queue.Take(l.runner, limit))
+			chunks, expired := l.lifetimes.withExpired(l.queue.Take(l.runner, limit), tick)
+			report.Writes -= expired
+			f.steps.add(l, chunks)
 		} else {
+			if err := l.expireVersioned(tick); err != nil {
+				return err
+			}
 			l.idleVersioned()
 		}
 	}
@@ -137,6 +142,7 @@ func (x *Index) endTick(tick uint64) error {
 			w.Layers[l.id].View = l.tree.Publish()
 		}
 	})
+	x.settleLifetimes()
 	x.pool.Recycle(f.queues)
 	x.pins.Trim()
 	report.Duration = time.Since(start)

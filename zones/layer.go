@@ -95,19 +95,20 @@ type Layer struct {
 	writer
 	feederSlot
 
-	index *Index
-	id    LayerID
-	opts  LayerOptions
-	busy  atomic.Bool // the last fence with any writes took more than the cache holds
-	queue *stage.Queue
-	open  openCount
-	sync  syncState
-	quiet struct{ commits, fences uint64 } // the fence's: how many it has run since that commit
+	index     *Index
+	id        LayerID
+	opts      LayerOptions
+	busy      atomic.Bool // the last fence with any writes took more than the cache holds
+	queue     *stage.Queue
+	open      openCount
+	sync      syncState
+	lifetimes lifetimes
+	quiet     struct{ commits, fences uint64 } // the fence's: how many it has run since that commit
 
 	// mu guards what follows, from the first change until it is published.
 	// Readers and staged writes never take it. With SingleVersion only writer
-	// jobs do, so it is uncontended. With Versioned commits do; a fence only
-	// tries it, in idleVersioned.
+	// jobs and an Expiry do. With Versioned commits do; a fence only tries it, in
+	// idleVersioned, unless entries expire.
 	mu      sync.Mutex
 	tree    *tree.Tree
 	runner  *jobrun.Runner

@@ -189,6 +189,7 @@ func (x *Index) install(tick uint64, loaded []loadedLayer) error {
 func (x *Index) switchOver(tick uint64, layers []*Layer, loaded []loadedLayer) {
 	for i, l := range layers {
 		l.queue.Discard(l.runner)
+		l.lifetimes.noteReplaced()
 		if i == len(loaded) {
 			empty := l.tree.Successor()
 			loaded = append(loaded, loadedLayer{tree: empty, cut: empty.Publish(), latest: empty.Publish()})
@@ -210,6 +211,7 @@ func (x *Index) switchOver(tick uint64, layers []*Layer, loaded []loadedLayer) {
 	}
 	x.fence.now.Show(saved)
 	x.hub.Cut.Now = saved
+	x.hub.Expired = cut.Expired{}
 	x.fence.forgetReports()
 }
 

@@ -124,7 +124,7 @@ func TestBadValuesAreRefusedAtTheCall(t *testing.T) {
 			geom.Rect(167, 50, -66.9, 60):            "split",
 			{Min: geom.Vec{Z: 2.5}, Max: geom.Vec{}}: "2.5",
 		} {
-			for _, op := range []twin.Op{twin.Add, twin.Update, twin.Put, twin.Move, twin.Teleport} {
+			for _, op := range []twin.Op{twin.Add, twin.Update, twin.Put, twin.Place, twin.Move, twin.Teleport} {
 				err := sendWrite(to, twin.Write{Op: op, ID: 1, Box: box})
 				if w, ok := errors.AsType[*zones.WriteError](err); !ok || w.ID != 1 || !errors.Is(err, geom.ErrInvalid) || !strings.Contains(err.Error(), mention) {
 					t.Errorf("%T, %v: %v", to, box, err)

@@ -117,6 +117,7 @@ type anyWriter interface {
 	Add(uint64, geom.Box, ...uint64) error
 	Update(uint64, geom.Box, ...uint64) error
 	Put(uint64, geom.Box, ...uint64) error
+	Place(uint64, geom.Box, ...uint64) error
 	Move(uint64, geom.Box) error
 	Teleport(uint64, geom.Box) error
 	Remove(uint64) error
@@ -135,6 +136,8 @@ func sendWrite(to anyWriter, w twin.Write) error {
 		return to.Put(w.ID, w.Box, w.Categories&1, w.Categories&^1)
 	case twin.Move:
 		return to.Move(w.ID, w.Box)
+	case twin.Place:
+		return to.Place(w.ID, w.Box, w.Categories)
 	case twin.Teleport:
 		return to.Teleport(w.ID, w.Box)
 	case twin.Remove:

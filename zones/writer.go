@@ -50,6 +50,12 @@ func (w *writer) Put(id uint64, box geom.Box, categories ...uint64) error {
 	return w.one(write.OpPut, id, &box, write.Merge(categories))
 }
 
+// Place is Add for an absent ID and Move for a present one, so only a new entry
+// gets the categories.
+func (w *writer) Place(id uint64, box geom.Box, categories ...uint64) error {
+	return w.one(write.OpPlace, id, &box, write.Merge(categories))
+}
+
 // Move replaces an entry's box and keeps its categories; the ID must be present.
 func (w *writer) Move(id uint64, box geom.Box) error { return w.one(write.OpMove, id, &box, 0) }
 

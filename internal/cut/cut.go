@@ -77,15 +77,17 @@ type Hub struct {
 	Hook    stall.Hook
 
 	// These change between fences, so any goroutine may read them.
-	jobNames atomic.Pointer[[]string]
-	Closed   atomic.Bool
-	Broken   atomic.Bool   // a write was interrupted halfway
-	Static   atomic.Uint64 // a bit for each static layer
+	jobNames     atomic.Pointer[[]string]
+	Closed       atomic.Bool
+	Broken       atomic.Bool   // a write was interrupted halfway
+	Static       atomic.Uint64 // a bit for each static layer
+	KeepsExpired atomic.Bool   // an evaluator reads Expired
 
 	// Resource guards the rest: writer jobs change it, and reader jobs may read it.
 	Resource deps.Resource
 	Cut      Cut
 	backlog  backlog
+	Expired  Expired
 }
 
 // Link is embedded in an index, to give this module's packages its hub without

@@ -1,6 +1,7 @@
 package write
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -79,7 +80,7 @@ func (c *Chunk) Takes(categories uint64) bool {
 	return c.N < c.room && categories == 0
 }
 
-// Push adds an OpPut, OpUpdate or OpMove that the chunk takes.
+// Push adds a write up to OpMove that the chunk takes.
 func (c *Chunk) Push(op Op, id uint64, lo, hi geom.Vec) {
 	i := c.N
 	e := &c.Box[i]
@@ -201,4 +202,20 @@ func (cs Chunks) Summarize() (s Summary) {
 // Has reports whether a write is of one of some kinds, which must come after OpMove.
 func (s Summary) Has(ops ...Op) bool {
 	return slices.ContainsFunc(ops, func(op Op) bool { return s.kinds>>op&1 != 0 })
+}
+
+// Removals yields the ID of each removal. It skips the chunks that have none.
+func (cs Chunks) Removals() iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for _, c := range cs {
+			if c.Kinds&(1<<OpRemove|1<<OpTryRemove) == 0 {
+				continue
+			}
+			for i, op := range c.Op[:c.N] {
+				if op.Removes() && !yield(c.ID[i]) {
+					return
+				}
+			}
+		}
+	}
 }

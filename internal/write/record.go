@@ -42,6 +42,7 @@ type Op uint8
 const (
 	OpPut Op = iota
 	OpUpdate
+	OpPlace
 	OpMove
 	OpAdd
 	OpTeleport
@@ -53,10 +54,12 @@ const (
 )
 
 func (o Op) String() string {
-	return [...]string{"put", "update", "move", "add", "teleport", "remove", "remove", "enable", "disable", "add"}[o]
+	return [...]string{"put", "update", "place", "move", "add", "teleport", "remove", "remove", "enable", "disable", "add"}[o]
 }
 
-func (o Op) Creates() bool   { return o == OpPut || o == OpAdd }
+func (o Op) Creates() bool   { return o == OpPut || o == OpPlace || o == OpAdd }
+func (o Op) Retags() bool    { return o <= OpUpdate }
+func (o Op) Removes() bool   { return o == OpRemove || o == OpTryRemove }
 func (o Op) Teleports() bool { return o >= OpTeleport && o <= OpTryRemove }
 
 // Write is one change to one ID. Its box has been checked.
@@ -91,7 +94,7 @@ func (r *Record) Apply(present bool, w *Write, stamp uint32) (bool, error) {
 		return true, ErrExists
 	case OpPut, OpUpdate:
 		r.Box, r.Categories = w.Box, w.Categories
-	case OpMove:
+	case OpPlace, OpMove:
 		r.Box = w.Box
 	case OpTeleport:
 		r.Box, r.TeleportStamp = w.Box, stamp

@@ -39,6 +39,7 @@ const (
 	Add Op = iota
 	Update
 	Put
+	Place
 	Move
 	Remove
 	TryRemove
@@ -75,12 +76,16 @@ func (l Layer) Apply(w Write) Outcome {
 	if present && w.Op == Add {
 		return Exists
 	}
-	if !present && w.Op != Add && w.Op != Put && w.Op != TryRemove {
+	if !present && w.Op != Add && w.Op != Put && w.Op != Place && w.Op != TryRemove {
 		return NotFound
 	}
 	switch e.ID = w.ID; w.Op {
 	case Add, Update, Put:
 		e.Box, e.Categories = w.Box, w.Categories
+	case Place:
+		if e.Box = w.Box; !present {
+			e.Categories = w.Categories
+		}
 	case Move, Teleport:
 		e.Box = w.Box
 	case Disable, Enable:

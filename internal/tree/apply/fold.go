@@ -193,10 +193,11 @@ func (t *Applier) foldID(w *worker, refs []ref, first int32) {
 	for _, i := range w.group {
 		ref := &refs[i]
 		op := b.chunks[ref.chunk].At(int(ref.at), ref.id, ref.op)
+		retags := ref.op.Retags() || !present && ref.op.Creates()
 		var err error
 		if present, err = r.Apply(present, &op, stamp); err != nil {
 			b.refuse(ref, err)
-		} else if ref.op.Creates() || ref.op == write.OpUpdate {
+		} else if retags {
 			carrier = ref
 		}
 	}

@@ -61,7 +61,7 @@ func (w *worker) markChunk(v *store.Version, c *located) {
 		return
 	}
 	check := func(i int, slot uint32) {
-		if op := c.Op[i]; op > write.OpMove || retags && op != write.OpMove && c.CategoriesOf(i) != v.Categories(slot) {
+		if op := c.Op[i]; op > write.OpMove || retags && op.Retags() && c.CategoriesOf(i) != v.Categories(slot) {
 			m.add(slot/store.RunSlots, 1<<(slot%store.RunSlots)) // as if it were written twice
 		}
 	}
