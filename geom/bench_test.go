@@ -25,6 +25,8 @@ func constructors() map[string]func() geom.Shape {
 		"half disc": func() geom.Shape { return geom.Sector(p, 0.3, math.Pi, 9) },
 		"cuboid":    func() geom.Shape { return geom.Cuboid(p, geom.Yaw(0.3), p) },
 		"frustum":   func() geom.Shape { return geom.Frustum(p, geom.Look(p, v3(0, 0, 1)), 1, 0.1, 9, 1.5) },
+		"capsule":   func() geom.Shape { return geom.Capsule(origin, p, 2) },
+		"rotate":    func() geom.Shape { return geom.Sector(p, 0.3, 1, 9).Rotate(geom.Yaw(2)) },
 		"geo":       func() geom.Shape { return geom.GeoCircle(2.3, 48.8, 500) },
 		"translate": func() geom.Shape { return polygon.Translate(p) },
 	}

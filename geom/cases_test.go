@@ -185,6 +185,8 @@ func TestCoversSaysYesWellInside(t *testing.T) {
 func samples() map[string]geom.Shape {
 	eye := v3(0.1, -0.2, 0.3)
 	return map[string]geom.Shape{
+		"capsule":   geom.Capsule(v3(-1.1, 0.2, 0.3), v3(4.4, 2.5, 1.6), 2.7),
+		"stadium":   geom.Stadium(v3(-1.1, 0.2, 0.3), v3(4.4, 2.5, 1.6), 2.7).Heights(-3.3, 4.1),
 		"box":       box(-1, -2, -3, 4, 5, 6).Shape(),
 		"area":      geom.Area(-5, -4, 6, 7).On(geom.XZ),
 		"circle":    geom.Circle(eye, 7.3).Heights(-2, 3),

@@ -67,6 +67,9 @@ func (s *Shape) crosses(c *exact.Calc, from, to Box) bool {
 	case kindCuboid, kindFrustum:
 		way.set(c, from, to, s.at)
 		return s.solidMeets(c, &way.path)
+	case kindCapsule:
+		way.set(c, from, to, s.at)
+		return s.capsuleCrosses(c, &way.path, during, 3)
 	default:
 	}
 
@@ -74,6 +77,9 @@ func (s *Shape) crosses(c *exact.Calc, from, to Box) bool {
 	way.set(c, from, to, s.plane.flat(s.at))
 	if !way.between(c, &during, 2, s.lo, s.hi) {
 		return false
+	}
+	if s.kind == kindStadium {
+		return s.capsuleCrosses(c, &way.path, during, 2)
 	}
 	whole := from.Union(to)
 	for e := s.edgesIn(whole); e.advance(); {

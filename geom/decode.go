@@ -60,7 +60,7 @@ func DecodeShape(data []byte, registry *Registry) (s Shape, n int, err error) {
 		return Shape{}, 0, truncated(data)
 	case version != encodingVersion:
 		return Shape{}, 0, invalid("encoded shape has version %d; this build reads version %d", version, encodingVersion)
-	case k == kindInvalid || k > kindCustom:
+	case k == kindInvalid || k >= kindCount:
 		return Shape{}, 0, invalid("encoded shape has unknown kind %d", k)
 	}
 	raw := Shape{kind: k, at: r.vec()}
@@ -109,6 +109,10 @@ func (s *Shape) rebuilt() Shape {
 		return Circle(s.at, p[0])
 	case kindSphere:
 		return Sphere(s.at, p[0])
+	case kindCapsule, kindStadium:
+		if err := checkLength("capsule radius", p[6]); err != nil {
+			return refuse(err)
+		}
 	case kindGeo:
 		if s.at != (Vec{}) {
 			return refuse(invalid("encoded geographic circle has origin %v", s.at))

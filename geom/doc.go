@@ -9,18 +9,22 @@
 // To describe an entry: [Box], [Rect] for 2D, [Point].
 //
 // To search an area of the ground: [Area], [Circle], [RotatedRect],
-// [Trapezoid], [Sector], [Polygon], [MultiPolygon]. These lie on the XY plane
-// and reach through every height, unless changed by [Shape.On] and
+// [Trapezoid], [Sector], [Stadium], [Polygon], [MultiPolygon]. These lie on the
+// XY plane and reach through every height, unless changed by [Shape.On] and
 // [Shape.Heights].
 //
-// To search a volume: [Box.Shape], [Sphere], [Cuboid], [Frustum], turned by a
-// [Rotation].
+// To search a volume: [Box.Shape], [Sphere], [Capsule], [Cuboid], [Frustum],
+// turned by a [Rotation].
 //
 // To test a box: [Shape.Overlaps]; [Shape.Near] with a margin; [Shape.Crosses]
 // for a box in motion; [Ray.Hit] for a [NewRay] or [Segment]. Check
 // [Shape.Err] first if the arguments came from outside.
 //
-// To place an object: [Transform], [OrientedBox], [Model.Bounds].
+// To test boxes, spheres and capsules against each other: [Shape.Body],
+// [Body.Touches], [Body.Cast].
+//
+// To place an object: [Transform], [OrientedBox], [Model.Bounds],
+// [Shape.Translate], [Shape.Rotate].
 //
 // To work in longitude and latitude: [GeoCircle], [GeoDistance],
 // [SplitAntimeridian].

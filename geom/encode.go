@@ -14,7 +14,7 @@ const encodingVersion = 1
 func (k kind) stored() int {
 	return [...]int{
 		kindBox: 3, kindArea: 3, kindCircle: 1, kindSphere: 1, kindQuad: 8, kindSector: 5,
-		kindCuboid: 11, kindFrustum: 11, kindGeo: 3, kindCustom: 0,
+		kindCuboid: 11, kindFrustum: 11, kindGeo: 3, kindCustom: 0, kindCapsule: 7, kindStadium: 7,
 	}[k]
 }
 

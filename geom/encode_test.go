@@ -64,15 +64,20 @@ func TestVersion1StaysReadable(t *testing.T) {
 // The digest must hold on processors that fuse multiplication and addition,
 // such as arm64 and GOAMD64=v3, as on those that do not.
 func TestEveryProcessorBuildsTheSameShapes(t *testing.T) {
-	digest := sha256.New()
-	for _, kind := range allKinds {
-		for seed := range 100 {
-			s, _ := newGen(seed).shape(t, kind)
-			digest.Write(encode(t, s))
+	for want, kinds := range map[string]string{
+		"e95d4a749295bd3a": "box area circle sphere rect trapezoid polygon cuboid frustum sector cylinder geo",
+		"5bb9bb3d6d18ea0c":              "capsule stadium slot",
+	} {
+		digest := sha256.New()
+		for kind := range strings.FieldsSeq(kinds) {
+			for seed := range 100 {
+				s, _ := newGen(seed).shape(t, kind)
+				digest.Write(encode(t, s))
+			}
 		}
-	}
-	if got := hex.EncodeToString(digest.Sum(nil)[:8]); got != "e95d4a749295bd3a" {
-		t.Errorf("digest is %s", got)
+		if got := hex.EncodeToString(digest.Sum(nil)[:8]); got != want {
+			t.Errorf("the digest of %s is %s", kinds, got)
+		}
 	}
 }
 

@@ -13,7 +13,7 @@ func TestShapesAgreeWithExactTwin(t *testing.T) {
 	for _, kind := range twinned {
 		t.Run(kind, func(t *testing.T) {
 			seeds := 42
-			if kind == "polygon" {
+			if kind == "polygon" || kind == "capsule" || kind == "stadium" {
 				seeds = 14
 			}
 			var seen tally

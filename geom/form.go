@@ -17,7 +17,7 @@ var _ = [...]any{describe, describeFaces, describeRay, hitBox, isCustom, sideOf}
 //
 //go:linkname describe
 func describe(s *Shape, bounds *Box, f *form.Form) {
-	f.Kind, f.Axes, f.Radius = form.Other, form.Axes(s.plane), 0
+	f.Kind, f.Axes, f.Radius, f.Loose = form.Other, form.Axes(s.plane), 0, false
 	f.At[0], f.At[1], f.At[2] = s.at.X, s.at.Y, s.at.Z
 	switch r := s.p[0]; s.kind {
 	case kindBox, kindArea:
@@ -42,6 +42,10 @@ func describe(s *Shape, bounds *Box, f *form.Form) {
 		f.Kind, f.Radius = [...]form.Kind{shut: form.Other, narrow: form.Sector, wide: form.WideSector}[int(s.p[5])], s.p[0]
 	case kindCuboid, kindFrustum:
 		f.Kind, f.Axes = form.Solid, form.XYZ
+	case kindCapsule, kindStadium:
+		if f.Kind, f.Loose, f.At = form.Quad, true, s.at.Add(s.vec(0).Add(s.vec(3)).Scale(0.5)).array(); s.kind == kindCapsule {
+			f.Kind, f.Axes = form.Solid, form.XYZ
+		}
 	default:
 	}
 	*bounds = s.bounds()
@@ -58,6 +62,8 @@ func describeFaces(s *Shape, faces *form.Faces) bool {
 		n[0], n[1], n[2], faces[i].Level = normal.X/length, normal.Y/length, normal.Z/length, level/length
 	}
 	switch s.kind {
+	case kindCapsule, kindStadium:
+		return s.capsuleFaces(faces)
 	case kindSector:
 		sign := 1.0
 		if s.p[5] == wide {

@@ -129,9 +129,9 @@ func (g *gen) band() (rings, pieces [][]geom.Vec) {
 }
 
 // twinned lists the kinds of shape that the twin models exactly.
-var twinned = []string{"box", "area", "circle", "sphere", "rect", "trapezoid", "polygon", "cuboid", "frustum"}
+var twinned = []string{"box", "area", "circle", "sphere", "rect", "trapezoid", "polygon", "cuboid", "frustum", "capsule", "stadium"}
 
-var allKinds = append(slices.Clone(twinned), "sector", "cylinder", "geo")
+var allKinds = append(slices.Clone(twinned), "sector", "cylinder", "geo", "slot")
 
 func (g *gen) shape(t testing.TB, kind string) (s geom.Shape, w twin) {
 	t.Helper()
@@ -179,6 +179,19 @@ func (g *gen) shape(t testing.TB, kind string) (s geom.Shape, w twin) {
 	case "frustum":
 		s = geom.Frustum(origin, g.rotation(), view, near, far, g.between(1, 3)/2)
 		w.hulls = []hull{solidHull(t, s, true)}
+	case "capsule":
+		a, b := g.vec(3), g.vec(3)
+		s = geom.Capsule(a, b, near).Translate(origin)
+		w = twin{[]hull{{step(pt(origin), of(1), pt(a)), step(pt(origin), of(1), pt(b))}}, near}
+		if a == b { // a sphere, whose centre is rounded
+			w.hulls = []hull{{pt(a.Add(origin))}}
+		}
+	case "stadium":
+		ends := []geom.Vec{g.vec(3), g.vec(3)}
+		laid := lay(plane, ends)
+		s, w = geom.Stadium(laid[0], laid[1], near).On(plane).Translate(origin), twin{[]hull{prism(plane, origin, -inf, inf, tall, ends...)}, near}
+	case "slot":
+		s = geom.Stadium(g.vec(3), g.vec(3), near).On(plane).Heights(lo, hi)
 	case "sector":
 		s = geom.Sector(origin, g.angle(), g.between(0, 8)*(math.Pi/4), far).On(plane).Heights(lo, hi)
 	case "cylinder":

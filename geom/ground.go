@@ -63,7 +63,7 @@ func groundShape(k kind, at Vec) Shape {
 
 // onGround reports whether s is a footprint with heights in lo and hi.
 func (s *Shape) onGround() bool {
-	const kinds = 1<<kindCircle | 1<<kindQuad | 1<<kindSector | 1<<kindPolygon | 1<<kindGeo
+	const kinds = 1<<kindCircle | 1<<kindQuad | 1<<kindSector | 1<<kindPolygon | 1<<kindGeo | 1<<kindStadium
 	return kinds>>s.kind&1 != 0
 }
 
@@ -123,6 +123,10 @@ func (s *Shape) groundBounds() Box {
 		b = Rect(min(p[0], p[2], p[4], p[6]), min(p[1], p[3], p[5], p[7]), max(p[0], p[2], p[4], p[6]), max(p[1], p[3], p[5], p[7]))
 	case kindPolygon:
 		b = s.plane.box(s.ref.polygon.nodes[0].box)
+	case kindStadium:
+		b = s.coreBounds()
+		b.Min.Z, b.Max.Z = s.lo, s.hi
+		return b
 	default:
 		b = s.derivedBounds()
 	}
@@ -157,6 +161,8 @@ func (s *Shape) groundOverlaps(b *Box) bool {
 	switch s.kind {
 	case kindSector:
 		return s.sectorOverlaps(&flat)
+	case kindStadium:
+		return s.capsuleOverlaps(&flat)
 	case kindGeo:
 		return s.geoOverlaps(&flat)
 	default:
@@ -173,6 +179,8 @@ func (s *Shape) groundCovers(b *Box) bool {
 	switch s.kind {
 	case kindSector:
 		return s.sectorCovers(&flat)
+	case kindStadium:
+		return s.capsuleCovers(&flat)
 	case kindGeo:
 		return false
 	default:

@@ -82,6 +82,8 @@ func (s *Shape) near(c *exact.Calc, b Box, margin float64) bool {
 		return c.LessEq(d.dot(&d), c.Of(s.p[0]).Add(c.Of(margin)).Square())
 	case kindCuboid, kindFrustum:
 		return s.solidNear(c, b, square)
+	case kindCapsule:
+		return s.capsuleNear(c, b, margin)
 	default:
 	}
 
@@ -90,6 +92,9 @@ func (s *Shape) near(c *exact.Calc, b Box, margin float64) bool {
 	bottom, top := s.footprint(&b, &flat)
 	if square = square.Sub(apart(c, bottom, top, s.lo, s.hi).Square()); c.Sign(square) < 0 {
 		return false
+	}
+	if s.kind == kindStadium {
+		return s.capsuleOverlaps(&flat) || s.stadiumNear(c, &flat, square)
 	}
 	at := s.plane.flat(s.at)
 	if s.kind == kindCircle || s.kind == kindSector {

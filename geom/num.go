@@ -35,6 +35,10 @@ func (v *vector) plus(k exact.Num, w *vector) vector {
 	return vector{v[0].Add(k.Mul(w[0])), v[1].Add(k.Mul(w[1])), v[2].Add(k.Mul(w[2]))}
 }
 
+func (v *vector) add(w *vector) vector {
+	return vector{v[0].Add(w[0]), v[1].Add(w[1]), v[2].Add(w[2])}
+}
+
 func (v *vector) minus(w *vector) vector {
 	return vector{v[0].Sub(w[0]), v[1].Sub(w[1]), v[2].Sub(w[2])}
 }

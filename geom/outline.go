@@ -35,6 +35,8 @@ func (s *Shape) outline(plane Plane) (rings [][]Vec, origin Vec) {
 		return [][]Vec{{{X: b.Min.X, Y: b.Min.Y}, {X: b.Max.X, Y: b.Min.Y}, {X: b.Max.X, Y: b.Max.Y}, {X: b.Min.X, Y: b.Max.Y}}}, Vec{}
 	case s.kind == kindCircle, s.kind == kindSphere:
 		rings = [][]Vec{arc(0, 2*math.Pi, s.p[0])[:arcSteps]}
+	case s.kind == kindCapsule, s.kind == kindStadium:
+		rings = [][]Vec{capsuleOutline(plane.flat(s.vec(0)), plane.flat(s.vec(3)), s.p[6])}
 	case s.kind == kindQuad:
 		var ring [5]Vec
 		s.quadRing(&ring)

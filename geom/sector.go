@@ -56,8 +56,9 @@ func Sector(origin Vec, angle, view, radius float64) Shape {
 }
 
 // rim returns the end of the edge at angle, which is never short of radius.
-func rim(angle, radius float64) Vec {
-	d := heading(angle)
+func rim(angle, radius float64) Vec { return rimAlong(heading(angle), radius) }
+
+func rimAlong(d Vec, radius float64) Vec {
 	switch {
 	case d.X == 0 || d.Y == 0:
 		return d.Scale(radius)

@@ -30,6 +30,9 @@ const (
 	kindFrustum      // the same, with the halves taken at distance 1
 	kindGeo          // longitude, latitude, metres; derived: two terms, bounds
 	kindCustom       // derived: bounds
+	kindCapsule      // both ends, radius
+	kindStadium      // the same
+	kindCount
 )
 
 // Shape is a closed set of points that can be tested against boxes. It is an
@@ -104,6 +107,8 @@ func (s *Shape) bounds() Box {
 		return s.ballBounds()
 	case kindCuboid, kindFrustum:
 		return s.solidBounds()
+	case kindCapsule:
+		return s.coreBounds()
 	case kindCustom:
 		return Box{s.vec(0), s.vec(3)}.plus(Point(s.at))
 	default:
@@ -141,6 +146,8 @@ func (s *Shape) overlaps(b *Box) bool {
 		return inBall(s.at, b.nearest(s.at), s.p[0])
 	case kindCuboid, kindFrustum:
 		return s.solidOverlaps(b)
+	case kindCapsule:
+		return s.capsuleOverlaps(b)
 	case kindCustom:
 		return s.bounds().Overlaps(*b) && s.ref.custom.Overlaps(s.toCustom(*b))
 	default:
@@ -168,6 +175,8 @@ func (s *Shape) covers(b *Box) bool {
 	case kindCuboid, kindFrustum:
 		where, _ := s.againstFaces(b)
 		return where == inside
+	case kindCapsule:
+		return s.capsuleCovers(b)
 	case kindCustom:
 		c, ok := s.ref.custom.(Coverer)
 		return ok && s.bounds().Contains(*b) && c.Covers(s.toCustom(*b))
@@ -232,6 +241,10 @@ func (s *Shape) fitted() Shape {
 	}
 	var b Box
 	switch s.kind {
+	case kindCapsule, kindStadium:
+		if core := s.core(); !(core.at.abs().sum()+core.size() < huge) {
+			b = core.Bounds()
+		}
 	case kindQuad, kindSector, kindPolygon:
 		b = s.groundBounds()
 		b.Min.Z, b.Max.Z = 0, 0

@@ -38,6 +38,7 @@ type Form struct {
 	Axes   Axes
 	At     [3]float64
 	Radius float64
+	Loose  bool // it only encloses the shape, so it can prove a miss and not a hit
 }
 
 // Faces are half-spaces: the points p with Normal·(p − At) ≤ Level. A normal has a

@@ -83,7 +83,7 @@ func narrow(t *kernel.Test, shape *geom.Shape, parts *form.Form, margin float64)
 		var faces form.Faces
 		fits = describeFaces(shape, &faces) && t.SetFaces(parts, &faces, margin)
 	}
-	if fits {
+	if fits && !parts.Loose {
 		return fitsShape
 	}
 	return fitsBounds
