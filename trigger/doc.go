@@ -19,4 +19,6 @@
 //     [Volumes.Put], [Volume], [Volume.Fit], [Volumes.Move].
 //   - Save and load with the index: [Regions.Section], [Pairs.Section],
 //     [Volumes.Section].
+//   - Get every event once, across crashes: [NewFeed], [Feed.Read],
+//     [Feed.Acknowledge].
 package trigger

@@ -52,10 +52,12 @@ func (rs *Regions) evaluate(c eval.Call[*Handle]) error {
 	rs.watcher.pool.Inline, rs.sweeper.pool.Inline, rs.visitor.pool.Inline = inline, inline, inline
 	sparse, failure := rs.watcher.run(rs.visitor.serial)
 	if failure = cmp.Or(failure, rs.sweeper.run()); refusal != nil {
+		rs.noteEvaluation(turn, false)
 		return refusal
 	}
 	failure = cmp.Or(rs.visitor.run(all), failure)
 	t.schedule.finish(t.regions, c.Tick, rs.visitor.serial, all)
+	rs.noteEvaluation(turn, all)
 
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
@@ -73,6 +75,7 @@ func (rs *Regions) prepare(c eval.Call[*Handle], refusal error) error {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	t, only := &rs.table, c.Arg
+	rs.noteEdits()
 	t.applyEdits(&rs.registry, rs.base.Tick, only == nil && refusal == nil)
 	switch {
 	case refusal != nil:

@@ -52,6 +52,9 @@ func (ps *Pairs) evaluate(c eval.Call[struct{}]) error {
 		}
 		differ.recycle(old, now)
 		searcher.foundWith, now = o, differ.trim(now)
+		if ps.log.on {
+			ps.log.addPairs(ps.base.Hub, c.Tick, ps.events)
+		}
 	}
 
 	ps.mu.Lock()

@@ -14,7 +14,10 @@ const pairsFormat = 1
 // original would have. A load keeps the present Oriented, whose volumes have
 // sections of their own.
 func (ps *Pairs) Section(name string) zones.Section {
-	return eval.Format{Owner: "trigger.Pairs", Version: pairsFormat, Resource: ps.Resource(), Write: ps.write, Read: ps.read}.Section(name)
+	return eval.Format{
+		Owner: "trigger.Pairs", Version: pairsFormat, Resource: ps.Resource(), Write: ps.write, Read: ps.read,
+		Changes: ps.writeChanges, NewMerger: newPairMerger,
+	}.Section(name)
 }
 
 func (ps *Pairs) write(w *codec.Writer) {

@@ -87,6 +87,7 @@ type Pairs struct {
 	// The resource guards the steps of an evaluation.
 	searcher pairSearcher
 	differ   pairDiffer
+	log      eventLog
 }
 
 // NewPairs returns a detector over index. Its first evaluation gives an Enter
@@ -156,13 +157,16 @@ type PairEvent struct {
 // which reuses the buffer; a job that reads [Pairs.Resource] does both.
 func (ps *Pairs) Events() iter.Seq[PairEvent] {
 	return func(yield func(PairEvent) bool) {
-		if ps.base.Stopped() {
-			return
+		if !ps.base.Stopped() {
+			ps.events(yield)
 		}
-		for _, k := range ps.differ.events {
-			if !yield(PairEvent{members(k), Kind(k.Tag)}) {
-				return
-			}
+	}
+}
+
+func (ps *Pairs) events(yield func(PairEvent) bool) {
+	for _, k := range ps.differ.events {
+		if !yield(PairEvent{members(k), Kind(k.Tag)}) {
+			return
 		}
 	}
 }

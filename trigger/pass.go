@@ -110,3 +110,12 @@ func readPasses(r *codec.Reader, t *table) passes {
 	}
 	return ps
 }
+
+// date turns those ages into cuts, given the present one.
+func (ps passes) date(seq uint64) {
+	for _, p := range ps {
+		if p.untested != nil {
+			p.untested.seq = seq - p.untested.seq
+		}
+	}
+}

@@ -32,9 +32,10 @@ func readDef(r *codec.Reader, shapes *geom.Registry) *Region {
 	return d
 }
 
-func (t *table) writeRegion(w *codec.Writer, i uint32) {
+// writeTurn writes the part of a region that evaluations change, but for its occupants.
+// A journal logs it alone.
+func (t *table) writeTurn(w *codec.Writer, i uint32) {
 	r := t.regions[i]
-	writeDef(w, &r.def)
 	last, enters, leaves := t.schedule.lastTick(i, r), int(r.enters), int(r.leaves)
 	if last != r.last {
 		enters, leaves = 0, 0
@@ -44,6 +45,24 @@ func (t *table) writeRegion(w *codec.Writer, i uint32) {
 	if w.Bool(anchored); anchored {
 		w.Vec(r.anchor)
 	}
+}
+
+func (t *table) readTurn(rd *codec.Reader, i uint32, tick uint64) {
+	r := t.regions[i]
+	t.schedule.plan(i, rd.Uint())
+	r.last, r.enters, r.leaves = rd.Upto(tick), int32(rd.Upto(math.MaxInt32)), int32(rd.Upto(math.MaxInt32))
+	r.fresh, r.staggered = rd.Bool(), rd.Bool()
+	r.placed, r.shape = r.def.Follow == nil, r.def.Shape
+	if rd.Bool() {
+		rd.Require(r.def.Follow != nil, "a region is anchored and follows nothing")
+		r.moveTo(rd.Vec())
+	}
+}
+
+func (t *table) writeRegion(w *codec.Writer, i uint32) {
+	r := t.regions[i]
+	writeDef(w, &r.def)
+	t.writeTurn(w, i)
 	w.Int(1 + len(r.more))
 	for k := range 1 + len(r.more) {
 		set := r.set(k)
@@ -60,16 +79,9 @@ func (t *table) writeRegion(w *codec.Writer, i uint32) {
 
 func (t *table) readRegion(rd *codec.Reader, h Handle, tick uint64, shapes *geom.Registry) {
 	i, r := h.slot(), &region{gen: h.gen(), live: true, edited: true, def: *readDef(rd, shapes)}
-	t.resize(int(i) + 1)
+	t.resize(max(len(t.regions), int(i)+1))
 	t.regions[i] = r
-	t.schedule.plan(i, rd.Uint())
-	r.last, r.enters, r.leaves = rd.Upto(tick), int32(rd.Upto(math.MaxInt32)), int32(rd.Upto(math.MaxInt32))
-	r.fresh, r.staggered = rd.Bool(), rd.Bool()
-	r.placed, r.shape = r.def.Follow == nil, r.def.Shape
-	if rd.Bool() {
-		rd.Require(r.def.Follow != nil, "a region is anchored and follows nothing")
-		r.moveTo(rd.Vec())
-	}
+	t.readTurn(rd, i, tick)
 	for k := range rd.Len(2) {
 		set := occupants{layer: zones.LayerID(rd.Int(cut.MaxLayers - 1))}
 		set.ids = make([]uint64, rd.Len(1))

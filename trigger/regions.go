@@ -27,6 +27,7 @@ type Regions struct {
 	watcher  watcher
 	sweeper  sweeper
 	visitor  visitor
+	journal  regionJournal
 }
 
 // NewRegions returns an empty set of regions over index.

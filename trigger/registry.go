@@ -19,6 +19,8 @@ type registry struct {
 	count   int
 	lastGen uint32 // the highest that a dropped slot had; new slots go on from there
 
+	freeKept int // how much of free is as a journal last logged it
+
 	// Lookups build these when they first need them.
 	edits     boxIndex // where pending regions are; it may also have where they were
 	unindexed []uint32 // the pending that it has yet to learn of
@@ -30,6 +32,7 @@ type slot struct {
 	alive     bool
 	pending   bool
 	unindexed bool
+	logged    bool    // a journal has its last edit
 	edit      *Region // not taken in yet
 }
 
@@ -61,7 +64,7 @@ func (g *registry) verify(h Handle) error {
 }
 
 func (g *registry) enqueue(i uint32) {
-	if !g.slots[i].pending {
+	if g.slots[i].logged = false; !g.slots[i].pending {
 		g.slots[i].pending, g.pending = true, append(g.pending, i)
 	}
 	if !g.slots[i].unindexed {
@@ -82,7 +85,7 @@ func (g *registry) takeUnindexed() []uint32 {
 // release lets a slot be used again, unless its generations have run out.
 func (g *registry) release(i uint32) {
 	if g.slots[i].gen < math.MaxUint32 {
-		g.free = append(g.free, i)
+		g.free, g.freeKept = append(g.free, i), min(g.freeKept, len(g.free))
 	}
 }
 
@@ -105,7 +108,7 @@ func (g *registry) shrink(alive bitset) {
 	for ; n > used && g.slots[n-1].gen <= maxLastGen; n-- {
 		g.lastGen = max(g.lastGen, g.slots[n-1].gen)
 	}
-	g.slots = slices.Clone(g.slots[:n])
+	g.slots, g.freeKept = slices.Clone(g.slots[:n]), 0
 	g.free = eval.Trim(slices.DeleteFunc(g.free, func(i uint32) bool { return int(i) >= n }))
 }
 

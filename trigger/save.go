@@ -21,7 +21,10 @@ const regionsFormat = 2
 // replaces every region. shapes decodes custom shapes, and may be nil.
 func (rs *Regions) Section(name string, shapes *geom.Registry) zones.Section {
 	read := func(r *codec.Reader, version uint64) func() { return rs.read(r, version, shapes) }
-	return eval.Format{Owner: "trigger.Regions", Version: regionsFormat, Resource: rs.Resource(), Write: rs.write, Read: read}.Section(name)
+	return eval.Format{
+		Owner: "trigger.Regions", Version: regionsFormat, Resource: rs.Resource(), Write: rs.write, Read: read,
+		Changes: rs.writeChanges, NewMerger: func() eval.Merger { return newRegionMerger(shapes) },
+	}.Section(name)
 }
 
 func (rs *Regions) write(w *codec.Writer) {
@@ -30,10 +33,7 @@ func (rs *Regions) write(w *codec.Writer) {
 	defer rs.mu.RUnlock(rs.mu.RLock())
 	g, t := &rs.registry, &rs.table
 	w.ShareShapes()
-	w.Uint(rs.base.Tick).Int(len(t.schedule.phases))
-	for _, period := range slices.Sorted(maps.Keys(t.schedule.phases)) {
-		w.Uint(period).Uint(t.schedule.phases[period])
-	}
+	t.schedule.writePhases(w.Uint(rs.base.Tick))
 	w.Int(len(g.slots))
 	for i, s := range g.slots {
 		taken := t.living(g.handle(uint32(i))) != nil
@@ -58,12 +58,8 @@ func (rs *Regions) read(r *codec.Reader, version uint64, shapes *geom.Registry) 
 		r.ShareShapes()
 	}
 	g, t, tick := new(registry), new(table), r.Uint()
-	t.schedule.phases, t.locator.kernels = make(map[uint64]uint64), rs.base.Hub.Kernels
-	for range r.Len(2) {
-		period, phase := r.Uint(), r.Uint()
-		r.Require(phase < period, "a phase exceeds its period")
-		t.schedule.phases[period] = phase
-	}
+	t.locator.kernels = rs.base.Hub.Kernels
+	t.schedule.readPhases(r)
 	n := r.Len(4)
 	r.Require(n <= maxRegions, "too many regions")
 	for i := uint32(0); int(i) < n && r.Err == nil; i++ {
@@ -93,13 +89,25 @@ func (rs *Regions) read(r *codec.Reader, version uint64, shapes *geom.Registry) 
 		defer rs.mu.Unlock()
 		rs.registry, rs.table, rs.watcher.layers, rs.sweeper.passes = *g, *t, nil, waiting
 		rs.watcher.retests = retests{}
-		for _, p := range waiting {
-			if p.untested != nil {
-				p.untested.seq = rs.base.Hub.Cut.Seq - p.untested.seq
-			}
-		}
+		waiting.date(rs.base.Hub.Cut.Seq)
 		rs.base.Restore(tick, true)
 		rs.visitor.reset(tick)
+	}
+}
+
+func (s *schedule) writePhases(w *codec.Writer) {
+	w.Int(len(s.phases))
+	for _, period := range slices.Sorted(maps.Keys(s.phases)) {
+		w.Uint(period).Uint(s.phases[period])
+	}
+}
+
+func (s *schedule) readPhases(r *codec.Reader) {
+	s.phases = make(map[uint64]uint64)
+	for range r.Len(2) {
+		period, phase := r.Uint(), r.Uint()
+		r.Require(phase < period, "a phase exceeds its period")
+		s.phases[period] = phase
 	}
 }
 

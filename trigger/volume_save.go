@@ -19,7 +19,10 @@ const volumesFormat = 1
 // the load. A load replaces every volume, and fails with zones.ErrLayer if they
 // were saved from another layer.
 func (vs *Volumes) Section(name string) zones.Section {
-	return eval.Format{Owner: "trigger.Volumes", Version: volumesFormat, Write: vs.write, Read: vs.read}.Section(name)
+	return eval.Format{
+		Owner: "trigger.Volumes", Version: volumesFormat, Write: vs.write, Read: vs.read,
+		Changes: vs.writeChanges, NewMerger: newVolumeMerger,
+	}.Section(name)
 }
 
 func (vs *Volumes) write(w *codec.Writer) {
@@ -43,7 +46,7 @@ func (vs *Volumes) write(w *codec.Writer) {
 
 // write writes true and the record, unless it only waits to be forgotten.
 func (r *volumeRecord) write(w *codec.Writer, seq uint64, stale, staged bool) {
-	unseen := r.dirty || seq < r.place.from || stale
+	unseen := r.awaitsCut(seq) || stale
 	if r.gone && !unseen {
 		return
 	}

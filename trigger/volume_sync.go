@@ -26,6 +26,15 @@ func (vs *Volumes) Sync(after ...jobs.Handle) jobs.Handle {
 	return deps.Go(vs.hub.Sched, vs.access, vs.syncJob, jobs.Combine(after...).OrderOnly())
 }
 
+// syncBatcher returns what a Sync writes through. With a journal, a Versioned layer's
+// entries must be recovered with the tick that has their volumes, as a fence's are.
+func (vs *Volumes) syncBatcher() cut.Batcher[zones.Batch] {
+	if vs.hub.Journal.Recorder != nil && vs.layer.Options().Mode == zones.Versioned {
+		return cut.FenceBatcher(vs.layer)
+	}
+	return vs.layer
+}
+
 // feeder is the volumes as a fence sees them.
 type feeder struct{ *Volumes }
 

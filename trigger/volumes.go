@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"sync"
@@ -48,8 +49,9 @@ type Volumes struct {
 }
 
 type volumeShard struct {
-	mu    sync.Mutex // guards dirty, and the records of the shard's IDs
-	dirty []*volumeRecord
+	mu      sync.Mutex // guards dirty, and the records of the shard's IDs
+	dirty   []*volumeRecord
+	journal volumeJournal
 
 	// leaving were removed from the layer, but the cut may still have them. The
 	// index's resource guards the list.
@@ -58,11 +60,12 @@ type volumeShard struct {
 
 type volumeRecord struct {
 	Volume
-	gone    bool
-	dirty   bool
-	breaks  volumeBreaks // since the last sync
-	leaving bool
-	place   volumePlace // the index's resource guards it, so that evaluations need no lock
+	gone     bool
+	dirty    bool
+	breaks   volumeBreaks // since the last sync
+	leaving  bool
+	unlogged bool
+	place    volumePlace // the index's resource guards it, so that evaluations need no lock
 }
 
 // volumeBreaks is what happened to a volume that its description does not show.
@@ -103,7 +106,7 @@ func NewVolumes(index *zones.Index, layer zones.LayerID) (*Volumes, error) {
 	vs := &Volumes{hub: cut.Of(index), layer: layers[layer], byID: xsync.NewMapOfWithHasher[uint64, *volumeRecord](write.Hash)}
 	vs.access.Writes, vs.access.Name = []*deps.Resource{index.Resource()}, vs.hub.JobName("trigger.Volumes.Sync")
 	vs.pool.Init(vs.hub, "trigger.volumes", func(w *volumeWorker) { w.vs = vs })
-	vs.syncJob = func() error { return vs.sync(vs.layer) }
+	vs.syncJob = func() error { return vs.sync(vs.syncBatcher()) }
 	if !cut.Attach(vs.layer, feeder{vs}) {
 		return nil, fmt.Errorf("trigger: volumes: %w: layer %d already has a set of volumes", zones.ErrLayer, layer)
 	}
@@ -134,12 +137,15 @@ func (vs *Volumes) writable() error {
 	return nil
 }
 
+// admits is writable for a new change, which a journal may also refuse.
+func (vs *Volumes) admits() error { return cmp.Or(vs.writable(), vs.hub.Journal.Refusal()) }
+
 // Put adds a volume, or replaces the one with its ID.
 func (vs *Volumes) Put(v Volume) error {
 	if err := v.check(); err != nil {
 		return err
 	}
-	if err := vs.writable(); err != nil {
+	if err := vs.admits(); err != nil {
 		return err
 	}
 	s := vs.lock(v.ID)
@@ -184,7 +190,7 @@ func (vs *Volumes) Remove(id uint64) error {
 }
 
 func (vs *Volumes) edit(id uint64, change func(*volumeRecord) error) error {
-	if err := vs.writable(); err != nil {
+	if err := vs.admits(); err != nil {
 		return err
 	}
 	s := vs.lock(id)
@@ -227,7 +233,7 @@ func (vs *Volumes) All() iter.Seq[Volume] {
 }
 
 func (s *volumeShard) touch(r *volumeRecord) {
-	if !r.dirty {
+	if s.journal.note(r); !r.dirty {
 		r.dirty, s.dirty = true, append(s.dirty, r)
 	}
 }

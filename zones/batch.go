@@ -51,7 +51,7 @@ func (b Batch) admit(op write.Op, id uint64, box *geom.Box, coming int) error {
 		return b.layer.refuse(op, id, box.Check())
 	}
 	if c := b.buf.Last; c == nil || c.Full() {
-		if err := b.layer.index.writable(); err != nil {
+		if err := b.refusal(); err != nil {
 			return err
 		}
 		if !b.layer.queue.Extend(b.buf, coming) {
@@ -59,6 +59,14 @@ func (b Batch) admit(op write.Op, id uint64, box *geom.Box, coming int) error {
 		}
 	}
 	return nil
+}
+
+// refusal returns the reason why the batch may not go on. A fence's own batches pass a backlog.
+func (b Batch) refusal() error {
+	if b.buf.Unlimited {
+		return b.layer.index.writable()
+	}
+	return b.layer.index.admits()
 }
 
 // Add stores a new entry in the given categories; the ID must be absent.
@@ -163,19 +171,20 @@ func (b Batch) Enable(id uint64) error { return b.add(write.OpEnable, id, &geom.
 // commit has changed one of the batch's IDs since the batch began, it fails with
 // [ErrConflict] and changes nothing: to read, modify and write, begin the batch
 // before taking the snapshot. Otherwise writes whose ID proves wrong are left
-// out and returned, joined, as [*WriteError]s, and the others are made.
+// out and returned, joined, as [*WriteError]s, and the others are made. With a
+// [Journal] it returns once they are on disk; after [ErrJournal] they may or may not be.
 func (b Batch) Commit() error {
 	if b.buf == nil || !b.buf.End(b.gen) {
 		return ErrReleased
 	}
 	l := b.layer
-	switch err := l.index.writable(); {
-	case err != nil:
+	switch err := b.refusal(); {
+	case err != nil && !errors.Is(err, ErrBacklog): // a backlog refuses writes as they are made
 		b.drop()
 		return err
 	case l.opts.Mode == Versioned:
 		defer l.index.pool.Drop(b.buf)
-		return l.commit(&transaction{chunks: b.buf.Chunks(), began: b.buf.Began})
+		return l.commit(&transaction{chunks: b.buf.Chunks(), began: b.buf.Began, ofTick: b.buf.Unlimited})
 	}
 	l.queue.Submit(b.buf)
 	return nil

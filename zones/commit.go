@@ -35,6 +35,7 @@ type transaction struct {
 	chunks write.Chunks
 	began  uint64 // from begin; used only in a Versioned layer
 	clear  bool   // the writes start from an empty layer
+	ofTick bool   // see loggedCommit.withTick
 }
 
 // begin opens a transaction on a Versioned layer, which commit closes.
@@ -49,7 +50,7 @@ func (l *Layer) current() cut.Layer { return l.index.root.Load().Layers[l.id] }
 
 // commit applies and publishes a transaction.
 func (l *Layer) commit(tx *transaction) error {
-	return l.mutate(func() error { return l.apply(tx) })
+	return l.mutateDurably(tx.ofTick, func() error { return l.apply(tx) })
 }
 
 func (l *Layer) apply(tx *transaction) error {
@@ -80,7 +81,7 @@ func (l *Layer) apply(tx *transaction) error {
 }
 
 func (l *Layer) commitOne(w *write.Write) error {
-	return l.mutate(func() error { return l.applyOne(w) })
+	return l.mutateDurably(false, func() error { return l.applyOne(w) })
 }
 
 func (l *Layer) applyOne(w *write.Write) error {
@@ -114,11 +115,7 @@ func (l *Layer) refill(writes write.Chunks) error {
 // show publishes the tree, and reports whether an open transaction needs to
 // know what changed. The caller holds l.mu.
 func (l *Layer) show() (after cut.Layer, watched bool) {
-	view := l.tree.Publish()
-	after = l.index.publish(func(w *cut.World) {
-		w.Layers[l.id].View = view
-		w.Layers[l.id].Commits++
-	}).Layers[l.id]
+	after = l.publishView(l.tree.Publish())
 	if after.Commits%commitsPerTrim == 0 {
 		l.index.pins.Trim()
 	}

@@ -26,5 +26,6 @@
 //   - Save and load: [Index.SaveFile], [Index.LoadFile], [Index.Save],
 //     [Index.Load], [Section]. Without waiting for the disk:
 //     [Index.StartSaveFile], [Index.StartSave].
+//   - Lose nothing in a crash: [Index.OpenJournal], [Journal.Record].
 //   - Watch it: [Index.Stats].
 package zones

@@ -35,6 +35,9 @@ func (w *writer) Edit(fn func(*Editor) error) error {
 		return failed("edit", errNoFunction)
 	}
 	l := w.layer
+	if err := l.index.hub.Journal.Refusal(); err != nil {
+		return err
+	}
 	e := &Editor{layer: l, edits: make(map[uint64]edit)}
 	open := l.opts.Mode == Versioned
 	if open {

@@ -18,7 +18,8 @@ var (
 	ErrNotFound = write.ErrNotFound
 	// ErrFull refuses an entry past the 2^28 that a layer holds. It is quadtree.ErrFull.
 	ErrFull = write.ErrFull
-	// ErrBacklog refuses a write while too many are staged. See [WithStagingLimit].
+	// ErrBacklog refuses a write while too many are staged, or a journal is too far
+	// behind. See [WithStagingLimit] and [JournalOptions].
 	ErrBacklog = errors.New("too many writes are waiting for a fence")
 	// ErrConflict refuses a transaction that writes an ID changed since it began.
 	ErrConflict = errors.New("changed since the transaction began")

@@ -21,6 +21,7 @@ type Expiry struct {
 	doubtful []uint64 // IDs whose entries may have come or gone since the last fence
 	partial  bool     // the layer may hold entries that times lacks
 	expired  []uint64 // by the last fence
+	journal  expiryJournal
 }
 
 // NewExpiry makes a layer's entries expire, for as long as the index lasts. An entry
@@ -69,7 +70,7 @@ func (e *Expiry) note(chunks write.Chunks) {
 
 // noteOne cannot know how the write will end, nor whether it is the last to its ID.
 func (e *Expiry) noteOne(id uint64, op write.Op) {
-	if e.times.set(id, nextTick) || op.Removes() {
+	if e.journal.note(id); e.times.set(id, nextTick) || op.Removes() {
 		e.doubtful = append(e.doubtful, id)
 	}
 }
@@ -96,6 +97,7 @@ func (e *Expiry) checkDoubtful() {
 	for r := range view.All() {
 		if record.Remove(layer, r.ID); !e.times.has(r.ID) {
 			e.times.set(r.ID, nextTick)
+			e.journal.note(r.ID)
 		}
 	}
 }
@@ -107,8 +109,10 @@ func (e *Expiry) advance(tick uint64) (removals write.Chunks) {
 	hub := e.layer.index.hub
 	for _, id := range e.expired {
 		removals.Append(write.OpTryRemove, id, &geom.Box{}, 0)
-		if hub.KeepsExpired.Load() {
-			hub.Expired.Add(uint8(e.layer.id), id, hub.Cut.Seq+1+cut.GoneKept)
+		if until := hub.Cut.Seq + 1 + cut.GoneKept; hub.KeepsExpired.Load() {
+			if hub.Expired.Add(uint8(e.layer.id), id, until); e.journal.on {
+				e.journal.expired = append(e.journal.expired, expiredEntry{id, until})
+			}
 		}
 	}
 	return removals

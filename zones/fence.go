@@ -2,6 +2,7 @@ package zones
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -153,7 +154,7 @@ func (x *Index) endTick(tick uint64) error {
 // feed has the layers' volumes commit their changes, for this fence to take.
 func (x *Index) feed() error {
 	for _, l := range *x.layers.Load() {
-		if err := cut.Feed(&l.feederSlot, unlimited{l}); err != nil {
+		if err := cut.Feed(&l.feederSlot); err != nil {
 			return err
 		}
 	}
@@ -165,7 +166,7 @@ type unlimited struct{ layer *Layer }
 
 func (u unlimited) Batch() Batch {
 	b := u.layer.Batch()
-	b.buf.Unlimited = true
+	b.buf.Unlimited, b.buf.Began = true, math.MaxUint64 // nor does any commit conflict with them
 	return b
 }
 

@@ -34,6 +34,7 @@ type Index struct {
 
 	fence fence
 
+	journal  atomic.Pointer[Journal]      // set once, with every layer locked
 	lastFile atomic.Pointer[jobs.Promise] // done once every file save so far is
 
 	_    [64]byte // root changes with every commit, and the fields above are read by every write

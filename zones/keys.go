@@ -26,10 +26,11 @@ type Keys[K ~string | ~[16]byte] struct {
 	layer *Layer
 	table atomic.Pointer[keyTable[K]]
 
-	mu     sync.Mutex // serializes changes to the table, and guards the rest
-	last   uint64     // ID
-	fences uint64
-	checks []keyCheck[K] // by when they are due
+	mu      sync.Mutex // serializes changes to the table, and guards the rest
+	last    uint64     // ID
+	fences  uint64
+	checks  []keyCheck[K] // by when they are due
+	journal keysJournal
 }
 
 type keyTable[K comparable] struct {
@@ -191,7 +192,9 @@ func (k *Keys[K]) forgetGone(view *store.View) {
 		case present && !r.removed:
 		case !r.removed && c.uses&usesUnderWay == 0 && r.uses.CompareAndSwap(c.uses, c.uses|forgotten):
 			table.byKey.Delete(r.key)
-			table.byID.Delete(r.id)
+			if table.byID.Delete(r.id); k.journal.section != "" {
+				k.journal.forgotten = append(k.journal.forgotten, r.id)
+			}
 		default:
 			k.check(r)
 		}

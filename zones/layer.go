@@ -113,6 +113,7 @@ type Layer struct {
 	tree    *tree.Tree
 	runner  *jobrun.Runner
 	history history
+	logged  loggedCommit
 }
 
 // AddLayer registers a layer. An index has at most 63.
@@ -136,6 +137,7 @@ func (x *Index) addLayer(o LayerOptions) *Layer {
 	layers := *x.layers.Load()
 	l := &Layer{index: x, id: LayerID(len(layers)), opts: o, queue: x.pool.NewQueue(), runner: jobrun.NewRunner(x.hub.Sched, x.hub.JobName("zones.apply"))}
 	l.writer = writer{l}
+	cut.SetBatcher[Batch](&l.feederSlot, unlimited{l})
 	l.tree = x.newTree(l.id, o)
 	if o.Static {
 		x.hub.Static.Or(1 << l.id)

@@ -23,6 +23,7 @@ type keyKeeper interface {
 	noteRemoved(id uint64)
 	noteReplaced()
 	forgetGone(cut *store.View)
+	forCommit() (section string, changes []byte)
 }
 
 func (t *lifetimes) note(chunks write.Chunks) {
@@ -85,7 +86,7 @@ func (l *Layer) expireVersioned(tick uint64) error {
 	if e == nil {
 		return nil
 	}
-	return l.mutate(func() error {
+	return l.mutateDurably(true, func() error {
 		e.checkDoubtful()
 		removals := e.advance(tick)
 		if len(removals) == 0 {

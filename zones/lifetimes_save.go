@@ -82,7 +82,9 @@ func (r *numberReader) end() error {
 
 // Section returns the tick of each entry's last write, to save and load with the
 // index. After a load without it, every entry counts as written in the next tick.
-func (e *Expiry) Section(name string) Section { return Section{Name: name, Save: e.save, Load: e.load} }
+func (e *Expiry) Section(name string) Section {
+	return Section{Name: name, Save: e.save, Load: e.load, Changes: e.changes, Merge: e.merge}
+}
 
 func (e *Expiry) save() ([]byte, error) {
 	l, hub := e.layer, e.layer.index.hub
@@ -134,13 +136,17 @@ func (e *Expiry) load(data []byte) (install func(), err error) {
 // Section returns the table, to save and load with the index. A load replaces every
 // key, so let none be in use meanwhile.
 func (k *Keys[K]) Section(name string) Section {
-	return Section{Name: name, Save: k.save, Load: k.load}
+	return Section{Name: name, Save: k.save, Load: k.load, Changes: func() ([]byte, error) { return k.changes(name) }, Merge: k.merge}
 }
 
 func (k *Keys[K]) save() ([]byte, error) {
 	k.mu.Lock()
 	records, last := k.table.Load().sorted(), k.last
 	k.mu.Unlock()
+	return k.encode(records, last), nil
+}
+
+func (k *Keys[K]) encode(records []*keyRecord[K], last uint64) []byte {
 	data := appendNumbers(nil, lifetimesFormat, uint64(k.layer.id), last, uint64(len(records)))
 	for _, r := range records {
 		key := reflect.ValueOf(&r.key).Elem() // generic code has no other way to tell a string from an array
@@ -150,7 +156,7 @@ func (k *Keys[K]) save() ([]byte, error) {
 			data = append(data, key.Bytes()...)
 		}
 	}
-	return data, nil
+	return data
 }
 
 func (k *Keys[K]) load(data []byte) (install func(), err error) {

@@ -39,7 +39,7 @@ var (
 // Load reads and builds while the index runs on, and then switches over in one
 // writer job, which drops staged writes and makes open transactions conflict.
 // It waits for that job, so do not call it from one that uses the index's or a
-// section's resource.
+// section's resource. An index that keeps a journal refuses it with [ErrLocked].
 func (x *Index) Load(r io.Reader, sections ...Section) (tick uint64, err error) {
 	tick, err = x.load(r, sections, func() error { return nil })
 	return tick, failed("load", err)
@@ -58,7 +58,7 @@ func (x *Index) load(r io.Reader, sections []Section, atEnd func() error) (uint6
 	if err != nil {
 		return 0, err
 	}
-	if err := x.writable(); err != nil {
+	if err := x.loadable(); err != nil {
 		return 0, err
 	}
 	save, err := savefile.Read(r, func(name string) bool {
@@ -79,7 +79,7 @@ func (x *Index) load(r io.Reader, sections []Section, atEnd func() error) (uint6
 		return 0, err
 	}
 	err = deps.Go(x.hub.Sched, deps.Access{Writes: writes, Options: jobs.Options{Name: x.hub.JobName("zones.Load")}}, func() error {
-		if err := x.install(save.Tick, layers); err != nil {
+		if err := x.withLayersLocked(layers, func(locked []*Layer) { x.switchOver(save.Tick, locked, layers) }); err != nil {
 			return err
 		}
 		for _, install := range installs {
@@ -161,11 +161,12 @@ func matchLayers(running []*Layer, saved []loadedLayer) error {
 	return nil
 }
 
-// install makes the loaded layers the index's. Only a writer job may call it.
-func (x *Index) install(tick uint64, loaded []loadedLayer) error {
+// withLayersLocked adds the loaded layers that the index lacks, and calls change with
+// all layers locked. Only a writer job may call it.
+func (x *Index) withLayersLocked(loaded []loadedLayer, change func([]*Layer)) error {
 	x.layersMu.Lock()
 	defer x.layersMu.Unlock()
-	if err := x.writable(); err != nil {
+	if err := x.loadable(); err != nil {
 		return err
 	}
 	if err := matchLayers(*x.layers.Load(), loaded); err != nil {
@@ -180,7 +181,7 @@ func (x *Index) install(tick uint64, loaded []loadedLayer) error {
 		defer l.mu.Unlock()
 	}
 	return x.mutate(func() error {
-		x.switchOver(tick, layers, loaded)
+		change(layers)
 		return nil
 	})
 }

@@ -82,27 +82,52 @@ func (x *Index) capture(sections []Section) *capture {
 }
 
 func (c *capture) take(x *Index) error {
-	// With layersMu no layer is in the world and not yet in the list.
-	x.layersMu.Lock()
-	c.latest, c.layers = x.Snapshot(), *x.layers.Load()
-	x.layersMu.Unlock()
-	// The fence's own pin is prolonged. A second one could be set behind a
-	// commit that is scanning the pins, and the first be gone before it got there.
-	if c.cutPin = x.fence.now; c.latest.world == nil || !c.cutPin.Enter() {
+	if x.closed() {
 		return ErrClosed
 	}
-	c.cut = x.hub.Cut.Now
+	x.layersMu.Lock()
+	c.hold(x)
+	x.layersMu.Unlock()
+	return c.saveSections()
+}
+
+// hold pins the worlds. It needs layersMu, with which no layer is in the world and
+// not yet in the list.
+func (c *capture) hold(x *Index) {
+	c.latest, c.layers = x.snapshot(), *x.layers.Load()
+	// The fence's own pin is prolonged. A second one could be set behind a
+	// commit that is scanning the pins, and the first be gone before it got there.
+	c.cut, c.cutPin = x.hub.Cut.Now, x.fence.now
+	c.cutPin.Enter()
+}
+
+func (c *capture) release() {
+	if c.latest.Release(); c.cut != nil {
+		c.cutPin.Exit()
+	}
+}
+
+func (c *capture) saveSections() error {
 	for _, s := range c.sections {
-		data, err := s.Save()
-		if err == nil && len(data) > savefile.MaxSectionSize {
-			err = fmt.Errorf("%w: the section has %d bytes, and the limit is %d", ErrTooLarge, len(data), savefile.MaxSectionSize)
-		}
+		data, err := sectionData(s.Name, s.Save)
 		if err != nil {
-			return &SectionError{s.Name, err}
+			return err
 		}
 		c.data = append(c.data, data)
 	}
 	return nil
+}
+
+// sectionData calls a section's Save or Changes.
+func sectionData(name string, get func() ([]byte, error)) ([]byte, error) {
+	data, err := get()
+	if err == nil && len(data) > savefile.MaxSectionSize {
+		err = fmt.Errorf("%w: the section has %d bytes, and the limit is %d", ErrTooLarge, len(data), savefile.MaxSectionSize)
+	}
+	if err != nil {
+		return nil, &SectionError{name, err}
+	}
+	return data, nil
 }
 
 // then waits for the capture, calls write if it succeeded, and lets go of it.
@@ -111,10 +136,7 @@ func (c *capture) then(write func() error) error {
 		return c.err
 	}
 	err := c.job.Wait()
-	defer c.latest.Release()
-	if c.cut != nil {
-		defer c.cutPin.Exit()
-	}
+	defer c.release()
 	if err != nil {
 		return err
 	}
@@ -124,18 +146,9 @@ func (c *capture) then(write func() error) error {
 // encode leaves entries in the order of their slots. Sorted by ID, they would
 // lose the order in which the program writes them, which a fence's speed rests on.
 func (c *capture) encode(to io.Writer) error {
-	layers := make([]savefile.Layer, len(c.layers))
-	for i, l := range c.layers {
-		layers[i] = savefile.Layer{Name: l.opts.Name, Static: l.opts.Static, Versioned: l.opts.Mode == Versioned, Margin: l.opts.Margin}
-	}
-	w := savefile.NewWriter(to, c.cut.Tick, layers)
-	for i := range layers {
-		from := new(store.View)
-		if i < len(c.cut.Layers) {
-			from = &c.cut.Layers[i].View
-		} else {
-			*from = tree.New(tree.Options{}).Publish()
-		}
+	w := savefile.NewWriter(to, c.cut.Tick, savedLayers(c.layers))
+	for i := range c.layers {
+		from := viewOf(c.cut, i)
 		for r := range from.All() {
 			if w.Entry(i, &r); w.Failed() {
 				break
@@ -149,20 +162,45 @@ func (c *capture) encode(to io.Writer) error {
 	return w.Close()
 }
 
+func savedLayers(layers []*Layer) []savefile.Layer {
+	saved := make([]savefile.Layer, len(layers))
+	for i, l := range layers {
+		saved[i] = savefile.Layer{Name: l.opts.Name, Static: l.opts.Static, Versioned: l.opts.Mode == Versioned, Margin: l.opts.Margin}
+	}
+	return saved
+}
+
+// viewOf returns a layer's view, which is empty in a world from before the layer.
+func viewOf(w *cut.World, layer int) *store.View {
+	if layer < len(w.Layers) {
+		return &w.Layers[layer].View
+	}
+	return new(tree.New(tree.Options{}).Publish())
+}
+
 func encodeChanges(w *savefile.Writer, layer int, diff query.Diff) {
+	if *diff.From == *diff.To {
+		return
+	}
 	var scratch query.Change
 	for part := 0; part < diff.Parts() && !w.Failed(); part++ {
 		diff.Each(part, &scratch, func(c *query.Change) {
-			switch {
-			case !c.Is:
-				w.Change(layer, savefile.Removed, &write.Record{ID: c.Old.ID})
-			case !c.Was:
-				w.Change(layer, savefile.Added, &c.New)
-			case c.Old.TeleportStamp != c.New.TeleportStamp:
-				w.Change(layer, savefile.Teleported, &c.New)
-			default:
-				w.Change(layer, savefile.Updated, &c.New)
-			}
+			kind, r := savedChange(c)
+			w.Change(layer, kind, r)
 		})
 	}
+}
+
+// savedChange returns the row for a change, and may overwrite c.New with it.
+func savedChange(c *query.Change) (savefile.Change, *write.Record) {
+	switch {
+	case !c.Is:
+		c.New = write.Record{ID: c.Old.ID}
+		return savefile.Removed, &c.New
+	case !c.Was:
+		return savefile.Added, &c.New
+	case c.Old.TeleportStamp != c.New.TeleportStamp:
+		return savefile.Teleported, &c.New
+	}
+	return savefile.Updated, &c.New
 }

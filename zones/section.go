@@ -23,6 +23,16 @@ type Section struct {
 	// runs outside any job. If the whole save proves good, install is called to
 	// put the state in place, and cannot fail. A nil install does nothing.
 	Load func(data []byte) (install func(), err error)
+
+	// Changes, if not nil, has a [Journal] keep the state from record to record, where it
+	// would otherwise come from the last checkpoint. It returns what has changed since
+	// its previous call, or nothing, and runs as Save does. What the first call returns
+	// is dropped. An error fails the journal.
+	Changes func() ([]byte, error)
+	// Merge returns what Save would have, given an earlier result of Save and those of
+	// Changes since then, in order. It changes nothing. If the state has no Resource and
+	// changes between a call of Changes and one of Save, both will have that change.
+	Merge func(saved []byte, changes [][]byte) ([]byte, error)
 }
 
 var (

@@ -27,6 +27,10 @@ func (x *Index) Snapshot() Snapshot {
 	if x.closed() {
 		return Snapshot{}
 	}
+	return x.snapshot()
+}
+
+func (x *Index) snapshot() Snapshot {
 	p := x.pins.Claim()
 	return Snapshot{p, p.Hold(&x.root)}
 }

@@ -112,7 +112,7 @@ func (l *Layer) scheduleSync(src Source, after []jobs.Handle) jobs.Handle {
 }
 
 func (l *Layer) runSync(src *Source) error {
-	if err := l.index.writable(); err != nil {
+	if err := l.index.admits(); err != nil {
 		return err
 	}
 	rebuild := l.sync.loaded.Load()
@@ -125,7 +125,7 @@ func (l *Layer) runSync(src *Source) error {
 		return failed("sync", err)
 	}
 	if rebuild {
-		err = l.mutate(func() error { return l.refill(writes) })
+		err = l.mutateDurably(false, func() error { return l.refill(writes) })
 		l.sync.loaded.Store(false)
 	} else {
 		if l.opts.Mode == Versioned {

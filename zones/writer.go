@@ -12,7 +12,7 @@ type writer struct{ layer *Layer }
 
 func (w *writer) one(op write.Op, id uint64, box *geom.Box, categories uint64) error {
 	l := w.layer
-	if err := l.index.writable(); err != nil {
+	if err := l.index.admits(); err != nil {
 		return err
 	}
 	if !write.Valid(box) {

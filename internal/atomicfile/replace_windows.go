@@ -29,3 +29,9 @@ func replace(from, to string) error {
 		time.Sleep(pause)
 	}
 }
+
+// Rename renames a file, which is on disk when it returns.
+func Rename(from, to string) error { return replace(from, to) }
+
+// SyncDir has nothing left to do after [Rename].
+func SyncDir(string) error { return nil }

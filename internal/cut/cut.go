@@ -81,7 +81,8 @@ type Hub struct {
 	Closed       atomic.Bool
 	Broken       atomic.Bool   // a write was interrupted halfway
 	Static       atomic.Uint64 // a bit for each static layer
-	KeepsExpired atomic.Bool   // an evaluator reads Expired
+	Journal      Journal
+	KeepsExpired atomic.Bool // an evaluator reads Expired
 
 	// Resource guards the rest: writer jobs change it, and reader jobs may read it.
 	Resource deps.Resource

@@ -10,7 +10,18 @@ type Feeder[B any] interface{ Feed(layer Batcher[B]) error }
 
 // FeederSlot is embedded in a layer. It has no exported method, so it adds
 // nothing to the layer's API.
-type FeederSlot[B any] struct{ feeder atomic.Pointer[Feeder[B]] }
+type FeederSlot[B any] struct {
+	feeder  atomic.Pointer[Feeder[B]]
+	batcher Batcher[B]
+}
+
+// SetBatcher gives a new layer's slot what its feeder writes through.
+func SetBatcher[B any](s *FeederSlot[B], layer Batcher[B]) { s.batcher = layer }
+
+// FenceBatcher returns that, for a *zones.Layer.
+func FenceBatcher[B any](layer interface{ slot() *FeederSlot[B] }) Batcher[B] {
+	return layer.slot().batcher
+}
 
 func (s *FeederSlot[B]) slot() *FeederSlot[B] { return s }
 
@@ -20,9 +31,9 @@ func Attach[B any](layer interface{ slot() *FeederSlot[B] }, f Feeder[B]) bool {
 }
 
 // Feed calls the feeder in s, if there is one.
-func Feed[B any](s *FeederSlot[B], layer Batcher[B]) error {
+func Feed[B any](s *FeederSlot[B]) error {
 	if f := s.feeder.Load(); f != nil {
-		return (*f).Feed(layer)
+		return (*f).Feed(s.batcher)
 	}
 	return nil
 }

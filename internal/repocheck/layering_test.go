@@ -19,7 +19,7 @@ var order = strings.Fields(`
 	internal/memory internal/parallel internal/order internal/write internal/stage
 	internal/tree/store internal/tree/query internal/tree/bulk internal/tree/apply internal/tree/upkeep internal/tree
 	quadtree
-	internal/atomicfile internal/savefile internal/cut zones
+	internal/atomicfile internal/savefile internal/journal internal/cut zones
 	internal/codec internal/eval trigger
 	internal/remote fov
 	cells inspect cells/natsbus

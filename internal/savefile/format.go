@@ -1,7 +1,10 @@
-// Package savefile encodes an index's saves. docs/saving.md gives the layout.
+// Package savefile encodes an index's saves, and the logs of its journal, which
+// are made of the same frames. docs/saving.md gives the layout.
 //
-//   - Write one: [NewWriter].
+//   - Write a save: [NewWriter].
 //   - Read one: [Read].
+//   - Write a log: [NewDraft], [NewLogWriter].
+//   - Play logs over a save: [NewReplay].
 package savefile
 
 import (
@@ -27,8 +30,9 @@ const (
 
 const (
 	// The first byte is not text, and the last is one that a text-mode copy changes.
-	magic   = "\x89VICIN\r\n"
-	version = 1
+	magic    = "\x89VICIN\r\n"
+	logMagic = "\x89VICLG\r\n"
+	version  = 1
 
 	// maxPayload is the most that a length can make a reader allocate on trust.
 	maxPayload = 1 << 18
@@ -45,6 +49,12 @@ const (
 	frameSection = 'S'
 	frameData    = 'D'
 	frameEnd     = 'Z'
+
+	// Only in a log.
+	frameHeader = 'H'
+	frameSynced = 'Y'
+	frameTick   = 'T'
+	frameCommit = 'V'
 )
 
 // A layer's flags.

@@ -15,6 +15,8 @@ type frames struct {
 	sum         uint32
 	start, read int64 // offsets of the current frame, and of the next byte
 	buf         []byte
+	rows        []row // scratch space
+	broken      bool  // next has failed
 }
 
 // damaged describes a fault in the current frame.
@@ -44,7 +46,7 @@ func (f *frames) verify() ([]byte, error) {
 }
 
 // preamble reads the part that every version shares.
-func (f *frames) preamble() error {
+func (f *frames) preamble(magic string) error {
 	err := f.fill(len(magic) + 4 + sumSize)
 	if !bytes.HasPrefix([]byte(magic), f.buf[:min(len(f.buf), len(magic))]) {
 		return fmt.Errorf("%w, or not a Vicinity save at all: it starts with %q", ErrCorrupt, f.buf)
@@ -67,7 +69,7 @@ func (f *frames) preamble() error {
 
 // next returns a frame, whose payload is good until the next call.
 func (f *frames) next() (kind byte, payload []byte, err error) {
-	f.start, f.buf = f.read, f.buf[:0]
+	f.start, f.buf, f.broken = f.read, f.buf[:0], true
 	if err := f.fill(frameHead); err != nil {
 		return 0, nil, err
 	}
@@ -82,5 +84,6 @@ func (f *frames) next() (kind byte, payload []byte, err error) {
 	if err != nil {
 		return 0, nil, err
 	}
+	f.broken = false
 	return body[0], body[frameHead:], nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/write"
@@ -29,8 +30,12 @@ type Content struct {
 // Read decodes one save and stops at its last byte. The memory that it takes
 // follows the bytes that arrive, whatever they claim.
 func Read(r io.Reader, wanted func(section string) bool) (*Save, error) {
+	return read(r, wanted, (*Save).readRows)
+}
+
+func read(r io.Reader, wanted func(string) bool, readRows func(s *Save, f *frames, kind byte, payload []byte) error) (*Save, error) {
 	f, s := &frames{r: r}, &Save{Sections: make(map[string][]byte)}
-	if err := f.preamble(); err != nil {
+	if err := f.preamble(magic); err != nil {
 		return nil, err
 	}
 	for {
@@ -42,7 +47,7 @@ func Read(r io.Reader, wanted func(section string) bool) (*Save, error) {
 		case kind == frameWorld:
 			err = s.readWorld(f, payload)
 		case kind == frameEntries || kind == frameChanges:
-			err = s.readRows(f, kind, payload)
+			err = readRows(s, f, kind, payload)
 		case kind == frameSection:
 			err = s.readSection(f, payload, wanted)
 		case kind == frameEnd && len(payload) == 0:
@@ -86,34 +91,57 @@ func (s *Save) readWorld(f *frames, b []byte) error {
 }
 
 func (s *Save) readRows(f *frames, kind byte, b []byte) error {
-	if len(b) <= 2 || int(b[0]) >= len(s.Layers) || b[1] > hasHeights|hasCategories|hasState || (len(b)-2)%rowSize(b[1]) != 0 {
-		return f.damaged("malformed rows")
+	layer, rows, err := s.decodeRows(f, f.rows[:0], b)
+	if err != nil {
+		return err
 	}
-	l, columns, size := &s.Layers[b[0]], b[1], rowSize(b[1])
+	l := &s.Layers[layer]
 	writes, count, limit := &l.Entries, &l.entries, write.MaxEntries
-	if kind == frameChanges {
+	if f.rows = rows; kind == frameChanges {
 		writes, count, limit = &l.Changes, &l.changes, 2*write.MaxEntries // all removed, and as many added
 	}
-	if *count += len(b) / size; *count > limit {
-		return fmt.Errorf("%w: layer %q has more than %d entries", ErrTooLarge, l.Name, write.MaxEntries)
+	if *count += len(rows); *count > limit {
+		return l.tooLarge()
 	}
-	var r row
-	for b = b[2:]; len(b) > 0; b = b[size:] {
-		r.decode(b, columns)
-		if !write.Valid(&r.box) {
-			return f.damaged("ID %d in layer %q: %v", r.id, l.Name, r.box.Check())
-		}
-		change := Change(r.state &^ stateDisabled)
-		if change > Removed || kind == frameEntries && change != Added {
+	for i := range rows {
+		r := &rows[i]
+		if kind == frameEntries && r.change() != Added {
 			return f.damaged("ID %d in layer %q has state %d", r.id, l.Name, r.state)
 		}
-		r.replay(change, writes)
+		r.replay(r.change(), writes)
 	}
 	return nil
 }
 
+func (l *Content) tooLarge() error {
+	return fmt.Errorf("%w: layer %q has more than %d entries", ErrTooLarge, l.Name, write.MaxEntries)
+}
+
+// decodeRows checks a frame of rows, and appends them to dst.
+func (s *Save) decodeRows(f *frames, dst []row, b []byte) (layer int, _ []row, _ error) {
+	if len(b) <= 2 || int(b[0]) >= len(s.Layers) || b[1] > hasHeights|hasCategories|hasState || (len(b)-2)%rowSize(b[1]) != 0 {
+		return 0, nil, f.damaged("malformed rows")
+	}
+	layer, columns, size := int(b[0]), b[1], rowSize(b[1])
+	dst = slices.Grow(dst, len(b)/size)
+	for b = b[2:]; len(b) > 0; b = b[size:] {
+		dst = dst[:len(dst)+1]
+		r := &dst[len(dst)-1]
+		if r.decode(b, columns); !write.Valid(&r.box) {
+			return 0, nil, f.damaged("ID %d in layer %q: %v", r.id, s.Layers[layer].Name, r.box.Check())
+		}
+		if r.change() > Removed {
+			return 0, nil, f.damaged("ID %d in layer %q has state %d", r.id, s.Layers[layer].Name, r.state)
+		}
+	}
+	return layer, dst, nil
+}
+
+func (r *row) change() Change { return Change(r.state &^ stateDisabled) }
+
 func (r *row) decode(b []byte, columns byte) {
-	*r = row{id: order.Uint64(b), box: geom.Rect(float(b[8:]), float(b[16:]), float(b[24:]), float(b[32:]))}
+	r.id, r.categories, r.state = order.Uint64(b), 0, 0
+	r.box.Min, r.box.Max = geom.Vec{X: float(b[8:]), Y: float(b[16:])}, geom.Vec{X: float(b[24:]), Y: float(b[32:])}
 	b = b[40:]
 	if columns&hasHeights != 0 {
 		r.box.Min.Z, r.box.Max.Z, b = float(b), float(b[8:]), b[16:]

@@ -13,10 +13,11 @@ import (
 // Writer streams one save, a frame at a time. After an error it writes nothing
 // more, and Close returns that error. One goroutine uses it at a time.
 type Writer struct {
-	w   io.Writer
-	err error
-	sum uint32 // of everything so far but the sums
-	buf []byte
+	w    io.Writer // nil in a draft
+	err  error
+	sum  uint32 // of everything so far but the sums
+	buf  []byte
+	kept int // a draft's earlier frames stay in buf, up to here
 
 	// The frame of rows being gathered.
 	rows                 []row
@@ -33,6 +34,12 @@ type row struct {
 func NewWriter(to io.Writer, tick uint64, layers []Layer) *Writer {
 	w := &Writer{w: to}
 	w.seal(order.AppendUint32([]byte(magic), version))
+	w.World(tick, layers)
+	return w
+}
+
+// World describes the layers.
+func (w *Writer) World(tick uint64, layers []Layer) {
 	b := append(order.AppendUint64(w.begin(frameWorld), tick), byte(len(layers)))
 	for _, l := range layers {
 		var flags byte
@@ -46,7 +53,6 @@ func NewWriter(to io.Writer, tick uint64, layers []Layer) *Writer {
 		b = append(b, l.Name...)
 	}
 	w.end(b)
-	return w
 }
 
 // Failed reports whether going on is useless.
@@ -121,11 +127,16 @@ func (w *Writer) Close() error {
 }
 
 // begin returns a frame to append the payload to, and then to pass to end.
-func (w *Writer) begin(kind byte) []byte { return append(w.buf[:0], kind, 0, 0, 0, 0) }
+func (w *Writer) begin(kind byte) []byte { return append(w.buf[:w.kept], kind, 0, 0, 0, 0) }
 
 func (w *Writer) end(frame []byte) {
-	order.PutUint32(frame[1:], uint32(len(frame)-frameHead))
-	w.seal(frame)
+	order.PutUint32(frame[w.kept+1:], uint32(len(frame)-w.kept-frameHead))
+	if w.w != nil {
+		w.seal(frame)
+		return
+	}
+	w.buf = order.AppendUint32(frame, 0) // the sum depends on where in the log it lands
+	w.kept = len(w.buf)
 }
 
 func (w *Writer) seal(b []byte) {

@@ -1,0 +1,120 @@
+package savefile
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/vicinity/vicinity/internal/write"
+)
+
+const pageRows = 1 << 10
+
+// rowTable is the last row of each ID, in the order of their first. A row's change is
+// Updated only if all since the first were. Unlike a map it takes rows in batches,
+// whose cache misses overlap.
+type rowTable struct {
+	pages   []*[pageRows]row
+	n       int
+	buckets []uint64 // the top half of an ID's hash above 1 + its row's number, or 0
+	seed    uint64
+	touched uint64 // keeps the loads that only fill the cache
+}
+
+func (t *rowTable) at(i uint32) *row { return &t.pages[i/pageRows][i%pageRows] }
+
+func (t *rowTable) all(yield func(*row) bool) {
+	for i := 0; i < t.n && yield(t.at(uint32(i))); i++ {
+	}
+}
+
+// home is where the search for a hash, or for a bucket's content, starts.
+func (t *rowTable) home(hash uint64) int { return int(hash >> 32 * uint64(len(t.buckets)) >> 32) }
+
+// find returns an ID's row, or else the bucket for it.
+func (t *rowTable) find(id, hash uint64) (*row, *uint64) {
+	for i := t.home(hash); ; i = (i + 1) & (len(t.buckets) - 1) {
+		b := &t.buckets[i]
+		if *b == 0 {
+			return nil, b
+		}
+		if *b>>32 == hash>>32 {
+			if r := t.at(uint32(*b) - 1); r.id == id {
+				return r, nil
+			}
+		}
+	}
+}
+
+func (t *rowTable) holds(id uint64) bool {
+	if t.n == 0 {
+		return false
+	}
+	r, _ := t.find(id, write.Hash(id, t.seed))
+	return r != nil && r.change() != Removed
+}
+
+// put stores rows, and reports whether they fit.
+func (t *rowTable) put(rows []row) bool {
+	var hashes [64]uint64
+	for batch := range slices.Chunk(rows, len(hashes)) {
+		if t.n > 2*write.MaxEntries {
+			return false
+		}
+		t.reserve(len(batch))
+		var touched uint64
+		for i := range batch {
+			hashes[i] = write.Hash(batch[i].id, t.seed)
+			touched += t.buckets[t.home(hashes[i])]
+		}
+		for _, hash := range hashes[:len(batch)] {
+			if b := t.buckets[t.home(hash)]; b>>32 == hash>>32 && b != 0 {
+				r := t.at(uint32(b) - 1)
+				touched += r.id + uint64(r.state)
+			}
+		}
+		t.touched += touched
+		for i := range batch {
+			t.putOne(&batch[i], hashes[i])
+		}
+	}
+	return true
+}
+
+func (t *rowTable) putOne(next *row, hash uint64) {
+	r, bucket := t.find(next.id, hash)
+	if r == nil {
+		if t.n == len(t.pages)*pageRows {
+			t.pages = append(t.pages, new([pageRows]row))
+		}
+		*t.at(uint32(t.n)) = *next
+		t.n++
+		*bucket = hash>>32<<32 | uint64(t.n)
+		return
+	}
+	jumped := r.change() != Updated
+	if *r = *next; jumped && r.change() == Updated {
+		r.state = r.state&stateDisabled | byte(Teleported)
+	}
+}
+
+// reserve keeps a quarter of the buckets empty.
+func (t *rowTable) reserve(more int) {
+	if t.buckets == nil {
+		t.buckets, t.seed = make([]uint64, 256), rand.Uint64()
+	}
+	if t.n+more <= len(t.buckets)/4*3 {
+		return
+	}
+	old := t.buckets
+	t.buckets = make([]uint64, 2*len(old))
+	for _, b := range old {
+		if b == 0 {
+			continue
+		}
+		i := t.home(b)
+		for t.buckets[i] != 0 {
+			i = (i + 1) & (len(t.buckets) - 1)
+		}
+		t.buckets[i] = b
+	}
+}
