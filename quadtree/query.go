@@ -39,13 +39,11 @@ func (t *Tree) Append(dst []uint64, shape geom.Shape, f Filter) ([]uint64, error
 	if err := prepare(&s, &shape, f); err != nil {
 		return dst, err
 	}
-	for s.Start(t.view()); s.Next(); {
-		n, more, ids := len(dst), s.Len(), s.IDs
-		dst = slices.Grow(dst, more)[:n+more]
-		for lane := range store.Lanes(&s.Lanes) {
-			dst[n] = ids[lane]
-			n++
-		}
+	var ids query.Chunk
+	s.Start(t.view())
+	for n, more := 0, true; more; {
+		n, more = s.Take(ids[:], nil)
+		dst = append(dst, ids[:n]...)
 	}
 	return dst, nil
 }

@@ -173,11 +173,7 @@ func (w *visitWorker) query(r *region, p *probe) {
 			if layer != lowest(p.changed) {
 				p.Start(view)
 			}
-			for w.near = w.near[:0]; p.Next(); {
-				if w.found = p.Pick(w.found, &p.Inside); r.def.ExitMargin > 0 {
-					w.near = p.Pick(w.near, new(p.Margin()))
-				}
-			}
+			w.found, w.near = p.AppendIDs(w.found, w.near[:0])
 			if f := r.def.Follow; f != nil && r.def.skips(zones.Hit{ID: f.ID, Layer: layer}) {
 				w.found = w.found[:first+len(slices.DeleteFunc(w.found[first:], func(id uint64) bool { return id == f.ID }))]
 			}

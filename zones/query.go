@@ -57,12 +57,13 @@ func (s Snapshot) AppendSorted(dst []Hit, shape geom.Shape, f Filter) ([]Hit, er
 }
 
 func appendHits(dst []Hit, scan *query.Scan, view *store.View, layer LayerID) []Hit {
-	for scan.Start(view); scan.Next(); {
-		n, more, ids := len(dst), scan.Len(), scan.IDs
-		dst = slices.Grow(dst, more)[:n+more]
-		for lane := range store.Lanes(&scan.Lanes) {
-			dst[n] = Hit{ids[lane], layer}
-			n++
+	var ids query.Chunk
+	scan.Start(view)
+	for n, more := 0, true; more; {
+		n, more = scan.Take(ids[:], nil)
+		dst = slices.Grow(dst, n)[:len(dst)+n]
+		for i, hits := 0, dst[len(dst)-n:]; i < len(hits); i++ {
+			hits[i] = Hit{ids[i], layer}
 		}
 	}
 	return dst

@@ -14,11 +14,30 @@ func (s Set) matchWide(w *Wide, q *Exact) uint16 {
 	return matchWideVector(w, q)
 }
 
-func (s Set) selectLeaves(xy, z *Block, t *Test, f *Frame, ids *IDs) uint16 {
-	if s.is512() && f.kind >= kindCircle {
-		return selectAVX512(xy, z, t, f, ids)
+func (s Set) descend(tree *Tree, q *[2]Exact, most uint64, b *Batch) bool {
+	if s.is512() {
+		return descendAVX512(tree, q, most, b)
 	}
-	return selectAVX2(xy, z, t, f, ids)
+	return descendAVX2(tree, q, most, b)
+}
+
+func (s Set) selectAll(tree *Tree, t *Test, loads Loads, b *Batch) {
+	if s.is512() {
+		selectAVX512(tree, t, loads, b)
+	} else {
+		selectAVX2(tree, t, loads, b)
+	}
+}
+
+func (s Set) collect(t *Test, b *Batch, skip uint32, ids *uint64, slots *uint32, room int) (int, uint16) {
+	if s.is512() {
+		return collectAVX512(t, b, skip, ids, slots, room)
+	}
+	return collectAVX2(t, b, skip, ids, slots, room)
+}
+
+func selectVector(_, _ *Block, _ *Test, _ *Frame, _ *IDs) uint16 {
+	panic("kernel: both sets select a whole batch")
 }
 
 func (s Set) scan(xy, z *Block, t *Test, f *Frame, leaves uint16, out *Hits) {
@@ -82,7 +101,13 @@ func crossVector(grp, boxes *Group, which uint16, out *Mask)
 func matchWideAVX512(w *Wide, q *Exact) uint16
 
 //go:noescape
-func selectAVX2(xy, z *Block, t *Test, f *Frame, ids *IDs) uint16
+func descendAVX2(tree *Tree, q *[2]Exact, most uint64, b *Batch) bool
+
+//go:noescape
+func selectAVX2(tree *Tree, t *Test, loads Loads, b *Batch)
+
+//go:noescape
+func collectAVX2(t *Test, b *Batch, skip uint32, ids *uint64, slots *uint32, room int) (n int, unsure uint16)
 
 //go:noescape
 func scanAVX2(xy, z *Block, t *Test, f *Frame, leaves uint16, out *Hits)
@@ -94,7 +119,13 @@ func columnsInBoxAVX2(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, out
 func columnsInCircleAVX2(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, out *Hits)
 
 //go:noescape
-func selectAVX512(xy, z *Block, t *Test, f *Frame, ids *IDs) uint16
+func descendAVX512(tree *Tree, q *[2]Exact, most uint64, b *Batch) bool
+
+//go:noescape
+func selectAVX512(tree *Tree, t *Test, loads Loads, b *Batch)
+
+//go:noescape
+func collectAVX512(t *Test, b *Batch, skip uint32, ids *uint64, slots *uint32, room int) (n int, unsure uint16)
 
 //go:noescape
 func scanAVX512(xy, z *Block, t *Test, f *Frame, leaves uint16, out *Hits)

@@ -35,15 +35,24 @@ func BenchmarkSets(b *testing.B) {
 	box.SetBox(new(geom.Rect(0.2, 0.2, 0.6, 0.6)))
 	circle = box
 	circle.SetRound(geom.Vec{X: 0.4, Y: 0.4}, geom.Vec{X: 0.4, Y: 0.4}, 0.2, form.XY)
-	box.Frame(&boxFrame, new([2]kernel.Exact), false)
-	circle.Frame(&circleFrame, new([2]kernel.Exact), false)
+	box.Frame(&boxFrame, new(kernel.Box), false)
+	circle.Frame(&circleFrame, new(kernel.Box), false)
+	tree := kernel.Tree{Nodes: []kernel.Node{{Filled: 1}}, Pages: []*kernel.Page{{XY: block}}}
+	tree.Nodes[0].Children[0], tree.Nodes[0].Bounds[0][2][0], tree.Nodes[0].Bounds[0][3][0] = -1, -1, -1
+	batch := kernel.Batch{N: 1}
 	lanes := kernel.Mask{0x1234_5678_9abc_def0, 0x0f0f_1111}
 	for _, k := range []struct {
 		name string
 		run  func(s kernel.Set)
 	}{
 		{"matchWide", func(s kernel.Set) { s.MatchWide(&wide, &box.Bounds[0]) }},
-		{"select", func(s kernel.Set) { s.Select(&block, &kernel.NoHeights, &circle, &circleFrame, &ids) }},
+		{"select", func(s kernel.Set) { s.Select(&tree, &circle, kernel.LoadIDs, &batch) }},
+		{"search", func(s kernel.Set) {
+			if s.Descend(&tree, &circle.Bounds, 1, &batch) {
+				s.Select(&tree, &circle, kernel.LoadIDs, &batch)
+				s.Collect(&circle, &batch, false, picked[:], nil)
+			}
+		}},
 		{"scanBox", func(s kernel.Set) { s.Scan(&block, &kernel.NoHeights, &box, &boxFrame, 0x3f, &hits) }},
 		{"scanCircle", func(s kernel.Set) { s.Scan(&block, &kernel.NoHeights, &circle, &circleFrame, 0x3f, &hits) }},
 		{"within", func(s kernel.Set) { s.Within(&sides, &reach, 6, false, &squares, &hits) }},

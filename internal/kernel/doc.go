@@ -1,8 +1,8 @@
 // Package kernel holds the kernels that test and refit boxes, sixteen at a time.
 //
-// Each has a twin in plain Go. Package simd picks the [Set] that the processor
-// supports; the purego build tag leaves the assembly out. The amd64 kernels are
-// generated, and so are the shape tests of every set, from gen/tests.go.
+// Each has a twin in plain Go, but for the two shortcuts in search.go. Package simd
+// picks the [Set] that the processor supports; the purego build tag leaves the assembly out.
+// The amd64 kernels are generated, and so are the shape tests of every set, from gen/tests.go.
 //
 // A box on two axes is stored as (minA, minB, -maxA, -maxB), and a query as
 // (maxA, maxB, -minA, -minB). They overlap when stored <= query in all four

@@ -90,7 +90,7 @@ func TestBlockKernels(t *testing.T) {
 				wantUnion[p] = min(wantUnion[p], v)
 			}
 		}
-		origin, query := [2]kernel.Exact{{1, 2, -1, -2}}, src.query()
+		origin, query := kernel.Box{{1, 2, -1, -2}}, src.query()
 		q := kernel.Narrow(&query, &origin[0])
 		leaves := rapid.Uint16().Draw(t, "leaves")
 		var test kernel.Test
@@ -109,7 +109,9 @@ func TestBlockKernels(t *testing.T) {
 			s.Scan(b, &kernel.NoHeights, &test, &frame, leaves, &hits[i])
 			kernel.Prefetch(s, b)
 			kernel.PrefetchAt(s, boxes, slots[:])
-			if got, want := s.Select(b, &kernel.NoHeights, &test, &frame, new(kernel.IDs)), kernel.Go.Match(&b.Bounds, &q); got != want {
+			batch := kernel.Batch{N: 1}
+			s.Select(&kernel.Tree{Pages: []*kernel.Page{{PageHead: kernel.PageHead{Origin: origin}, XY: *b}}}, &test, kernel.LoadSlots, &batch)
+			if got, want := batch.Probes[0].Leaves, kernel.Go.Match(&b.Bounds, &q); got != want {
 				t.Fatalf("%v selects %016b, want %016b", s, got, want)
 			}
 			for leaf := range kernel.Lanes {

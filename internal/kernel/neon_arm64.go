@@ -7,7 +7,7 @@ var Built = []Set{NEON}
 
 func (Set) matchWide(w *Wide, q *Exact) uint16 { return matchWideVector(w, q) }
 
-func (Set) selectLeaves(xy, z *Block, t *Test, f *Frame, ids *IDs) uint16 {
+func selectVector(xy, z *Block, t *Test, f *Frame, ids *IDs) uint16 {
 	return selectNEON(xy, z, t, f, ids)
 }
 

@@ -17,6 +17,7 @@ const noVector = "kernel: no vector kernels in this build"
 
 func matchVector(*Group, *Quad) uint16                                    { panic(noVector) }
 func gatherVector(*Block, *Exact, uint64, *Slots, *Slots, *Exact, *Exact) { panic(noVector) }
+func selectVector(_, _ *Block, _ *Test, _ *Frame, _ *IDs) uint16          { panic(noVector) }
 func unionVector(*Group, *Quad)                                           { panic(noVector) }
 func unionWideVector(*Wide, *Exact)                                       { panic(noVector) }
 func spanVector(*Point, uint64, *Quad, *Quad)                             { panic(noVector) }
@@ -25,11 +26,10 @@ func sortVector(_, _ *uint32, _ uint64)                                   { pani
 func prefetchVector(unsafe.Pointer, uint64)                               { panic(noVector) }
 func prefetchAtVector(unsafe.Pointer, uint64, *uint32, uint64)            { panic(noVector) }
 
-func (Set) matchWide(*Wide, *Exact) uint16                             { panic(noVector) }
-func (Set) selectLeaves(_, _ *Block, _ *Test, _ *Frame, _ *IDs) uint16 { panic(noVector) }
-func (Set) scan(_, _ *Block, _ *Test, _ *Frame, _ uint16, _ *Hits)     { panic(noVector) }
-func (Set) columns(bool, *[4][]float64, *[4]float64, int, *Hits)       { panic(noVector) }
-func (Set) within(*Sides, *Reach, uint64, bool, *Squares, *Hits)       { panic(noVector) }
-func (Set) cross(_, _ *Group, _ uint16, _ *Mask)                       { panic(noVector) }
-func (Set) pick(*uint64, *IDs, *Mask)                                  { panic(noVector) }
-func (Set) keys(*Keys, *Squares, *Mask) int                            { panic(noVector) }
+func (Set) matchWide(*Wide, *Exact) uint16                         { panic(noVector) }
+func (Set) scan(_, _ *Block, _ *Test, _ *Frame, _ uint16, _ *Hits) { panic(noVector) }
+func (Set) columns(bool, *[4][]float64, *[4]float64, int, *Hits)   { panic(noVector) }
+func (Set) within(*Sides, *Reach, uint64, bool, *Squares, *Hits)   { panic(noVector) }
+func (Set) cross(_, _ *Group, _ uint16, _ *Mask)                   { panic(noVector) }
+func (Set) pick(*uint64, *IDs, *Mask)                              { panic(noVector) }
+func (Set) keys(*Keys, *Squares, *Mask) int                        { panic(noVector) }

@@ -59,16 +59,6 @@ func (s Set) crossByMatch(g, boxes *Group, which uint16, out *Mask) {
 	}
 }
 
-// Select returns the leaves that may hold a hit, and may start loading them and
-// their IDs into the cache. z is the page's Z plane, or [NoHeights].
-func (s Set) Select(xy, z *Block, t *Test, f *Frame, ids *IDs) uint16 {
-	if s.vector() {
-		return s.selectLeaves(xy, z, t, f, ids)
-	}
-	maybe, _ := testGroupGo(&xy.Bounds, &z.Bounds, t, f)
-	return uint16(maybe)
-}
-
 // Scan tests the boxes in the given leaves. Other leaves' bits are zero.
 func (s Set) Scan(xy, z *Block, t *Test, f *Frame, leaves uint16, out *Hits) {
 	if s.vector() {

@@ -48,21 +48,28 @@ const (
 
 // Test is a shape or a ray, ready for the kernels.
 type Test struct {
-	// The kernels read these, at the offsets in gen/tests.go.
+	// The kernels read these, at the offsets in gen/tests.go and gen/search.go.
 	swap      [3]uint32 // all ones: the ground is XZ, or a ray runs down this axis
 	byAxis    [2]Quad   // the bounds from the core, or a ray's distance per unit
 	faces     [6][7]float32
 	minusHuge float32
-
 	// Bounds is a query that holds the shape.
 	Bounds [2]Exact
-	core   [2]Exact // as a query
-	axes   [3]bool  // on which the core counts
-	radius float64  // or how far a ray goes
+	core   [2]Exact  // as a query
+	axes   [2]uint32 // a byte for each place of the core: all ones where it counts
+	radius float64   // or how far a ray goes
 	size   float64
+
 	kind   uint32
 	needsZ bool // even if every box is at Z = 0
 }
+
+func (t *Test) setAxes(x, y, z bool) {
+	const both = 0x00ff_00ff // an axis has two places
+	t.axes[0], t.axes[1] = bit(x)*both|bit(y)*both<<8, bit(z)*both
+}
+
+func (t *Test) counts(axis uint32) bool { return t.axes[axis>>1&1]>>(axis&1*8)&1 != 0 }
 
 // Frame is the part of a test that depends on a page's origin.
 type Frame struct {
@@ -71,9 +78,6 @@ type Frame struct {
 	slack, minusSlack float32
 	kind              uint32
 }
-
-// NoHeights is the Z plane of every page in 2D. Nobody changes it.
-var NoHeights Block
 
 // setQuery makes q the query for a box. The unused axis is wide, so that it never ties.
 func setQuery(q *[2]Exact, lo, hi geom.Vec) {
@@ -111,7 +115,7 @@ func (t *Test) SetRound(lo, hi geom.Vec, radius float64, axes form.Axes) bool {
 
 func (t *Test) setCore(lo, hi geom.Vec, axes form.Axes) {
 	setQuery(&t.core, lo, hi)
-	t.axes[0], t.axes[1], t.axes[2] = true, axes != form.XZ, axes != form.XY
+	t.setAxes(true, axes != form.XZ, axes != form.XY)
 	t.needsZ, t.swap[0] = axes != form.XY, -bit(axes == form.XZ)
 }
 
@@ -148,23 +152,36 @@ func (t *Test) SetFaces(f *form.Form, faces *form.Faces, margin float64) bool {
 func (t *Test) SetRay(start geom.Vec, stretch *[3]float64, length float64) {
 	setQuery(&t.core, start, start)
 	t.kind, t.radius, t.needsZ = kindRay, length, stretch[2] != 0
-	for axis, k := range stretch {
-		t.swap[axis], k = -bit(k < 0), math.Abs(k)
-		if t.axes[axis] = k != 0 && k <= mostSize; !t.axes[axis] { // the bounds decide
-			k = 1
-		}
-		t.byAxis[axis/2][axis%2], t.byAxis[axis/2][axis%2+2] = float32(k*(1-relativeSlack)), float32(-k)
-	}
+	t.setAxes(t.setStretch(0, stretch[0]), t.setStretch(1, stretch[1]), t.setStretch(2, stretch[2]))
 }
 
-// Frame sets f for a page with the given origin.
-func (t *Test) Frame(f *Frame, origin *[2]Exact, hasZ bool) {
+// setStretch reports false for an axis on which the bounds must decide.
+func (t *Test) setStretch(axis uint8, k float64) bool {
+	t.swap[axis], k = -bit(k < 0), math.Abs(k)
+	counts := k != 0 && k <= mostSize
+	if !counts {
+		k = 1
+	}
+	t.byAxis[axis/2][axis%2], t.byAxis[axis/2][axis%2+2] = float32(k*(1-relativeSlack)), float32(-k)
+	return counts
+}
+
+// kindFor returns the kind of t's frames.
+func (t *Test) kindFor(hasZ bool) uint32 {
+	switch {
+	case hasZ || t.needsZ:
+		return t.kind + 1
+	case t.kind == kindSphere:
+		return kindCircle
+	}
+	return t.kind
+}
+
+// Frame sets f for a page with the given origin. [Set.Select] does the same in gen/search.go.
+func (t *Test) Frame(f *Frame, origin *Box, hasZ bool) {
 	narrow(&f.bounds[0], &t.Bounds[0], &origin[0])
-	if f.kind = t.kind; hasZ || t.needsZ {
-		f.kind++
+	if f.kind = t.kindFor(hasZ); f.kind&1 != 0 {
 		narrow(&f.bounds[1], &t.Bounds[1], &origin[1])
-	} else if t.kind == kindSphere {
-		f.kind = kindCircle
 	}
 	if t.kind == kindBox {
 		return
@@ -175,7 +192,7 @@ func (t *Test) Frame(f *Frame, origin *[2]Exact, hasZ bool) {
 			hi, lo := t.core[plane][i]-origin[plane][i], t.core[plane][i+2]-origin[plane][i+2]
 			m := math.Abs(hi) + math.Abs(lo)
 			grow := m*relativeSlack + absoluteSlack*absoluteSlack
-			if hi, lo = hi+grow, lo+grow; !t.axes[axis] || !(m < mostOffset) {
+			if hi, lo = hi+grow, lo+grow; !t.counts(axis) || !(m < mostOffset) {
 				hi, lo = math.Inf(1), math.Inf(1)
 			}
 			f.core[plane][i], f.core[plane][i+2] = float32(hi), float32(lo)
@@ -184,11 +201,11 @@ func (t *Test) Frame(f *Frame, origin *[2]Exact, hasZ bool) {
 		return
 	}
 	offset := t.placeCore(f, origin, 0, 0)
-	if y := t.placeCore(f, origin, 0, 1); t.axes[1] {
+	if y := t.placeCore(f, origin, 0, 1); t.counts(1) {
 		offset += y
 	}
 	if f.kind&1 != 0 {
-		if z := t.placeCore(f, origin, 1, 0); t.axes[2] {
+		if z := t.placeCore(f, origin, 1, 0); t.counts(2) {
 			offset += z
 		}
 	}
@@ -201,7 +218,7 @@ func (t *Test) Frame(f *Frame, origin *[2]Exact, hasZ bool) {
 }
 
 // placeCore sets one axis of a frame's core, and returns how far that is from the origin.
-func (t *Test) placeCore(f *Frame, origin *[2]Exact, plane, i int) float64 {
+func (t *Test) placeCore(f *Frame, origin *Box, plane, i int) float64 {
 	hi, lo := t.core[plane][i]-origin[plane][i], t.core[plane][i+2]-origin[plane][i+2]
 	f.core[plane][i], f.core[plane][i+2] = float32(hi), float32(lo)
 	return math.Abs(hi) + math.Abs(lo)

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	b "github.com/mmcloughlin/avo/build"
 	op "github.com/mmcloughlin/avo/operand"
@@ -18,7 +17,6 @@ type x86 struct {
 	from   []op.Mem // each plane's group, or each column
 	flat   bool     // they are columns
 	stored op.Mem   // where a result that is a number goes
-	tables op.Mem   // the permutations that load a group in AVX-512
 
 	values map[*expr]op.Op
 	places [2]*[4]op.Op
@@ -162,7 +160,7 @@ func (x *x86) load(plane, offset int) *[4]op.Op {
 			for h := range halves {
 				halves[h] = b.ZMM()
 				first := b.ZMM()
-				b.VMOVUPS(x.tables.Offset(64*table), halves[h])
+				b.VMOVUPS(data.places.Offset(64*table), halves[h])
 				b.VMOVUPS(from.Offset(128*h), first)
 				b.VPERMI2PS(from.Offset(128*h+64), first, halves[h])
 			}
@@ -191,22 +189,11 @@ func (x *x86) load(plane, offset int) *[4]op.Op {
 	return out
 }
 
-// placeTables are the permutations that pick two places out of eight boxes.
-func placeTables() op.Mem {
-	tables := b.GLOBL("placeTables", b.RODATA|b.NOPTR)
-	for i := range 32 {
-		b.DATA(4*i, op.U32(i%8*4+i/8%2*2+i/16))
-	}
-	return tables
-}
-
-// eachTest emits a body for each kind of test, and the jumps that lead to them. AVX-512
-// leaves boxes to AVX2.
-func (x *x86) eachTest(body func(t test)) {
-	x.args = map[string]op.Mem{"t": ptr("t"), "f": ptr("f")}
-	kinds := slices.DeleteFunc(tests(), func(t test) bool { return x.is512 && strings.HasPrefix(t.name, "box") })
+// eachTest emits a body for each of some kinds of test, and the jumps that lead to them.
+func (x *x86) eachTest(kinds []test, frame op.Mem, body func(t test)) {
+	x.args = map[string]op.Mem{"t": ptr("t"), "f": frame}
 	for _, t := range kinds {
-		b.CMPL(x.args["f"].Offset(kindAt), op.U8(t.kind))
+		b.CMPL(frame.Offset(kindAt), op.U8(t.kind))
 		b.JEQ(op.LabelRef(t.name))
 	}
 	for _, t := range kinds {
@@ -215,32 +202,10 @@ func (x *x86) eachTest(body func(t test)) {
 	}
 }
 
-func (x *x86) selectLeaves() {
-	b.TEXT("select"+x.suffix(), b.NOSPLIT, "func(xy, z, t, f, ids *byte) uint16")
-	x.eachTest(func(t test) {
-		x.from = []op.Mem{ptr("xy")}
-		if t.hasZ {
-			x.from = append(x.from, ptr("z"))
-		}
-		leaves, ids := x.group(t.results[:1])[0], ptr("ids")
-		eachLeaf(t.name, leaves, func(leaf reg.GPVirtual) {
-			for _, block := range x.from {
-				boxes := element(block.Offset(groupSize), leaf, 8)
-				for i := range groupSize / line {
-					b.PREFETCHT0(boxes.Offset(line * i))
-				}
-			}
-			payload := element(ids, leaf, 7)
-			b.PREFETCHT0(payload)
-			b.PREFETCHT0(payload.Offset(line))
-		})
-		result(leaves)
-	})
-}
-
 func (x *x86) scan() {
 	b.TEXT("scan"+x.suffix(), b.NOSPLIT, "func(xy, z, t, f *byte, leaves uint16, out *byte)")
-	x.eachTest(func(t test) {
+	kinds := slices.DeleteFunc(tests(), func(t test) bool { return x.is512 && t.isBox() }) // AVX2 is as fast
+	x.eachTest(kinds, ptr("f"), func(t test) {
 		blocks, out, clear := []op.Mem{ptr("xy")}, ptr("out"), b.YMM()
 		if t.hasZ {
 			blocks = append(blocks, ptr("z"))
@@ -341,10 +306,13 @@ func cross() {
 
 // testsAMD64 emits every test, for both instruction sets.
 func testsAMD64() {
-	tables := placeTables()
 	for _, is512 := range []bool{false, true} {
-		x := &x86{is512: is512, tables: tables}
-		x.selectLeaves()
+		x := &x86{is512: is512}
+		x.matchWide()
+		x.pick()
+		x.descend()
+		x.selectAll()
+		x.collect()
 		x.scan()
 		x.flat = true
 		for _, t := range withinTests() {

@@ -42,48 +42,53 @@ func (t tester) test(group op.Mem) reg.GPVirtual {
 	return halves[0]
 }
 
-func matchWide() {
-	b.TEXT("matchWideVector", b.NOSPLIT, "func(w, q *byte) uint16")
-	w, q := ptr("w"), ptr("q")
-	var places [4]reg.VecVirtual
-	for p := range places {
-		places[p] = b.YMM()
+func (x *x86) matchWide() {
+	b.TEXT("matchWide"+map[bool]string{false: "Vector", true: "AVX512"}[x.is512], b.NOSPLIT, "func(w, q *byte) uint16")
+	result(x.matchRows(ptr("w"), x.places64(ptr("q"), 1)))
+}
+
+// places64 fills a register with each place of an Exact, or each second one.
+func (x *x86) places64(q op.Mem, step int) (places [4]reg.VecVirtual) {
+	for p := 0; p < 4; p += step {
+		places[p] = x.vector()
 		b.VBROADCASTSD(q.Offset(8*p), places[p])
 	}
+	return places
+}
+
+// matchRows returns the lanes of a Wide that are at most those places.
+func (x *x86) matchRows(w op.Mem, places [4]reg.VecVirtual) reg.GPVirtual {
 	mask := b.GP64()
+	if x.is512 {
+		halves := [2]reg.OpmaskVirtual{b.K(), b.K()}
+		for p, place := range places {
+			for h, all := range halves {
+				if row := w.Offset(128*p + 64*h); p == 0 {
+					b.VCMPPD(op.U8(greaterEqual), row, place, all)
+				} else if place != nil {
+					b.VCMPPD(op.U8(greaterEqual), row, place, all, all)
+				}
+			}
+		}
+		b.KUNPCKBW(halves[0], halves[1], halves[0])
+		b.KMOVW(halves[0], mask.As32())
+		return mask
+	}
 	b.XORQ(mask, mask)
 	for quarter := range 4 {
 		all, one, bits := b.YMM(), b.YMM(), b.GP64()
 		b.VCMPPD(op.U8(greaterEqual), w.Offset(32*quarter), places[0], all)
 		for p := 1; p < 4; p++ {
-			b.VCMPPD(op.U8(greaterEqual), w.Offset(128*p+32*quarter), places[p], one)
-			b.VANDPD(one, all, all)
+			if places[p] != nil {
+				b.VCMPPD(op.U8(greaterEqual), w.Offset(128*p+32*quarter), places[p], one)
+				b.VANDPD(one, all, all)
+			}
 		}
 		b.VMOVMSKPD(all, bits.As32())
 		b.SHLQ(op.U8(4*quarter), bits)
 		b.ORQ(bits, mask)
 	}
-	result(mask)
-}
-
-func matchWide512() {
-	b.TEXT("matchWideAVX512", b.NOSPLIT, "func(w, q *byte) uint16")
-	w, q, halves := ptr("w"), ptr("q"), [2]reg.OpmaskVirtual{b.K(), b.K()}
-	for p := range 4 {
-		place := b.ZMM()
-		b.VBROADCASTSD(q.Offset(8*p), place)
-		for h, all := range halves {
-			if row := w.Offset(128*p + 64*h); p == 0 {
-				b.VCMPPD(op.U8(greaterEqual), row, place, all)
-			} else {
-				b.VCMPPD(op.U8(greaterEqual), row, place, all, all)
-			}
-		}
-	}
-	mask := b.GP64()
-	b.KUNPCKBW(halves[0], halves[1], halves[0])
-	b.KMOVW(halves[0], mask.As32())
-	result(mask)
+	return mask
 }
 
 func match(order op.Mem) {

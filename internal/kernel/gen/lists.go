@@ -1,8 +1,6 @@
 package main
 
 import (
-	"math/bits"
-
 	b "github.com/mmcloughlin/avo/build"
 	op "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -100,61 +98,86 @@ func stream() {
 	leave()
 }
 
-func pick() {
-	// For each choice among four IDs, the permutation that brings them to the front.
-	choices := b.GLOBL("choices", b.RODATA|b.NOPTR)
-	for choice := range uint8(16) {
-		for i, rest := 0, choice; i < 4; i, rest = i+1, rest&(rest-1) {
-			low := uint64(2 * (bits.TrailingZeros8(rest) % 4))
-			b.DATA(32*int(choice)+8*i, op.U64(low|(low+1)<<32))
-		}
-	}
-	dst, ids, lanes, leaves := beginPick("pickVector")
-	table := op.Mem{Base: b.GP64()}
-	b.LEAQ(choices, table.Base)
-	eachLeaf("pick", leaves, func(leaf reg.GPVirtual) {
-		from, mask := element(ids, leaf, 7), b.GP64()
+func (x *x86) pick() {
+	b.TEXT("pick"+map[bool]string{false: "Vector", true: "AVX512"}[x.is512], b.NOSPLIT, "func(dst, ids, lanes *byte)")
+	dst, ids, lanes := ptr("dst"), ptr("ids"), ptr("lanes")
+	eachLeaf("pick", leavesOf(lanes), func(leaf reg.GPVirtual) {
+		mask := b.GP64()
 		b.MOVWQZX(lanes.Idx(leaf, 2), mask)
-		b.SHLQ(op.U8(5), mask)
-		for quarter := range 4 {
-			choice, v := b.GP64(), b.YMM()
-			b.RORXQ(op.U8(4*quarter), mask, choice)
-			b.ANDQ(op.U32(15<<5), choice)
-			b.VMOVDQU(table.Idx(choice, 1), v)
-			b.VPERMD(from.Offset(32*quarter), v, v)
-			b.VMOVDQU(v, dst)
-			b.POPCNTQ(choice, choice)
-			b.LEAQ(dst.Idx(choice, 8), dst.Base)
-		}
+		x.pickIDs(dst.Base, element(ids, leaf, 7), mask)
 	})
 	leave()
 }
 
-func pick512() {
-	dst, ids, lanes, leaves := beginPick("pickAVX512")
-	eachLeaf("pick", leaves, func(leaf reg.GPVirtual) {
-		from := element(ids, leaf, 7)
-		for half := range 2 {
-			choice, k, v := b.GP64(), b.K(), b.ZMM()
-			b.MOVBQZX(lanes.Idx(leaf, 2).Offset(half), choice)
-			b.KMOVW(choice.As32(), k)
-			b.VMOVDQU64(from.Offset(64*half), v)
+// pickIDs stores some of sixteen 64-bit values at an address, which it advances. It may
+// overwrite the room for all sixteen.
+func (x *x86) pickIDs(to reg.Register, from op.Mem, mask reg.GPVirtual) {
+	step := map[bool]int{false: 4, true: 8}[x.is512]
+	for first := 0; first < 16; first += step {
+		choice, v := b.GP64(), x.vector()
+		if x.is512 {
+			k := b.K()
+			b.RORXQ(op.U8(first), mask, choice)
+			b.KMOVB(choice.As32(), k)
+			b.MOVBLZX(choice.As8(), choice.As32())
+			b.VMOVDQU64(from.Offset(8*first), v)
 			b.VPCOMPRESSQ(v, k, v) // straight to memory is very slow on some processors
-			b.VMOVDQU64(v, dst)
-			b.POPCNTQ(choice, choice)
-			b.LEAQ(dst.Idx(choice, 8), dst.Base)
+		} else {
+			b.RORXQ(op.U8((first-5)&63), mask, choice)
+			b.ANDQ(op.U32(15<<5), choice)
+			b.VMOVDQU(lookUp(data.idChoices, choice, 1), v)
+			b.VPERMD(from.Offset(8*first), v, v)
 		}
-	})
-	leave()
+		b.VMOVUPS(v, op.Mem{Base: to})
+		b.POPCNTQ(choice, choice)
+		b.LEAQ(op.Mem{Base: to, Index: choice, Scale: 8}, to)
+	}
 }
 
-// beginPick returns a kernel's arguments, and the leaves that have any of the lanes.
-func beginPick(name string) (dst, ids, lanes op.Mem, leaves reg.GPVirtual) {
-	b.TEXT(name, b.NOSPLIT, "func(dst, ids, lanes *byte)")
-	lanes = ptr("lanes")
-	return ptr("dst"), ptr("ids"), lanes, leavesOf(lanes)
+// column is sixteen 32-bit values, and the list that some of them go to.
+type column struct {
+	from op.Mem
+	add  reg.GPVirtual // to each value, unless nil
+	to   op.Mem
 }
 
+// pickWords is pickIDs for the same lanes of some columns. It stores them from the
+// nth place on, and advances n.
+func (x *x86) pickWords(n, mask reg.GPVirtual, columns ...column) {
+	for half := range map[bool]int{false: 2, true: 1}[x.is512] {
+		choice, order, k := b.GP64(), b.YMM(), b.K()
+		if b.RORXQ(op.U8(8*half), mask, choice); x.is512 {
+			b.KMOVW(mask.As32(), k)
+		} else {
+			b.MOVBLZX(choice.As8(), choice.As32())
+			b.VPMOVZXBD(lookUp(data.laneChoices, choice, 8), order)
+		}
+		for _, c := range columns {
+			v := x.vector()
+			if x.is512 {
+				b.VMOVUPS(c.from, v)
+				b.VPCOMPRESSD(v, k, v)
+			} else {
+				b.VPERMD(c.from.Offset(32*half), order, v)
+			}
+			if c.add != nil {
+				b.VPADDD(x.broadcast(c.add), v, v)
+			}
+			b.VMOVUPS(v, c.to.Idx(n, 4))
+		}
+		b.POPCNTQ(choice, choice)
+		b.ADDQ(choice, n)
+	}
+}
+
+func (x *x86) broadcast(word reg.GPVirtual) reg.VecVirtual {
+	v, low := x.vector(), b.XMM()
+	b.VMOVD(word.As32(), low)
+	b.VPBROADCASTD(low, v)
+	return v
+}
+
+// leavesOf returns the leaves that have any of the lanes.
 func leavesOf(lanes op.Mem) reg.GPVirtual {
 	leaves := b.GP64()
 	// The mask was just written a word at a time, and a wider load would stall.
@@ -175,23 +198,10 @@ func leavesOf(lanes op.Mem) reg.GPVirtual {
 
 // keys is pick for the squares of a block, which it first turns into keys.
 func keys() {
-	counting := b.GLOBL("counting", b.RODATA|b.NOPTR)
-	for i := range 16 {
-		b.DATA(4*i, op.U32(i))
-	}
-	// For each choice among eight lanes, those that it has, a byte each.
-	choices := b.GLOBL("laneChoices", b.RODATA|b.NOPTR)
-	for choice := range 256 {
-		var lanes uint64
-		for i, rest := 0, uint8(choice); rest != 0; i, rest = i+1, rest&(rest-1) {
-			lanes |= uint64(bits.TrailingZeros8(rest)) << (8 * i)
-		}
-		b.DATA(8*choice, op.U64(lanes))
-	}
 	b.TEXT("keysVector", b.NOSPLIT, "func(dst, squares, lanes *byte) uint64")
 	dst, squares, lanes, n, table := ptr("dst"), ptr("squares"), ptr("lanes"), b.GP64(), op.Mem{Base: b.GP64()}
 	b.XORQ(n, n)
-	b.LEAQ(choices, table.Base)
+	b.LEAQ(data.laneChoices, table.Base)
 	eachLeaf("keys", leavesOf(lanes), func(leaf reg.GPVirtual) {
 		from, first, firsts := element(squares, leaf, 6), b.GP64(), b.YMM()
 		b.IMUL3Q(op.U8(16), leaf, first)
@@ -203,7 +213,7 @@ func keys() {
 			b.VPSRLD(op.U8(8), v, v)
 			b.VPSLLD(op.U8(8), v, v)
 			b.VPADDD(firsts, v, v)
-			b.VPADDD(counting.Offset(32*half), v, v)
+			b.VPADDD(data.counting.Offset(32*half), v, v)
 			b.MOVBQZX(lanes.Idx(leaf, 2).Offset(half), choice)
 			b.VPMOVZXBD(table.Idx(choice, 8), order)
 			b.VPERMD(v, order, v)

@@ -41,10 +41,9 @@ func main() {
 	for i, v := range []float64{math.MaxFloat64, math.MaxFloat64, 0, 0} {
 		b.DATA(8*i, op.U64(math.Float64bits(v)))
 	}
-	matchWide()
+	emitData()
 	match(order)
 	cross()
-	matchWide512()
 	testsAMD64()
 	gather(cached)
 	gather(streamed)
@@ -54,8 +53,6 @@ func main() {
 	flatten(cached, limits)
 	flatten(streamed, limits)
 	stream()
-	pick()
-	pick512()
 	keys()
 	sort()
 	prefetch()

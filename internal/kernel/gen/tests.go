@@ -10,6 +10,9 @@ type test struct {
 	results []*expr // maybe, and sure unless it never is
 }
 
+func (t test) isBox() bool { return t.kind/2 == 0 }
+func (t test) isRay() bool { return t.kind/2 == 2 }
+
 // tests are in the order that the kernels look for them: the most used first.
 func tests() (all []test) {
 	for _, hasZ := range []bool{false, true} {

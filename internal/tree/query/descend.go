@@ -16,13 +16,7 @@ type descent struct {
 	}
 }
 
-// start begins at the root. With byShape, q's shape prunes more than its bounds do.
-func (d *descent) start(v *store.Version, q *Query, byShape bool) {
-	if d.depth = 0; v.Shift != 0 || q.bounds.Min.Z <= 0 && q.bounds.Max.Z >= 0 {
-		d.push(v, 0, q, byShape)
-	}
-}
-
+// push enters a node. With byShape, q's shape prunes more than its bounds do.
 func (d *descent) push(v *store.Version, c store.Child, q *Query, byShape bool) {
 	n := &v.Nodes[c]
 	lanes := prune(n, overlapping(v, n, &q.test.Bounds), &q.Filter)
@@ -77,4 +71,9 @@ func prune(n *store.Node, lanes uint16, f *store.Filter) uint16 {
 		}
 	}
 	return lanes
+}
+
+// reaches reports whether a test can touch anything in v, judging by its heights.
+func reaches(v *store.Version, t *kernel.Test) bool {
+	return v.Shift != 0 || t.Bounds[1][0] >= 0 && t.Bounds[1][2] >= 0
 }

@@ -34,26 +34,22 @@ func (s *Nearest) guess(v *store.View, keep func(Ranked) Ranked) bool {
 	if scan.test.SetRound(p, p, reach, form.XYZ) {
 		scan.shape, scan.fit = geom.Sphere(p, reach), fitsShape
 	}
-	var slots [guessRoom]uint32
-	var ids [guessRoom]uint64
+	var slots [guessRoom + kernel.Lanes]store.Ref
+	var ids [guessRoom + kernel.Lanes]uint64
 	var best shortlist
 	n := 0
-	for scan.Start(v); scan.Next(); {
-		if scan.page == nil {
-			for lane := range store.Lanes(&scan.Lanes) {
-				best.add(s.k, scan.IDs[lane], scan.Box(lane).Distance(s.lo))
+	scan.Start(v)
+	for taken, more := 0, true; more; {
+		if taken, more = scan.Take(ids[n:], slots[n:]); taken > 0 && slots[n]&store.InLog != 0 {
+			for i, ref := range slots[n : n+taken] {
+				best.add(s.k, ids[n+i], v.Log.Records[ref&^store.InLog].Box.Distance(p))
 			}
 			continue
 		}
-		first := n
-		if n+scan.Len() > guessRoom {
+		v.Base.PrefetchBoxes(slots[n : n+taken])
+		if n += taken; n > guessRoom {
 			return false
 		}
-		for lane := range store.Lanes(&scan.Lanes) {
-			slots[n], ids[n] = scan.page.Slots[lane], scan.IDs[lane]
-			n++
-		}
-		v.Base.PrefetchBoxes(slots[first:n])
 	}
 	// Squares are cheap and have no branches, so the loads overlap. They pick the
 	// few that are worth a true distance.

@@ -57,8 +57,8 @@ func (s *NearScan) Next() bool {
 		v := s.view.Base
 		var near, inside kernel.Hits
 		s.candidates(p, &near)
-		s.inner.test.Frame(&p.frame, (*[2]kernel.Exact)(&s.page.Origin), v.Shift != 0)
-		if p.testLeaves(v, &s.inner.test, &inside); s.inner.fit == fitsBounds {
+		s.inner.test.Frame(&p.Frame, &s.page.Origin, v.Shift != 0)
+		if testLeaves(v, &s.inner.test, p, &inside); s.inner.fit == fitsBounds {
 			inside.Sure = kernel.Mask{}
 		}
 		var unsure kernel.Mask
@@ -79,9 +79,16 @@ func (s *NearScan) Next() bool {
 	return false
 }
 
-// Margin returns those of the present hits that are not Inside.
-func (s *NearScan) Margin() kernel.Mask {
-	return kernel.Mask{s.Lanes[0] &^ s.Inside[0], s.Lanes[1] &^ s.Inside[1], s.Lanes[2] &^ s.Inside[2], s.Lanes[3] &^ s.Inside[3]}
+// AppendIDs is [Scan.AppendIDs] with two lists: the hits that overlap the shape, and the others.
+func (s *NearScan) AppendIDs(inside, near []uint64) (_, _ []uint64) {
+	if s.margin == 0 {
+		return s.Scan.AppendIDs(inside), near
+	}
+	for s.Next() {
+		l, in := &s.Lanes, &s.Inside
+		inside, near = s.Pick(inside, in), s.Pick(near, &kernel.Mask{l[0] &^ in[0], l[1] &^ in[1], l[2] &^ in[2], l[3] &^ in[3]})
+	}
+	return inside, near
 }
 
 // decide tests some lanes exactly, and reports whether the group has a hit.

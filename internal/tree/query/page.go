@@ -15,22 +15,60 @@ func refTo(n *store.Node, lane int, f *store.Filter) pageRef {
 	return pageRef{n.Children[lane].Page(), f.ByCategory() && !f.MustMatch(n.Some[lane], n.All[lane])}
 }
 
-// pageProbe is a test in one page's frame, and the leaves that it touches.
-type pageProbe struct {
-	pageRef
-	leaves uint16
-	frame  kernel.Frame
+// batch is the few pages that a query is working on.
+type batch struct{ kernel.Batch }
+
+func (b *batch) ref(i int) pageRef { return pageRef{b.Probes[i].Index, b.Probes[i].Mixed} }
+
+func (b *batch) add(ref pageRef) {
+	b.Probes[b.N].Index, b.Probes[b.N].Mixed = ref.index, ref.mixed
+	b.N++
 }
 
-// selectLeaves fills in the probe, and starts loading the leaves that it touches.
-func (p *pageProbe) selectLeaves(v *store.Version, t *kernel.Test) {
-	page := v.Pages[p.index]
-	t.Frame(&p.frame, (*[2]kernel.Exact)(&page.Origin), v.Shift != 0)
-	p.leaves = v.Kernels.Select(&page.XY, v.HeightsOf(p.index), t, &p.frame, &page.IDs)
+// takeAll makes b all the pages that a query can touch, and starts loading them.
+// It reports false if they are more than most, or the kernels cannot.
+func (b *batch) takeAll(v *store.Version, t *kernel.Test, f *store.Filter, most int) bool {
+	if !v.Kernels.Descend(&v.Tree, &t.Bounds, most, &b.Batch) {
+		return false
+	}
+	if f.ByCategory() {
+		b.prune(v, f)
+	}
+	return true
 }
 
-func (p *pageProbe) testLeaves(v *store.Version, t *kernel.Test, hits *kernel.Hits) {
-	v.Kernels.Scan(&v.Pages[p.index].XY, v.HeightsOf(p.index), t, &p.frame, p.leaves, hits)
+func (b *batch) prune(v *store.Version, f *store.Filter) {
+	found := b.Probes[:b.N]
+	b.N = 0
+	for i := range found {
+		if n, lane := &v.Nodes[found[i].Parent>>4], int(found[i].Parent&15); f.MayMatch(n.Some[lane], n.All[lane]) {
+			b.add(refTo(n, lane, f))
+		}
+	}
+}
+
+// mixed reports whether [kernel.Set.Collect] can give entries that f does not admit, or that v's log overrides.
+func (b *batch) mixed(v *store.View, f *store.Filter) bool {
+	mixed := v.Logged != 0
+	for i := 0; i < b.N && f.ByCategory(); i++ {
+		mixed = mixed || b.Probes[i].Mixed
+	}
+	return mixed
+}
+
+// sift drops those from the lists that it gave, and returns how many are left. ids may be nil.
+func sift(v *store.View, f *store.Filter, ids []uint64, slots []uint32) (n int) {
+	for i, slot := range slots {
+		if slots[n] = slot; ids != nil {
+			ids[n] = ids[i]
+		}
+		n += store.Bit(!f.ByCategory() || f.Matches(v.Base.Categories(slot))) & store.Bit(v.Logged == 0 || !v.Overridden(v.Base.IDs[slot]))
+	}
+	return n
+}
+
+func testLeaves(v *store.Version, t *kernel.Test, p *kernel.Probe, hits *kernel.Hits) {
+	v.Kernels.Scan(&v.Pages[p.Index].XY, v.HeightsOf(p.Index), t, &p.Frame, p.Leaves, hits)
 }
 
 // admit sets lanes to those of from that are entries of v which f admits.
@@ -42,7 +80,7 @@ func admit(v *store.View, ref pageRef, from, lanes *kernel.Mask, f *store.Filter
 			lanes[i] &^= p.Disabled[i]
 		}
 	}
-	if ref.mixed {
+	if ref.mixed && f.ByCategory() { // a batch keeps the flags of earlier queries
 		for lane := range store.Lanes(lanes) {
 			lanes[lane>>6] &^= uint64(store.Bit(!f.Matches(v.Base.Categories(p.Slots[lane])))) << (lane & 63)
 		}

@@ -37,8 +37,7 @@ func (j *Join) Each(part int, yield func(a, b uint64) bool) bool {
 func (j *Join) pages(n *store.Node, yield func(a, b uint64) bool) bool {
 	a, b := j.A.Base, j.other().Base
 	var s pagePairs
-	var d descent
-	var q Query
+	var around Scan
 	for lane := range store.Bits(n.Filled) {
 		index, ok := PageEntries(&j.A, n, lane, &j.Filter, &s.own)
 		if !ok {
@@ -48,18 +47,15 @@ func (j *Join) pages(n *store.Node, yield func(a, b uint64) bool) bool {
 			return false
 		}
 
-		var p pageProbe
-		q.SetBox(a.LaneBox(n, lane), j.Filter)
-		for d.start(b, &q, false); d.next(b, &q, false, &p.pageRef); {
-			if j.Self && p.index <= index {
+		// Only entries that reach into this page's bounds can be in a pair.
+		around.SetBox(a.LaneBox(n, lane), j.Filter)
+		around.Start(j.other())
+		for p := around.nextPage(false); p != nil; p = around.nextPage(false) {
+			if j.Self && p.Index <= index {
 				continue
 			}
-			// Only entries that reach into this page's bounds can be in a pair.
 			var hits kernel.Hits
-			p.selectLeaves(b, &q.test)
-			p.testLeaves(b, &q.test, &hits)
-			admit(j.other(), p.pageRef, &hits.Maybe, &hits.Maybe, &j.Filter)
-			if !s.add(p.index, &hits.Maybe, yield) {
+			if around.candidates(p, &hits); !s.add(p.Index, &around.Lanes, yield) {
 				return false
 			}
 		}

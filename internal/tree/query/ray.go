@@ -10,12 +10,16 @@ import (
 	"github.com/vicinity/vicinity/internal/tree/store"
 )
 
+// unorderedMost is the most pages that are quicker to test all at once than nearest first.
+const unorderedMost = 4
+
 // Cast finds the entries that a ray touches.
 type Cast struct {
 	ranking
 	ray    geom.Ray
 	test   kernel.Test
 	tested float64 // the limit that test is for
+	batch  batch
 }
 
 // Set makes s follow a ray.
@@ -27,8 +31,12 @@ func (s *Cast) Set(r *geom.Ray) error {
 // Run offers keep the entries of v that are within the limit, which keep's result lowers.
 func (s *Cast) Run(v *store.View, keep func(Ranked) Ranked) {
 	s.shorten()
-	if z := &s.test.Bounds[1]; v.Base.Shift != 0 || z[0] >= 0 && z[2] >= 0 {
+	switch {
+	case !reaches(v.Base, &s.test):
+	case !s.batch.takeAll(v.Base, &s.test, &s.Filter, unorderedMost):
 		s.node(v, 0, keep)
+	case s.batch.N > 0:
+		s.allPages(v, keep)
 	}
 	if v.Logged == 0 {
 		return
@@ -36,6 +44,29 @@ func (s *Cast) Run(v *store.View, keep func(Ranked) Ranked) {
 	for r := range v.Recent(&s.Filter) {
 		if d, ok := hitBox(&s.ray, &r.Box); ok {
 			s.offer(r.ID, d, keep)
+		}
+	}
+}
+
+// allPages tests every leaf of the batch that the ray touches.
+func (s *Cast) allPages(v *store.View, keep func(Ranked) Ranked) {
+	var slots [2 * kernel.Lanes]uint32
+	var box geom.Box
+	base := v.Base
+	for base.Kernels.Select(&base.Tree, &s.test, kernel.LoadSlots, &s.batch.Batch); s.batch.Left(); {
+		n, _ := base.Kernels.Collect(&s.test, &s.batch.Batch, s.Filter.SkipDisabled, nil, slots[:])
+		if n > 0 && s.batch.mixed(v, &s.Filter) {
+			n = sift(v, &s.Filter, nil, slots[:n])
+		}
+		if n > 1 {
+			base.PrefetchBoxes(slots[:n])
+		}
+		for _, slot := range slots[:n] {
+			id := base.IDs[slot]
+			base.LoadBox(&box, slot)
+			if d, ok := hitBox(&s.ray, &box); ok {
+				s.offer(id, d, keep)
+			}
 		}
 	}
 }
@@ -87,18 +118,19 @@ func (s *Cast) child(v *store.View, n *store.Node, lane int, ties bool, keep fun
 		s.node(v, below, keep)
 		return
 	}
-	base, p := v.Base, pageProbe{pageRef: refTo(n, lane&15, &s.Filter)}
-	if p.selectLeaves(base, &s.test); p.leaves == 0 {
+	base, ref, p := v.Base, refTo(n, lane&15, &s.Filter), &s.batch.Probes[0]
+	s.batch.N = 0
+	s.batch.add(ref)
+	if base.Kernels.Select(&base.Tree, &s.test, kernel.LoadIDs|kernel.LoadSlots, &s.batch.Batch); p.Leaves == 0 {
 		return
 	}
 	var hits kernel.Hits
-	base.PrefetchLeafSlots(p.index, p.leaves)
-	p.testLeaves(base, &s.test, &hits)
+	testLeaves(base, &s.test, p, &hits)
 	if store.NoLanes(&hits.Maybe) {
 		return
 	}
-	page, lanes := base.Pages[p.index], &hits.Maybe
-	if admit(v, p.pageRef, lanes, lanes, &s.Filter); ties {
+	page, lanes := base.Pages[ref.index], &hits.Maybe
+	if admit(v, ref, lanes, lanes, &s.Filter); ties {
 		s.dropLaterIDs(page, lanes)
 	}
 	if lanes.Count() > 2 {

@@ -10,10 +10,6 @@ import (
 	"github.com/vicinity/vicinity/internal/write"
 )
 
-// scanAhead is how many pages a scan loads at once. A small query has all its
-// pages in flight together, and so waits for memory twice in all.
-const scanAhead = 6
-
 // Scan finds a query's hits, a page at a time. Set its Query, call Start, and
 // call Next until it reports false.
 type Scan struct {
@@ -27,41 +23,44 @@ type Scan struct {
 
 	view     store.View
 	descent  descent
-	ahead    [scanAhead]pageProbe
-	at, n    int         // in ahead
-	selected bool        // those n have their leaves
+	batch    batch       // a small query has all its pages in flight together
+	at       int         // in the batch
+	selected bool        // its pages have their leaves
 	page     *store.Page // of the hits; nil in the log
 	logged   int         // log records passed
 }
 
 // Start begins a scan of v.
-func (s *Scan) Start(v *store.View) {
-	s.view, s.at, s.n, s.logged = *v, 0, 0, 0
-	s.descent.start(v.Base, &s.Query, s.fit != fitsBox)
-}
+func (s *Scan) Start(v *store.View) { s.begin(v, s.fit != fitsBox) }
 
 // Open is Start for a caller with many queries to make, who has other work to
 // do while the first pages load. It calls no user's shape.
-func (s *Scan) Open(v *store.View) {
-	s.view, s.logged = *v, 0
-	s.descent.start(v.Base, &s.Query, false)
-	s.load(false)
+func (s *Scan) Open(v *store.View) { s.begin(v, false) }
+
+func (s *Scan) begin(v *store.View, byShape bool) {
+	s.view, s.Lanes, s.batch.N, s.at, s.selected, s.descent.depth, s.logged = *v, kernel.Mask{}, 0, 0, false, 0, 0
+	most := kernel.Ahead
+	if byShape && s.fit == fitsBounds { // only the shape can turn a page down
+		most = 2
+	}
+	if reaches(v.Base, &s.test) && !s.batch.takeAll(v.Base, &s.test, &s.Filter, most) {
+		s.descent.push(v.Base, 0, &s.Query, byShape)
+		s.load(byShape)
+	}
 }
 
 // SelectLeaves starts loading the leaves that are needed from those pages. Calling it is
 // optional, and best a while after Open and a while before Next.
 func (s *Scan) SelectLeaves() {
-	if s.selected {
+	if s.selected || s.batch.N == 0 {
 		return
 	}
-	v := s.view.Base
-	s.selected = true
-	for i := range s.ahead[:s.n] {
-		p := &s.ahead[i]
-		if p.selectLeaves(v, &s.test); s.Boxes || s.fit == fitsBounds && !s.polygon {
-			v.PrefetchLeafSlots(p.index, p.leaves)
-		}
+	v, loads := s.view.Base, kernel.LoadIDs
+	if s.Boxes || s.fit == fitsBounds && !s.polygon || s.Filter.ByCategory() {
+		loads |= kernel.LoadSlots
 	}
+	s.selected = true
+	v.Kernels.Select(&v.Tree, &s.test, loads, &s.batch.Batch)
 }
 
 // Next moves to the next group of hits.
@@ -80,13 +79,13 @@ func (s *Scan) Next() bool {
 }
 
 // nextPage returns the next page with leaves to test, or nil.
-func (s *Scan) nextPage(byShape bool) *pageProbe {
-	for s.at < s.n || s.descent.depth > 0 && s.load(byShape) {
+func (s *Scan) nextPage(byShape bool) *kernel.Probe {
+	for s.at < s.batch.N || s.descent.depth > 0 && s.load(byShape) {
 		if !s.selected {
 			s.SelectLeaves()
 		}
-		p := &s.ahead[s.at]
-		if s.at++; p.leaves != 0 {
+		p := &s.batch.Probes[s.at]
+		if s.at++; p.Leaves != 0 {
 			return p
 		}
 	}
@@ -110,7 +109,7 @@ func (s *Scan) Page() (index int32, first int, ok bool) {
 	if s.page == nil {
 		return 0, s.logged - store.PageLanes, false
 	}
-	return s.ahead[s.at-1].index, 0, true
+	return s.batch.Probes[s.at-1].Index, 0, true
 }
 
 // Ref returns where a hit of the present group is.
@@ -150,16 +149,8 @@ func (s *Scan) Prefetch() {
 	}
 }
 
-// AppendIDs appends the IDs of all the hits that are still to come to dst. It may
-// overwrite more of the spare capacity, so dst must not be a user's.
-func (s *Scan) AppendIDs(dst []uint64) []uint64 {
-	for s.Next() {
-		dst = s.Pick(dst, &s.Lanes)
-	}
-	return dst
-}
-
-// Pick is AppendIDs for some lanes of the present group.
+// Pick appends the IDs of some lanes of the present group to dst. It may overwrite
+// more of the spare capacity, so dst must not be a user's.
 func (s *Scan) Pick(dst []uint64, lanes *kernel.Mask) []uint64 {
 	first, end := len(dst), len(dst)+lanes.Count()
 	dst = memory.Sized(dst, end+kernel.PickSpill)
@@ -184,21 +175,23 @@ func (s *Scan) Any(v *store.View) bool {
 // load finds the next few pages and starts loading them.
 func (s *Scan) load(byShape bool) bool {
 	v := s.view.Base
-	for s.at, s.n, s.selected = 0, 0, false; s.n < scanAhead && s.descent.next(v, &s.Query, byShape, &s.ahead[s.n].pageRef); s.n++ {
-		v.PrefetchPage(s.ahead[s.n].index)
+	var ref pageRef
+	for s.at, s.batch.N, s.selected = 0, 0, false; s.batch.N < kernel.Ahead && s.descent.next(v, &s.Query, byShape, &ref); {
+		s.batch.add(ref)
+		v.PrefetchPage(ref.index)
 	}
-	return s.n > 0
+	return s.batch.N > 0
 }
 
 // candidates makes a page's possible hits the present group, and sets hits.
-func (s *Scan) candidates(p *pageProbe, hits *kernel.Hits) {
-	p.testLeaves(s.view.Base, &s.test, hits)
-	s.page = s.view.Base.Pages[p.index]
+func (s *Scan) candidates(p *kernel.Probe, hits *kernel.Hits) {
+	testLeaves(s.view.Base, &s.test, p, hits)
+	s.page = s.view.Base.Pages[p.Index]
 	s.IDs = &s.page.IDs
-	admit(&s.view, p.pageRef, &hits.Maybe, &s.Lanes, &s.Filter)
+	admit(&s.view, pageRef{p.Index, p.Mixed}, &hits.Maybe, &s.Lanes, &s.Filter)
 }
 
-func (s *Scan) scanPage(p *pageProbe) bool {
+func (s *Scan) scanPage(p *kernel.Probe) bool {
 	var hits kernel.Hits
 	if s.candidates(p, &hits); s.fit == fitsBounds {
 		if hits.Sure = s.coveredLeaves(p); s.polygon {
@@ -221,12 +214,12 @@ func (s *Scan) scanPage(p *pageProbe) bool {
 // coveredLeaves returns the lanes of leaves that lie wholly in the shape, and
 // drops those of leaves that it misses. Only a leaf with many candidates is
 // worth the tests.
-func (s *Scan) coveredLeaves(p *pageProbe) (covered kernel.Mask) {
-	for leaf := range store.Bits(p.leaves) {
+func (s *Scan) coveredLeaves(p *kernel.Probe) (covered kernel.Mask) {
+	for leaf := range store.Bits(p.Leaves) {
 		if bits.OnesCount16(s.Lanes.Leaf(leaf)) < 8 {
 			continue
 		}
-		b, lanes := s.view.Base.LeafBox(p.index, leaf), store.LeafMask(leaf, store.AllLeaves)[leaf>>2]
+		b, lanes := s.view.Base.LeafBox(p.Index, leaf), store.LeafMask(leaf, store.AllLeaves)[leaf>>2]
 		if covers, misses := sideOf(&s.shape, &b); covers {
 			covered[leaf>>2] |= lanes
 		} else if misses {
@@ -238,11 +231,11 @@ func (s *Scan) coveredLeaves(p *pageProbe) (covered kernel.Mask) {
 
 // settleLanes does the same for each lane that is not yet sure, which spares a cache
 // miss for its exact box.
-func (s *Scan) settleLanes(p *pageProbe, sure *kernel.Mask) {
+func (s *Scan) settleLanes(p *kernel.Probe, sure *kernel.Mask) {
 	var b geom.Box
 	l := &s.Lanes
 	for lane := range store.Lanes(&kernel.Mask{l[0] &^ sure[0], l[1] &^ sure[1], l[2] &^ sure[2], l[3] &^ sure[3]}) {
-		s.view.Base.LoadLaneBox(&b, p.index, lane)
+		s.view.Base.LoadLaneBox(&b, p.Index, lane)
 		covers, misses := sideOf(&s.shape, &b)
 		sure[lane>>6] |= uint64(store.Bit(covers)) << (lane & 63)
 		l[lane>>6] &^= uint64(store.Bit(misses)) << (lane & 63)

@@ -7,9 +7,7 @@ import (
 	"github.com/vicinity/vicinity/internal/kernel"
 )
 
-// Box is the kernels' form of a box: one plane for X and Y, and one for Z
-// beside an axis that is always zero. A 2D tree stores only the first.
-type Box [2]kernel.Exact
+type Box = kernel.Box
 
 var (
 	Inf        = math.Inf(1)
@@ -24,13 +22,6 @@ func Stored(b *geom.Box) Box {
 }
 
 func PointBox(x, y, z float64) Box { return Box{{x, y, -x, -y}, {z, 0, -z, 0}} }
-
-// Geom undoes Stored.
-func (b *Box) Geom() geom.Box {
-	g := b[0].Flat()
-	g.Min.Z, g.Max.Z = b[1][0], 0-b[1][2]
-	return g
-}
 
 // Widen undoes kernel.Narrow, erring outward: the result holds every exact box
 // that narrows to q or to something inside it.

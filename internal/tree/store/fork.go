@@ -26,7 +26,7 @@ func (f *Forker) Fork(r parallel.Runner, src, dst *Version, skip Overwritten) *V
 		dst = &Version{Lineage: src.Lineage}
 	}
 	if len(dst.IDs) != len(src.IDs) || len(dst.Cats) != len(src.Cats) || len(dst.Stamps) != len(src.Stamps) {
-		*dst = Version{Lineage: dst.Lineage, Pages: dst.Pages, Heights: dst.Heights}
+		*dst = Version{Lineage: dst.Lineage, Tree: kernel.Tree{Pages: dst.Pages, Heights: dst.Heights}}
 		dst.resizeSlots(len(src.IDs))
 		dst.Need(src.Cats != nil, src.Stamps != nil)
 	}

@@ -14,18 +14,10 @@ const (
 	PageFill = 208
 )
 
-type PageHead struct {
-	Origin         Box
-	Used, Disabled kernel.Mask
-}
-
-// Page holds one domain's entries. An unused lane has slot 0 and the empty box.
-type Page struct {
-	PageHead
-	XY    kernel.Block
-	IDs   kernel.IDs
-	Slots kernel.Slots
-}
+type (
+	PageHead = kernel.PageHead
+	Page     = kernel.Page
+)
 
 // Place is a page and a lane.
 type Place uint32
@@ -37,14 +29,6 @@ func (p Place) Lane() uint8                 { return uint8(p) }
 func (v *Version) Block(index int32, plane int) *kernel.Block {
 	if plane == 0 {
 		return &v.Pages[index].XY
-	}
-	return v.Heights[index]
-}
-
-// HeightsOf returns a page's Z plane, which in 2D is all zero.
-func (v *Version) HeightsOf(index int32) *kernel.Block {
-	if v.Shift == 0 {
-		return &kernel.NoHeights
 	}
 	return v.Heights[index]
 }
@@ -120,12 +104,4 @@ func (v *Version) Gather(index int32, next *kernel.Slots, stream bool, union *Bo
 // NotePage records which leaves changed their boxes, and which their members.
 func (v *Version) NotePage(index int32, boxes, members uint16) {
 	v.PageHistory[index].note(v.Gen, uint64(boxes|members)|uint64(members)<<kernel.Lanes)
-}
-
-// ListSlots appends the slots of some lanes to dst.
-func (p *Page) ListSlots(dst []uint32, lanes *kernel.Mask) []uint32 {
-	for lane := range Lanes(lanes) {
-		dst = append(dst, p.Slots[lane])
-	}
-	return dst
 }

@@ -55,11 +55,9 @@ type Version struct {
 	Spans   []History // of each span's runs
 	Table   *table
 
-	Nodes       []Node // the root is the first
+	kernel.Tree
 	NodeGen     []uint64
-	Pages       []*Page         // may be longer than PageHistory
-	Heights     []*kernel.Block // the pages' Z planes; nil in 2D
-	PageHistory []History       // bits 0-15: a leaf's boxes; 16-31: its members
+	PageHistory []History // by page in use. Bits 0-15: a leaf's boxes; 16-31: its members
 }
 
 // NewVersion begins a lineage, with room for n entries. Its pages are yet to be built.
