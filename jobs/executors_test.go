@@ -110,8 +110,13 @@ func setProcs(t *testing.T, procs int) {
 }
 
 func TestConformance(t *testing.T) {
-	for _, e := range executors {
-		t.Run(e.name, func(t *testing.T) { jobstest.Run(t, e.make) })
+	for _, procs := range []int{1, 2, 16, 64} {
+		t.Run(fmt.Sprint("GOMAXPROCS=", procs), func(t *testing.T) {
+			setProcs(t, procs)
+			for _, e := range executors {
+				t.Run(e.name, func(t *testing.T) { jobstest.Run(t, e.make) })
+			}
+		})
 	}
 }
 

@@ -6,9 +6,9 @@ import (
 	"github.com/vicinity/vicinity/internal/steps"
 )
 
-// rangesPerWorker sets the default grain. More ranges shorten the wait for the
-// last one; fewer save the cost of starting each.
-const rangesPerWorker = 16
+// defaultRanges sets the default grain. More ranges shorten the wait for the last one;
+// fewer save the cost of starting each, which rises with the workers that share the count.
+func defaultRanges(workers int) int { return max(8*workers, min(16*workers, 256)) }
 
 // Range is a part of a For: the indices from Lo up to but not including Hi.
 type Range struct {
@@ -48,7 +48,7 @@ func (l *loop) init(sp *spec, s *Scheduler) {
 	}
 	l.fn, l.count, l.grain = sp.rangeFn, sp.count, sp.Grain
 	if l.grain == 0 {
-		l.grain = (l.count-1)/(cutFor*rangesPerWorker) + 1
+		l.grain = (l.count-1)/defaultRanges(cutFor) + 1
 	}
 	ranges := (l.count-1)/l.grain + 1
 	l.ranges, l.slots = uint64(ranges), min(parallelism, ranges)

@@ -25,26 +25,28 @@ const (
 
 // pool is the built-in executor.
 //
-// While the queue holds a job, either a worker is searching or as many are awake
-// as may be. push keeps that true, and so does a searcher that finds a job.
+// While the queue holds a job, either a worker is on its way there or as many are awake
+// as may be. One is on its way if it is waking or polling. push keeps that true, and so
+// does such a worker when it takes a job, from the queue or from its mailbox.
 type pool struct {
-	s    *Scheduler
-	wake chan struct{} // one token for each sleeper to wake
-	done sync.WaitGroup
+	s         *Scheduler
+	wake      chan struct{} // one token for each sleeper to wake
+	done      sync.WaitGroup
+	mailboxes []mailbox    // by worker
+	started   atomic.Int32 // grows under mu
 
-	_         cacheLine
-	mu        sync.Mutex
-	in        inbox
-	started   int
-	awake     int
-	searching int // awake and without a job
-	closed    bool
-	aside     Handle
-	timer     *time.Timer
-	armed     bool
+	_      cacheLine
+	mu     sync.Mutex
+	in     inbox
+	awake  int
+	waking int // awake, and yet to look at the queue
+	closed bool
+	aside  Handle
+	timer  *time.Timer
+	armed  bool
 
 	_       cacheLine
-	hasWork atomic.Bool // set and cleared under mu; searchers poll it
+	hasWork atomic.Bool // set and cleared under mu; idle workers poll it
 
 	_          cacheLine
 	outMu      sync.Mutex // taken before mu
@@ -54,27 +56,32 @@ type pool struct {
 }
 
 func newPool(s *Scheduler) *pool {
-	return &pool{s: s, wake: make(chan struct{}, s.workers)}
+	return &pool{s: s, wake: make(chan struct{}, s.workers), mailboxes: make([]mailbox, s.workers)}
 }
 
+// push finds a worker for h. A For goes straight to one that is polling, if any is, so the
+// loops of a tick take neither of the queue's locks.
 func (p *pool) push(h Handle) {
+	if h.n.loop != nil && deliver(p.mailboxes[:p.started.Load()], h) {
+		return
+	}
 	p.mu.Lock()
 	p.in.add(h)
 	if len(p.in) == 1 && !p.hasWork.Load() {
 		p.hasWork.Store(true)
 	}
 	// GOMAXPROCS may have changed, but asking for every job would cost too much.
-	woken := p.searching == 0 && p.addSearcher(len(p.in)%256 == 1)
+	woken := p.addSearcher(len(p.in)%256 == 1)
 	p.mu.Unlock()
 	if woken {
 		p.wakeOne()
 	}
 }
 
-// addSearcher counts one more worker as searching, if one more may be awake. The
-// caller holds mu, and calls wakeOne after unlocking if the result is true.
+// addSearcher counts one more worker as waking, if none is on its way and one more may be
+// awake. The caller holds mu, and calls wakeOne after unlocking if the result is true.
 func (p *pool) addSearcher(askProcs bool) bool {
-	if p.awake == p.s.workers || p.closed {
+	if p.waking > 0 || p.awake == p.s.workers || p.closed {
 		return false
 	}
 	if askProcs {
@@ -83,20 +90,33 @@ func (p *pool) addSearcher(askProcs bool) bool {
 	if p.awake >= p.s.parallelism(int(p.s.procs.Load())) {
 		return false
 	}
+	started := int(p.started.Load())
+	if p.awake > 0 && anyOpen(p.mailboxes[:started]) {
+		return false
+	}
 	p.awake++
-	p.searching++
-	if p.awake <= p.started {
+	p.waking++
+	if p.awake <= started {
 		return true
 	}
-	p.started++
+	p.started.Add(1)
 	p.done.Add(1)
-	go p.work(true)
+	go p.work(&p.mailboxes[started], afterSleep)
 	return false
 }
 
 func (p *pool) wakeOne() { p.wake <- struct{}{} }
 
-func (p *pool) work(searching bool) {
+// arrival is how a worker comes to the queue.
+type arrival uint8
+
+const (
+	afterJob arrival = iota
+	afterPoll
+	afterSleep
+)
+
+func (p *pool) work(box *mailbox, from arrival) {
 	r := runner{s: p.s, batching: true}
 	returned := false
 	defer func() {
@@ -104,24 +124,49 @@ func (p *pool) work(searching bool) {
 		if returned {
 			p.done.Done()
 		} else { // a job called runtime.Goexit
-			go p.work(false)
+			go p.work(box, afterJob)
 		}
 	}()
 	for {
-		if h, ok := p.next(&searching); ok {
+		if from == afterSleep || p.hasWork.Load() {
+			if h, ok := p.next(from); ok {
+				from = afterJob
+				r.take(h)
+				continue
+			}
+		}
+		found := p.poll(&r, box)
+		if h, ok := box.close(); ok {
+			p.replaceSearcher()
+			from = afterJob
 			r.take(h)
-		} else if !p.poll(&r) && !p.sleep() {
+		} else if found {
+			from = afterPoll
+		} else if from, ok = p.sleep(); !ok {
 			returned = true
 			return
 		}
 	}
 }
 
-// next takes a job off the queue. It leaves the worker counted as searching if,
-// and only if, there is none.
-func (p *pool) next(searching *bool) (h Handle, ok bool) {
+// replaceSearcher is for a worker that has closed its mailbox and will not go to the
+// queue. A push that counted on it set hasWork before it saw the mailbox open.
+func (p *pool) replaceSearcher() {
+	if !p.hasWork.Load() {
+		return
+	}
+	p.mu.Lock()
+	woken := p.addSearcher(false)
+	p.mu.Unlock()
+	if woken {
+		p.wakeOne()
+	}
+}
+
+// next takes a job off the queue.
+func (p *pool) next(from arrival) (h Handle, ok bool) {
 	p.outMu.Lock()
-	if h, ok = p.out.next(); ok && !*searching {
+	if h, ok = p.out.next(); ok && from == afterJob {
 		p.outMu.Unlock()
 		return h, true
 	}
@@ -142,13 +187,10 @@ func (p *pool) next(searching *bool) (h Handle, ok bool) {
 	if !more && p.hasWork.Load() {
 		p.hasWork.Store(false)
 	}
-	if *searching && ok {
-		p.searching--
-	} else if !*searching && !ok {
-		p.searching++
+	if from == afterSleep {
+		p.waking--
 	}
-	*searching = !ok
-	woken := more && p.searching == 0 && p.addSearcher(false)
+	woken := more && p.addSearcher(false)
 	p.mu.Unlock()
 	p.outMu.Unlock()
 	if woken {
@@ -157,39 +199,40 @@ func (p *pool) next(searching *bool) (h Handle, ok bool) {
 	return h, ok
 }
 
-// poll reports whether work turned up within a short while.
-func (p *pool) poll(r *runner) bool {
+// poll opens a mailbox, and reports whether work turned up within a short while.
+func (p *pool) poll(r *runner, box *mailbox) bool {
 	if p.s.procs.Load() == 1 {
 		r.flush()
 		return false
 	}
-	if spin(time.Microsecond, p.hasWork.Load) {
+	box.open()
+	news := func() bool { return p.hasWork.Load() || !box.isOpen() }
+	if spin(time.Microsecond, news) {
 		return true
 	}
 	r.flush()
 	for range workerSpins {
 		// A goroutine that the last job woke is queued behind this one.
 		runtime.Gosched()
-		if spin(workerSpin, p.hasWork.Load) {
+		if spin(workerSpin, news) {
 			return true
 		}
 	}
 	return false
 }
 
-// sleep parks a searching worker until it should search again, and returns false
+// sleep parks a worker until it should look at the queue again, and returns false
 // if it should end instead.
-func (p *pool) sleep() bool {
+func (p *pool) sleep() (arrival, bool) {
 	p.mu.Lock()
 	if closed := p.closed; closed || p.hasWork.Load() {
 		p.mu.Unlock()
-		return !closed
+		return afterPoll, !closed
 	}
 	p.awake--
-	p.searching--
 	p.mu.Unlock()
 	<-p.wake
-	return true
+	return afterSleep, true
 }
 
 // setAside keeps h out of the queue, in the expectation that its scheduler is
@@ -236,7 +279,7 @@ func (p *pool) close() {
 	sleepers := 0
 	if !p.closed {
 		p.closed = true
-		sleepers = p.started - p.awake
+		sleepers = int(p.started.Load()) - p.awake
 		if p.armed && p.timer.Stop() {
 			p.done.Done()
 		}
