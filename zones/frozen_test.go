@@ -11,6 +11,7 @@ import (
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/stall"
+	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -114,9 +115,10 @@ func everyLockFreeCall(x *zones.Index) (err error) {
 		}
 		_, tornVersioned := shiftOf(snap, 1)
 		snap.Release()
-		dropped, kept := x.Batch(), x.Batch()
+		dropped, second, kept := x.Batch(), x.Batch(), x.Batch() // a second spare goes on a free list's stack
 		err = errors.Join(err, torn, tornVersioned, dropped.Remove(crowd), kept.Enable(crowd), kept.Commit())
 		dropped.Discard()
+		second.Discard()
 	}
 	b := x.Batch()
 	_, movedAll := b.MoveAll([]uint64{crowd, crowd}, []geom.Box{dotAt(9), dotAt(8)})
@@ -127,8 +129,9 @@ func everyLockFreeCall(x *zones.Index) (err error) {
 	return err
 }
 
-func newCrowdRig(t *testing.T) (*rig, *zones.Layer) {
-	r := newRig(t)
+func newCrowdRig(t *testing.T) (*rig, *zones.Layer) { return withCrowd(newRig(t)) }
+
+func withCrowd(r *rig) (*rig, *zones.Layer) {
 	versioned := r.layer("versioned", zones.Versioned)
 	r.fill(r, crowd+1, 0)
 	r.fill(versioned, crowd, 0)
@@ -136,16 +139,41 @@ func newCrowdRig(t *testing.T) (*rig, *zones.Layer) {
 	return r, versioned
 }
 
+// newBusyRig is newCrowdRig after ticks of so many batches, on so many workers, that
+// commits and spare buffers are spread over several lists.
+func newBusyRig(t *testing.T) (*rig, *zones.Layer) {
+	sched := jobs.New(jobs.WithWorkers(64))
+	t.Cleanup(sched.Close)
+	r, versioned := withCrowd(&rig{Index: zones.New(sched), t: t, sched: sched})
+	for range 2 {
+		for range 200 {
+			b := r.Batch()
+			r.ok(errors.Join(b.Enable(crowd), b.Commit()))
+		}
+		r.ok(r.fenceAgain())
+	}
+	return r, versioned
+}
+
 func TestFrozenGoroutineStopsNobody(t *testing.T) {
+	freezeEachPoint(t, newCrowdRig, 0, stall.FenceBegan)
+}
+
+func TestFrozenGoroutineStopsNobodyInABusyIndex(t *testing.T) {
+	freezeEachPoint(t, newBusyRig, stall.PoolPopping, stall.RingOrdered)
+}
+
+func freezeEachPoint(t *testing.T, build func(*testing.T) (*rig, *zones.Layer), first, end stall.Point) {
 	const ticks, sharing = 8, 50
-	for at := range stall.FenceBegan {
+	for at := first; at < end; at++ {
 		passes := []int32{1, 2, 3, 5, victimRounds}
 		if at == stall.RingClosed {
 			passes = passes[:4]
 		}
 		for _, nth := range passes {
 			t.Run(fmt.Sprintf("point %d, pass %d", at, nth), func(t *testing.T) {
-				r, versioned := newCrowdRig(t)
+				r, versioned := build(t)
+				before := r.Stats().Writes
 				thaw := r.freeze(at, nth, func() error { return everyLockFreeCall(r.Index) })
 				r.unhindered(func() (err error) {
 					for tick := 1.0; tick <= ticks; tick++ {
@@ -162,7 +190,7 @@ func TestFrozenGoroutineStopsNobody(t *testing.T) {
 				r.step()
 				r.wantX(zones.Hit{ID: crowd}, victimSingles)
 				r.wantX(zones.Hit{ID: crowd + 1}, 7)
-				want := uint64(crowd + 1 + ticks*(sharing+2*crowd) + victimRounds + 4 + victimSingles)
+				want := before + uint64(ticks*(sharing+2*crowd)+victimRounds+4+victimSingles)
 				if s := r.Stats(); s.Writes != want || s.Rejected != 0 || s.Staged != 0 || s.Snapshots != 0 {
 					t.Fatalf("%+v, want %d writes and nothing left over", s, want)
 				}

@@ -16,14 +16,18 @@ import (
 // empty. A stack's top is a node number and a tag that every change
 // increments. So a pop that read a node's successor, and then slept while the
 // node left and came back, fails its swap instead of installing a stale one.
+//
+// One item is kept beside the stacks, and changes hands in a single swap. A list that
+// lends one item at a time never needs them.
 type List[T any] struct {
 	Hook *stall.Hook // must be set before use
 
+	nearest     atomic.Pointer[T]
 	full, empty atomic.Uint64
 	size        atomic.Int64
 	made        atomic.Uint32
 	segments    atomic.Pointer[[][]node[T]] // segment k has nodes 2^k to 2^(k+1) - 1
-	_           [56]byte                    // keeps lists that lie side by side off each other's cache line
+	_           [48]byte                    // keeps lists that lie side by side off each other's cache line
 }
 
 type node[T any] struct {
@@ -32,10 +36,21 @@ type node[T any] struct {
 }
 
 // Len returns about how many items l holds.
-func (l *List[T]) Len() int { return int(l.size.Load()) }
+func (l *List[T]) Len() int {
+	if l.nearest.Load() != nil {
+		return int(l.size.Load()) + 1
+	}
+	return int(l.size.Load())
+}
 
 // Get removes and returns an item, or nil.
 func (l *List[T]) Get() *T {
+	if l.nearest.Load() != nil {
+		l.Hook.At(stall.PoolSwapping)
+		if item := l.nearest.Swap(nil); item != nil {
+			return item
+		}
+	}
 	number := l.pop(&l.full)
 	if number == 0 {
 		return nil
@@ -50,6 +65,12 @@ func (l *List[T]) Get() *T {
 
 // Put adds an item.
 func (l *List[T]) Put(item *T) {
+	if l.nearest.Load() == nil {
+		l.Hook.At(stall.PoolSwapping)
+		if l.nearest.CompareAndSwap(nil, item) {
+			return
+		}
+	}
 	number := l.pop(&l.empty)
 	if number == 0 {
 		number = l.made.Add(1)

@@ -79,7 +79,8 @@ func TestItemsSurviveARaceToGrow(t *testing.T) {
 }
 
 func TestPopSurvivesItsTopLeavingAndComingBack(t *testing.T) {
-	l := filled(3)
+	l := filled(4)
+	beside := l.Get() // the others are on the stack
 	l.Hook.Set(func(stall.Point) {
 		l.Hook.Set(nil)
 		// The top node ends up on top again, and its successor is gone.
@@ -87,6 +88,7 @@ func TestPopSurvivesItsTopLeavingAndComingBack(t *testing.T) {
 		l.Hook.Set(func(p stall.Point) {
 			if p == stall.PoolMoving {
 				l.Hook.Set(nil)
+				l.Put(beside)
 				l.Put(top)
 			}
 		})
@@ -95,8 +97,8 @@ func TestPopSurvivesItsTopLeavingAndComingBack(t *testing.T) {
 	if l.Get() == nil {
 		t.Fatal("nothing came out")
 	}
-	if n, _ := drain(t, l); n != 1 {
-		t.Errorf("%d items left, want 1", n)
+	if n, _ := drain(t, l); n != 2 {
+		t.Errorf("%d items left, want 2", n)
 	}
 }
 

@@ -17,15 +17,16 @@ type Spares[T any] struct {
 
 const placeBits = 7
 
-// home is where the calling goroutine looks first, so that an item tends to stay with its core.
-func home() int {
+// Home returns a number below 128 that tends to stay the same for a goroutine, and to
+// differ between goroutines. One that looks there first mostly has a cache line to itself.
+func Home() int {
 	var local byte
 	return int(uint64(uintptr(unsafe.Pointer(&local))>>14) * 0x9e3779b97f4a7c15 >> (64 - placeBits))
 }
 
 // Get returns an item as its last user left it, or a new one.
 func (s *Spares[T]) Get() *T {
-	for i, first := 0, home(); i < len(s.places); i++ {
+	for i, first := 0, Home(); i < len(s.places); i++ {
 		place := &s.places[first^i].item
 		if item := place.Load(); item != nil && place.CompareAndSwap(item, nil) {
 			return item
@@ -36,7 +37,7 @@ func (s *Spares[T]) Get() *T {
 
 // Put takes an item back, or drops it if there is no room.
 func (s *Spares[T]) Put(item *T) {
-	for i, first := 0, home(); i < len(s.places); i++ {
+	for i, first := 0, Home(); i < len(s.places); i++ {
 		if place := &s.places[first^i].item; place.Load() == nil && place.CompareAndSwap(nil, item) {
 			return
 		}

@@ -21,19 +21,26 @@ type Batch struct {
 	// which that fence is about to take.
 	Unlimited bool
 
-	chunks []*write.Chunk
 	filled int64 // writes in the chunks before Last
+	_      [24]byte
+
+	// All that a fence reads, in one cache line. Last is read for every write, so
+	// this also keeps other batches off its line.
+	chunks []*write.Chunk
+	first  [2]*write.Chunk // room for those
+	weight int64
 	rank   uint64
 	next   *Batch
-	_      [64]byte // Last is read for every write; keep other batches off its line
 }
 
 // Begin returns an empty batch.
 func (p *Pool) Begin() *Batch {
-	if b := p.batches.list.Get(); b != nil {
+	if b := p.batches.get(); b != nil {
 		return b
 	}
-	return new(Batch)
+	b := new(Batch)
+	b.chunks = b.first[:0]
+	return b
 }
 
 // End reports whether the batch was still in generation gen, and moves it on.
@@ -42,23 +49,26 @@ func (b *Batch) End(gen uint64) bool { return b.Gen.CompareAndSwap(gen, gen+1) }
 // Chunks returns the batch's writes.
 func (b *Batch) Chunks() []*write.Chunk { return b.chunks }
 
-// weight is what the batch counts against the limit: its writes, and no fewer
+// weigh returns what the batch counts against the limit: its writes, and no fewer
 // than the smallest chunk or half of its last one holds, since the limit is
 // there to bound memory.
-func (b *Batch) weight() int64 {
+func (b *Batch) weigh() int64 {
 	return max(b.filled+int64(b.Last.Len()), minChunk, int64(b.Last.Cap()/2))
 }
 
 // Drop takes back an ended batch and its chunks.
 func (p *Pool) Drop(b *Batch) {
-	p.putChunks(b.chunks)
-	p.putBatch(b)
+	for _, c := range b.chunks {
+		p.chunks[classOf(c)].offer(c)
+	}
+	b.reset()
+	p.batches.offer(b)
 }
 
-func (p *Pool) putBatch(b *Batch) {
+func (b *Batch) reset() {
 	clear(b.chunks)
+	clear(b.first[:])
 	b.Last, b.Unlimited, b.chunks, b.filled, b.next = nil, false, b.chunks[:0], 0, nil
-	p.batches.put(b)
 }
 
 // Extend gives b a fresh Last, unless the queue is at its limit. At least coming
@@ -68,7 +78,7 @@ func (q *Queue) Extend(b *Batch, coming int) bool {
 	if b.Last != nil {
 		filled += int64(b.Last.Len())
 	}
-	room := q.pool.limit - q.batched.Load() - filled
+	room := q.commits.room(q.pool.limit, filled+2*int64(coming)+2) - filled
 	if room <= 0 && !b.Unlimited {
 		return false
 	}
@@ -85,19 +95,13 @@ func (q *Queue) Extend(b *Batch, coming int) bool {
 // Submit hands an ended batch to the next fence.
 func (q *Queue) Submit(b *Batch) {
 	if b.Last == nil {
-		q.pool.putBatch(b)
+		q.pool.Drop(b)
 		return
 	}
-	q.batched.Add(b.weight())
-	b.rank = 2 * q.pool.clock.Add(1)
-	q.pool.hook.At(stall.BatchOrdered)
-	for {
-		// The fence only ever takes the whole list, so a top that left and came
-		// back is as good a successor as it was.
-		b.next = q.top.Load()
-		q.pool.hook.At(stall.BatchLinking)
-		if q.top.CompareAndSwap(b.next, b) {
-			return
-		}
+	b.weight, b.rank = b.weigh(), 2*q.pool.clock.Add(1)
+	for _, c := range b.chunks {
+		c.Order = b.rank
 	}
+	q.pool.hook.At(stall.BatchOrdered)
+	q.commits.add(q.pool, b)
 }

@@ -4,7 +4,7 @@
 // One clock, shared by an index's layers, orders everything:
 //
 //  1. A batch advances the clock, takes the new time, and then links itself
-//     onto its layer's list.
+//     onto one of its layer's lists.
 //  2. A single write reads the clock, and then claims and fills an element in the
 //     ring that its ID hashes to. It ranks after the batch of that time, and by
 //     element among single writes.
@@ -19,4 +19,11 @@
 // A queue starts with one shard, and a writer that finds a large ring full swaps in
 // a wider set. If A finished before B began, B loaded the same set or a later one,
 // and a fence lists the writes of earlier sets first. So A still ranks first.
+//
+// A queue also starts with one list of batches. A fence that takes many adds more, once,
+// and from then on a batch's time chooses among those. Every fence empties all of them,
+// the first included, and orders by time. So it does not matter which a batch chose.
+//
+// The clock is the one cache line that every commit writes. Some such line is the price of
+// the order: a commit has to learn of all that finished before it, on whichever core.
 package stage

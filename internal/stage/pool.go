@@ -2,9 +2,9 @@ package stage
 
 import (
 	"math/bits"
+	"slices"
 	"sync/atomic"
 
-	"github.com/vicinity/vicinity/internal/freelist"
 	"github.com/vicinity/vicinity/internal/stall"
 	"github.com/vicinity/vicinity/internal/write"
 )
@@ -20,31 +20,6 @@ const (
 	alwaysKept = 32
 	largeKept  = 8 // instead, for chunks that are not small
 )
-
-// spares keeps about as many spare items as recent ticks have used.
-type spares[T any] struct {
-	list     freelist.List[T]
-	least    int
-	keep     atomic.Int64 // beyond least; written by the fence
-	returned int          // by this fence; the fence's own
-}
-
-func (s *spares[T]) put(item *T) {
-	if s.list.Len() < s.least+int(s.keep.Load()) {
-		s.list.Put(item)
-	}
-}
-
-// adapt follows a rise in demand at once, and a fall over some dozens of ticks.
-func (s *spares[T]) adapt() {
-	keep := s.keep.Load()
-	keep = max(int64(s.returned+s.returned/4), keep-(keep+15)/16)
-	s.keep.Store(keep)
-	s.returned = 0
-	for extra := s.list.Len() - s.least - int(keep); extra > 0; extra-- {
-		s.list.Get()
-	}
-}
 
 // Pool is what an index's layers share: the clock and the spare buffers.
 type Pool struct {
@@ -62,9 +37,9 @@ type Pool struct {
 // NewPool returns a pool whose queues refuse writes past limit.
 func NewPool(hook *stall.Hook, limit int) *Pool {
 	p := &Pool{hook: hook, limit: int64(limit)}
-	p.batches.list.Hook, p.batches.least = hook, alwaysKept
+	p.batches.first.Hook, p.batches.least = hook, alwaysKept
 	for i := range p.chunks {
-		p.chunks[i].list.Hook, p.chunks[i].least = hook, alwaysKept
+		p.chunks[i].first.Hook, p.chunks[i].least = hook, alwaysKept
 		if minChunk<<i >= smallChunk {
 			p.chunks[i].least = largeKept
 		}
@@ -83,45 +58,60 @@ func (p *Pool) BeginFence() uint64 {
 // chunk returns an empty chunk of a class, or of the largest.
 func (p *Pool) chunk(class int) *write.Chunk {
 	class = min(class, classes-1)
-	if c := p.chunks[class].list.Get(); c != nil {
-		c.Reset() // here, since the fence takes them back on one core
+	if c := p.chunks[class].get(); c != nil {
+		c.Reset() // here, where it is about to be written anyway
 		return c
 	}
 	return write.NewChunk(minChunk << class)
 }
 
-func (p *Pool) sparesOf(c *write.Chunk) *spares[write.Chunk] {
-	return &p.chunks[bits.TrailingZeros(uint(c.Cap()/minChunk))]
-}
-
-func (p *Pool) putChunks(chunks []*write.Chunk) {
-	for _, c := range chunks {
-		p.sparesOf(c).put(c)
-	}
-	clear(chunks)
-}
+func classOf(c *write.Chunk) int { return bits.TrailingZeros(uint(c.Cap() / minChunk)) }
 
 // Recycle ends a fence: it takes back the buffers of what each queue gave it.
 func (p *Pool) Recycle(queues []*Queue) {
-	for _, q := range queues {
-		p.batches.returned += len(q.taken)
-		for _, c := range q.chunks {
-			p.sparesOf(c).returned++
-		}
-	}
-	p.batches.adapt()
-	for i := range p.chunks {
-		p.chunks[i].adapt()
-	}
+	spread := false
 	for _, q := range queues {
 		q.release()
+		spread = spread || q.commits.spread.Load() != nil
+	}
+	p.batches.adapt(spread)
+	for i := range p.chunks {
+		p.chunks[i].adapt(spread)
+	}
+	for _, q := range queues {
+		// The lists that a burst of batches grew go when its spare batches do.
+		if cap(q.taken) > 4096+4*int(p.batches.keep.Load()) {
+			q.chunks, q.taken, q.late = nil, nil, slices.Clone(q.late)
+		}
 	}
 	if !p.fenced { // a first load is often written in other sizes than the ticks after it
 		for i := 0; minChunk<<i < smallChunk; i++ {
-			for range p.chunks[i].list.Len() {
-				p.chunks[i].list.Get()
-			}
+			p.chunks[i].drop(p.chunks[i].len())
 		}
 		p.fenced = true
 	}
+}
+
+// takeBack puts some of a fence's buffers on one stripe, beside other workers doing so.
+func (p *Pool) takeBack(stripe int, batches []*Batch, chunks []*write.Chunk) {
+	var returned [classes]int64
+	for _, c := range chunks {
+		returned[classOf(c)]++
+	}
+	for _, c := range chunks {
+		p.chunks[classOf(c)].list(stripe).Put(c)
+	}
+	for class, n := range returned {
+		if n > 0 {
+			p.chunks[class].returned.Add(n)
+		}
+	}
+	for _, b := range batches {
+		b.reset()
+	}
+	for _, b := range batches {
+		p.batches.list(stripe).Put(b)
+	}
+	clear(batches)
+	clear(chunks)
 }

@@ -18,9 +18,7 @@ type Queue struct {
 	most   int // open shards
 	_      [64]byte
 
-	top     atomic.Pointer[Batch] // submitted, newest first
-	batched atomic.Int64          // the weight of those and of late
-	_       [64]byte
+	commits commits
 
 	// The taker's.
 	late     []*Batch // seen by a fence that they rank after
@@ -28,7 +26,9 @@ type Queue struct {
 	chunks   []*write.Chunk
 	limit    uint64
 	draining []*shard
-	drain    func(lo, hi, worker int) // made once, to spare allocations
+	runner   parallel.Runner
+
+	drain, takeBack func(lo, hi, worker int) // made once, to spare allocations
 }
 
 // NewQueue returns an empty queue.
@@ -44,31 +44,30 @@ func (p *Pool) NewQueue() *Queue {
 }
 
 // Len returns about how many writes are waiting.
-func (q *Queue) Len() int { return int(q.batched.Load() + q.singles()) }
+func (q *Queue) Len() int { return int(q.commits.weight() + q.singles()) }
 
 // Take returns the finished writes that rank below limit. They are the caller's
 // until [Pool.Recycle].
 func (q *Queue) Take(r parallel.Runner, limit uint64) []*write.Chunk {
-	for b := q.top.Swap(nil); b != nil; b = b.next {
-		q.late = append(q.late, b)
-	}
-	waiting := q.late
-	q.late = q.late[:0]
-	var weight int64
+	waiting := q.commits.appendAll(append(q.taken, q.late...), q.limit, limit)
+	clear(q.late)
 	// Oldest first, so that a first load takes its slots in the order of writing.
 	slices.SortFunc(waiting, func(a, b *Batch) int { return cmp.Compare(a.rank, b.rank) })
-	for _, b := range waiting {
-		if b.rank >= limit {
-			q.late = append(q.late, b)
-			continue
-		}
-		for _, c := range b.chunks {
-			c.Order = b.rank
-		}
-		q.taken, q.chunks, weight = append(q.taken, b), append(q.chunks, b.chunks...), weight+b.weight()
+	n := len(waiting)
+	for n > 0 && waiting[n-1].rank >= limit {
+		n--
 	}
-	clear(waiting[len(q.late):])
-	q.batched.Add(-weight)
+	q.taken, q.late, q.runner = waiting[:n], append(q.late[:0], waiting[n:]...), r
+	clear(waiting[n:])
+	for _, b := range q.taken {
+		for _, c := range b.chunks { //nolint:staticcheck // mostly one, which a call would take longer to copy
+			q.chunks = append(q.chunks, c)
+		}
+	}
+	q.commits.settle(q.pool.limit, q.late)
+	if n >= spreadLeast && r.Workers() > fewWorkers {
+		q.commits.spreadOut()
+	}
 
 	if q.limit, q.draining = limit, q.shards.Load().all; q.singles() < 2048 {
 		q.drain(0, len(q.draining), 0)
@@ -91,15 +90,26 @@ func (q *Queue) Discard(r parallel.Runner) {
 	q.release()
 }
 
+// release gives the pool what was taken.
 func (q *Queue) release() {
-	q.pool.putChunks(q.chunks)
-	for _, b := range q.taken {
-		q.pool.putBatch(b)
+	q.pool.batches.returned.Add(int64(len(q.taken)))
+	if q.commits.spread.Load() == nil || len(q.chunks) < spreadLeast {
+		q.pool.takeBack(parallel.Home(), q.taken, q.chunks)
+	} else {
+		if q.takeBack == nil {
+			q.takeBack = func(lo, hi, _ int) {
+				for i := lo; i < hi; i++ {
+					q.pool.takeBack(i, share(q.taken, i), share(q.chunks, i))
+				}
+			}
+		}
+		q.runner.Run(stripes, 1, q.takeBack)
 	}
-	clear(q.taken)
 	q.chunks, q.taken = q.chunks[:0], q.taken[:0]
-	// The lists that a burst of batches grew go when its spare batches do.
-	if cap(q.taken) > 4096+4*int(q.pool.batches.keep.Load()) {
-		q.chunks, q.taken, q.late = nil, nil, slices.Clone(q.late)
-	}
+}
+
+// share returns a stripe's part of a list.
+func share[T any](list []T, stripe int) []T {
+	n := int64(len(list))
+	return list[n*int64(stripe)/stripes : n*int64(stripe+1)/stripes]
 }

@@ -19,7 +19,9 @@ const (
 	PoolPopping               // read the top of a free list
 	PoolPushing               // linked a node to that top
 	PoolMoving                // taken a node off one list, and not put it on the other
+	PoolSwapping              // seen that the place beside those lists is full, or empty
 	BatchOrdered              // drawn a batch's place in the order
+	BatchWeighed              // chosen a list, and added the batch's weight to it
 	BatchLinking              // linked the batch to the top of the list
 	RingOrdered               // drawn a single write's place in the order
 	RingLoaded                // read the ring's head, or its tail too

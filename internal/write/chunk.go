@@ -22,19 +22,21 @@ type Chunk struct {
 	Order  uint64
 	Orders []uint64
 
-	N int
+	// All that Summarize reads, in one cache line.
+	N       int
+	hasZ    bool   // heights is in use
+	HasCats bool   // cats is in use
+	Kinds   uint16 // a bit for each Op present, except perhaps those that Push takes
+
 	// The capacity, or 0 if Push is not enough: room until the chunk has heights,
 	// and catsRoom while it also has categories.
 	room, catsRoom int
 
-	ID      []uint64
-	Box     []kernel.Exact
-	Op      []Op
-	Height  [][2]float64
-	cats    []uint64
-	hasZ    bool   // heights is in use
-	HasCats bool   // cats is in use
-	Kinds   uint16 // a bit for each Op present, except perhaps those that Push takes
+	ID     []uint64
+	Box    []kernel.Exact
+	Op     []Op
+	Height [][2]float64
+	cats   []uint64
 }
 
 // NewChunk returns an empty chunk with room for n writes, at most [MaxChunk].

@@ -12,8 +12,8 @@ import (
 var windowNames = [stall.Points]string{
 	stall.PinFound: "pin_found", stall.PinTaken: "pin_taken", stall.PinLoaded: "pin_loaded", stall.PinStored: "pin_stored",
 	stall.PinEntered: "pin_entered", stall.PinReleasing: "pin_releasing", stall.PinCleared: "pin_cleared",
-	stall.PoolPopping: "pool_popping", stall.PoolPushing: "pool_pushing", stall.PoolMoving: "pool_moving",
-	stall.BatchOrdered: "batch_ordered", stall.BatchLinking: "batch_linking",
+	stall.PoolPopping: "pool_popping", stall.PoolPushing: "pool_pushing", stall.PoolMoving: "pool_moving", stall.PoolSwapping: "pool_swapping",
+	stall.BatchOrdered: "batch_ordered", stall.BatchWeighed: "batch_weighed", stall.BatchLinking: "batch_linking",
 	stall.RingOrdered: "ring_ordered", stall.RingLoaded: "ring_loaded", stall.RingClaimed: "ring_claimed",
 	stall.RingWritten: "ring_written", stall.RingClosed: "ring_closed",
 	stall.FenceBegan: "fence_cut", stall.Publishing: "publishing", stall.Published: "published", stall.FenceStarting: "fence_starting",
@@ -49,7 +49,7 @@ func (s *stalls) draw(rng *rand.Rand, pace time.Duration) {
 		w[p].odds = 1 << (5 + rng.IntN(6))
 	}
 	// Some windows are open only a few times in a tick, or in a run.
-	for _, p := range []stall.Point{stall.BatchOrdered, stall.BatchLinking, stall.FenceBegan} {
+	for _, p := range []stall.Point{stall.BatchOrdered, stall.BatchWeighed, stall.BatchLinking, stall.FenceBegan} {
 		w[p].odds = 2
 	}
 	w[stall.RingClosed].odds = 1
