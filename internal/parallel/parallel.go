@@ -62,6 +62,10 @@ func (l *Loop[O, S]) Workers() int {
 	return l.runner.Workers()
 }
 
+// Ranges returns about how many ranges a large step is cut into. Each begins with a cold
+// cache, so many workers get fewer each.
+func (l *Loop[O, S]) Ranges() int { return max(8*l.Workers(), min(32*l.Workers(), 256)) }
+
 // Scratch returns a worker's scratch space.
 func (l *Loop[O, S]) Scratch(worker int) *S {
 	if l.scratch[worker] == nil {
@@ -79,8 +83,8 @@ func (l *Loop[O, S]) All(yield func(*S) bool) {
 	}
 }
 
-// Each runs a step over [0, n). Below least items a range is not worth handing
-// to another goroutine.
+// Each runs a step over [0, n). Up to least items are not worth sharing with other
+// goroutines. A range has as many, or down to a quarter if workers would otherwise be idle.
 func (l *Loop[O, S]) Each(owner *O, n, least int, step func(o *O, lo, hi int, s *S)) {
 	switch {
 	case n == 0:
@@ -93,12 +97,19 @@ func (l *Loop[O, S]) Each(owner *O, n, least int, step func(o *O, lo, hi int, s 
 		if l.owner, l.step = owner, step; l.body == nil {
 			l.body = func(lo, hi, worker int) { l.step(l.owner, lo, hi, l.Scratch(worker)) }
 		}
-		l.runner.Run(n, max(least, n/(32*l.Workers())), l.body)
+		l.runner.Run(n, max(n/l.Ranges(), min(least, (n-1)/l.Workers()+1), least/4), l.body)
 	}
 }
 
 // Drain moves one list of every worker to dst, in a tree of n entries.
 func Drain[T, O, S any](l *Loop[O, S], dst []T, n int, list func(*S) *[]T) []T {
+	total := 0
+	for s := range l.All { // with nothing else in this loop, the workers' cache misses overlap
+		total += len(*list(s))
+	}
+	if total == 0 {
+		return dst
+	}
 	for s := range l.All {
 		from := list(s)
 		dst, *from = append(dst, *from...), memory.Trimmed(*from, n)

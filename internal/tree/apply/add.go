@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/internal/memory"
@@ -14,14 +15,14 @@ import (
 // that reuses its places then keeps its order too.
 func (t *Applier) allocateSlots() {
 	v, b := t.v, &t.folding
-	b.creations, b.freed = memory.Sized(b.creations, b.groups), memory.Sized(b.freed, b.groups)
+	b.creations, b.freed = memory.Sized(b.creations, b.groups+1), memory.Sized(b.freed, b.groups)
 	t.loop.Each(t, b.groups, 1, func(t *Applier, lo, hi int, _ *worker) {
 		for g := lo; g < hi; g++ {
 			t.folding.countOutcomes(g)
 		}
 	})
 	var sum int32
-	for g, n := range b.creations {
+	for g, n := range b.creations[:b.groups] {
 		b.creations[g], sum = sum, sum+n
 		t.freeSlots, v.Count = append(t.freeSlots, b.freed[g]...), v.Count-len(b.freed[g])
 		b.freed[g] = memory.Trimmed(b.freed[g], v.Count/b.groups)
@@ -29,8 +30,10 @@ func (t *Applier) allocateSlots() {
 	if sum == 0 {
 		return
 	}
+	free := len(t.freeSlots)
 	taken := t.takeSlots(min(int(sum), write.MaxEntries-v.Count))
-	for i := 0; i < len(taken); {
+	b.creations[b.groups], b.reused = sum, free-len(t.freeSlots)
+	for i := b.reused; i < len(taken); {
 		run, mask := taken[i]/store.RunSlots, uint64(0)
 		for ; i < len(taken) && taken[i]/store.RunSlots == run; i++ {
 			mask |= 1 << (taken[i] % store.RunSlots)
@@ -69,7 +72,12 @@ func (b *folding) eachOutcome(group int, wanted outcome, visit func(chunk, at in
 func (t *Applier) storeCreated(lo, hi int, _ *worker) {
 	v, b := t.v, &t.folding
 	for g := lo; g < hi; g++ {
-		slots := t.added[min(int(b.creations[g]), len(t.added)):]
+		first, end := int(b.creations[g]), int(b.creations[g+1])
+		if first == end {
+			continue
+		}
+		t.revive(t.added[min(first, b.reused):min(end, b.reused)])
+		slots := t.added[min(first, len(t.added)):]
 		b.eachOutcome(g, created, func(chunk, at int) {
 			c := b.chunks[chunk].Chunk
 			if len(slots) == 0 {
@@ -82,6 +90,26 @@ func (t *Applier) storeCreated(lo, hi int, _ *worker) {
 				atomic.OrUint64(&v.Runs[slot/store.RunSlots].Disabled, 1<<(slot%store.RunSlots))
 			}
 		})
+	}
+}
+
+// revive makes dead slots live, and lists them as written, beside other workers doing so.
+func (t *Applier) revive(slots []uint32) {
+	v, p := t.v, &t.plan
+	for batch := range slices.Chunk(slots, store.LookAhead) {
+		v.PrefetchRuns(batch)
+		v.PrefetchRecords(batch)
+		for i := 0; i < len(batch); {
+			run, mask := batch[i]/store.RunSlots, uint64(0)
+			for ; i < len(batch) && batch[i]/store.RunSlots == run; i++ {
+				mask |= 1 << (batch[i] % store.RunSlots)
+			}
+			atomic.OrUint64(&v.Runs[run].Live, mask)
+			if atomic.LoadUint64(&p.written[run])&mask != mask { // freed by an earlier write
+				atomic.OrUint64(&p.written[run], mask)
+				atomic.OrUint64(&p.touched[run/store.SpanRuns], 1<<(run%store.SpanRuns))
+			}
+		}
 	}
 }
 

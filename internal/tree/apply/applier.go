@@ -56,17 +56,14 @@ func (t *Applier) begin(r parallel.Runner, v *store.Version, chunks write.Chunks
 	if t.loop.Borrow(&spareWorkers); !v.Small() {
 		t.loop.Keep()
 	}
-	t.v, t.plan.chunks = v, memory.Sized(t.plan.chunks, len(chunks))
-	for i, c := range chunks {
-		t.plan.chunks[i] = located{Chunk: c}
-	}
+	t.v, t.plan.given, t.plan.chunks = v, chunks, memory.Sized(t.plan.chunks, len(chunks))
 	return &t.plan
 }
 
 // end lets go of the chunks, and of the lists lent to them.
 func (t *Applier) end() {
-	clear(t.plan.chunks)
-	t.plan.chunks = memory.Trimmed(t.plan.chunks, t.v.Count)
+	t.loop.Each(t, len(t.plan.chunks), 512, func(t *Applier, lo, hi int, _ *worker) { clear(t.plan.chunks[lo:hi]) })
+	t.plan.given, t.plan.chunks = nil, memory.Trimmed(t.plan.chunks, t.v.Count)
 	t.Idle()
 }
 
@@ -118,12 +115,12 @@ func (t *Applier) Write(v *store.Version, p *Plan, toggle bool) []write.Refusal 
 	}
 	v.Disables = v.Disables || p.Has(write.OpDisable)
 	v.Need(p.HasCategories, v.NeedsStamps(t.stamp))
-	t.loop.Each(t, len(p.touched), 8, (*Applier).noteWritten)
 	t.writeDirect()
 	if p.directs < p.Writes {
 		t.fold(p.Writes - p.directs)
 		t.allocateSlots()
 	}
+	t.loop.Each(t, len(p.touched), 8, (*Applier).noteWritten)
 	defer t.end()
 	return t.takeRefusals()
 }

@@ -23,7 +23,7 @@ func (t *Applier) noteWritten(lo, hi int, _ *worker) {
 func (t *Applier) writeDirect() {
 	b, total, folded := &t.folding, t.plan.Writes, t.plan.Writes-t.plan.directs
 	b.chunks, b.seed = t.plan.chunks, t.v.Table.Seed+1
-	b.groups = max(1, min(len(b.chunks), 16*t.loop.Workers(), total/512))
+	b.groups = max(1, min(len(b.chunks), t.loop.Ranges(), 16*t.loop.Workers(), total/512))
 	b.parts = max(1, min(folded/foldPart, 1024), min(folded/256, 4*t.loop.Workers()))
 	b.offsets = memory.Sized(b.offsets, b.groups*b.stride())
 	t.loop.Each(t, b.groups, 1, func(t *Applier, lo, hi int, w *worker) {

@@ -48,7 +48,8 @@ type folding struct {
 	offsets       []int32 // by group, then part
 	starts        []int32 // by part
 	refs          []ref
-	creations     []int32    // by group
+	creations     []int32    // by group, and one more: its first new entry
+	reused        int        // new entries that get a dead slot; they come first
 	freed         [][]uint32 // by group: the slots freed
 
 	mu       sync.Mutex // guards refusals
@@ -65,8 +66,11 @@ func (b *folding) part(id uint64) int {
 	return int(write.Hash(id, b.seed) >> 32 * uint64(b.parts) >> 32)
 }
 
+// lineParts is how many parts' counters fill a cache line.
+const lineParts = 16
+
 // stride keeps different groups' counters on different cache lines.
-func (b *folding) stride() int           { return (b.parts + 15) &^ 15 }
+func (b *folding) stride() int           { return (b.parts + lineParts - 1) &^ (lineParts - 1) }
 func (b *folding) row(group int) []int32 { return b.offsets[group*b.stride():][:b.parts] }
 
 func (b *folding) compare(x, y *ref) int {
@@ -86,13 +90,10 @@ func (b *folding) refuse(r *ref, err error) {
 func (t *Applier) fold(n int) {
 	b := &t.folding
 	b.refs, b.starts = memory.Sized(b.refs, n), memory.Sized(b.starts, b.parts+1)
+	t.loop.Each(t, b.stride()/lineParts, max(1, 256/b.groups), (*Applier).sumParts)
 	var sum int32
-	for part := range b.parts {
-		b.starts[part] = sum
-		for g := range b.groups {
-			count := &b.row(g)[part]
-			sum, *count = sum+*count, sum
-		}
+	for part, count := range b.starts[:b.parts] {
+		b.starts[part], sum = sum, sum+count
 	}
 	b.starts[b.parts] = sum
 	t.loop.Each(t, b.groups, 1, (*Applier).listRefs)
@@ -101,6 +102,22 @@ func (t *Applier) fold(n int) {
 			t.foldPart(w, t.folding.refs[t.folding.starts[part]:t.folding.starts[part+1]])
 		}
 	})
+}
+
+// sumParts turns the groups' counts into offsets within each part, and leaves the
+// parts' totals in starts. It takes a cache line of parts at a time.
+func (t *Applier) sumParts(lo, hi int, _ *worker) {
+	b := &t.folding
+	for first := lo * lineParts; first < hi*lineParts; first += lineParts {
+		var sums [lineParts]int32
+		for g := range b.groups {
+			counts := b.row(g)[first:min(first+lineParts, b.parts)]
+			for i, count := range counts {
+				counts[i], sums[i] = sums[i], sums[i]+count
+			}
+		}
+		copy(b.starts[first:], sums[:min(lineParts, b.parts-first)])
+	}
 }
 
 func (t *Applier) listRefs(lo, hi int, _ *worker) {
@@ -115,9 +132,9 @@ func (t *Applier) listRefs(lo, hi int, _ *worker) {
 			}
 			for i, slot := range c.slots[:c.N] {
 				if !t.plan.isDirect(slot) {
-					at := &next[b.part(c.ID[i])]
-					b.refs[*at] = ref{id: c.ID[i], chunk: int32(index), slot: slot, at: uint16(i), op: c.Op[i]}
-					*at++
+					part := b.part(c.ID[i])
+					b.refs[b.starts[part]+next[part]] = ref{id: c.ID[i], chunk: int32(index), slot: slot, at: uint16(i), op: c.Op[i]}
+					next[part]++
 				}
 			}
 		}

@@ -57,7 +57,7 @@ func (t *Applier) Load(r parallel.Runner, v *store.Version, chunks write.Chunks,
 	defer t.end()
 	rows := make([]row, len(chunks))
 	for i, c := range chunks {
-		rows[i].first, p.chunks[i].rows, next = next, rows[i:i+1], next+uint32(c.N)
+		rows[i].first, p.chunks[i], next = next, located{Chunk: c, rows: rows[i : i+1]}, next+uint32(c.N)
 	}
 	v.Top, v.Count, t.tableLoad = next, sum.Writes, sum.Writes
 	t.loop.Each(t, 2, 1, (*Applier).allocateAll)

@@ -78,11 +78,14 @@ func (o *writeOrder) plan(v *store.Version, p *Plan) {
 		*o = writeOrder{useless: true}
 	}
 	n := 0
-	for i := range p.chunks {
-		c := &p.chunks[i]
-		if c.scattered = c.scattered && p.dense && !o.useless; c.scattered {
-			c.orderAt, n = n, n+c.N
+	if p.scattered.Load() {
+		for i := range p.chunks {
+			c := &p.chunks[i]
+			if c.scattered = c.scattered && p.dense && !o.useless; c.scattered {
+				c.orderAt, n = n, n+c.N
+			}
 		}
+		p.scattered.Store(false)
 	}
 	if n > 0 && cap(o.slots) > 4*n+1024 || n == 0 && !o.useless && (p.dense || o.lineage != v.Lineage) {
 		*o = writeOrder{}

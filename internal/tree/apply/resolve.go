@@ -1,6 +1,8 @@
 package apply
 
 import (
+	"sync/atomic"
+
 	"github.com/vicinity/vicinity/internal/parallel"
 	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/internal/write"
@@ -15,9 +17,12 @@ const denseShare = 20
 // to unknown IDs, are folded: played in order, ID by ID.
 type Plan struct {
 	write.Summary
-	chunks  []located
+	given   write.Chunks
+	chunks  []located // the same, once they are
 	directs int
 	dense   bool
+
+	scattered atomic.Bool // some chunk is
 
 	direct, written []uint64 // by run
 	touched         []uint64 // by span: the runs in which those two may be set
@@ -27,6 +32,7 @@ type Plan struct {
 type located struct {
 	*write.Chunk
 	rows     []row     // if the slots are mostly consecutive
+	only     [1]row    // room for the usual case, so that workers need not share the arena
 	slots    []uint32  // otherwise, or if some write is not direct
 	outcomes []outcome // only if some write is folded
 
@@ -67,14 +73,18 @@ func (t *Applier) locate(lo, hi int, w *worker) {
 	}
 	for i := lo; i < hi; i++ {
 		c := &t.plan.chunks[i]
-		if v.Shift != 0 {
+		if *c = (located{Chunk: t.plan.given[i]}); v.Shift != 0 {
 			c.NeedZ()
 		}
-		if w.rows = findRows(v, w.rows[:0], c.Chunk); len(w.rows) > 0 {
+		if w.rows = findRows(v, w.rows[:0], c.Chunk); len(w.rows) == 1 {
+			c.only[0], c.rows = w.rows[0], c.only[:]
+		} else if len(w.rows) > 0 {
 			c.rows = append(t.rows.Take(len(w.rows))[:0], w.rows...)
 		} else {
 			c.slots = t.slots.Take(c.N)
-			t.findSlots(c)
+			if t.findSlots(c); c.scattered && !t.plan.scattered.Load() {
+				t.plan.scattered.Store(true)
+			}
 		}
 		w.markChunk(v, c)
 	}

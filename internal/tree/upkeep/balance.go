@@ -28,8 +28,7 @@ func (t *Keeper) balance() {
 		if len(t.nodes) > sumGrain && t.loop.Workers() > 1 {
 			// A node that was freed and made again is listed twice, and must not
 			// go to two workers.
-			slices.Sort(t.nodes)
-			t.nodes = slices.Compact(t.nodes)
+			t.nodes = t.inOrder(t.nodes, len(t.nodeState))
 			t.loop.Each(t, len(t.nodes), sumGrain, (*Keeper).sumBottoms)
 			t.nodes = t.drainNodes(slices.DeleteFunc(t.nodes, func(index int32) bool { return index < 0 }))
 		}

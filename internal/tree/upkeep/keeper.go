@@ -25,7 +25,8 @@ type Keeper struct {
 	nodeState []nodeState
 	freePages []int32
 	freeNodes []int32
-	streams   bool // few leaves will be read again before they leave the cache
+	putOff    []int32 // nodes that the next dense pass begins with, and repacks
+	streams   bool    // few leaves will be read again before they leave the cache
 
 	// For the call in progress.
 	loop     parallel.Loop[Keeper, worker]
@@ -33,7 +34,7 @@ type Keeper struct {
 	changes  store.Changes
 	pages    []int32  // that the running step works on
 	nodes    []int32  // likewise
-	listed   []uint64 // a bit for each of those pages
+	listed   []uint64 // inOrder's bits
 	unplaced []uint32 // live slots that are in no page
 	next     []int32  // by unplaced entry: 1 + the next one bound for the same page
 	routed   int      // unplaced entries so far
@@ -48,6 +49,7 @@ type worker struct {
 	nodes    []int32
 	freed    []int32 // pages
 	listed   []int32 // the pages of a range of nodes
+	putOff   []int32
 	unplaced []uint32
 	reserved []reservation
 	sorting  []item  // one subtree's
@@ -75,7 +77,7 @@ func (t *Keeper) Update(r parallel.Runner, v *store.Version, c store.Changes) {
 	t.loop.Each(t, len(c.Edits), 1024, (*Keeper).markLanes)
 	if t.drainPages(); !t.worthRebuilding() {
 		if c.Dense {
-			t.loop.Each(t, len(t.nodeState), 1, (*Keeper).refreshNodes)
+			t.refreshAll()
 		} else {
 			t.loop.Each(t, len(t.pages), 32, (*Keeper).refreshListed)
 		}
@@ -107,7 +109,7 @@ func (t *Keeper) Prefetch(kernels kernel.Set) {
 func (t *Keeper) DropLists() { t.unplaced, t.next = nil, nil }
 
 func (t *Keeper) returnScratch() {
-	if w := t.loop.Scratch(0); len(w.pages)+len(w.nodes)+len(w.freed)+len(w.unplaced)+len(w.reserved) == 0 {
+	if w := t.loop.Scratch(0); len(w.pages)+len(w.nodes)+len(w.freed)+len(w.putOff)+len(w.unplaced)+len(w.reserved) == 0 {
 		t.loop.Return(&spareWorkers)
 	}
 }
@@ -136,20 +138,26 @@ func (t *Keeper) drainEvicted() {
 // which mostly brings a node's pages together, on one worker.
 func (t *Keeper) drainPages() []int32 {
 	t.pages = parallel.Drain(&t.loop, t.pages[:0], t.v.Count, func(w *worker) *[]int32 { return &w.pages })
-	if words := (len(t.pageState) + 63) / 64; len(t.pages) > max(words, 16) {
-		t.listed = memory.Sized(t.listed, words)
-		clear(t.listed)
-		for _, index := range t.pages {
-			t.listed[index/64] |= 1 << (index % 64)
-		}
-		t.pages = t.pages[:0]
-		for i, word := range t.listed {
-			for bit := range store.Bits(word) {
-				t.pages = append(t.pages, int32(64*i+bit))
-			}
-		}
+	if len(t.pages) > max(len(t.pageState)/64, 16) {
+		t.pages = t.inOrder(t.pages, len(t.pageState))
 	}
 	return t.pages
+}
+
+// inOrder sorts a list of numbers below n, and drops the repeats.
+func (t *Keeper) inOrder(list []int32, n int) []int32 {
+	t.listed = memory.Sized(t.listed, (n+63)/64)
+	clear(t.listed)
+	for _, index := range list {
+		t.listed[index/64] |= 1 << (index % 64)
+	}
+	list = list[:0]
+	for i, word := range t.listed {
+		for bit := range store.Bits(word) {
+			list = append(list, int32(64*i+bit))
+		}
+	}
+	return list
 }
 
 // updateParent copies a page's bounds and count to its lane of the parent. Pages of

@@ -29,6 +29,7 @@ const (
 	tight     condition = iota
 	loosening           // halfway to its limit
 	loose               // due to be packed
+	overdue             // and too far gone to wait a tick for that
 )
 
 // calibrate sets a fresh page's tolerances from its median leaf.
@@ -95,10 +96,14 @@ func (t *Keeper) assess(index int32, bounds *[2]kernel.Quad, changed uint16) con
 	now := cost(extents(v, buf[:0], index, st.long), st.ceil)
 	// Where entries are fast for their spacing, a page would be packed nearly
 	// every tick. So it waits until queries have lost what packing would cost.
-	if st.extraCost += max(0, now-st.fresh); now > st.limit && (st.extraCost >= st.repackCost || now > st.fresh*looseWorst) {
-		return loose
+	st.extraCost += max(0, now-st.fresh)
+	if now > st.limit && (st.repackCost == 0 || now > st.fresh*looseWorst) {
+		return overdue
 	}
 	if now < st.fresh/shrunkRatio || st.scatter.watched && st.scatter.exceeded(v, index, changed) {
+		return overdue
+	}
+	if now > st.limit && st.extraCost >= st.repackCost {
 		return loose
 	}
 	for plane := range v.Planes() {

@@ -1,16 +1,44 @@
 package upkeep
 
 import (
+	"slices"
+
 	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/parallel"
 	"github.com/vicinity/vicinity/internal/tree/store"
 )
 
+// refreshAll is the dense pass. Repacking a node takes ten times as long as refreshing it,
+// and if a worker began that last, all the others would wait. So in a tree of many
+// nodes it is put off until the next pass, which begins with those nodes.
+func (t *Keeper) refreshAll() {
+	// A node that has been freed and made again since is no longer marked.
+	t.putOff = slices.DeleteFunc(t.putOff, func(index int32) bool { return int(index) >= len(t.nodeState) || !t.nodeState[index].putOff })
+	t.loop.Each(t, len(t.putOff)+len(t.nodeState), 1, (*Keeper).refreshNodes)
+	for _, index := range t.putOff {
+		t.nodeState[index].putOff = false
+	}
+	t.putOff = parallel.Drain(&t.loop, t.putOff[:0], t.v.Count, func(w *worker) *[]int32 { return &w.putOff })
+	for _, index := range t.putOff {
+		t.nodeState[index].putOff = true
+	}
+}
+
+// fewNodes is the most that a tree may have and put off no repacking.
+const fewNodes = 16
+
 // refreshNodes refreshes every page of some nodes, and repacks the loose ones
-// while their boxes are still in the cache.
+// while their boxes are still in the cache. The nodes that were put off count first.
 func (t *Keeper) refreshNodes(lo, hi int, w *worker) {
 	v := t.v
 	pages := w.listed[:0]
-	for index := lo; index < hi; index++ {
+	for i := lo; i < hi; i++ {
+		index := i - len(t.putOff)
+		if index < 0 {
+			index = int(t.putOff[i])
+		} else if t.nodeState[index].putOff {
+			continue
+		}
 		if n := &v.Nodes[index]; t.nodeState[index].node >= 0 {
 			for _, c := range n.Children[:n.N] {
 				if c.IsPage() {
@@ -20,7 +48,14 @@ func (t *Keeper) refreshNodes(lo, hi int, w *worker) {
 		}
 	}
 	w.listed = pages
-	var tally [loose + 1]int // of the present node's pages
+	for _, index := range pages[:min(2, len(pages))] {
+		v.PrefetchPageSlots(index)
+		t.prefetchUpkeep(index)
+	}
+	if len(pages) > 1 { // nobody has asked for the first page's boxes
+		v.PrefetchBoxes(v.Pages[pages[0]].Slots[:])
+	}
+	var tally [overdue + 1]int // of the present node's pages
 	var due uint16
 	for i, index := range pages {
 		if i+2 < len(pages) {
@@ -29,20 +64,22 @@ func (t *Keeper) refreshNodes(lo, hi int, w *worker) {
 		}
 		next, at := pages[min(i+1, len(pages)-1)], t.pageState[index].link
 		state := t.refresh(w, index, &v.Pages[next].Slots)
-		if tally[state]++; state == loose {
+		if tally[state]++; state >= loose {
 			due |= 1 << at.lane
 		}
 		if next != index && t.pageState[next].node == at.node {
 			continue
 		}
 		n := &v.Nodes[at.node]
-		together := due != 0 && tally[tight]+tally[loosening]+tally[loose] == int(n.N) && 2*tally[tight] < int(n.N)
-		if !together || !t.repackNode(w, at.node) {
+		together := due != 0 && tally[tight]+tally[loosening]+tally[loose]+tally[overdue] == int(n.N) && 2*tally[tight] < int(n.N)
+		if together && tally[overdue] == 0 && len(t.nodeState) > fewNodes && !t.nodeState[at.node].putOff {
+			w.putOff = append(w.putOff, at.node)
+		} else if !together || !t.repackNode(w, at.node) {
 			for lane := range store.Bits(due) {
 				t.repack(w, n.Children[lane].Page())
 			}
 		}
-		tally, due = [loose + 1]int{}, 0
+		tally, due = [overdue + 1]int{}, 0
 	}
 }
 
@@ -75,7 +112,7 @@ func (t *Keeper) refreshListed(lo, hi int, w *worker) {
 }
 
 func (t *Keeper) refreshAlone(w *worker, index int32) {
-	if t.refresh(w, index, nil) == loose {
+	if t.refresh(w, index, nil) >= loose {
 		t.repack(w, index)
 	}
 }

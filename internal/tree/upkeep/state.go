@@ -71,6 +71,7 @@ type nodeState struct {
 	height  int32
 	built   int32       // its height when new, which building it again would not improve
 	stale   uint16      // child nodes to sum up again
+	putOff  bool        // it is in Keeper.putOff, or was at the start of this dense pass
 	queued  atomic.Bool // the node is on a worker's list
 	miscut  atomic.Bool // some page's domain no longer suits its entries
 }
