@@ -10,6 +10,7 @@ import (
 	"github.com/puzpuzpuz/xsync/v3"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -62,8 +63,12 @@ func noObserver(id uint64) error { return fmt.Errorf("%w: %d", ErrNoObserver, id
 // registry is the observers as the user last described them. Calls for
 // different observers share no lock.
 type registry struct {
-	byID    *xsync.MapOf[uint64, *observer]
-	pending atomic.Pointer[observer] // a stack of those changed since the last evaluation
+	byID *xsync.MapOf[uint64, *observer]
+	// Stacks of those changed since the last evaluation. An ID always goes to the same one.
+	pending [32]struct {
+		_   [56]byte
+		top atomic.Pointer[observer]
+	}
 }
 
 func newRegistry() *registry { return &registry{byID: xsync.NewMapOf[uint64, *observer]()} }
@@ -105,9 +110,25 @@ func (g *registry) remove(id uint64) (err error) {
 
 // enqueue needs o.mu.
 func (g *registry) enqueue(o *observer) {
+	// A worker often has a range of IDs, and then keeps to one stack for a while.
+	top := &g.pending[write.Hash(o.id/64, 0)>>32%uint64(len(g.pending))].top
 	for !o.pending {
-		o.below = g.pending.Load()
-		o.pending = g.pending.CompareAndSwap(o.below, o)
+		o.below = top.Load()
+		o.pending = top.CompareAndSwap(o.below, o)
+	}
+}
+
+// takePending visits the changed observers, each locked meanwhile.
+func (g *registry) takePending(visit func(*observer)) {
+	for i := range g.pending {
+		for o := g.pending[i].top.Swap(nil); o != nil; {
+			o.mu.Lock()
+			below := o.below
+			o.below, o.pending = nil, false
+			visit(o)
+			o.mu.Unlock()
+			o = below
+		}
 	}
 }
 

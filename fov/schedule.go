@@ -51,10 +51,8 @@ func (o *observer) turn(from uint64) (tick uint64, ok bool) {
 // they were given after it was scheduled.
 func (s *schedule) applyEdits(g *registry, from uint64, stores int) {
 	dropped := false
-	for below := g.pending.Swap(nil); below != nil; {
-		o := below
-		o.mu.Lock()
-		switch below, o.below, o.pending = o.below, nil, false; {
+	g.takePending(func(o *observer) {
+		switch {
 		case o.removed.Load():
 			o.dropped, dropped = true, true
 		case o.want.test != nil && o.stores > stores:
@@ -65,8 +63,7 @@ func (s *schedule) applyEdits(g *registry, from uint64, stores int) {
 		default:
 			o.spec, o.taken, s.added = o.want, true, append(s.added, o)
 		}
-		o.mu.Unlock()
-	}
+	})
 	if dropped {
 		n := 0
 		for i, o := range s.order {
