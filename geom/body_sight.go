@@ -5,7 +5,10 @@ import (
 	_ "unsafe" // for go:linkname
 )
 
-var _ = [...]any{dropHidden} // see form.go
+var _ = [...]any{dropHidden, rayLength} // see form.go
+
+//go:linkname rayLength
+func rayLength(r *Ray) float64 { return r.length }
 
 // dropHidden removes from some indexes of points those whose segment from the eye
 // touches b, and returns the rest, in their order. No point is farther from the eye

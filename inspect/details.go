@@ -95,10 +95,11 @@ func (d *details) entry(w *World, hit zones.Hit) (geom.Shape, geom.Box, error) {
 	if vs := w.volumesIn(e.Layer); vs != nil {
 		if v, err := vs.Get(e.ID); err == nil {
 			d.Title = fmt.Sprint("Volume ", e.ID)
+			d.row("Shape", "%s", [...]string{"box", "sphere", "capsule"}[v.Shape])
 			d.row("Position", "%s", short(v.Transform.Position))
 			d.row("Oriented", "%s", short(v.Oriented().Size))
 			d.row("Detection", "%s", short(e.Box.Size()))
-			return v.Oriented().Shape(), e.Box, nil
+			return v.Placed(), e.Box, nil
 		}
 	}
 	return e.Box.Shape(), e.Box, nil

@@ -80,7 +80,7 @@ func (p *painter) groups(layer zones.LayerID, entries []zones.Entry, oriented, n
 		var rings [][]int32
 		if oriented && volumes != nil && r.size() >= minOutline {
 			if v, err := volumes.Get(e.ID); err == nil {
-				rings = p.outline(v.Oriented().Shape())
+				rings = p.outline(v.Placed())
 			}
 		}
 		ids := &g.BoxIDs

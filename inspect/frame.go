@@ -52,7 +52,7 @@ type group struct {
 	Layer zones.LayerID `json:"layer"`
 	State string        `json:"state"`
 	Boxes []int32       `json:"boxes"` // four sides each
-	Rings [][]int32     `json:"rings"` // oriented boxes
+	Rings [][]int32     `json:"rings"` // the volumes' true shapes
 	// These let a click find what the page shows, though it has moved on since.
 	BoxIDs  []string `json:"boxIds"`
 	RingIDs []string `json:"ringIds"`

@@ -33,11 +33,15 @@ func (ps *Pairs) evaluate(c eval.Call[struct{}]) error {
 	o, paused, old := ps.options, ps.stats.Paused, ps.current
 	ps.mu.Unlock()
 
+	var failure error
 	now := old
 	if !paused && searcher.noteChanges(o) {
 		searcher.foundWith = nil // until it has succeeded
 		limit := cmp.Or(o.Limit, pairDefaultLimit)
 		found, sparse := searcher.search(o, old, limit)
+		if o.Test != nil && found <= limit {
+			failure = searcher.confirm(o.Test, old, found)
+		}
 		switch differ.peak = max(differ.peak, old.count, found); {
 		case found > limit:
 		case sparse:
@@ -62,5 +66,5 @@ func (ps *Pairs) evaluate(c eval.Call[struct{}]) error {
 	s := &ps.stats
 	ps.current, s.Pairs, s.Searches, s.Duration = now, now.count, searcher.searches, time.Since(start)
 	s.Evaluations, s.Enters, s.Leaves = s.Evaluations+1, s.Enters+uint64(differ.enters), s.Leaves+uint64(len(differ.events)-differ.enters)
-	return nil
+	return failure
 }

@@ -11,16 +11,17 @@ const (
 	// up together, so that the cache misses overlap.
 	pairBatch = 128
 	// pairBodyBits gives room for the entries of a page and of those around it.
-	pairBodyBits = 11
+	pairBodyBits = 10
 )
 
-// pairRefiner is a worker's state for testing pairs by their oriented boxes.
+// pairRefiner is a worker's state for testing pairs by their true shapes.
 type pairRefiner struct {
 	candidates [][2]uint64 // an ID of each side; empty between a worker's ranges
 	// bodies is a cache by hash: a search meets all the pairs of one entry at
 	// about the same time. It is empty between evaluations.
-	bodies  []pairBody
-	missing []*pairBody
+	bodies    []pairBody
+	missing   []*pairBody
+	displaced pairBody
 }
 
 type pairBody struct {
@@ -28,7 +29,9 @@ type pairBody struct {
 	known, listed bool // listed is among the missing
 	box           geom.Box
 	place         *volumePlace
-	turned        *geom.OrientedBox // nil for a plain entry
+	placement     *placement
+	isVolume      bool
+	body          geom.Body
 }
 
 // refine keeps the candidates that do touch, and reports whether to go on.
@@ -54,11 +57,14 @@ func (w *pairWorker) refine() bool {
 	return more
 }
 
+func (w *pairWorker) cached(s *pairSide, id uint64) *pairBody {
+	return &w.bodies[write.Hash(id, uint64(s.layer))>>(64-pairBodyBits)]
+}
+
 // want returns an entry's place in the cache. If that holds another entry, it
 // lists the place for the next fetch, unless it is listed already.
 func (w *pairWorker) want(s *pairSide, id uint64) *pairBody {
-	hit := zones.Hit{ID: id, Layer: s.layer}
-	b := &w.bodies[write.Hash(id, uint64(s.layer))>>(64-pairBodyBits)]
+	hit, b := zones.Hit{ID: id, Layer: s.layer}, w.cached(s, id)
 	if !b.listed && (!b.known || b.hit != hit) {
 		b.hit, b.listed, w.missing = hit, true, append(w.missing, b)
 	}
@@ -69,7 +75,7 @@ func (w *pairWorker) want(s *pairSide, id uint64) *pairBody {
 // so the processor runs several of its turns at once.
 func (w *pairWorker) fetch(s *pairSide) {
 	for _, b := range w.missing {
-		b.known, b.listed, b.place, b.turned = true, false, nil, nil
+		b.known, b.listed, b.place, b.placement = true, false, nil, nil
 		if s.volumes != nil {
 			if r, ok := s.volumes.byID.Load(b.hit.ID); ok {
 				b.place = &r.place
@@ -80,7 +86,7 @@ func (w *pairWorker) fetch(s *pairSide) {
 	for _, b := range w.missing {
 		if b.place != nil {
 			if o, placed := b.place.in(seq); placed {
-				b.turned = o
+				b.placement = o
 			}
 		}
 	}
@@ -89,9 +95,8 @@ func (w *pairWorker) fetch(s *pairSide) {
 		b.box = r.Box
 	}
 	for _, b := range w.missing {
-		// An entry that was written past its volume is what its box says.
-		if b.turned != nil && b.turned.Bounds() != b.box {
-			b.turned = nil
+		if b.isVolume = b.placement != nil && b.placement.body(&b.body, &b.box); !b.isVolume {
+			b.body, _ = b.box.Shape().Body() // a stored box is valid
 		}
 	}
 	w.missing = w.missing[:0]
@@ -107,15 +112,10 @@ func (w *pairWorker) body(s *pairSide, id uint64) *pairBody {
 
 // touch is the exact test for two entries whose boxes overlap.
 func (w *pairWorker) touch(a, b uint64) bool {
-	first := *w.body(&w.ps.sides[0], a) // a copy, as the second may take its place
-	second := w.body(&w.ps.sides[1], b)
-	switch {
-	case first.turned != nil && second.turned != nil:
-		return first.turned.Overlaps(*second.turned)
-	case first.turned != nil:
-		return first.turned.Shape().Overlaps(second.box)
-	case second.turned != nil:
-		return second.turned.Shape().Overlaps(first.box)
+	first := w.body(&w.ps.sides[0], a)
+	if w.cached(&w.ps.sides[1], b) == first { // the second is about to take its place
+		w.displaced, first = *first, &w.displaced
 	}
-	return true
+	second := w.body(&w.ps.sides[1], b)
+	return !first.isVolume && !second.isVolume || first.body.Touches(&second.body)
 }

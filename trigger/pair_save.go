@@ -11,8 +11,8 @@ const pairsFormat = 1
 
 // Section returns the detector's state, to save and load with the index: the
 // pairs, the pause and the options. The loaded world gives the events that the
-// original would have. A load keeps the present Oriented, whose volumes have
-// sections of their own.
+// original would have. A load keeps the present Test and Oriented, whose volumes
+// have sections of their own.
 func (ps *Pairs) Section(name string) zones.Section {
 	return eval.Format{
 		Owner: "trigger.Pairs", Version: pairsFormat, Resource: ps.Resource(), Write: ps.write, Read: ps.read,
@@ -53,7 +53,7 @@ func (ps *Pairs) read(r *codec.Reader, _ uint64) (install func()) {
 		ps.differ.reset()
 		ps.mu.Lock()
 		defer ps.mu.Unlock()
-		o.Oriented = ps.options.Oriented
+		o.Oriented, o.Test = ps.options.Oriented, ps.options.Test
 		ps.options, ps.current = o.detached(), set
 		ps.stats.Paused, ps.stats.Pairs = paused, set.count
 	}

@@ -19,8 +19,9 @@ const pairTally = 4096
 // pairSearcher finds the pairs that have a member in a layer that changed, and
 // leaves them with its workers.
 type pairSearcher struct {
-	hub  *cut.Hub
-	pool eval.Pool[pairWorker]
+	hub       *cut.Hub
+	pool      eval.Pool[pairWorker]
+	confirmer pairConfirmer
 
 	// What the current pairs were found in. With no options, nothing is known.
 	foundWith *PairOptions
@@ -54,7 +55,7 @@ type pairSide struct {
 	layer   zones.LayerID
 	view    *store.View
 	filter  store.Filter
-	volumes *Volumes // nil unless they count by their oriented boxes
+	volumes *Volumes // nil unless they count by their true shapes
 }
 
 type pairWorker struct {
@@ -89,7 +90,7 @@ func (ps *pairSearcher) noteChanges(o *PairOptions) bool {
 			ps.changed |= zones.Only(vs.Layer())
 		}
 	}
-	if ps.known = o == ps.foundWith; !ps.known || ps.changed == 1<<len(c.Now.Layers)-1 {
+	if ps.known = o == ps.foundWith && o.Test == nil; !ps.known || ps.changed == 1<<len(c.Now.Layers)-1 {
 		ps.changed = ^zones.LayerSet(0)
 	}
 	ps.since, ps.foundAt = ps.foundAt, c.Seq

@@ -37,9 +37,15 @@ type PairOptions struct {
 	// Against, if not nil, asks for one member that matches Filter and one that
 	// matches Against. It is faster with the rarer kind in Filter.
 	Against *zones.Filter
-	// Oriented lists the volumes that count by their exact oriented box rather
-	// than their detection box.
+	// Oriented lists the volumes that count by their true shapes rather than their
+	// detection boxes.
 	Oriented []*Volumes
+	// Test, if not nil, says whether two entries that would be a pair are one. a is first
+	// by layer and then ID. It is called from many goroutines at once, for every such
+	// pair at every evaluation, since its answer may change while nothing moves. If it
+	// panics or exits its goroutine, that pair stays as it was and the job fails, with
+	// the other pairs' events there to be read. Limit counts the pairs before the test.
+	Test func(a, b zones.Entry) bool
 	// Limit is the most pairs there may be, up to 2^28; 0 means 2^24. An
 	// evaluation that finds more fails with [ErrTooManyPairs] and changes nothing.
 	// Pairs at the default limit take 0.5 GB, and up to 2 GB while they all change.

@@ -53,7 +53,7 @@ func TestPairsAndVolumesOfFormat1Load(t *testing.T) {
 
 func TestNewerPairSectionsAreRefused(t *testing.T) {
 	for _, s := range newPairRig(t, pairScheduler(t)).sections() {
-		if _, err := s.Load([]byte{2}); !errors.Is(err, zones.ErrVersion) {
+		if _, err := s.Load([]byte{3}); !errors.Is(err, zones.ErrVersion) {
 			t.Errorf("%s: %v", s.Name, err)
 		}
 	}

@@ -74,17 +74,17 @@ type volumeMerger struct {
 
 func newVolumeMerger() eval.Merger { return &volumeMerger{places: map[uint64]int{}} }
 
-func (m *volumeMerger) Saved(r *codec.Reader, _ uint64) {
+func (m *volumeMerger) Saved(r *codec.Reader, version uint64) {
 	for m.layer = r.Uint(); r.Bool(); {
-		v := readVolume(r)
+		v := readVolume(r, version)
 		m.set(v.ID, v)
 	}
 }
 
-func (m *volumeMerger) Change(r *codec.Reader, _ uint64) {
+func (m *volumeMerger) Change(r *codec.Reader, version uint64) {
 	for len(r.Data) > 0 {
 		if id := r.Uint(); r.Bool() {
-			m.set(id, readVolume(r))
+			m.set(id, readVolume(r, version))
 		} else {
 			m.set(id, nil)
 		}

@@ -11,8 +11,9 @@ import (
 	"github.com/vicinity/vicinity/zones"
 )
 
-// volumesFormat is the version of the section's encoding.
-const volumesFormat = 1
+// volumesFormat is the version of the section's encoding. Version 2 has round volumes, and
+// the form of one whose change is yet to be shown.
+const volumesFormat = 2
 
 // Section returns the volumes' state, to save and load with the index. Changes
 // that no fence has shown yet are saved too, and wait for the first fence after
@@ -51,7 +52,7 @@ func (r *volumeRecord) write(w *codec.Writer, seq uint64, stale, staged bool) {
 		return
 	}
 	w.Bool(true).Uint(r.ID).Uint(uint64(r.Shape)).Uint(r.Categories).Vec(r.Center).Vec(r.Size)
-	writeRotation(w.Vec(r.Transform.Position).Vec(r.Transform.Scale), r.Transform.Rotation)
+	w.Vec(r.Transform.Position).Vec(r.Transform.Scale).Quaternion(r.Transform.Rotation)
 	if w.Bool(unseen); !unseen {
 		return
 	}
@@ -61,44 +62,38 @@ func (r *volumeRecord) write(w *codec.Writer, seq uint64, stale, staged bool) {
 	}
 	o, placed := r.place.in(seq)
 	if w.Bool(r.gone).Uint(uint64(breaks)).Bool(placed); placed {
-		writeRotation(w.Vec(o.Center), o.Rotation).Vec(o.Size)
+		w.Vec(o.Center).Quaternion(o.Rotation).Vec(o.Size).Uint(uint64(o.shape))
 	}
 }
 
-func writeRotation(w *codec.Writer, r geom.Rotation) *codec.Writer {
-	x, y, z, scalar := r.Quaternion()
-	return w.Float(x).Float(y).Float(z).Float(scalar)
-}
-
-func readRotation(r *codec.Reader) geom.Rotation {
-	return geom.Quaternion(r.Float(), r.Float(), r.Float(), r.Float())
-}
-
-func (vs *Volumes) read(r *codec.Reader, _ uint64) (install func()) {
+func (vs *Volumes) read(r *codec.Reader, version uint64) (install func()) {
 	if layer := r.Uint(); layer != uint64(vs.Layer()) {
 		r.Fail(fmt.Errorf("%w: they were saved from layer %d, not %d", zones.ErrLayer, layer, vs.Layer()))
 	}
 	var records []*volumeRecord
 	for seen := map[uint64]bool{}; r.Bool(); {
-		v := readVolume(r)
+		v := readVolume(r, version)
 		r.Require(!seen[v.ID], "a volume is repeated")
 		seen[v.ID], records = true, append(records, v)
 	}
 	return func() { vs.install(records) }
 }
 
-func readVolume(r *codec.Reader) *volumeRecord {
-	v := &volumeRecord{Volume: Volume{ID: r.Uint(), Shape: VolumeShape(r.Upto(uint64(BoxVolume))), Categories: r.Uint()}}
+func readVolume(r *codec.Reader, version uint64) *volumeRecord {
+	v := &volumeRecord{Volume: Volume{ID: r.Uint(), Shape: VolumeShape(r.Upto(uint64(CapsuleVolume))), Categories: r.Uint()}}
 	v.Center, v.Size = r.Vec(), r.Vec()
-	v.Transform = geom.Transform{Position: r.Vec(), Scale: r.Vec(), Rotation: readRotation(r)}
-	v.place = volumePlace{is: true, now: v.Oriented()}
+	v.Transform = geom.Transform{Position: r.Vec(), Scale: r.Vec(), Rotation: r.Quaternion()}
+	v.place = volumePlace{is: true, now: v.placement()}
 	if v.dirty = r.Bool(); v.dirty {
 		v.gone, v.breaks = r.Bool(), volumeBreaks(r.Upto(uint64(volumeTeleported|volumeRemoved)))
 		if v.place.is = r.Bool(); v.place.is {
-			v.place.now = geom.OrientedBox{Center: r.Vec(), Rotation: readRotation(r), Size: r.Vec()}
+			v.place.now = placement{OrientedBox: geom.OrientedBox{Center: r.Vec(), Rotation: r.Quaternion(), Size: r.Vec()}}
+			if version >= 2 {
+				v.place.now.shape = VolumeShape(r.Upto(uint64(CapsuleVolume)))
+			}
 		}
 	}
-	if err := cmp.Or(v.check(), v.place.now.Check()); err != nil {
+	if err := cmp.Or(v.check(), v.place.now.check()); err != nil {
 		r.Failf("%w", err)
 	}
 	return v
@@ -109,7 +104,7 @@ func (vs *Volumes) install(records []*volumeRecord) {
 		s := &vs.shards[i]
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.dirty, s.leaving = nil, nil
+		s.dirty, s.leaving, s.loaded = nil, nil, vs.hub.Cut.Seq
 	}
 	vs.byID.Clear()
 	count := 0

@@ -103,9 +103,9 @@ func (w *volumeWorker) sync(s *volumeShard, seq uint64) error {
 	for _, r := range s.dirty {
 		p := &r.place
 		if p.from <= seq {
-			p.from, p.before, p.was, p.breaks = seq+1, p.now, p.is, 0
+			p.from, p.beforeFrom, p.before, p.was, p.breaks = seq+1, p.from, p.now, p.is, 0
 		}
-		p.now, p.is, p.breaks = r.Oriented(), !r.gone, p.breaks|r.breaks
+		p.now, p.is, p.breaks = r.placement(), !r.gone, p.breaks|r.breaks
 		r.dirty, r.breaks, w.synced = false, 0, append(w.synced, r.ID)
 		if r.gone && !r.leaving {
 			r.leaving, s.leaving = true, append(s.leaving, r)
@@ -170,6 +170,7 @@ func (s *volumeShard) forget(vs *Volumes, seq uint64) {
 	s.leaving = slices.DeleteFunc(s.leaving, func(r *volumeRecord) bool {
 		r.leaving = r.gone && (r.dirty || seq < r.place.from)
 		if r.gone && !r.leaving {
+			s.forgotten = max(s.forgotten, r.place.from)
 			vs.byID.Delete(r.ID)
 		}
 		return !r.leaving

@@ -52,6 +52,8 @@ type volumeShard struct {
 	mu      sync.Mutex // guards dirty, and the records of the shard's IDs
 	dirty   []*volumeRecord
 	journal volumeJournal
+	// Before the cut of the last load no volume is known, and before the other, a missing one may be forgotten.
+	loaded, forgotten uint64
 
 	// leaving were removed from the layer, but the cut may still have them. The
 	// index's resource guards the list.
@@ -65,7 +67,7 @@ type volumeRecord struct {
 	breaks   volumeBreaks // since the last sync
 	leaving  bool
 	unlogged bool
-	place    volumePlace // the index's resource guards it, so that evaluations need no lock
+	place    volumePlace
 }
 
 // volumeBreaks is what happened to a volume that its description does not show.
@@ -75,22 +77,6 @@ const (
 	volumeTeleported volumeBreaks = 1 << iota
 	volumeRemoved                 // so if it is back, its entry is a new one
 )
-
-// volumePlace is a volume's oriented box on both sides of the fence that shows
-// its last synced change.
-type volumePlace struct {
-	from        uint64 // the first cut that has now
-	is, was     bool
-	breaks      volumeBreaks // between before and now
-	now, before geom.OrientedBox
-}
-
-func (p *volumePlace) in(seq uint64) (*geom.OrientedBox, bool) {
-	if seq < p.from {
-		return &p.before, p.was
-	}
-	return &p.now, p.is
-}
 
 // NewVolumes returns an empty set of volumes in a layer of index, which may also
 // hold plain entries under other IDs. The set lasts as long as the index. It
@@ -110,6 +96,7 @@ func NewVolumes(index *zones.Index, layer zones.LayerID) (*Volumes, error) {
 	if !cut.Attach(vs.layer, feeder{vs}) {
 		return nil, fmt.Errorf("trigger: volumes: %w: layer %d already has a set of volumes", zones.ErrLayer, layer)
 	}
+	vs.hub.Volumes.Add(int(layer), shapes{vs})
 	return vs, nil
 }
 

@@ -45,7 +45,7 @@ func TestBadVolumesChangeNothing(t *testing.T) {
 		r.is(r.volumes.Move(1, bad), geom.ErrInvalid)
 	}
 	r.is(r.volumes.Put(trigger.Volume{ID: 1, Size: geom.Vec{X: -1}}), geom.ErrInvalid)
-	r.is(r.volumes.Put(trigger.Volume{ID: 1, Shape: 1}), trigger.ErrVolume)
+	r.is(r.volumes.Put(trigger.Volume{ID: 1, Shape: 3}), trigger.ErrVolume)
 	scaled := trigger.Volume{ID: 1, Center: geom.Vec{X: math.Inf(-1)}, Transform: geom.Transform{Rotation: geom.Yaw(math.Pi)}}
 	if err := r.volumes.Put(scaled); err == nil || !strings.Contains(err.Error(), "(-Inf, 0, 0)") {
 		t.Errorf("%v does not give the caller's own number", err)

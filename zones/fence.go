@@ -197,6 +197,7 @@ func (x *Index) publishCut(follows bool, change func(*cut.World)) {
 	// Versioned layers are still current; if they are not, the swap fails.
 	world := x.publish(func(w *cut.World) {
 		change(w)
+		w.Seq = c.Seq + 1
 		next.Show(w)
 	})
 	f.before.Release()

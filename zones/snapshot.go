@@ -17,8 +17,9 @@ import (
 // fail with [ErrReleased]; if the index was closed when it was taken, and for
 // the zero Snapshot, they fail with [ErrClosed].
 type Snapshot struct {
-	pin   pin.Pin[cut.World]
-	world *cut.World // its views may be read only between enter and exit
+	pin     pin.Pin[cut.World]
+	world   *cut.World // its views may be read only between enter and exit
+	volumes *cut.VolumeSets
 }
 
 // Snapshot returns the latest state. Release it when done: one that is kept
@@ -32,7 +33,7 @@ func (x *Index) Snapshot() Snapshot {
 
 func (x *Index) snapshot() Snapshot {
 	p := x.pins.Claim()
-	return Snapshot{p, p.Hold(&x.root)}
+	return Snapshot{p, p.Hold(&x.root), &x.hub.Volumes}
 }
 
 // Release lets the index reuse the snapshot's memory, once the queries in

@@ -45,6 +45,9 @@ func (h *Hub) KeepChanges() {
 	if c.Before == nil {
 		return
 	}
+	for _, j := range h.jumps.list {
+		j.note(c)
+	}
 	if c.Seq > b.until || len(c.Before.Layers) != len(c.Now.Layers) {
 		b.from, b.to, b.layers, b.depth = 0, 0, nil, 0
 		return

@@ -29,13 +29,14 @@ type Layer struct {
 // changes, but its views may be read only while it is pinned.
 type World struct {
 	Tick   uint64 // of the latest fence
+	Seq    uint64 // of the cut that it is, or follows
 	Layers []Layer
 	room   [2]Layer // for Layers, so that most worlds are one allocation
 }
 
 // Clone returns a copy of w to change and publish.
 func (w *World) Clone() *World {
-	c := &World{Tick: w.Tick}
+	c := &World{Tick: w.Tick, Seq: w.Seq}
 	c.Layers = append(c.room[:0], w.Layers...)
 	return c
 }
@@ -82,12 +83,14 @@ type Hub struct {
 	Broken       atomic.Bool   // a write was interrupted halfway
 	Static       atomic.Uint64 // a bit for each static layer
 	Journal      Journal
+	Volumes      VolumeSets
 	KeepsExpired atomic.Bool // an evaluator reads Expired
 
 	// Resource guards the rest: writer jobs change it, and reader jobs may read it.
 	Resource deps.Resource
 	Cut      Cut
 	backlog  backlog
+	jumps    jumpWatchers
 	Expired  Expired
 }
 

@@ -38,3 +38,8 @@ func (v *Version) setTeleportStamp(slot, stamp uint32) {
 		atomic.AndUint64(word, ^bit)
 	}
 }
+
+// Continues reports whether a live slot has the ID and the stamp that it had in an earlier version.
+func (v *Version) Continues(from *Version, slot uint32) bool {
+	return from.Live(slot) && from.IDs[slot] == v.IDs[slot] && from.teleportStamp(slot) == v.teleportStamp(slot)
+}
