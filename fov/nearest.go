@@ -98,7 +98,7 @@ func (w *worker) takeBand(h *hits, l *sight, o *observer, beyond float64, room i
 // extent returns a box that every entry in l's shape and margin touches.
 func (w *worker) extent(l *sight) geom.Box {
 	world, _ := w.candidate.world.Bounds(uint64(l.filter.Layers))
-	bounds := l.shape.Bounds().Grow(l.margin)
+	bounds := l.shape.NearBounds(l.margin)
 	lo, hi := world.Min, world.Max
 	clamp := func(v geom.Vec) geom.Vec {
 		return geom.Vec{X: min(max(v.X, lo.X), hi.X), Y: min(max(v.Y, lo.Y), hi.Y), Z: min(max(v.Z, lo.Z), hi.Z)}

@@ -98,7 +98,7 @@ func (w *worker) prepareQuestion(o *observer, a *ask, q *remote.Question) {
 	}
 	a.seeking = a.locating || l.follows && (!at.anchored || at.followed != l.followed) || !l.place(at.anchor)
 	q.Shape, q.Margin, q.Follows, q.Anchor, q.Anywhere = l.shape, l.margin, l.follows, at.anchor, a.seeking
-	q.Bounds = l.shape.Bounds().Grow(l.margin)
+	q.Bounds = l.shape.NearBounds(l.margin)
 	if out := codec.NewWriter(data).Uint(o.id).Bool(a.seeking); a.seeking {
 		q.Data = out.Hit(l.followed).Data
 	} else if l.write(out); out.Err != nil {

@@ -237,7 +237,7 @@ func TestRefusals(t *testing.T) {
 	for _, o := range []fov.Observer{
 		{}, {Shape: geom.Circle(geom.Vec{X: math.NaN()}, 1)}, {Shape: around, Frequency: fov.Every(-1)},
 		{Shape: around, Frequency: fov.Every(math.MinInt)}, {Shape: around, ExitMargin: math.NaN()},
-		{Shape: geom.GeoCircle(0, 0, 1), ExitMargin: 1}, {Shape: around, Nearest: -1}, {Shape: around, Nearest: 1},
+		{Shape: geom.GeoCorridor(1, []geom.Vec{{}}), Follow: new(zones.Hit)}, {Shape: around, Nearest: -1}, {Shape: around, Nearest: 1},
 		{Shape: around, Eye: &geom.Vec{Z: math.Inf(1)}}, {Shape: around, Follow: &zones.Hit{Layer: 64}},
 	} {
 		r.is(r.Put(1, o), fov.ErrObserver)

@@ -7,20 +7,26 @@ import (
 )
 
 // CanCross reports whether s supports [Shape.Crosses]. Every valid shape does,
-// except a [GeoCircle] and a custom shape that is not a [Crosser].
+// except a custom shape that is not a [Crosser].
 func (s Shape) CanCross() bool {
 	if s.kind == kindCustom {
 		_, ok := s.ref.custom.(Crosser)
 		return ok
 	}
-	return s.kind != kindInvalid && s.kind != kindGeo
+	return s.kind != kindInvalid
 }
 
 // Crosses reports whether a box that moves and resizes linearly from one box
 // to another touches s at some moment, both ends included. The answer is
 // exact. An infinite side counts as the largest float64. Unless
 // [Shape.CanCross], only the two ends are tested.
+//
+// For a geographic shape the move is straight in longitude and latitude, and the
+// short way round. It is rounded, and both ends must be on the map.
 func (s Shape) Crosses(from, to Box) bool {
+	if s.isGeo() {
+		return from.ordered() && to.ordered() && s.geoCrosses(from, to)
+	}
 	whole := from.Union(to)
 	switch {
 	case !from.ordered() || !to.ordered() || !s.overlaps(&whole):

@@ -73,6 +73,10 @@ func DecodeShape(data []byte, registry *Registry) (s Shape, n int, err error) {
 	switch k {
 	case kindPolygon:
 		s = r.polygon()
+	case kindGeoPolygon:
+		s = r.polygon().onEarth()
+	case kindGeoCorridor:
+		s = r.corridor(raw.p[0])
 	case kindCustom:
 		s = r.custom(registry)
 	default:
@@ -114,9 +118,6 @@ func (s *Shape) rebuilt() Shape {
 			return refuse(err)
 		}
 	case kindGeo:
-		if s.at != (Vec{}) {
-			return refuse(invalid("encoded geographic circle has origin %v", s.at))
-		}
 		return GeoCircle(p[0], p[1], p[2])
 	case kindSector:
 		e := s.sectorEdges()
@@ -170,6 +171,8 @@ func (s Shape) placedAs(raw *Shape, plane Plane) Shape {
 		return s
 	case plane > XZ || plane != XY && s.kind != kindArea && !s.onGround():
 		return refuse(invalid("encoded shape of kind %d has ground plane %v", s.kind, plane))
+	case s.isGeo() && raw.at != (Vec{}):
+		return refuse(invalid("encoded geographic shape has origin %v", raw.at))
 	case s.IsBox():
 		s.plane = plane
 		return s

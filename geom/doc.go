@@ -26,8 +26,9 @@
 // To place an object: [Transform], [OrientedBox], [Model.Bounds],
 // [Shape.Translate], [Shape.Rotate].
 //
-// To work in longitude and latitude: [GeoCircle], [GeoDistance],
-// [SplitAntimeridian].
+// To work in longitude and latitude: [GeoPoint], [GeoCircle], [GeoPolygon],
+// [GeoMultiPolygon], [GeoCorridor], [GeoDistance], [SplitAntimeridian]. Package
+// geojson, below this one, reads them from a file.
 //
 // To add a shape of your own: [Custom].
 //

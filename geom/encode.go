@@ -15,6 +15,7 @@ func (k kind) stored() int {
 	return [...]int{
 		kindBox: 3, kindArea: 3, kindCircle: 1, kindSphere: 1, kindQuad: 8, kindSector: 5,
 		kindCuboid: 11, kindFrustum: 11, kindGeo: 3, kindCustom: 0, kindCapsule: 7, kindStadium: 7,
+		kindGeoPolygon: 0, kindGeoCorridor: 1,
 	}[k]
 }
 
@@ -35,7 +36,7 @@ func (s Shape) AppendBinary(b []byte) ([]byte, error) {
 	}
 	out = appendFloats(out, s.p[:s.kind.stored()]...)
 	switch s.kind {
-	case kindPolygon:
+	case kindPolygon, kindGeoPolygon, kindGeoCorridor:
 		return s.ref.polygon.appendBinary(out), nil
 	case kindCustom:
 		out, err := appendCustom(out, s.ref.custom)

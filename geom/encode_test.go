@@ -66,7 +66,8 @@ func TestVersion1StaysReadable(t *testing.T) {
 func TestEveryProcessorBuildsTheSameShapes(t *testing.T) {
 	for want, kinds := range map[string]string{
 		"e95d4a749295bd3a": "box area circle sphere rect trapezoid polygon cuboid frustum sector cylinder geo",
-		"5bb9bb3d6d18ea0c":              "capsule stadium slot",
+		"5bb9bb3d6d18ea0c": "capsule stadium slot",
+		"bdba6e7dc1f96fbe": "geopolygon geocorridor",
 	} {
 		digest := sha256.New()
 		for kind := range strings.FieldsSeq(kinds) {

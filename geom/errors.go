@@ -62,3 +62,8 @@ func firstError(errs ...error) error {
 	}
 	return nil
 }
+
+// locate says where in a shape's arguments the value that err refuses is.
+func locate(err error, format string, args ...any) error {
+	return fmt.Errorf("%w (%s)", err, fmt.Sprintf(format, args...))
+}

@@ -36,7 +36,7 @@ func describe(s *Shape, bounds *Box, f *form.Form) {
 		return
 	case kindQuad:
 		f.Kind = form.Quad
-	case kindPolygon:
+	case kindPolygon, kindGeoPolygon:
 		f.Kind = form.Polygon
 	case kindSector:
 		f.Kind, f.Radius = [...]form.Kind{shut: form.Other, narrow: form.Sector, wide: form.WideSector}[int(s.p[5])], s.p[0]

@@ -131,9 +131,12 @@ func (g *gen) band() (rings, pieces [][]geom.Vec) {
 // twinned lists the kinds of shape that the twin models exactly.
 var twinned = []string{"box", "area", "circle", "sphere", "rect", "trapezoid", "polygon", "cuboid", "frustum", "capsule", "stadium"}
 
-var allKinds = append(slices.Clone(twinned), "sector", "cylinder", "geo", "slot")
+var allKinds = append(slices.Clone(twinned), "sector", "cylinder", "geo", "slot", "geopolygon", "geocorridor")
 
 func (g *gen) shape(t testing.TB, kind string) (s geom.Shape, w twin) {
+	if kind == "geopolygon" || kind == "geocorridor" {
+		g.unit = 1 // degrees
+	}
 	t.Helper()
 	origin, plane, tall := g.vec(2), g.plane(), 64*g.unit
 	lo, hi := g.heights()
@@ -196,6 +199,11 @@ func (g *gen) shape(t testing.TB, kind string) (s geom.Shape, w twin) {
 		s = geom.Sector(origin, g.angle(), g.between(0, 8)*(math.Pi/4), far).On(plane).Heights(lo, hi)
 	case "cylinder":
 		s = geom.Circle(origin, far).On(plane).Heights(lo, hi)
+	case "geopolygon":
+		rings, _ := g.band()
+		s = geom.GeoPolygon(rings[0], rings[1:]...).On(plane).Heights(lo, hi)
+	case "geocorridor":
+		s = geom.GeoCorridor(g.between(0, 3)*1e5, []geom.Vec{g.vec(4), g.vec(4), g.vec(4)}).On(plane).Heights(lo, hi)
 	case "geo":
 		s = geom.GeoCircle(g.between(-3, 3), g.between(-3, 3), g.between(0, 6)*1e5).On(plane).Heights(lo, hi)
 	}

@@ -16,11 +16,11 @@ const (
 // GeoCircle returns the places within the given number of metres of a point on
 // a spherical Earth, for data with longitude as X and latitude as Y, in
 // degrees. It wraps across the antimeridian and over the poles, and holds
-// nothing outside longitudes ±180 and latitudes ±90. It is a ground shape, but
-// supports neither [Shape.Near] nor [Shape.Crosses]. Translating it moves its
-// centre by degrees and keeps its radius.
+// nothing outside longitudes ±180 and latitudes ±90. It is a ground shape, for
+// which [Shape.Near] takes a margin in metres, and [Shape.Crosses] a move the
+// short way round. Translating it moves its centre by degrees and keeps its radius.
 func GeoCircle(longitude, latitude, metres float64) Shape {
-	if err := firstError(checkDegrees("longitude", longitude, 180), checkDegrees("latitude", latitude, 90), checkLength("radius", metres)); err != nil {
+	if err := firstError(checkLatitude(latitude), checkDegrees("longitude", longitude, 180), checkLength("radius", metres)); err != nil {
 		return refuse(err)
 	}
 	s := groundShape(kindGeo, Vec{})
@@ -108,7 +108,7 @@ func haversine(angle float64) float64 {
 
 func (s *Shape) setGeo(longitude, latitude, metres float64) {
 	angle := min(metres/earthRadius, math.Pi)
-	s.p = [11]float64{longitude, latitude, metres, halfTangent(latitude), haversine(angle)}
+	s.p = [11]float64{longitude, latitude, metres, halfTangent(latitude), haversine(angle), math.Cos(latitude * degree)}
 	// The padding is far above any rounding, so the bounds change no answer.
 	const scale, pad = 1 + 0x1p-22, 0x1p-30
 	reach := angle/degree*scale + pad
@@ -137,6 +137,9 @@ func (s *Shape) geoOverlaps(flat *Box) bool {
 	}
 	b, longitude := flat.nearestPart(bounds), s.p[0]
 	apart := min(gap(b.Min.X, b.Max.X, longitude), (180-b.Max.X)+(180+longitude), (180+b.Min.X)+(180-longitude))
+	if yes, sure := s.roughlyGeoOverlaps(&b, apart); sure {
+		return yes
+	}
 	across, first := haversine(apart*degree), halfTangent(b.Min.Y)
 	last := first
 	if b.Max.Y != b.Min.Y {
@@ -158,4 +161,32 @@ func (s *Shape) geoOverlaps(flat *Box) bool {
 			return yes
 		}
 	}
+}
+
+// geoDoubt returns how far a plain haversine must be from a circle's own to agree with
+// geoOverlaps. Both are good to about 1e-15 of its square root.
+func (s *Shape) geoDoubt() float64 { return s.p[4]*1e-6 + 1e-21 }
+
+// roughlyGeoOverlaps decides a box, so many degrees of longitude away, unless it is close
+// to the rim. It tries one of its places, and then the least that each term can be.
+func (s *Shape) roughlyGeoOverlaps(b *Box, apart float64) (yes, sure bool) {
+	latitude := min(max(s.p[1], b.Min.Y), b.Max.Y)
+	along, across := quickHaversine(latitude-s.p[1]), s.p[5]*quickHaversine(apart)
+	h := along + across*math.Cos(latitude*degree)
+	if h < s.p[4]-s.geoDoubt() {
+		return true, true
+	}
+	if b.Min.Y != b.Max.Y {
+		h = along + across*math.Cos(min(max(-b.Min.Y, b.Max.Y), 90)*degree)
+	}
+	return false, h > s.p[4]+s.geoDoubt()
+}
+
+// geoCovers takes the most that each term of the haversine can be in a flat box.
+func (s *Shape) geoCovers(b *Box) bool {
+	if !s.derivedBounds().Contains(*b) {
+		return false
+	}
+	along, across := max(b.Max.Y-s.p[1], s.p[1]-b.Min.Y), min(max(b.Max.X-s.p[0], s.p[0]-b.Min.X), 180)
+	return quickHaversine(along)+s.p[5]*quickHaversine(across)*math.Cos(gap(b.Min.Y, b.Max.Y, 0)*degree) < s.p[4]-s.geoDoubt()
 }

@@ -82,3 +82,73 @@ func easternEdge(latitude, angle float64) []Vec {
 	}
 	return edge
 }
+
+// mapOutline returns the rings of a geographic polygon or corridor, cut to the map.
+func (s *Shape) mapOutline() (rings [][]Vec) {
+	g, metres := s.ref.polygon, s.geoRadius()
+	add := func(ring []Vec) {
+		if ring = cutRing(ring); len(ring) >= 3 {
+			rings = append(rings, ring)
+		}
+	}
+	for _, r := range g.rings {
+		line := g.vertices[r.first:r.last]
+		if s.kind == kindGeoPolygon {
+			add(line)
+			continue
+		}
+		strip := stripAround(line, metres/earthRadius/degree)
+		for _, shift := range [...]float64{0, 360, -360} {
+			shifted := slices.Clone(strip)
+			for i := range shifted {
+				shifted[i].X += shift
+			}
+			add(shifted)
+		}
+	}
+	return rings
+}
+
+// stripAround goes out along one side of a line and back along the other, at a distance
+// in degrees of latitude, and round the outside of each bend.
+func stripAround(line []Vec, reach float64) (ring []Vec) {
+	stretch := func(p Vec) float64 { return 1 / max(math.Cos(p.Y*degree), reach/180, 1e-9) }
+	bearing := func(a, b Vec) float64 { return math.Atan2(b.Y-a.Y, (b.X-a.X)/stretch(a.Add(b).Scale(0.5))) }
+	back := slices.Clone(line[1 : len(line)-1])
+	slices.Reverse(back)
+	tour := slices.Concat(line, back)
+	for i, p := range tour {
+		from, to := bearing(tour[(i+len(tour)-1)%len(tour)], p), bearing(p, tour[(i+1)%len(tour)])
+		turn := math.Remainder(to-from, 2*math.Pi)
+		if i == 0 || i == len(line)-1 {
+			turn = math.Pi
+		}
+		for _, d := range arc(from-math.Pi/2, turn, reach) {
+			ring = append(ring, Vec{X: p.X + d.X*stretch(p), Y: p.Y + d.Y})
+		}
+	}
+	return ring
+}
+
+// cutRing returns the part of a ring that is on the map, or nil if that is only along the antimeridian.
+func cutRing(ring []Vec) []Vec {
+	if b := around(ring); b.Min.X >= 180 || b.Max.X <= -180 {
+		return nil
+	}
+	for _, side := range [...]float64{1, -1} {
+		var kept []Vec
+		for i, b := range ring {
+			if a := ring[(i+len(ring)-1)%len(ring)]; a.X*side > 180 != (b.X*side > 180) {
+				kept = append(kept, Vec{X: 180 * side, Y: a.Y + (b.Y-a.Y)*(180*side-a.X)/(b.X-a.X)})
+			}
+			if b.X*side <= 180 {
+				kept = append(kept, b)
+			}
+		}
+		ring = kept
+	}
+	for i := range ring {
+		ring[i].Y = min(max(ring[i].Y, -90), 90)
+	}
+	return ring
+}

@@ -55,8 +55,8 @@ func TestGeoCircleWraps(t *testing.T) {
 	if !geom.GeoCircle(170, 10, 500).Translate(v2(20, 5)).Equal(geom.GeoCircle(-170, 15, 500)) {
 		t.Error("translation does not wrap")
 	}
-	if pole.CanNear() || pole.CanCross() {
-		t.Error("claims margins or sweeps")
+	if !pole.CanNear() || !pole.CanCross() {
+		t.Error("denies margins or sweeps")
 	}
 }
 

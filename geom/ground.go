@@ -63,7 +63,7 @@ func groundShape(k kind, at Vec) Shape {
 
 // onGround reports whether s is a footprint with heights in lo and hi.
 func (s *Shape) onGround() bool {
-	const kinds = 1<<kindCircle | 1<<kindQuad | 1<<kindSector | 1<<kindPolygon | 1<<kindGeo | 1<<kindStadium
+	const kinds = 1<<kindCircle | 1<<kindQuad | 1<<kindSector | 1<<kindPolygon | 1<<kindGeo | 1<<kindStadium | 1<<kindGeoPolygon | 1<<kindGeoCorridor
 	return kinds>>s.kind&1 != 0
 }
 
@@ -137,7 +137,7 @@ func (s *Shape) groundBounds() Box {
 	}
 }
 
-// derivedBounds returns what a sector or geographic circle keeps of its bounds.
+// derivedBounds returns what a sector or geographic shape keeps of its bounds.
 func (s *Shape) derivedBounds() Box { return Rect(s.p[6], s.p[7], s.p[8], s.p[9]) }
 
 func (s *Shape) setDerivedBounds(b Box) {
@@ -163,8 +163,8 @@ func (s *Shape) groundOverlaps(b *Box) bool {
 		return s.sectorOverlaps(&flat)
 	case kindStadium:
 		return s.capsuleOverlaps(&flat)
-	case kindGeo:
-		return s.geoOverlaps(&flat)
+	case kindGeo, kindGeoPolygon, kindGeoCorridor:
+		return s.geoTouches(&flat)
 	default:
 		return s.againstRings(&flat) != outside
 	}
@@ -182,6 +182,10 @@ func (s *Shape) groundCovers(b *Box) bool {
 	case kindStadium:
 		return s.capsuleCovers(&flat)
 	case kindGeo:
+		return s.geoCovers(&flat)
+	case kindGeoPolygon:
+		return s.againstMap(&flat) == inside
+	case kindGeoCorridor:
 		return false
 	default:
 		return s.againstRings(&flat) == inside

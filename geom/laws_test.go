@@ -2,6 +2,7 @@ package geom_test
 
 import (
 	"math"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -32,7 +33,7 @@ func TestLawsHoldAtTheEdge(t *testing.T) {
 			var seen tally
 			for seed := range scaled(100) {
 				g := newGen(seed)
-				if kind == "geo" {
+				if strings.HasPrefix(kind, "geo") {
 					g.unit = 1
 				}
 				s, _ := g.shape(t, kind)
@@ -69,7 +70,7 @@ func brokenLaw(g *gen, s geom.Shape, b geom.Box) string {
 		return "the bounds disagree"
 	case s.Near(b, 0) != hit || s.Crosses(b, b) != hit:
 		return "no margin, or no move, differs from overlap"
-	case hit && !near, near && !s.Bounds().Grow(margin).Overlaps(b), near && !s.Near(wider, margin):
+	case hit && !near, near && !s.NearBounds(margin).Overlaps(b), near && !s.Near(wider, margin):
 		return "the margin is inconsistent"
 	}
 	for _, c := range []geom.Box{b, cut} {

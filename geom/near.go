@@ -7,25 +7,31 @@ import (
 )
 
 // CanNear reports whether s supports [Shape.Near]. Every valid shape does,
-// except a [GeoCircle] and a custom shape that is not a [Nearer].
+// except a custom shape that is not a [Nearer].
 func (s Shape) CanNear() bool {
 	if s.kind == kindCustom {
 		_, ok := s.ref.custom.(Nearer)
 		return ok
 	}
-	return s.kind != kindInvalid && s.kind != kindGeo
+	return s.kind != kindInvalid
 }
 
 // Near reports whether b, which may be infinite, is within the straight-line
 // distance margin of s, height included. The answer is exact, and true only if
-// b overlaps s.Bounds().Grow(margin). If margin is not positive, or unless
+// b overlaps [Shape.NearBounds]. If margin is not positive, or unless
 // [Shape.CanNear], it is that of [Shape.Overlaps].
+//
+// For a geographic shape, margin and heights are in metres, and the answer is
+// right to within the rounding that [GeoCorridor] states.
 func (s Shape) Near(b Box, margin float64) bool {
 	if s.overlaps(&b) {
 		return true
 	}
 	if !(margin > 0) || !b.ordered() || !s.CanNear() {
 		return false
+	}
+	if s.isGeo() {
+		return s.geoNear(&b, margin)
 	}
 	if math.IsInf(margin, 1) {
 		return true

@@ -57,6 +57,8 @@ func (s *Shape) outline(plane Plane) (rings [][]Vec, origin Vec) {
 			}
 			rings = append(rings, ring)
 		}
+	case s.kind == kindGeoPolygon, s.kind == kindGeoCorridor:
+		rings = s.mapOutline()
 	case s.kind == kindGeo:
 		rings = s.geoOutline()
 	default:

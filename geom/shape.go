@@ -18,20 +18,22 @@ type kind uint8
 
 // These numbers are part of the binary encoding. Each comment lists Shape.p.
 const (
-	kindInvalid kind = iota
-	kindBox          // Max; Min is in Shape.at
-	kindArea         // the same
-	kindCircle       // radius
-	kindSphere       // radius
-	kindQuad         // four corners on the ground
-	kindSector       // radius, the ends of both edges; derived: opening, bounds
-	kindPolygon      // nothing
-	kindCuboid       // forward, left and up axes, half width, half height
-	kindFrustum      // the same, with the halves taken at distance 1
-	kindGeo          // longitude, latitude, metres; derived: two terms, bounds
-	kindCustom       // derived: bounds
-	kindCapsule      // both ends, radius
-	kindStadium      // the same
+	kindInvalid     kind = iota
+	kindBox              // Max; Min is in Shape.at
+	kindArea             // the same
+	kindCircle           // radius
+	kindSphere           // radius
+	kindQuad             // four corners on the ground
+	kindSector           // radius, the ends of both edges; derived: opening, bounds
+	kindPolygon          // nothing
+	kindCuboid           // forward, left and up axes, half width, half height
+	kindFrustum          // the same, with the halves taken at distance 1
+	kindGeo              // longitude, latitude, metres; derived: three terms, bounds
+	kindCustom           // derived: bounds
+	kindCapsule          // both ends, radius
+	kindStadium          // the same
+	kindGeoPolygon       // derived: bounds
+	kindGeoCorridor      // metres; derived: bounds
 	kindCount
 )
 
@@ -196,7 +198,7 @@ func (s Shape) Equal(t Shape) bool {
 		return false
 	case a == b:
 		return true
-	case s.kind == kindPolygon:
+	case s.kind == kindPolygon, s.kind == kindGeoPolygon, s.kind == kindGeoCorridor:
 		return a.polygon.equal(b.polygon)
 	case s.kind == kindCustom:
 		return equalCustom(a.custom, b.custom)
@@ -206,7 +208,8 @@ func (s Shape) Equal(t Shape) bool {
 
 // Translate returns s moved by d, its height range included. Only the origin
 // is rounded, so follow a moving entry by translating the same original each
-// time. It does not allocate, even for a polygon.
+// time. It does not allocate, even for a polygon. A [GeoPolygon] or [GeoCorridor]
+// moves only in height.
 func (s Shape) Translate(d Vec) Shape {
 	if s.kind == kindInvalid {
 		return s
@@ -224,8 +227,10 @@ func (s Shape) Translate(d Vec) Shape {
 	}
 	if s.kind == kindGeo {
 		s.setGeo(wrapLongitude(s.p[0]+ground.X), min(max(s.p[1]+ground.Y, -90), 90), s.p[2])
-	} else {
+	} else if !s.isGeo() {
 		s.at = s.at.Add(d)
+	} else if ground.X != 0 || ground.Y != 0 {
+		return refuse(invalid("a geographic polygon or corridor is fixed to the Earth, and cannot be moved by (%v, %v)", ground.X, ground.Y))
 	}
 	return s.fitted()
 }

@@ -141,7 +141,7 @@ type shapeFields struct {
 
 // fieldsOf reads the layout that docs/geometry.md gives.
 func fieldsOf(s geom.Shape) shapeFields {
-	kinds := [...]string{1: "box", "area", "circle", "sphere", "quadrilateral", "sector", "polygon", "cuboid", "frustum", "geographic circle", "custom", "capsule", "stadium"}
+	kinds := [...]string{1: "box", "area", "circle", "sphere", "quadrilateral", "sector", "polygon", "cuboid", "frustum", "geographic circle", "custom", "capsule", "stadium", "geographic polygon", "corridor"}
 	data, err := s.AppendBinary(nil)
 	if err != nil || int(data[1]) >= len(kinds) {
 		return shapeFields{kind: "custom"}

@@ -42,6 +42,8 @@ func CheckArea(shape *geom.Shape, exitMargin float64, follow *zones.Hit) error {
 		return fmt.Errorf("ExitMargin is %v", exitMargin)
 	case exitMargin > 0 && !shape.CanNear():
 		return errors.New("ExitMargin needs a shape that can measure distance (see geom.Nearer)")
+	case follow != nil && shape.IsGeo() && shape.Translate(geom.Vec{X: 1}).Err() != nil:
+		return errors.New("a geographic polygon or corridor is fixed to the Earth, so it cannot have Follow")
 	case follow != nil && follow.Layer >= cut.MaxLayers:
 		return fmt.Errorf("no index has the layer %d of Follow", follow.Layer)
 	}

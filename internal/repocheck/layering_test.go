@@ -12,7 +12,7 @@ const module = "github.com/vicinity/vicinity/"
 
 // order lists every package but the examples. Each may depend only on earlier ones.
 var order = strings.Fields(`
-	internal/exact internal/form geom
+	internal/exact internal/form geom geom/geojson
 	internal/kernel simd
 	internal/stall internal/steps internal/freelist internal/pin
 	jobs deps internal/jobrun internal/testkit/jobgraph jobs/jobstest
@@ -43,6 +43,7 @@ var firstUser = map[string]string{
 	"github.com/klauspost/cpuid":     "simd",
 	"github.com/nats-io/nats.go":     "cells/natsbus",
 	"github.com/nats-io/nats-server": "cmd/stress/internal/cluster",
+	"github.com/paulmach/orb":        "cmd/stress/internal/scenefile",
 	"github.com/tidwall/":            "bench/scene",
 }
 

@@ -31,7 +31,7 @@ func (s *NearScan) Set(shape *geom.Shape, margin float64, f store.Filter) {
 	var parts form.Form
 	describe(shape, &bounds, &parts)
 	s.inner.Set(shape, f)
-	s.SetBox(shape.Bounds().Grow(margin), f)
+	s.SetBox(shape.NearBounds(margin), f)
 	s.inner.shape, s.round = *shape, false
 	// With a range of heights, a ground shape's margin is rounded at the top too.
 	unbounded := func(lo, hi float64) bool { return math.IsInf(lo, -1) && math.IsInf(hi, 1) }
