@@ -8,6 +8,7 @@
 //   - Watch areas: [NewRegions], [Regions.Create], [Region], [Regions.Update],
 //     [Regions.Destroy].
 //   - Each tick: [Regions.Evaluate], then [Regions.Events].
+//   - Ask why an entry left: [Regions.TrackReasons], [Regions.Reason].
 //   - Ask about one region: [Regions.Occupants], [Regions.Status],
 //     [Regions.EvaluateOne].
 //   - Ask which regions are somewhere: [Regions.At], [Regions.Containing],

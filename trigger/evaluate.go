@@ -76,6 +76,7 @@ func (rs *Regions) prepare(c eval.Call[*Handle], refusal error) error {
 	defer rs.mu.Unlock()
 	t, only := &rs.table, c.Arg
 	rs.noteEdits()
+	t.explains = rs.explains.Load()
 	t.applyEdits(&rs.registry, rs.base.Tick, only == nil && refusal == nil)
 	switch {
 	case refusal != nil:

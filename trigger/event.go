@@ -36,9 +36,10 @@ type Event struct {
 
 // change is an event without its region.
 type change struct {
-	id    uint64
-	layer zones.LayerID
-	kind  Kind
+	id     uint64
+	layer  zones.LayerID
+	kind   Kind
+	reason Reason // of a Leave, if the regions track them
 }
 
 func (c change) hit() zones.Hit { return zones.Hit{ID: c.id, Layer: c.layer} }

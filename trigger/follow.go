@@ -88,7 +88,9 @@ func (f *follower) noteShift(r *region, e *write.Record) {
 	r.jumped = true
 	if before := f.hub.Cut.Before; before != nil && r.placed {
 		if old, ok := eval.Get(before, *r.def.Follow); ok && old.TeleportStamp == e.TeleportStamp {
-			shift = r.anchor.Sub(old.Box.Center())
+			if shift = r.anchor.Sub(old.Box.Center()); r.shape.IsGeo() {
+				shift = shift.Add(shortWay(shift.X))
+			}
 			if r.jumped = shift != finite(shift); r.jumped {
 				shift = geom.Vec{}
 			}

@@ -48,6 +48,9 @@ func (l *locator) stage(slot uint32, r *region) {
 			b, l.changes = withLeeway(b), l.changes+8
 		}
 		r.located, b = b, b.Grow(r.def.ExitMargin)
+		if r.shape.IsGeo() && r.def.ExitMargin > 0 {
+			r.located, b = r.shape.Bounds(), r.shape.NearBounds(r.def.ExitMargin) // no leeway: the margin in degrees changes with the latitude
+		}
 		if r.shift != (geom.Vec{}) { // what moves must find it anywhere on its way
 			from, to := r.move()
 			b = b.Union(from).Union(to)

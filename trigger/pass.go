@@ -81,7 +81,7 @@ func (w *visitWorker) addPasses(r *region, changes []change) {
 		return cameOrWent || set != nil && set.find(h.ID) >= 0
 	})
 	for _, h := range w.passed {
-		w.changes = append(w.changes, change{h.ID, h.Layer, Enter}, change{h.ID, h.Layer, Leave})
+		w.changes = append(w.changes, change{h.ID, h.Layer, Enter, 0}, change{h.ID, h.Layer, Leave, 0})
 		w.kinds[Enter]++
 		w.kinds[Leave]++
 	}

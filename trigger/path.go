@@ -67,7 +67,26 @@ func (r *region) move() (from, to geom.Box) {
 	side := func(at, by, sign float64) float64 { return at + sign*padding(at, by, 0, 0) }
 	to.Min = geom.Vec{X: side(to.Min.X, by.X, -1), Y: side(to.Min.Y, by.Y, -1), Z: side(to.Min.Z, by.Z, -1)}
 	to.Max = geom.Vec{X: side(to.Max.X, by.X, 1), Y: side(to.Max.Y, by.Y, 1), Z: side(to.Max.Z, by.Z, 1)}
-	return to.Translate(by.Scale(-1)), to
+	if from = to.Translate(by.Scale(-1)); r.shape.IsGeo() && (from.Min.X < -180 || from.Max.X > 180) {
+		from.Min.X, from.Max.X, to.Min.X, to.Max.X = -180, 180, -180, 180 // it came from the other end of the map
+	}
+	return from, to
+}
+
+// shortWay returns what to add to a step in longitude to take it the short way round.
+func shortWay(step float64) geom.Vec {
+	if math.Abs(step) <= 180 {
+		return geom.Vec{}
+	}
+	return geom.Vec{X: -math.Copysign(360, step)}
+}
+
+// shifted returns where a box was with respect to a swept follower, before its shift.
+func (r *region) shifted(b geom.Box) geom.Box {
+	if b = b.Translate(r.shift); r.shape.IsGeo() {
+		return b.Translate(shortWay(b.Center().X))
+	}
+	return b
 }
 
 // fewAlong is how many hits a search along a path takes from the box around it.

@@ -129,10 +129,13 @@ func (w *visitWorker) visit(slot uint32, p *probe) {
 	if r.def.Dwell > 0 || r.def.Swept || t.mustVisit.sharedHas(slot) {
 		w.addDwellsAndPasses(slot, first)
 	}
+	if t.explains {
+		w.explain(r, w.changes[first:])
+	}
 	w.kinds[Enter] += uint64(r.enters)
 	w.kinds[Leave] += uint64(r.leaves)
 	r.out = span{w, int32(len(w.full)), int32(first), int32(len(w.changes) - first)}
-	r.serial, r.last, r.edited, r.fresh = v.serial, v.tick, false, false
+	r.serial, r.last, r.edited, r.redefined, r.fresh = v.serial, v.tick, false, false, false
 }
 
 // addDwellsAndPasses completes a region's events, which start at first.
@@ -224,7 +227,7 @@ func (w *visitWorker) emit(layer zones.LayerID) {
 			for _, other := range ids {
 				rank += bit(other < id)
 			}
-			w.changes[rank] = change{id, layer, Enter + Kind(bit(i >= len(came)))}
+			w.changes[rank] = change{id, layer, Enter + Kind(bit(i >= len(came))), 0}
 		}
 		return
 	}
@@ -232,9 +235,9 @@ func (w *visitWorker) emit(layer zones.LayerID) {
 	slices.Sort(went)
 	for len(came)+len(went) > 0 {
 		if len(went) == 0 || len(came) > 0 && came[0] < went[0] {
-			w.changes, came = append(w.changes, change{came[0], layer, Enter}), came[1:]
+			w.changes, came = append(w.changes, change{came[0], layer, Enter, 0}), came[1:]
 		} else {
-			w.changes, went = append(w.changes, change{went[0], layer, Leave}), went[1:]
+			w.changes, went = append(w.changes, change{went[0], layer, Leave, 0}), went[1:]
 		}
 	}
 }

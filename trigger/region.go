@@ -58,13 +58,15 @@ type Region struct {
 	PinPhase bool
 
 	// ExitMargin keeps an occupant until it is farther than this from the shape.
+	// For a geographic shape it is in metres.
 	ExitMargin float64
 	// Dwell, if not 0, gives one Dwell event for each stay, at the first
 	// evaluation that comes this many ticks or more after the Enter.
 	Dwell int
 	// Swept gives an Enter and then a Leave for an entry whose straight move
 	// since the previous fence passed through. With Follow, the move is taken
-	// relative to the region. It needs Every of 0 or 1.
+	// relative to the region. For a geographic shape it is taken the short way
+	// round the Earth. It needs Every of 0 or 1.
 	Swept bool
 
 	// Follow, if not nil, names an entry whose centre Shape is relative to.

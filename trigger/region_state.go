@@ -32,6 +32,7 @@ type region struct {
 	enters    int32
 	leaves    int32
 	occupancy atomic.Int32 // for readers that hold only mu
+	redefined bool         // the user has changed what it finds, since its last visit
 	staggered bool         // its phase has been spread for the present Every
 
 	def Region
@@ -166,7 +167,7 @@ func (r *region) dwell(w *visitWorker, changes []change, tick uint64) {
 	}
 	due := 0
 	for ; due < len(r.waiting) && tick-r.waiting[due].since >= uint64(r.def.Dwell); due++ {
-		w.changes = append(w.changes, change{r.waiting[due].ID, r.waiting[due].Layer, Dwell})
+		w.changes = append(w.changes, change{r.waiting[due].ID, r.waiting[due].Layer, Dwell, 0})
 	}
 	w.kinds[Dwell] += uint64(due)
 	r.waiting = eval.Trim(slices.Delete(r.waiting, 0, due))

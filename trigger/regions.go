@@ -2,6 +2,7 @@ package trigger
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/eval"
@@ -21,6 +22,7 @@ type Regions struct {
 	mu       lookupLock
 	registry registry
 	stats    RegionStats
+	explains atomic.Bool // see TrackReasons
 
 	table    table    // what evaluations remember
 	follower follower // the steps of one, in order

@@ -66,9 +66,9 @@ func (w *visitWorker) retest(slot uint32, r *region) {
 		e, present := w.v.hub.Cut.Now.Layers[layer].View.Get(record.Other)
 		switch now, was := r.standing(&e, present), r.setOf(layer).find(record.Other) >= 0; {
 		case now == inside && !was:
-			w.changes = append(w.changes, change{record.Other, layer, Enter})
+			w.changes = append(w.changes, change{record.Other, layer, Enter, 0})
 		case now == outside && was:
-			w.changes = append(w.changes, change{record.Other, layer, Leave})
+			w.changes = append(w.changes, change{record.Other, layer, Leave, 0})
 		}
 	}
 }

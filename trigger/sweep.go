@@ -91,7 +91,20 @@ func (w *sweepWorker) sweepEntries(parts *eval.Items) {
 	}
 }
 
+// sweepEntry searches along an entry's move. To a geographic region, a hop across the
+// antimeridian is two short paths instead, one at each end of the map.
 func (w *sweepWorker) sweepEntry(c *query.Change) {
+	w.sweepPath(c, c.Old.Box, c.New.Box)
+	if w.table.interest.sweptGeo == 0 {
+		return
+	}
+	if turn := shortWay(c.New.Box.Center().X - c.Old.Box.Center().X); turn.X != 0 {
+		w.sweepPath(c, c.Old.Box, c.New.Box.Translate(turn))
+		w.sweepPath(c, c.Old.Box.Translate(turn.Scale(-1)), c.New.Box)
+	}
+}
+
+func (w *sweepWorker) sweepPath(c *query.Change, from, to geom.Box) {
 	hit := zones.Hit{ID: c.New.ID, Layer: w.layer}
 	watchers := sweptFilter(c.New.Categories, w.layer, w.static)
 	for p := range projections {
@@ -99,7 +112,7 @@ func (w *sweepWorker) sweepEntry(c *query.Change) {
 		if view.Len() == 0 {
 			continue
 		}
-		near := w.along(view, p.apply(c.Old.Box), p.apply(c.New.Box), watchers, false)
+		near := w.along(view, p.apply(from), p.apply(to), watchers, false)
 		for i := range near {
 			slot := uint32(near[i].ID)
 			r := w.table.regions[slot]
@@ -144,7 +157,7 @@ func (w *sweepWorker) mayPass(slot uint32, from, to *geom.Box) bool {
 	}
 	start := *from
 	if r.def.Follow != nil {
-		start = start.Translate(r.shift)
+		start = r.shifted(start)
 	}
 	w.testing, w.slot = true, slot
 	passed := passesThrough(&r.shape, start, *to)

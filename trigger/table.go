@@ -16,7 +16,8 @@ type table struct {
 	schedule schedule
 	interest interest
 
-	occupants int // of them all
+	occupants int  // of them all
+	explains  bool // this evaluation gives each Leave its reason
 
 	alive, following, sweeping bitset
 
@@ -27,8 +28,8 @@ type table struct {
 	ended  []uint32 // destroyed, and kept for Events
 }
 
-// interest counts the regions that watch each kind of layer, and two kinds that need more work.
-type interest struct{ dynamic, static, swept, custom int }
+// interest counts the regions that watch each kind of layer, and some kinds that need more work.
+type interest struct{ dynamic, static, swept, sweptGeo, custom int }
 
 func (n *interest) add(d *Region, by int) {
 	if d.Target != Static {
@@ -41,7 +42,7 @@ func (n *interest) add(d *Region, by int) {
 		n.custom += by
 	}
 	if d.Swept {
-		n.swept += by
+		n.swept, n.sweptGeo = n.swept+by, n.sweptGeo+by*bit(d.Shape.IsGeo())
 	}
 }
 
@@ -108,6 +109,7 @@ func (t *table) define(h Handle, def *Region, tick uint64) {
 	old := r.def
 	if r.def = *def; r.fresh || !def.findsSame(&old) {
 		sameEntry := r.placed && def.Follow != nil && old.Follow != nil && *def.Follow == *old.Follow
+		r.redefined = !r.fresh
 		r.edited, r.placed, r.shape = true, def.Follow == nil, def.Shape
 		if sameEntry {
 			r.moveTo(r.anchor)
