@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -71,22 +73,24 @@ var decimal kong.MapperFunc = func(ctx *kong.DecodeContext, target reflect.Value
 }
 
 // boxFlag reads a flag's box, which with four numbers reaches through every height.
-func boxFlag(flag, value string, geo bool) (geom.Shape, error) {
+func boxFlag(flag, value string, geo bool) (box geom.Box, shape geom.Shape, err error) {
 	n, err := numbers(flag, value, "minX,minY,maxX,maxY", "minX,minY,minZ,maxX,maxY,maxZ")
 	if err != nil {
-		return geom.Shape{}, err
+		return box, shape, err
 	}
-	shape := geom.Area(n[0], n[1], n[2], n[3])
-	if len(n) == 6 {
-		shape = geom.Box{Min: vec(n[:3]), Max: vec(n[3:])}.Shape()
+	box = geom.Box{Min: vec(n[:len(n)/2]), Max: vec(n[len(n)/2:])}
+	if shape = box.Shape(); len(n) == 4 {
+		box.Min.Z, box.Max.Z, shape = math.Inf(-1), math.Inf(1), geom.Area(n[0], n[1], n[2], n[3])
 	}
-	if err = shape.Err(); err == nil && geo {
-		err = scenefile.CheckDegrees(shape.Bounds())
+	if geo {
+		box = scenefile.Eastward(box)
+		shape, err = scenefile.GeoBox(geom.Rect(box.Min.X, box.Min.Y, box.Max.X, box.Max.Y))
+		shape = shape.Heights(box.Min.Z, box.Max.Z)
 	}
-	if err != nil {
-		return shape, fmt.Errorf("%s %s: %w", flag, value, err)
+	if err = cmp.Or(err, shape.Err()); err != nil {
+		return box, shape, fmt.Errorf("%s %s: %w", flag, value, err)
 	}
-	return shape, nil
+	return box, shape, nil
 }
 
 // numbers reads a flag's comma-separated value. Each form, such as "x,y,r", is

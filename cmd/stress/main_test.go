@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"os"
 	"strings"
 	"testing"
 
@@ -23,8 +24,10 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(e *testscript.Env) error {
 			e.Setenv("GORACE", "atexit_sleep_ms=0")
+			e.Setenv("DATA", os.Getenv("VICINITY_DATA"))
 			return nil
 		},
+		Condition: func(name string) (bool, error) { return name == "data" && os.Getenv("VICINITY_DATA") != "", nil },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "key": key, "has": has, "await": await,
 		},

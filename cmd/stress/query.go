@@ -11,14 +11,14 @@ import (
 )
 
 type queryCmd struct {
-	Path    string    `arg:"" name:"file" help:"A CSV, TSV or GeoJSON file."`
+	Path    string    `arg:"" name:"file" help:"A CSV, TSV, JSON Lines, GeoJSON or GPX file, or - for standard input."`
 	Box     *string   `xor:"kind" placeholder:"minX,minY,maxX,maxY" help:"Find what touches this box, at any height. In 3D: minX,minY,minZ,maxX,maxY,maxZ."`
 	Circle  *string   `xor:"kind" placeholder:"x,y,r" help:"Find what touches this circle, at any height. A sphere is x,y,z,r."`
 	Nearest *string   `xor:"kind" placeholder:"x,y" help:"Find what is closest to this point, as seen from above. In 3D: x,y,z."`
 	K       *int      `placeholder:"N" help:"How many --nearest finds (default: 1)."`
 	Pairs   bool      `xor:"kind" help:"Count the pairs of boxes that overlap."`
 	Exact   bool      `help:"Test a feature's own lines and polygons, not its box."`
-	Geo     bool      `help:"Take x and y for longitude and latitude, and the radius of --circle for metres. Implies --exact."`
+	Geo     bool      `help:"Take x and y for longitude and latitude, and measure in metres. Implies --exact."`
 	File    fileFlags `embed:""`
 }
 
@@ -41,7 +41,9 @@ func (c *queryCmd) Run(e *env) error {
 	return e.print(out, func(t *table) {
 		t.row("count: %d", out.Count)
 		for i, id := range out.IDs {
-			if out.Distances != nil {
+			if out.Distances != nil && c.Geo {
+				t.row("%s\t%.1f m", cell(id), out.Distances[i])
+			} else if out.Distances != nil {
 				t.row("%s\t%.6g", cell(id), out.Distances[i])
 			} else {
 				t.row("%s", cell(id))
@@ -53,6 +55,11 @@ func (c *queryCmd) Run(e *env) error {
 func (c *queryCmd) answer(e *env, question ask.Question) (*queryOutput, error) {
 	o := c.File.options(e)
 	o.Exact, o.Geo = c.Exact || c.Geo, c.Geo
+	if c.Circle != nil {
+		o.Distance = "--circle"
+	} else if c.Nearest != nil {
+		o.Distance = "--nearest"
+	}
 	file, err := scenefile.ReadScene(c.Path, o)
 	if err != nil {
 		return nil, err
@@ -75,14 +82,13 @@ func (c *queryCmd) question() (ask.Question, error) {
 	switch {
 	case c.K != nil && c.Nearest == nil:
 		return nil, errors.New("--k goes with --nearest")
-	case c.Geo && c.Nearest != nil:
-		return nil, errors.New("--geo cannot rank by metres, so it does not go with --nearest; --exact ranks by degrees")
-	case c.Geo && c.Pairs:
-		return nil, errors.New("--geo cannot find pairs across ±180°, so it does not go with --pairs; --exact finds the others")
 	case c.Box != nil:
-		shape, err := boxFlag("--box", *c.Box, c.Geo)
+		box, shape, err := boxFlag("--box", *c.Box, c.Geo)
 		if err != nil {
 			return nil, err
+		}
+		if c.Geo {
+			return ask.InGeoBox(box)
 		}
 		return ask.Touching(shape, shape.Bounds().Min)
 	case c.Circle != nil && c.Geo:
@@ -90,7 +96,7 @@ func (c *queryCmd) question() (ask.Question, error) {
 		if err != nil {
 			return nil, err
 		}
-		return ask.Touching(geom.GeoCircle(n[0], n[1], n[2]), vec(n[:2]))
+		return ask.InGeoCircle(vec(n[:2]), n[2])
 	case c.Circle != nil:
 		n, err := numbers("--circle", *c.Circle, "x,y,r", "x,y,z,r")
 		if err != nil {
@@ -110,6 +116,11 @@ func (c *queryCmd) question() (ask.Question, error) {
 			if k = *c.K; k < 1 {
 				return nil, fmt.Errorf("--k must be at least 1, not %d", k)
 			}
+		}
+		if c.Geo && len(n) == 3 {
+			return nil, errors.New("--nearest with --geo takes longitude,latitude, and ignores heights")
+		} else if c.Geo {
+			return ask.GeoNearest(vec(n), k)
 		}
 		return ask.Nearest(vec(n), k, len(n) == 2)
 	case c.Pairs:

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"strconv"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
@@ -18,14 +19,15 @@ import (
 )
 
 type replayCmd struct {
-	Path           string    `arg:"" name:"trace" help:"Recorded movement: a file with positions, id and tick."`
+	Path           string    `arg:"" name:"trace" help:"Recorded movement: a file with positions, id, and tick or time; or - for standard input."`
 	Region         repeated  `xor:"regions" placeholder:"minX,minY,maxX,maxY" help:"A region, at any height; repeat for more. In 3D: minX,minY,minZ,maxX,maxY,maxZ."`
 	Regions        string    `xor:"regions" placeholder:"FILE" help:"A CSV or GeoJSON file of regions."`
 	RegionColumns  string    `placeholder:"LIST" help:"As --columns, for the file of regions."`
 	RegionEncoding string    `placeholder:"NAME" help:"The encoding of the file of regions, where it differs from --encoding."`
-	Geo            bool      `help:"Take x and y for longitude and latitude, and a region's radius for metres."`
+	Geo            bool      `help:"Take x and y for longitude and latitude, and a radius and --exit-margin for metres."`
 	Swept          bool      `help:"Also report what passes through a region between two ticks."`
 	ExitMargin     float64   `placeholder:"M" help:"Keep an occupant until it is farther than M from the region."`
+	Dwell          string    `placeholder:"D" help:"Also report a stay of D ticks, or in a trace with times of a duration such as 90s or 5m."`
 	ReloadEvery    *int64    `placeholder:"N" help:"Save and load the world every N ticks."`
 	File           fileFlags `embed:""`
 }
@@ -47,9 +49,14 @@ func (c *replayCmd) Run(e *env) error {
 		return err
 	}
 	file := c.File.options(e)
-	file.Geo = c.Geo
+	if file.Geo = c.Geo; c.ExitMargin > 0 {
+		file.Distance = "--exit-margin"
+	}
 	trace, err := goloop.Await(e.ctx, func() (*scenefile.Trace, error) { return scenefile.ReadTrace(c.Path, file) })
 	if err != nil {
+		return err
+	}
+	if o.Dwell, err = c.dwell(trace.Tick); err != nil {
 		return err
 	}
 	f, isFile := e.stdout.(*os.File)
@@ -66,11 +73,15 @@ func (c *replayCmd) Run(e *env) error {
 		if onTerminal {
 			text = cell
 		}
-		if err := out.Write([]string{"tick", "region", "id", "event"}); err != nil {
+		when := "tick"
+		if trace.Tick != 0 {
+			when = "time"
+		}
+		if err := out.Write([]string{when, "region", "id", "event"}); err != nil {
 			return err
 		}
 		o.Event = func(v replay.Event) error {
-			return out.Write([]string{strconv.FormatUint(v.Tick, 10), text(o.Regions[v.Region].ID), text(trace.IDs[v.Entity]), v.Kind.String()})
+			return out.Write([]string{trace.Label(v.Tick), text(o.Regions[v.Region].ID), text(trace.IDs[v.Entity]), v.Kind.String()})
 		}
 	}
 	res, err := replay.Run(e.ctx, trace, o)
@@ -88,15 +99,32 @@ func (c *replayCmd) Run(e *env) error {
 	return nil
 }
 
+// dwell returns --dwell in ticks, each of which lasts tick if the trace has times.
+func (c *replayCmd) dwell(tick time.Duration) (int, error) {
+	if c.Dwell == "" {
+		return 0, nil
+	}
+	ticks, err := strconv.ParseInt(c.Dwell, 10, 32)
+	if tick == 0 {
+		if err != nil || ticks < 1 {
+			return 0, fmt.Errorf("the trace has ticks, so --dwell takes a whole number from 1 to %d, not %q", math.MaxInt32, c.Dwell)
+		}
+		return int(ticks), nil
+	}
+	d, err := time.ParseDuration(c.Dwell)
+	if longest := math.MaxInt32 * tick; err != nil || d <= 0 || d > longest {
+		return 0, fmt.Errorf("the trace has times, so --dwell takes a duration such as 90s or 5m, of up to %v, not %q", longest.Truncate(time.Hour), c.Dwell)
+	}
+	return int((d + tick - 1) / tick), nil
+}
+
 func (c *replayCmd) options(e *env) (o replay.Options, err error) {
 	o.Swept, o.ExitMargin = c.Swept, c.ExitMargin
 	switch {
 	case !(c.ExitMargin >= 0) || math.IsInf(c.ExitMargin, 1):
 		return o, fmt.Errorf("--exit-margin must be finite and at least 0, not %v", c.ExitMargin)
-	case c.Geo && c.ExitMargin > 0:
-		return o, errors.New("--geo cannot measure a margin in metres, so it does not go with --exit-margin")
-	case c.Geo && c.Swept:
-		return o, errors.New("--geo cannot follow a move on the Earth, so it does not go with --swept")
+	case c.Path == "-" && c.Regions == "-":
+		return o, errors.New("only one of the trace and --regions can come from standard input")
 	case c.ReloadEvery != nil && *c.ReloadEvery < 1:
 		return o, fmt.Errorf("--reload-every must be at least 1, not %d", *c.ReloadEvery)
 	case c.ReloadEvery != nil:
@@ -116,7 +144,7 @@ func (c *replayCmd) options(e *env) (o replay.Options, err error) {
 		return o, errors.New("give --region or --regions")
 	}
 	for i, value := range c.Region {
-		shape, err := boxFlag("--region", value, c.Geo)
+		_, shape, err := boxFlag("--region", value, c.Geo)
 		if err != nil {
 			return o, err
 		}

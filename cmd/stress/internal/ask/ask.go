@@ -35,6 +35,10 @@ func Touching(shape geom.Shape, anchor geom.Vec) (Question, error) {
 		level := geom.Vec{X: anchor.X, Y: anchor.Y, Z: min(max(anchor.Z, f.box.Min.Z), f.box.Max.Z)}
 		return f.meetsEdge(shape) || f.covers(level) && shape.Overlaps(geom.Point(level))
 	}
+	return touching(shape, touches), shape.Err()
+}
+
+func touching(shape geom.Shape, touches func(feature) bool) Question {
 	return func(s *scenefile.Scene) (a Answer, err error) {
 		err = indexed(s.Boxes, func(_ *jobs.Scheduler, snap zones.Snapshot) error {
 			hits, err := snap.Append(nil, shape, zones.Filter{})
@@ -48,7 +52,7 @@ func Touching(shape geom.Shape, anchor geom.Vec) (Question, error) {
 		slices.Sort(a.Rows)
 		a.Count = int64(len(a.Rows))
 		return a, err
-	}, shape.Err()
+	}
 }
 
 // Nearest asks for the k entries closest to p, with ties in the order of the list.
@@ -66,27 +70,44 @@ func Nearest(p geom.Vec, k int, flat bool) (Question, error) {
 			// Any feature may be farther than its box, and give up its place.
 			k := min(k, len(boxes))
 			found, err := snap.Nearest(nil, p, min(k+len(s.Geometries), len(boxes)), math.Inf(1), zones.Filter{})
-			for i, n := range found {
-				if g, ok := s.Geometries[int(n.ID)]; ok {
-					f := feature{g, boxes[n.ID]}
-					if flat {
-						f = f.flattened()
-					}
-					found[i].Distance = max(n.Distance, f.distance(p))
+			a = best(found, k, func(n zones.Neighbor) float64 {
+				g, ok := s.Geometries[int(n.ID)]
+				if !ok {
+					return n.Distance
 				}
-			}
-			slices.SortFunc(found, func(a, b zones.Neighbor) int {
-				return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(a.ID, b.ID))
+				f := feature{g, boxes[n.ID]}
+				if flat {
+					f = f.flattened()
+				}
+				return max(n.Distance, f.distance(p))
 			})
-			for _, n := range found[:min(k, len(found))] {
-				// JSON has no infinity, which opposite ends of float64 are apart.
-				a.Rows, a.Distances = append(a.Rows, n.ID), append(a.Distances, min(n.Distance, math.MaxFloat64))
-			}
 			return err
 		})
-		a.Count = int64(len(a.Rows))
 		return a, err
 	}, geom.Point(p).Check()
+}
+
+// best returns the k nearest by their true distances, of some that are in the order of their boxes'.
+func best(found []zones.Neighbor, k int, distance func(zones.Neighbor) float64) (a Answer) {
+	var farthest float64 // of the first k
+	for i, n := range found {
+		if i >= k && n.Distance > farthest {
+			found = found[:i]
+			break
+		}
+		if found[i].Distance = distance(n); i < k {
+			farthest = max(farthest, found[i].Distance)
+		}
+	}
+	slices.SortFunc(found, func(a, b zones.Neighbor) int {
+		return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(a.ID, b.ID))
+	})
+	for _, n := range found[:min(k, len(found))] {
+		// JSON has no infinity, which opposite ends of float64 are apart.
+		a.Rows, a.Distances = append(a.Rows, n.ID), append(a.Distances, min(n.Distance, math.MaxFloat64))
+	}
+	a.Count = int64(len(a.Rows))
+	return a
 }
 
 // Pairs counts the pairs that overlap. It never lists them: a file with many rows
@@ -128,7 +149,11 @@ func Pairs(s *scenefile.Scene) (Answer, error) {
 func falsePairs(s *scenefile.Scene, snap zones.Snapshot) (apart int64, err error) {
 	footprints := make(map[int]geom.Shape, len(s.Geometries))
 	for i, g := range s.Geometries {
-		footprints[i] = g.Footprint()
+		if s.Geo {
+			footprints[i] = g.GeoShape(0)
+		} else {
+			footprints[i] = g.Shape()
+		}
 	}
 	var hits []zones.Hit
 	for i, g := range s.Geometries {

@@ -6,12 +6,13 @@ import (
 
 	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/geom/geojson"
 )
 
 // A feature is lines and polygons, with the box around them. A polygon fills
 // the heights of that box, since rings need not lie in a plane.
 type feature struct {
-	scenefile.Geometry
+	geojson.Geometry
 	box geom.Box
 }
 
@@ -19,7 +20,7 @@ type feature struct {
 // point is an edge of no length.
 func (f feature) edges() iter.Seq2[geom.Box, geom.Box] {
 	return func(yield func(from, to geom.Box) bool) {
-		for n, path := range f.Paths() {
+		for n, path := range scenefile.Paths(f.Geometry) {
 			for i := min(1, len(path)-1); i < len(path); i++ {
 				from, to := geom.Point(path[max(i-1, 0)]), geom.Point(path[i])
 				if n >= len(f.Lines) {
@@ -42,26 +43,15 @@ func (f feature) covers(p geom.Vec) bool {
 // meetsEdge reports whether an edge of f touches shape.
 func (f feature) meetsEdge(shape geom.Shape) bool {
 	for from, to := range f.edges() {
-		if crosses(shape, from, to) {
+		if shape.IsGeo() { // it looks only within ±180; the positions have been checked
+			from, _ = geom.GeoPoint(from.Min.X, from.Min.Y)
+			to, _ = geom.GeoPoint(to.Min.X, to.Min.Y)
+		}
+		if shape.Crosses(from, to) {
 			return true
 		}
 	}
 	return false
-}
-
-// crosses is Shape.Crosses, also for a geographic circle, for which it halves
-// the move down to about a millimetre.
-func crosses(shape geom.Shape, from, to geom.Box) bool {
-	if shape.CanCross() {
-		return shape.Crosses(from, to)
-	}
-	const shortest = 1e-8 // degrees
-	if !shape.Overlaps(from.Union(to)) {
-		return false
-	}
-	way := to.Min.Sub(from.Min)
-	middle := from.Translate(way.Scale(0.5))
-	return math.Hypot(way.X, way.Y) <= shortest || shape.Overlaps(middle) || crosses(shape, from, middle) || crosses(shape, middle, to)
 }
 
 // distance returns how far p is from f.
@@ -91,7 +81,7 @@ func segmentDistance(p, a, b geom.Vec) float64 {
 
 // flattened returns a copy of f at height 0.
 func (f feature) flattened() feature {
-	flat := feature{scenefile.Geometry{Polygons: f.Polygons}, flatten(f.box)}
+	flat := feature{geojson.Geometry{Polygons: f.Polygons}, flatten(f.box)}
 	for _, line := range f.Lines {
 		level := make([]geom.Vec, len(line))
 		for i, p := range line {

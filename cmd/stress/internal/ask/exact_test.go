@@ -9,13 +9,14 @@ import (
 	"github.com/vicinity/vicinity/cmd/stress/internal/ask"
 	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/geom/geojson"
 )
 
-func sceneOf(features ...scenefile.Geometry) *scenefile.Scene {
-	s := &scenefile.Scene{Geometries: map[int]scenefile.Geometry{}}
+func sceneOf(features ...geojson.Geometry) *scenefile.Scene {
+	s := &scenefile.Scene{Geometries: map[int]geojson.Geometry{}}
 	for i, g := range features {
-		box := geom.Point(g.Paths()[0][0])
-		for _, path := range g.Paths() {
+		box := geom.Point(scenefile.Paths(g)[0][0])
+		for _, path := range scenefile.Paths(g) {
 			for _, p := range path {
 				box = box.Union(geom.Point(p))
 			}
@@ -25,15 +26,15 @@ func sceneOf(features ...scenefile.Geometry) *scenefile.Scene {
 	return s
 }
 
-func line(path ...geom.Vec) scenefile.Geometry { return scenefile.Geometry{Lines: [][]geom.Vec{path}} }
+func line(path ...geom.Vec) geojson.Geometry { return geojson.Geometry{Lines: [][]geom.Vec{path}} }
 
 // squares returns a polygon whose rings lie at these distances from the origin.
-func squares(halves ...float64) scenefile.Geometry {
+func squares(halves ...float64) geojson.Geometry {
 	var rings [][]geom.Vec
 	for _, h := range halves {
 		rings = append(rings, []geom.Vec{{X: -h, Y: -h}, {X: h, Y: -h}, {X: h, Y: h}, {X: -h, Y: h}, {X: -h, Y: -h}})
 	}
-	return scenefile.Geometry{Polygons: [][][]geom.Vec{rings}}
+	return geojson.Geometry{Polygons: [][][]geom.Vec{rings}}
 }
 
 func answer(t rapid.TB, s *scenefile.Scene) func(ask.Question, error) ask.Answer {
@@ -58,7 +59,7 @@ func TestQueriesAgreeWithFootprints(t *testing.T) {
 		path := rapid.SliceOfNDistinct(point, 1, 7, rapid.ID).Draw(t, "path")
 		g := line(path...)
 		if len(path) > 2 && rapid.Bool().Draw(t, "polygon") {
-			g = scenefile.Geometry{Polygons: [][][]geom.Vec{{append(path, path[0])}}}
+			g = geojson.Geometry{Polygons: [][][]geom.Vec{{append(path, path[0])}}}
 		}
 		run, footprint := answer(t, sceneOf(g)), g.Footprint()
 		p, r := point.Draw(t, "p"), float64(rapid.IntRange(0, 4).Draw(t, "r"))
@@ -94,7 +95,7 @@ func TestExactHeights(t *testing.T) {
 func TestExactPairs(t *testing.T) {
 	rising := line(geom.Vec{X: -3, Y: -3}, geom.Vec{X: 3, Y: 3})
 	for name, c := range map[string]struct {
-		a, b scenefile.Geometry
+		a, b geojson.Geometry
 		want int64
 	}{
 		"one inside the other": {squares(9), squares(1), 1},

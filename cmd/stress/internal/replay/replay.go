@@ -19,6 +19,7 @@ type Options struct {
 	Regions    []scenefile.Region
 	Swept      bool
 	ExitMargin float64
+	Dwell      int // in ticks
 	// ReloadEvery, if not 0, saves the world after every so many ticks and goes
 	// on in a new one loaded from that. A gap in the trace takes one reload at most.
 	ReloadEvery uint64
@@ -30,7 +31,7 @@ type Options struct {
 	Progress func(done float64)
 }
 
-// Event is an Enter or a Leave.
+// Event is an Enter, a Leave or a Dwell.
 type Event struct {
 	Tick           uint64
 	Region, Entity int // indices into Options.Regions and the trace's IDs
@@ -43,10 +44,13 @@ type Result struct {
 	Regions   int    `json:"regions"`
 	FirstTick uint64 `json:"first_tick"`
 	LastTick  uint64 `json:"last_tick"`
+	FirstTime string `json:"first_time,omitempty"` // of a trace with times
+	LastTime  string `json:"last_time,omitempty"`
 	Reloads   int    `json:"reloads"`
 
 	Enters      int64  `json:"enters"`
 	Leaves      int64  `json:"leaves"`
+	Dwells      int64  `json:"dwells"`
 	Entered     int    `json:"entered"` // entities with at least one Enter
 	EventHash   string `json:"event_hash"`
 	Interrupted bool   `json:"interrupted"`
@@ -54,13 +58,14 @@ type Result struct {
 
 type player struct {
 	Options
-	result  Result
-	sched   *jobs.Scheduler
-	index   *zones.Index
-	regions *trigger.Regions
-	entered []bool
-	hash    uint64
-	save    bytes.Buffer
+	result    Result
+	sched     *jobs.Scheduler
+	index     *zones.Index
+	regions   *trigger.Regions
+	entered   []bool
+	dwellsDue []uint64 // the ticks at which those who entered will have stayed long enough
+	hash      uint64
+	save      bytes.Buffer
 }
 
 // Run plays a trace up to one tick past its last row. An entity exists from its
@@ -71,12 +76,15 @@ func Run(ctx context.Context, trace *scenefile.Trace, o Options) (*Result, error
 	p.result = Result{Entities: len(trace.IDs), Regions: len(o.Regions), FirstTick: trace.Rows[0].Tick}
 	p.reset()
 	for i, r := range o.Regions {
-		if _, err := p.regions.Create(trigger.Region{Key: uint64(i), Shape: r.Shape, Swept: o.Swept, ExitMargin: o.ExitMargin}); err != nil {
+		if _, err := p.regions.Create(trigger.Region{Key: uint64(i), Shape: r.Shape, Swept: o.Swept, ExitMargin: o.ExitMargin, Dwell: o.Dwell}); err != nil {
 			return nil, fmt.Errorf("region %q: %w", r.ID, err)
 		}
 	}
 	if err := p.play(ctx, trace); err != nil {
 		return nil, fmt.Errorf("tick %d: %w", p.result.LastTick, err)
+	}
+	if trace.Tick != 0 {
+		p.result.FirstTime, p.result.LastTime = trace.Label(p.result.FirstTick), trace.Label(p.result.LastTick)
 	}
 	p.result.EventHash = fmt.Sprintf("%016x", p.hash)
 	return &p.result, nil
@@ -87,7 +95,8 @@ func (p *player) reset() {
 	p.regions = trigger.NewRegions(p.index)
 }
 
-// play visits only the ticks with a row or a removal. No other can give an event.
+// play visits only the ticks with a row or a removal, or at which a Dwell may be due.
+// No other can give an event.
 func (p *player) play(ctx context.Context, trace *scenefile.Trace) error {
 	last := make([]uint64, len(trace.IDs))
 	for _, row := range trace.Rows {
@@ -100,7 +109,12 @@ func (p *player) play(ctx context.Context, trace *scenefile.Trace) error {
 			return nil
 		}
 		if len(ended) == 0 {
-			tick = rows[0].Tick
+			if tick = rows[0].Tick; len(p.dwellsDue) > 0 {
+				tick = min(tick, p.dwellsDue[0])
+			}
+		}
+		if len(p.dwellsDue) > 0 && p.dwellsDue[0] == tick {
+			p.dwellsDue = p.dwellsDue[1:]
 		}
 		if n := p.ReloadEvery; n > 0 && (tick-p.result.FirstTick)/n > periods {
 			periods = (tick - p.result.FirstTick) / n
@@ -139,10 +153,16 @@ func (p *player) evaluate(tick uint64) error {
 		return err
 	}
 	for e := range p.regions.Events() {
-		if e.Kind == trigger.Enter {
+		switch e.Kind {
+		case trigger.Enter:
 			p.result.Enters++
-		} else {
+			if due, n := tick+uint64(p.Dwell), len(p.dwellsDue); p.Dwell > 0 && (n == 0 || p.dwellsDue[n-1] != due) {
+				p.dwellsDue = append(p.dwellsDue, due)
+			}
+		case trigger.Leave:
 			p.result.Leaves++
+		case trigger.Dwell:
+			p.result.Dwells++
 		}
 		if !p.entered[e.ID] {
 			p.entered[e.ID] = true

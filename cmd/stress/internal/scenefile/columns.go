@@ -89,8 +89,15 @@ func find(names []string, want string) []int {
 // resolve picks one column for each role that the file's purpose needs.
 func resolve(names []string, m matches, ch *choices, use purpose) (columns, error) {
 	var cols columns
-	if use != forTrace {
+	switch {
+	case use != forTrace:
+		m.drop(roleTick, roleTime)
+	case ch.gives(roleTick) && ch.gives(roleTime):
+		return cols, invalid("--columns gives both tick and time; give one")
+	case ch.gives(roleTime):
 		m.drop(roleTick)
+	case m.count(roleTick) > 0:
+		m.drop(roleTime)
 	}
 	if use != forRegions {
 		m.drop(roleRadius)
@@ -106,10 +113,10 @@ func resolve(names []string, m matches, ch *choices, use purpose) (columns, erro
 				label(names, a), label(names, b), r, r, a+1, r, b+1)
 		case len(m[r]) == 1:
 			cols[r] = m[r][0]
-		case use == forTrace && r == roleID:
-			return cols, invalid("a trace needs an id column, and there is none among %s; name it with --columns id=NAME", list(names))
-		case use == forTrace && r == roleTick:
-			return cols, invalid("a trace needs a tick or frame column, and there is none among %s; name it with --columns tick=NAME", list(names))
+		case use == forTrace && r == roleID && ch.column[r] != off:
+			return cols, invalid("a trace needs an id column, and there is none among %s; name it with --columns id=NAME, or for one entity add id=-", list(names))
+		case use == forTrace && r == roleTick && !cols.has(roleTime):
+			return cols, invalid("a trace needs a tick, frame, time or timestamp column, and there is none among %s; name it with --columns tick=NAME or time=NAME", list(names))
 		default:
 			cols[r] = absent
 		}
@@ -120,11 +127,16 @@ func resolve(names []string, m matches, ch *choices, use purpose) (columns, erro
 	return cols, checkUnits(names, &cols, ch)
 }
 
-// chooseGeometry keeps the columns of either points or boxes.
+// chooseGeometry keeps the columns of points, of boxes or of WKT.
 func (m *matches) chooseGeometry(names []string, ch *choices) error {
 	points, boxes := []role{roleX, roleY}, []role{roleMinX, roleMinY, roleMaxX, roleMaxY}
 	isPoint, isBox := m.count(points...) == len(points), m.count(boxes...) == len(boxes)
 	wantPoint, wantBox := ch.gives(points...), ch.gives(boxes...)
+	if m.count(roleWKT) > 0 && (ch.gives(roleWKT) || !isPoint && !isBox && !wantPoint && !wantBox) {
+		m.drop(roleX, roleY, roleZ, roleMinX, roleMinY, roleMinZ, roleMaxX, roleMaxY, roleMaxZ, roleWidth, roleHeight, roleDepth)
+		return nil
+	}
+	m.drop(roleWKT)
 	needed := points
 	switch {
 	case wantPoint && wantBox:

@@ -1,7 +1,8 @@
 // Package scenefile reads users' scenes, regions and movement traces from
-// tables (CSV, TSV, space-separated) and GeoJSON, as people really save them.
+// tables (CSV, TSV, space-separated), JSON Lines, GeoJSON and GPX, as people really
+// save them. The path "-" is standard input, and gzip is unpacked.
 //
-//   - Boxes to index, and the [Geometry] inside them: [ReadScene].
+//   - Boxes to index, and the geometry inside them: [ReadScene].
 //   - Shapes to watch: [ReadRegions].
 //   - Recorded movement: [ReadTrace].
 //   - Columns, encodings and units that cannot be guessed: [Options].

@@ -1,6 +1,7 @@
 package scenefile
 
 import (
+	"compress/gzip"
 	"errors"
 	"slices"
 	"strings"
@@ -29,6 +30,35 @@ func FuzzGeoJSON(f *testing.F) {
 	f.Fuzz(checkAnyInput)
 }
 
+func FuzzGPX(f *testing.F) {
+	f.Add(`<gpx><wpt lat="1" lon="2"/><trk><name>a</name><trkseg><trkpt lat="1" lon="2"><ele>3</ele><time>2020-01-02T03:04:05Z</time></trkpt></trkseg></trk></gpx>`, "z=ele")
+	f.Add(`<?xml version="1.0" encoding="latin1"?><gpx><rte><rtept lat="1" lon="2"><name>p</name></rtept></rte></gpx>`, "id=name")
+	f.Fuzz(checkAnyInput)
+}
+
+func FuzzJSONLines(f *testing.F) {
+	f.Add("{\"id\":1,\"time\":1700000000.5,\"lon\":1,\"lat\":\"2\"}\n\n{\"id\":\"b\",\"time\":\"13/01/21 3:04 PM\",\"lon\":181,\"lat\":2}", "")
+	f.Add(`{"geometry":"POINT(1 2)","radius":3}`, "date=mdy")
+	f.Fuzz(checkAnyInput)
+}
+
+func FuzzWKT(f *testing.F) {
+	f.Add("SRID=4326;MULTIPOLYGON (((177 0, -178 0, 179 5, 177 0)), ((0 0, 1 0, 1 1)))")
+	f.Add("GEOMETRYCOLLECTION(POINT(1 2),LINESTRING(1 2,3 4),MULTIPOINT((1 2),(3 4)))")
+	f.Add("MULTILINESTRING((1 2,3 4),(5 6,7 8))")
+	f.Fuzz(func(t *testing.T, cell string) { checkAnyInput(t, "radius;wkt\n5;\""+cell+"\"\n", "") })
+}
+
+func FuzzGzip(f *testing.F) {
+	var packed strings.Builder
+	w := gzip.NewWriter(&packed)
+	if _, err := w.Write([]byte("x,y\n1,2\n")); err != nil || w.Close() != nil {
+		f.Fatal(err)
+	}
+	f.Add(packed.String(), "")
+	f.Fuzz(checkAnyInput)
+}
+
 // checkAnyInput holds every reader to its promise: a sound result, or an
 // Error that is safe to print and points into the file.
 func checkAnyInput(t *testing.T, content, columns string) {
@@ -42,7 +72,7 @@ func checkAnyInput(t *testing.T, content, columns string) {
 		}
 		return false
 	}
-	ch, err := Options{Columns: columns}.parse()
+	ch, err := Options{Columns: columns, Geo: len(content)%2 == 0}.parse()
 	if !ok(err) {
 		return
 	}
@@ -50,7 +80,8 @@ func checkAnyInput(t *testing.T, content, columns string) {
 	if !ok(err) {
 		return
 	}
-	s := &source{text: text, json: isJSON("", text), choices: ch}
+	content = text // which lines refer to
+	s := &source{text: text, format: formatOf("", text), choices: ch}
 	if scene, err := s.scene(); ok(err) {
 		ids := slices.Compact(slices.Sorted(slices.Values(scene.IDs)))
 		if len(ids) == 0 || len(ids) != len(scene.Boxes) || ids[0] == "" {

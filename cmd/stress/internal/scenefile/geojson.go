@@ -4,322 +4,161 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/geom/geojson"
 )
 
 const (
 	jsonSpace       = " \t\n"
-	recordSeparator = "\x1E" // starts each text of a GeoJSON sequence
+	recordSeparator = "\x1E" // starts each text of a JSON sequence
 )
-
-// A featureReader walks GeoJSON one feature at a time. It is built on
-// encoding/json because orb keeps neither a third coordinate, nor a numeric
-// ID as it was spelled, nor the place of a feature in its file.
-type featureReader struct {
-	text     string
-	dec      *json.Decoder
-	ch       *choices
-	use      purpose
-	emit     func(*record) error
-	warnings *warnings
-
-	features, skipped int
-	base              int // where in the text dec started
-	offset, line      int // how far lines have been counted
-}
 
 // members are those of one JSON object.
 type members map[string]json.RawMessage
 
-// get returns the member with a name of the standard. Another letter case makes
-// a foreign member, which serves only where the true one is missing.
-func (m members) get(name string) json.RawMessage {
-	if raw, ok := m[name]; ok {
-		return raw
+// readGeoJSON passes each feature that has a position to emit.
+func (s *source) readGeoJSON(use purpose, emit func(*record) error) error {
+	ch := &s.choices
+	if ch.order != nil || ch.decimal != 0 || ch.anchor != noAnchor || ch.gives(roleWKT) ||
+		slices.ContainsFunc(ch.column[roleX:roleRadius], func(s string) bool { return s != "" && s != off }) {
+		return invalid("for GeoJSON, --columns takes only id=PROPERTY, tick=PROPERTY, time=PROPERTY, radius=PROPERTY, date=, id=-, radius=- and z=-")
 	}
-	found := ""
-	for key := range m {
-		if strings.EqualFold(key, name) {
-			found = max(found, key)
-		}
-	}
-	if found == "" {
-		return nil
-	}
-	return m[found]
-}
-
-// readGeoJSON passes each feature to emit. The text holds collections,
-// features or bare geometries, in a sequence or in an array.
-func readGeoJSON(text string, ch *choices, use purpose, w *warnings, emit func(*record) error) error {
-	if ch.order != nil || ch.decimal != 0 || ch.anchor != noAnchor || slices.ContainsFunc(ch.column[roleX:roleRadius], func(s string) bool { return s != "" && s != off }) {
-		return invalid("for GeoJSON, --columns takes only id=PROPERTY, tick=PROPERTY, radius=PROPERTY, id=-, radius=- and z=-")
-	}
-	if err := checkJSONLimits(text); err != nil {
-		return err
-	}
-	text = strings.ReplaceAll(text, recordSeparator, " ")
-	r := &featureReader{text: text, dec: json.NewDecoder(strings.NewReader(text)), ch: ch, use: use, emit: emit, warnings: w, line: 1}
-	for {
-		start := int(r.dec.InputOffset())
-		if strings.TrimLeft(text[start:], jsonSpace) == "" {
-			break
-		}
-		if err := r.value(); err != nil {
-			if _, ours := errors.AsType[*Error](err); !ours {
-				return syntaxError(text, start)
-			}
+	number, placed, degrees := 0, 0, true
+	for f, err := range geojson.Read(strings.NewReader(s.text)) {
+		if e, ok := errors.AsType[*geojson.Error](err); ok && errors.Is(e, geojson.ErrTooLarge) {
+			return atLine(e.Line, pastLimit("%s", e.Cause))
+		} else if ok {
+			return atLine(e.Line, invalid("%s", e.Cause))
+		} else if err != nil {
 			return err
 		}
+		if number++; f.Empty() {
+			s.warnings.add(noGeometry, f.Line, number)
+			continue
+		}
+		rec := &record{line: f.Line, number: number, id: f.ID}
+		rec.setGeometry(f.Geometry, ch.column[roleZ] == off)
+		placed, degrees = placed+1, degrees && inDegrees(rec.box)
+		if err = s.readProperties(f.Properties, use, rec); err == nil {
+			err = emit(rec)
+		}
+		if err != nil {
+			return atLine(f.Line, within(fmt.Sprintf("feature %d", number), err))
+		}
 	}
-	if r.features == r.skipped {
+	if s.degrees = degrees; placed == 0 {
 		return invalid("there are no features with a geometry")
 	}
 	return nil
 }
 
-// checkJSONLimits runs before anything is decoded or allocated.
-func checkJSONLimits(text string) error {
-	depth, values := 0, 0
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '"':
-			// Ending at a line break leaves an unclosed string to the decoder.
-			for i++; i < len(text) && text[i] != '"' && text[i] != '\n'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
-		case '[', '{':
-			if depth++; depth > maxJSONDepth {
-				return atLine(lineAt(text, i), pastLimit("the JSON is nested deeper than the limit of %d levels", maxJSONDepth))
-			}
-			if values++; values > maxJSONValues {
-				return atLine(lineAt(text, i), pastLimit("the JSON has more than the limit of %d arrays and objects", maxJSONValues))
-			}
-		case ']', '}':
-			depth--
-		}
+// readProperties sets a feature's ID, tick and radius. It decodes only if it needs one of them.
+func (s *source) readProperties(raw json.RawMessage, use purpose, rec *record) (err error) {
+	ch := &s.choices
+	needed, round := ch.gives(roleID) || use == forTrace, use == forRegions && len(rec.geometry.Polygons) == 0 && ch.column[roleRadius] != off
+	var props members
+	if (needed || round) && json.Unmarshal(raw, &props) != nil && needed {
+		return invalid(`"properties" is not an object`)
 	}
-	return nil
-}
-
-// syntaxError decodes the value at start again: a decoder that has handed out
-// tokens no longer reports true offsets.
-func syntaxError(text string, start int) error {
-	var raw json.RawMessage
-	err := json.NewDecoder(strings.NewReader(text[start:])).Decode(&raw)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		at := min(start+max(int(syntax.Offset)-1, 0), len(text))
-		near, _, _ := strings.Cut(text[at:], "\n")
-		return atLine(lineAt(text, at), invalid("not valid JSON at %s: %v", quote(near), syntax))
-	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return atLine(lineAt(text, len(strings.TrimRight(text, jsonSpace))), invalid("the JSON stops before its end; the file may have been cut short"))
-	}
-	return atLine(lineAt(text, start), invalid("not valid JSON"))
-}
-
-// peek returns the first byte and the line of the next value.
-func (r *featureReader) peek() (first byte, line int) {
-	rest := strings.TrimLeft(r.text[r.base+int(r.dec.InputOffset()):], jsonSpace+",:")
-	if at := len(r.text) - len(rest); at > r.offset {
-		r.line += strings.Count(r.text[r.offset:at], "\n")
-		r.offset = at
-	}
-	if rest == "" {
-		return 0, r.line
-	}
-	return rest[0], r.line
-}
-
-// value reads an object, or an array of them.
-func (r *featureReader) value() error {
-	if first, _ := r.peek(); first != '[' {
-		return r.object()
-	}
-	if _, err := r.dec.Token(); err != nil {
+	if err := props.identify(ch.column[roleID], use, rec); err != nil {
 		return err
 	}
-	for r.dec.More() {
-		if err := r.object(); err != nil {
-			return err
-		}
+	switch {
+	case round:
+		return props.readRadius(ch, rec)
+	case use != forTrace:
+		return nil
 	}
-	_, err := r.dec.Token()
-	return err
-}
-
-// object reads a collection, a feature or a geometry. Members come in any
-// order, so features are passed on before the type is known.
-func (r *featureReader) object() error {
-	first, line := r.peek()
-	if first != '{' {
-		var raw json.RawMessage
-		if err := r.dec.Decode(&raw); err != nil {
-			return err
-		}
-		return atLine(line, invalid("expected a GeoJSON object, found %s", quote(string(raw))))
+	r := roleTick
+	if ch.gives(roleTime) || !ch.gives(roleTick) && props.named(roleTick, ch.column[roleTick]) == nil && props.named(roleTime, ch.column[roleTime]) != nil {
+		r = roleTime
 	}
-	if _, err := r.dec.Token(); err != nil {
+	name, err := props.property(r, ch.column[r])
+	if err != nil {
 		return err
 	}
-	m, collection := members{}, false
-	var miscased *featureReader // at an array called "Features" or the like
-	for r.dec.More() {
-		token, err := r.dec.Token()
+	if rec.timed = r == roleTime; rec.timed {
+		rec.tick, err = s.clock.read(scalar(props[name]), name, &notation{forced: point}, rec.line)
+	} else {
+		rec.tick, err = (&notation{forced: point}).tick(scalar(props[name]))
+	}
+	return within(r.String(), err)
+}
+
+// identify replaces a feature's ID by a property, if that is asked for or a trace needs it.
+func (m members) identify(want string, use purpose, rec *record) error {
+	given := rec.id
+	switch {
+	case want == off:
+		rec.id = ""
+		return nil
+	case want != "" || use == forTrace && rec.id == "":
+		name, err := m.property(roleID, want)
 		if err != nil {
 			return err
 		}
-		key, _ := token.(string)
-		if first, _ := r.peek(); key == "features" && first == '[' {
-			collection = true
-			if err := r.value(); err != nil {
-				return err
-			}
-			continue
-		} else if first == '[' && strings.EqualFold(key, "features") {
-			miscased = new(*r)
-		}
-		var raw json.RawMessage
-		if err := r.dec.Decode(&raw); err != nil {
-			return err
-		}
-		switch strings.ToLower(key) {
-		case "type", "id", "properties", "geometry", "geometries", "coordinates":
-			if m[key] != nil {
-				return atLine(line, ambiguous("the object has two %q members", key))
-			}
-			m[key] = raw
-		}
+		rec.id, given = scalar(m[name]), string(m[name])
 	}
-	if _, err := r.dec.Token(); err != nil {
-		return err
-	}
-	kind := scalar(m.get("type"))
-	switch {
-	case collection && (m["geometry"] != nil || m["coordinates"] != nil):
-		return atLine(line, ambiguous("the object has both features and a geometry of its own"))
-	case collection:
-		return nil
-	case miscased != nil && (kind == "" && m.get("geometry") == nil || sameName(kind, "FeatureCollection")):
-		miscased.base, miscased.dec = miscased.offset, json.NewDecoder(strings.NewReader(r.text[miscased.offset:]))
-		err := miscased.value()
-		r.features, r.skipped = miscased.features, miscased.skipped
-		return err
-	}
-	r.features++
-	if err := r.feature(m, &record{line: line, number: r.features}); err != nil {
-		return atLine(line, within(fmt.Sprintf("feature %d", r.features), err))
+	if strings.TrimSpace(rec.id) == "" && given != "" {
+		return invalid("the ID must be a number or a string that is not empty, not %s", quote(given))
 	}
 	return nil
 }
 
-// feature passes on a feature or a bare geometry, unless it has no position.
-func (r *featureReader) feature(m members, rec *record) error {
-	g := m
-	switch kind := scalar(m.get("type")); {
-	case sameName(kind, "FeatureCollection"):
-		return invalid(`the FeatureCollection has no "features" array`)
-	case sameName(kind, "Topology"):
-		return invalid("this is TopoJSON; convert it to GeoJSON")
-	case sameName(kind, "Feature") || m["geometry"] != nil || m["type"] == nil && m.get("geometry") != nil:
-		g = nil
-		if raw := m.get("geometry"); raw != nil && json.Unmarshal(raw, &g) != nil {
-			return invalid("%s is not a GeoJSON geometry", quote(string(raw)))
-		}
-	case kind == "":
-		return invalid(`the object has no "type", so it is not GeoJSON`)
-	}
-	o := outline{rec: rec, flat: r.ch.column[roleZ] == off}
-	if g != nil {
-		if err := o.add(g); err != nil {
-			return err
-		}
-	}
-	if o.positions == 0 {
-		r.skipped++
-		r.warnings.add(noGeometry, rec.line, rec.number)
-		return nil
-	}
-	if err := r.identify(m, rec); err != nil {
-		return err
-	}
-	if r.use == forRegions && len(rec.geometry.Polygons) == 0 && r.ch.column[roleRadius] != off {
-		if err := r.readRadius(m, rec); err != nil {
-			return err
-		}
-	}
-	return r.emit(rec)
-}
-
 // readRadius sets a feature's radius, if it has one.
-func (r *featureReader) readRadius(m members, rec *record) error {
-	var props members
-	if raw := m.get("properties"); strings.HasPrefix(string(raw), "{") {
-		if err := json.Unmarshal(raw, &props); err != nil {
-			return err
-		}
-	}
-	want := r.ch.column[roleRadius]
+func (m members) readRadius(ch *choices, rec *record) error {
+	want := ch.column[roleRadius]
 	// Editors give every feature every property, and leave the unused ones blank.
-	maps.DeleteFunc(props, func(_ string, value json.RawMessage) bool { return string(value) == `""` })
-	switch found := props.named(roleRadius, want); {
+	maps.DeleteFunc(m, func(_ string, value json.RawMessage) bool { return string(value) == `""` })
+	switch found := m.named(roleRadius, want); {
 	case len(found) == 0 && (want == "" || !rec.isBox()):
 		return nil
-	case !rec.isBox():
-		rec.radius = new(radius) // only a point's is used, so this one need not be a number
+	case !rec.isBox() && !ch.geo:
+		rec.radius = new(radius) // it is not used, so it need not be a number
 		return nil
 	}
-	name, err := props.property(roleRadius, want)
+	name, err := m.property(roleRadius, want)
 	if err != nil {
 		return err
 	}
-	value, err := (&notation{forced: point}).float(scalar(props[name]))
+	value, err := (&notation{forced: point}).float(scalar(m[name]))
 	if err != nil {
-		return invalid("the radius %s is not a number; to ignore it, add --columns radius=-", quote(string(props[name])))
+		return invalid("the radius %s is not a number; to ignore it, add --columns radius=-", quote(string(m[name])))
 	}
 	_, unit := splitUnit(name)
 	rec.radius = &radius{value: value, unit: unit, onDegrees: inDegrees(rec.box)}
 	return nil
 }
 
-// identify sets a feature's ID and tick.
-func (r *featureReader) identify(m members, rec *record) error {
-	wantID := r.ch.column[roleID]
-	var props members
-	if (r.ch.gives(roleID) || r.use == forTrace) && !isNull(m.get("properties")) && json.Unmarshal(m.get("properties"), &props) != nil {
-		return invalid(`"properties" is not an object`)
-	}
-	id := m["id"]
-	if m["type"] == nil { // beside a "type" in the standard's spelling, "ID" is foreign
-		id = m.get("id")
-	}
-	switch {
-	case wantID == off:
-		id = nil
-	case wantID != "" || r.use == forTrace && isNull(id):
-		name, err := props.property(roleID, wantID)
-		if err != nil {
-			return err
+// setGeometry gives rec its parts and the box around them. With flat, it drops their heights.
+func (rec *record) setGeometry(g geojson.Geometry, flat bool) {
+	if flat && g.HasZ {
+		g.HasZ = false
+		for _, path := range Paths(g) {
+			for i := range path {
+				path[i].Z = 0
+			}
 		}
-		id = props[name]
 	}
-	if rec.id = scalar(id); strings.TrimSpace(rec.id) == "" && (!isNull(id) || r.use == forTrace) {
-		return invalid("the ID must be a number or a string that is not empty, not %s", quote(string(id)))
+	rec.geometry, rec.box, rec.is3D = g, g.Bounds(), g.HasZ
+}
+
+// Paths returns the lines of g, and then the rings of its polygons.
+func Paths(g geojson.Geometry) [][]geom.Vec {
+	paths := slices.Clip(g.Lines)
+	for _, rings := range g.Polygons {
+		paths = append(paths, rings...)
 	}
-	if r.use != forTrace {
-		return nil
-	}
-	tick, err := props.property(roleTick, r.ch.column[roleTick])
-	if err != nil {
-		return err
-	}
-	rec.tick, err = (&notation{forced: point}).tick(scalar(props[tick]))
-	return within("tick", err)
+	return paths
+}
+
+// isBox reports whether the box says all that there is to say of rec.
+func (rec *record) isBox() bool {
+	return len(rec.geometry.Polygons) == 0 && (rec.geometry.Lines == nil || rec.box.Min == rec.box.Max)
 }
 
 // named returns the properties called want, or else those named for the role.

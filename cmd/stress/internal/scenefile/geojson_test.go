@@ -60,9 +60,9 @@ func TestBrokenGeoJSON(t *testing.T) {
 		{"null feature", "", collection(aFeature, "null"), invalid, 3, "expected a GeoJSON object"},
 		{"no features", "", collection(), invalid, 0, "no features"},
 		{"no geometries", "", collection(feature("", "null")), invalid, 0, "no features with a geometry"},
-		{"other JSON", "", `{"x":1,"y":2}`, invalid, 1, "not GeoJSON"},
-		{"two geometries", "", feature(`"geometry":`+aPoint+",", aPoint), ambiguous, 1, "two"},
-		{"object as ID", "", feature(`"id":{},`, aPoint), invalid, 1, "number or a string"},
+		{"other JSON", "", "{\n\"x\":1,\"y\":2}", invalid, 1, "not GeoJSON"},
+		{"two geometries", "", feature(`"geometry":`+aPoint+",", aPoint), invalid, 1, "two"},
+		{"object as ID", "id=a", feature(`"properties":{"a":{}},`, aPoint), invalid, 1, "number or a string"},
 		{"no such property", "id=name", feature(`"properties":{"a":1},`, aPoint), invalid, 1, `["a"]`},
 		{"columns of a table", "x=a", aFeature, invalid, 0, "for GeoJSON"},
 	})

@@ -11,6 +11,7 @@ type layout struct {
 	names   []string
 	cols    columns
 	numeric []int    // cols.numeric()
+	telling []int    // the columns by which a row is known: those, or else the WKT
 	units   []string // the row of units under the header, once it has been met
 	sep     byte
 	line    int    // of the header, or of the first row if there is none
@@ -21,7 +22,9 @@ type layout struct {
 func newLayout(names []string, sep byte, ch *choices, use purpose) (l *layout, known int) {
 	m, err := match(names, ch)
 	for r := range roleCount {
-		known += m.count(r)
+		if r != roleTime { // a word that titles use too
+			known += m.count(r)
+		}
 	}
 	l = &layout{names: names, sep: sep, err: err}
 	if err == nil {
@@ -29,15 +32,18 @@ func newLayout(names []string, sep byte, ch *choices, use purpose) (l *layout, k
 	}
 	if l.err == nil {
 		l.numeric = l.cols.numeric()
+		if l.telling = l.numeric; l.cols.has(roleWKT) {
+			l.telling = []int{l.cols[roleWKT]}
+		}
 	}
 	return l, known
 }
 
-// numbers counts the cells that hold a number where one belongs.
+// numbers counts the cells that hold a number, or WKT, where that belongs.
 func (l *layout) numbers(cells []string) int {
 	n := 0
-	for _, i := range l.numeric {
-		if i < len(cells) && isNumber(cells[i]) {
+	for _, i := range l.telling {
+		if i < len(cells) && (isNumber(cells[i]) && !l.cols.has(roleWKT) || l.cols.has(roleWKT) && wktStart.MatchString(cells[i])) {
 			n++
 		}
 	}
@@ -46,7 +52,7 @@ func (l *layout) numbers(cells []string) int {
 
 // fits reports whether cells would pass for a row.
 func (l *layout) fits(cells []string) bool {
-	return l.err == nil && l.checkWidth(cells) == nil && l.numbers(cells) == len(l.numeric)
+	return l.err == nil && l.checkWidth(cells) == nil && l.numbers(cells) == len(l.telling)
 }
 
 // uncomment returns a line without its comment mark, and whether it had one.
@@ -277,7 +283,7 @@ func tooWide(top []cursor) error {
 // noHeader explains a table in which no line names a known column.
 func noHeader(top []cursor) error {
 	if strings.HasPrefix(top[0].peekLine(), "<") {
-		return atLine(top[0].line, invalid("this is XML or HTML; export the data as CSV or GeoJSON"))
+		return atLine(top[0].line, invalid("this is XML or HTML; export the data as CSV, GeoJSON or GPX"))
 	}
 	for i, c := range top {
 		if _, comment := uncomment(c.peekLine()); comment {

@@ -49,7 +49,7 @@ func (l *layout) weighComment(comment cursor, w *warnings) {
 
 // isHeader recognises the header again, as left by joining files.
 func (l *layout) isHeader(cells []string) bool {
-	i := l.numeric[0]
+	i := l.telling[0]
 	if l.sep == spaces && len(cells) > len(l.names) {
 		cells = tidyNames(cells, l.sep)
 	}

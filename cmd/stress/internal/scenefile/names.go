@@ -11,6 +11,8 @@ type role int
 
 const (
 	roleID role = iota
+	roleWKT
+	roleTime
 	roleTick
 	roleX
 	roleY
@@ -30,7 +32,7 @@ const (
 )
 
 func (r role) String() string {
-	return [...]string{"id", "tick", "x", "y", "z", "minx", "miny", "minz", "maxx", "maxy", "maxz", "radius", "width", "height", "depth"}[r]
+	return [...]string{"id", "wkt", "time", "tick", "x", "y", "z", "minx", "miny", "minz", "maxx", "maxy", "maxz", "radius", "width", "height", "depth"}[r]
 }
 
 // roleOf returns the role that a column's name implies.
@@ -41,6 +43,10 @@ func roleOf(name string) role {
 		return roleID
 	case "tick", "frame":
 		return roleTick
+	case "time", "timestamp", "datetime":
+		return roleTime
+	case "wkt", "geometry", "geom", "thegeom", "wktgeom":
+		return roleWKT
 	case "radius":
 		return roleRadius
 	case "west", "left", "x1":

@@ -15,15 +15,16 @@ type Options struct {
 	//
 	// "x=East,y=North,id=3" gives roles to columns by name or by number from
 	// 1, and the other roles are still guessed; "id=-" turns a role off. The
-	// roles are id, tick, x, y, z, minx, miny, minz, maxx, maxy, maxz,
-	// radius, width, height and depth. In GeoJSON, id, tick and radius name
+	// roles are id, tick, time, x, y, z, minx, miny, minz, maxx, maxy, maxz, wkt,
+	// radius, width, height and depth. In GeoJSON, id, tick, time and radius name
 	// properties.
 	//
 	// "id,-,x,y" names every column in order, for a table with no header.
 	// If it cannot mean that, it picks from the header, as in "East,North".
 	//
 	// "decimal=comma" or "decimal=point" may be added to either form, and so may
-	// "anchor=corner" or "anchor=centre", which makes boxes of width and height.
+	// "anchor=corner" or "anchor=centre", which makes boxes of width and height,
+	// and "date=dmy" or "date=mdy".
 	Columns string
 	// Encoding is a label of the WHATWG Encoding Standard, such as "shift_jis".
 	// The byte order mark of UTF-8 or UTF-16 overrules it.
@@ -32,6 +33,9 @@ type Options struct {
 	Exact bool
 	// Geo takes X and Y for longitude and latitude, and a radius for metres.
 	Geo bool
+	// Distance names a flag that measures one, if any. Without Geo, a file that is in
+	// degrees then gets a warning.
+	Distance string
 	// Warn, if set, is told of each kind of guess made and data left out. Of
 	// a file that is refused, it hears only about the encoding.
 	Warn func(message string)
@@ -46,6 +50,7 @@ type choices struct {
 	order   []string          // names that stand in for the header
 	decimal marks
 	anchor  anchor
+	dates   dateOrder
 
 	encoding   encoding.Encoding // nil unless the user named one
 	exact, geo bool
@@ -94,8 +99,14 @@ func (o Options) parse() (choices, error) {
 			ch.anchor = centre
 		case sameName(key, "anchor"):
 			return ch, invalid("--columns %s: write anchor=corner or anchor=centre", quote(item))
+		case sameName(key, "date") && sameName(value, "dmy"):
+			ch.dates = dayFirst
+		case sameName(key, "date") && sameName(value, "mdy"):
+			ch.dates = monthFirst
+		case sameName(key, "date"):
+			return ch, invalid("--columns %s: write date=dmy or date=mdy, or name the column with time=NAME", quote(item))
 		case r == noRole:
-			return ch, invalid("--columns %s: write ROLE=COLUMN, where the role is id, tick, x, y, z, minx, miny, minz, maxx, maxy, maxz, radius, width, height or depth", quote(item))
+			return ch, invalid("--columns %s: write ROLE=COLUMN, where the role is id, tick, time, x, y, z, minx, miny, minz, maxx, maxy, maxz, wkt, radius, width, height or depth", quote(item))
 		case value == "":
 			return ch, invalid("--columns %s: name a column, or write %v=- for none", quote(item), r)
 		case ch.column[r] != "":

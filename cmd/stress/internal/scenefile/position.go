@@ -71,7 +71,7 @@ func firstNumbers(top []cursor, ch *choices, use purpose) (*layout, int) {
 			if sep == spaces && hasSpacedCell(c.cells('\t'), len(cells)) {
 				continue
 			}
-			if l.err == nil && l.numbers(cells) == len(l.numeric) && (!comment || l.isRow(c)) {
+			if l.err == nil && l.numbers(cells) == len(l.telling) && (!comment || l.isRow(c)) {
 				return l, at
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/geom/geojson"
 )
 
 // purpose decides which columns matter.
@@ -23,19 +24,43 @@ type record struct {
 	line     int
 	id       string // "" if the file gives none; may point into the file's text
 	tick     uint64
+	timed    bool // tick is milliseconds since 1970
 	box      geom.Box
 	is3D     bool
-	radius   *radius  // for regions only, and nil if the file gives none
-	geometry Geometry // empty for a table
-	number   int      // of the row or feature, from 1
+	radius   *radius          // for regions only, and nil if the file gives none
+	geometry geojson.Geometry // empty for a table without WKT
+	number   int              // of the row or feature, from 1
 }
 
 // A source is a file's text with the user's choices.
 type source struct {
 	text     string
-	json     bool
+	format   format
 	choices  choices
 	warnings warnings
+	clock    clock
+	degrees  bool // its names, or in GeoJSON its numbers, are those of longitude and latitude
+}
+
+type format int
+
+const (
+	table format = iota
+	geoJSON
+	jsonLines
+	gpx
+)
+
+func formatOf(path, text string) format {
+	switch {
+	case isGPX(text):
+		return gpx
+	case !isJSON(strings.TrimSuffix(path, ".gz"), text):
+		return table
+	case isJSONLines(text):
+		return jsonLines
+	}
+	return geoJSON
 }
 
 // read opens a file and builds a result from it.
@@ -52,10 +77,13 @@ func read[T any](path string, o Options, build func(*source) (T, error)) (T, err
 	}
 	// Said at once, since the wrong encoding may be why the file is refused.
 	s.warnings.flush(path, o.Warn)
-	s.json = isJSON(path, s.text)
+	s.format = formatOf(path, s.text)
 	result, err := build(s)
 	if err != nil {
 		return none, inFile(path, err)
+	}
+	if s.degrees && o.Distance != "" && !o.Geo {
+		s.warnings.add(distanceInDegrees, 1, o.Distance)
 	}
 	s.warnings.flush(path, o.Warn)
 	return result, nil
@@ -79,7 +107,7 @@ func (s *source) each(use purpose, emit func(*record) error) error {
 			return pastLimit("the ID %s is longer than the limit of %d bytes", quote(rec.id), maxIDBytes)
 		}
 		if s.choices.geo {
-			if err := rec.onEarth(); err != nil {
+			if err := rec.onEarth(use); err != nil {
 				return err
 			}
 		} else if from, to, ok := rec.longEdge(); ok && min(math.Abs(from), math.Abs(to)) >= nearAntimeridian && inDegrees(rec.box) {
@@ -87,10 +115,8 @@ func (s *source) each(use purpose, emit func(*record) error) error {
 		}
 		return emit(rec)
 	}
-	if s.json {
-		return readGeoJSON(s.text, &s.choices, use, &s.warnings, checked)
-	}
-	return readTable(s.text, &s.choices, use, &s.warnings, checked)
+	readers := [...]func(purpose, func(*record) error) error{table: s.readTable, geoJSON: s.readGeoJSON, jsonLines: s.readJSONLines, gpx: s.readGPX}
+	return readers[s.format](use, checked)
 }
 
 // eachNamed is each for files in which every record needs an ID of its own. It
@@ -107,7 +133,7 @@ func (s *source) eachNamed(use purpose, emit func(*record) error) ([]string, err
 		case id != "":
 			lines[id] = rec.line
 		default:
-			if id = strconv.Itoa(rec.number); s.json { // a table numbers all its rows or none
+			if id = strconv.Itoa(rec.number); s.format == geoJSON { // a table numbers all its rows or none
 				numbered = append(numbered, len(ids))
 			}
 		}

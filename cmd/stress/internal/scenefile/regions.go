@@ -16,7 +16,8 @@ type Region struct {
 // ReadRegions reads one region for each row or feature, in file order.
 // Lines and polygons keep their form; a point with a radius is a circle or a
 // sphere; anything else is its box. Polygons, and shapes without Z, reach
-// through every height. Errors are as for [ReadScene].
+// through every height. With Options.Geo each is a geographic shape, and a line with
+// a radius a corridor. Errors are as for [ReadScene].
 func ReadRegions(path string, o Options) ([]Region, error) {
 	if warn := o.Warn; warn != nil {
 		o.Warn = func(message string) { warn(regionFlags.Replace(message)) }
@@ -52,21 +53,22 @@ func (s *source) regions() ([]Region, error) {
 
 func (s *source) shape(rec *record) (geom.Shape, error) {
 	b := rec.box
+	if b.Min == b.Max && rec.radius == nil && s.choices.column[roleRadius] != off {
+		s.warnings.add(pointRegion, rec.line)
+	}
 	switch {
+	case s.choices.geo:
+		return s.geoShape(rec)
 	case rec.radius != nil && rec.isBox():
 		return s.circle(rec)
-	case rec.radius != nil && s.choices.geo:
-		return geom.Shape{}, invalid("--geo cannot widen a line, or several points, by a radius; draw the region as a polygon, or ignore the radius with --columns radius=-")
 	case rec.radius != nil:
 		s.warnings.add(radiusUnused, rec.line, rec.number)
-	case b.Min == b.Max && s.choices.column[roleRadius] != off:
-		s.warnings.add(pointRegion, rec.line)
 	}
 	switch g := rec.geometry; {
 	case !rec.isBox() && rec.is3D && len(g.Polygons) == 0:
-		return g.Footprint().Heights(b.Min.Z, b.Max.Z), nil
+		return g.Shape().Heights(b.Min.Z, b.Max.Z), nil
 	case !rec.isBox():
-		return g.Footprint(), nil
+		return g.Shape(), nil
 	case rec.is3D:
 		return b.Shape(), nil
 	}
@@ -86,15 +88,9 @@ var metresIn = map[string]float64{"mm": 0.001, "cm": 0.01, "m": 1, "km": 1000, "
 // circle returns the circle or sphere around a point.
 func (s *source) circle(rec *record) (geom.Shape, error) {
 	center, r := rec.box.Min, rec.radius
-	metres, isLength := metresIn[lengthUnit(r.unit)]
+	_, isLength := metresIn[lengthUnit(r.unit)]
 	switch {
-	case s.choices.geo && r.unit == "":
-		return geom.GeoCircle(center.X, center.Y, r.value), nil
-	case s.choices.geo && isLength:
-		return geom.GeoCircle(center.X, center.Y, r.value*metres), nil
-	case s.choices.geo:
-		return geom.Shape{}, invalid("--geo needs a radius in m, km, cm, mm, ft or mi, not in %s", quote(r.unit))
-	case r.onDegrees && isLength && !s.json:
+	case r.onDegrees && isLength && s.format != geoJSON:
 		return geom.Shape{}, ambiguous("the radius is in %s, but the position is in degrees; add --geo to measure on the Earth", r.unit)
 	case r.onDegrees && isLength && !s.choices.gives(roleRadius): // GeoJSON is also used for flat worlds
 		return geom.Shape{}, ambiguous("the radius is in %s, but the position seems to be in degrees; add --geo to measure on the Earth, or in a flat world name the property with --columns radius=NAME", r.unit)

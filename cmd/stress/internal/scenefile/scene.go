@@ -1,6 +1,9 @@
 package scenefile
 
-import "github.com/vicinity/vicinity/geom"
+import (
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/geom/geojson"
+)
 
 // Scene is the boxes of a file, at least one, in file order.
 type Scene struct {
@@ -9,7 +12,8 @@ type Scene struct {
 	Is3D  bool       // the file gives Z, which is otherwise 0
 	// Geometries is set by Options.Exact. It has the lines and polygons of each
 	// feature that is more than one point, by its place in Boxes.
-	Geometries map[int]Geometry
+	Geometries map[int]geojson.Geometry
+	Geo        bool // it was read with Options.Geo
 }
 
 // ReadScene reads one box for each row or feature of a file. Its error is an
@@ -19,12 +23,12 @@ func ReadScene(path string, o Options) (*Scene, error) {
 }
 
 func (s *source) scene() (*Scene, error) {
-	scene := Scene{Geometries: map[int]Geometry{}}
+	scene := Scene{Geometries: map[int]geojson.Geometry{}, Geo: s.choices.geo}
 	var err error
 	scene.IDs, err = s.eachNamed(forScene, func(rec *record) error {
 		switch {
 		case s.choices.exact && !rec.isBox():
-			if err := rec.geometry.Footprint().Err(); err != nil {
+			if err := rec.geometry.Shape().Err(); err != nil {
 				return invalid("%v", err)
 			}
 			scene.Geometries[len(scene.Boxes)] = rec.geometry

@@ -3,6 +3,7 @@ package scenefile
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"io"
 	"os"
@@ -21,6 +22,9 @@ const byteOrderMark = "\uFEFF"
 // loadText returns a file's text as UTF-8 with "\n" line ends. named is the
 // user's choice of encoding, or nil.
 func loadText(path string, named encoding.Encoding, w *warnings) (string, error) {
+	if path == "-" {
+		return readText(os.Stdin, 0, named, w)
+	}
 	f, err := os.Open(path)
 	if err != nil {
 		return "", err
@@ -42,10 +46,17 @@ func readText(r io.Reader, size int64, named encoding.Encoding, w *warnings) (st
 	if size > maxFileBytes {
 		return "", tooLarge
 	}
-	in := bufio.NewReader(io.LimitReader(r, maxFileBytes+1))
+	in := bufio.NewReader(r)
+	if magic, _ := in.Peek(2); string(magic) == "\x1F\x8B" { // an error is met again below
+		unpacked, err := gzip.NewReader(in)
+		if err != nil {
+			return "", readError(err)
+		}
+		in, tooLarge = bufio.NewReader(unpacked), pastLimit("unpacked, the file is larger than the limit of %d GiB", maxFileBytes>>30)
+	}
 	head, err := in.Peek(512)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return "", err
+		return "", readError(err)
 	}
 	var decoder transform.Transformer
 	if named != nil {
@@ -57,13 +68,21 @@ func readText(r io.Reader, size int64, named encoding.Encoding, w *warnings) (st
 	}
 	var raw strings.Builder
 	raw.Grow(int(size))
-	if _, err := io.Copy(&raw, in); err != nil {
-		return "", err
+	if _, err := io.Copy(&raw, io.LimitReader(in, maxFileBytes+1)); err != nil {
+		return "", readError(err)
 	}
 	if raw.Len() > maxFileBytes {
 		return "", tooLarge
 	}
 	return decodeText(raw.String(), decoder, w)
+}
+
+// readError tells damage to a compressed file from a failure to read it.
+func readError(err error) error {
+	if _, failed := errors.AsType[*os.PathError](err); failed {
+		return err
+	}
+	return invalid("the gzip data is damaged or cut short: %v", err)
 }
 
 // sniffEncoding recognises the wide encodings, and files that are not text.
@@ -78,7 +97,7 @@ func sniffEncoding(head []byte) (encoding.Encoding, error) {
 	case has("PK\x03\x04"), has("\xD0\xCF\x11\xE0"):
 		return nil, invalid("this is a workbook or a zip archive; save the sheet as CSV, or unpack the archive")
 	case has("\x1F\x8B"):
-		return nil, invalid("this file is compressed with gzip; unpack it first")
+		return nil, invalid("this file is compressed with gzip twice; unpack it first")
 	case has("\x00\x00\x27\x0A"), has("SQLite format 3"), has("PAR1\x15"):
 		return nil, invalid("this is a shapefile, a database or Parquet; export it as GeoJSON or CSV")
 	}

@@ -10,19 +10,24 @@ type warningKind struct {
 }
 
 var (
-	rowLikeComment  = &warningKind{"left out %s as a comment", "lines", "if it is a row, put quotes around its first cell"}
-	notUTF8         = &warningKind{"the text is not UTF-8, and was read as Windows-1252", "lines", "name its encoding, such as shift_jis, windows-1251 or windows-1252, with --encoding"}
-	undecodable     = &warningKind{"some text could not be decoded, and shows as \uFFFD", "places", "name the right encoding with --encoding"}
-	decimalGuessed  = &warningKind{"took the mark in %s for a decimal mark, though it could separate thousands", "numbers", "settle it with --columns decimal=point or decimal=comma"}
-	sizesUnused     = &warningKind{"the rows were read as points, without their width and height", "headers", "for boxes, say where x and y lie with --columns anchor=corner or anchor=centre; for points, add width=-"}
-	radiusOfEntry   = &warningKind{"the rows were read as points, as only a region has a radius", "headers", "for boxes, give minx, miny, maxx and maxy; for points, add --columns radius=-"}
-	noGeometry      = &warningKind{"left out feature %d, which has no geometry", "features", "the others keep their numbers"}
-	cutFeature      = &warningKind{"feature %d has parts on both sides of ±180°, so its box goes round the globe", "features", "stress query --exact tests the parts themselves"}
-	uncutFeature    = &warningKind{"took the edge of feature %d from %v to %v the long way, through 0", "features", "if it crosses ±180°, cut the feature in two there"}
-	repeatedRow     = &warningKind{"this row replaces line %d, which also has the ID %s at tick %d", "rows", "the later row wins"}
-	radiusInDegrees = &warningKind{"took the radius %v to be in the unit of the coordinates", "regions", "if they are degrees and it is in metres, add --geo"}
-	radiusUnused    = &warningKind{"ignored the radius of feature %d, which is not one point", "features", "draw a corridor as a polygon"}
-	pointRegion     = &warningKind{"the region is a single point", "regions", "for a circle, name its radius with --columns radius=NAME; for a point, add radius=-"}
+	rowLikeComment    = &warningKind{"left out %s as a comment", "lines", "if it is a row, put quotes around its first cell"}
+	notUTF8           = &warningKind{"the text is not UTF-8, and was read as Windows-1252", "lines", "name its encoding, such as shift_jis, windows-1251 or windows-1252, with --encoding"}
+	undecodable       = &warningKind{"some text could not be decoded, and shows as \uFFFD", "places", "name the right encoding with --encoding"}
+	decimalGuessed    = &warningKind{"took the mark in %s for a decimal mark, though it could separate thousands", "numbers", "settle it with --columns decimal=point or decimal=comma"}
+	sizesUnused       = &warningKind{"the rows were read as points, without their width and height", "headers", "for boxes, say where x and y lie with --columns anchor=corner or anchor=centre; for points, add width=-"}
+	radiusOfEntry     = &warningKind{"the rows were read as points, as only a region has a radius", "headers", "for boxes, give minx, miny, maxx and maxy; for points, add --columns radius=-"}
+	noGeometry        = &warningKind{"left out feature %d, which has no geometry", "features", "the others keep their numbers"}
+	cutFeature        = &warningKind{"feature %d has parts on both sides of ±180°, so its box goes round the globe", "features", "stress query --exact tests the parts themselves"}
+	uncutFeature      = &warningKind{"took the edge of feature %d from %v to %v the long way, through 0", "features", "if it crosses ±180°, cut the feature in two there, or add --geo"}
+	repeatedRow       = &warningKind{"this row replaces line %d, which also has the ID %s at %s", "rows", "the later row wins"}
+	radiusInDegrees   = &warningKind{"took the radius %v to be in the unit of the coordinates", "regions", "if they are degrees and it is in metres, add --geo"}
+	radiusUnused      = &warningKind{"ignored the radius of feature %d, which is not one point", "features", "on the Earth, --geo makes a corridor of it"}
+	distanceInDegrees = &warningKind{"the positions seem to be longitude and latitude, so %s measures in degrees", "files", "for metres, add --geo"}
+	smallTime         = &warningKind{"took the time %s for seconds since 1970", "times", "if it counts steps, name it with --columns tick=NAME; save a spreadsheet's dates as text"}
+	loneRows          = &warningKind{"each of the %d IDs has one row, so nothing moves", "files", "if they number the rows, name the entities with --columns id=NAME"}
+	pointWithoutTime  = &warningKind{"left out a point that has no time", "points", "the others have one"}
+	otherPoints       = &warningKind{"left out a route point or waypoint", "points", "only the tracks are read, or without any the routes"}
+	pointRegion       = &warningKind{"the region is a single point", "regions", "for a circle, name its radius with --columns radius=NAME; for a point, add radius=-"}
 )
 
 // A warning is the first case of a kind in a file, and the number of cases.
