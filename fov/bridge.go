@@ -104,6 +104,6 @@ func (b *bridge) addGhost(s Seen) {
 		known.row = int32(len(b.ghosts))
 	}
 	b.ghostValues.adopt(&s, int(known.row))
-	s.selected, s.Change = s.selected|known.selected, Unchanged
+	s.selected, s.Change, s.Updated = s.selected|known.selected, Unchanged, false
 	b.ghosts[s.Hit] = s
 }

@@ -12,6 +12,7 @@ import (
 type catalog struct {
 	components []component
 	shareable  Selection
+	encodable  Selection
 	portable   Selection        // handed over with their entries
 	stores     []*deps.Resource // of the components
 	rules      map[string]func(state []byte) (test, error)

@@ -14,6 +14,9 @@ type Changes struct {
 	Appeared, Moved []Seen
 	Disappeared     []zones.Hit
 	Missing         []int // as in [Result]
+	// These are empty unless the observer is Detailed. An updated entry is also in
+	// Moved or Teleported, if it did that.
+	Teleported, Updated []Seen
 }
 
 // Changes returns a copy of what appeared, moved and disappeared. It allocates
@@ -44,23 +47,39 @@ func (b *ChangeBuffer) Reset() {
 // its component values may not be read while another goroutine appends.
 func (b *ChangeBuffer) Append(r Result) Changes {
 	c := Changes{Observer: r.Observer, Tick: r.Tick, Disappeared: appendCopy(&b.gone, r.Disappeared), Missing: appendCopy(&b.cells, r.Missing)}
-	var n [Moved + 1]int
+	var n [Teleported + 1]int
+	updated := 0
 	for i := range r.Seen {
-		n[min(r.Seen[i].Change, Moved)]++
+		if n[min(r.Seen[i].Change, Teleported)]++; r.Seen[i].Updated {
+			updated++
+		}
 	}
-	first, middle, end := len(b.seen), len(b.seen)+n[Appeared], len(b.seen)+n[Appeared]+n[Moved]
-	if first == end {
+	first, total := len(b.seen), len(r.Seen)-n[Unchanged]+updated
+	if total == 0 {
 		return c
 	}
-	b.seen = slices.Grow(b.seen, end-first)[:end]
-	c.Appeared, c.Moved = b.seen[first:first:middle], b.seen[middle:middle:end]
+	b.seen = slices.Grow(b.seen, total)
+	reserve := func(n int) []Seen {
+		from := len(b.seen)
+		b.seen = b.seen[:from+n]
+		return b.seen[from:from:len(b.seen)]
+	}
+	if c.Appeared, c.Moved = reserve(n[Appeared]), reserve(n[Moved]); n[Teleported]+updated > 0 {
+		c.Teleported, c.Updated = reserve(n[Teleported]), reserve(updated)
+	}
 	for i := range r.Seen {
-		switch s := &r.Seen[i]; s.Change {
+		s := &r.Seen[i]
+		switch s.Change {
 		case Unchanged:
 		case Appeared:
 			c.Appeared = append(c.Appeared, *s)
-		default:
+		case Moved:
 			c.Moved = append(c.Moved, *s)
+		default:
+			c.Teleported = append(c.Teleported, *s)
+		}
+		if s.Updated {
+			c.Updated = append(c.Updated, *s)
 		}
 	}
 	b.values.detach(b.seen, first)

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"iter"
 	"math/bits"
+	"reflect"
 	"slices"
 
 	"github.com/vicinity/vicinity/deps"
@@ -66,13 +67,14 @@ type Accessor[T any] struct {
 type Component[T any] struct {
 	accessor Accessor[T]
 	number   int
-	codec    *codec.Value[T] // nil unless values travel
+	codec    *codec.Value[T] // nil if values cannot be encoded
+	plain    bool            // == compares them
 }
 
 // AddComponent registers a component, of which v can have 63. Evaluations
 // scheduled earlier may or may not see it.
 func AddComponent[T any](v *Views, a Accessor[T]) (*Component[T], error) {
-	c := &Component[T]{accessor: a}
+	c := &Component[T]{accessor: a, plain: plain(reflect.TypeFor[T]())}
 	err := v.register("component", a.Name, func(k *catalog) (err error) {
 		tag := crc32.ChecksumIEEE([]byte(a.Name))
 		switch other := k.tagged(tag); {
@@ -84,12 +86,13 @@ func AddComponent[T any](v *Views, a Accessor[T]) (*Component[T], error) {
 			return fmt.Errorf("the name clashes with %q", k.components[other].name)
 		case len(k.components) == maxComponents:
 			return fmt.Errorf("there are already %d", maxComponents)
-		case a.Shareable || a.Set != nil:
-			if c.codec, err = codec.For[T](); err != nil {
-				return err
-			}
 		}
 		c.number = len(k.components)
+		if c.codec, err = codec.For[T](); err == nil {
+			k.encodable |= 1 << c.number
+		} else if a.Shareable || a.Set != nil {
+			return err
+		}
 		k.add(component{
 			name: a.Name, tag: tag, remove: a.Delete,
 			has:       func(h zones.Hit) bool { _, ok := a.Get(h); return ok },
@@ -220,6 +223,7 @@ type column interface {
 	fetch(row int, h zones.Hit) bool
 	store(row int, h zones.Hit)
 	copy(row int, from column, fromRow int)
+	equal(row int, other column, otherRow int) bool
 	encode(w *codec.Writer, row int)
 	decode(row int, data []byte) error
 }
@@ -256,6 +260,14 @@ func (c *columnOf[T]) store(row int, h zones.Hit) { c.accessor.Set(h, c.rows[row
 
 func (c *columnOf[T]) copy(row int, from column, fromRow int) {
 	*c.at(row) = from.(*columnOf[T]).rows[fromRow]
+}
+
+func (c *columnOf[T]) equal(row int, other column, otherRow int) bool {
+	a, b := &c.rows[row], &other.(*columnOf[T]).rows[otherRow]
+	if c.plain {
+		return any(*a) == any(*b)
+	}
+	return reflect.DeepEqual(a, b)
 }
 
 func (c *columnOf[T]) encode(w *codec.Writer, row int) { c.codec.Encode(w, &c.rows[row]) }

@@ -6,6 +6,7 @@
 //   - Start: [New].
 //   - Add, change or remove an observer: [Views.Put], [Observer], [Views.Remove].
 //   - Refresh it less often, or not at all: [Every].
+//   - Turn it, or let walls block its sight: [Views.SetHeading], [Observer].
 //   - Run a tick: [Views.Evaluate], then [Views.Results] or [Views.Result].
 //   - Send a client what changed: [Result.Changes]. Keep it all: [Result.Clone].
 //   - Attach your own data to entries: [AddComponent], [Component.Of].

@@ -66,6 +66,7 @@ func (v *Views) findDue(c eval.Call[*catalog]) error {
 	turn, err := v.base.Begin(c)
 	if err == nil {
 		v.schedule.applyEdits(v.registry.Load(), turn.From, len(c.Arg.stores))
+		v.watchJumps()
 		v.results.due = v.schedule.takeDue(v.results.due, turn, c.Tick)
 	}
 	return err
@@ -79,7 +80,8 @@ func (v *Views) parallel(k *catalog, n int, each func(w *worker, i int)) error {
 }
 
 func (w *worker) runRange(items *eval.Items) {
-	w.catalog, w.candidate.world = w.views.using, w.views.base.Hub.Cut.Now
+	cut := &w.views.base.Hub.Cut
+	w.catalog, w.candidate.world, w.seq = w.views.using, cut.Now, cut.Seq
 	for w.end = items.End; items.Next < items.End; items.Next++ {
 		w.views.each(w, items.Next)
 	}

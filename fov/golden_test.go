@@ -112,7 +112,7 @@ func TestFormat2Loads(t *testing.T) {
 
 func TestANewerOrDamagedSectionIsRefused(t *testing.T) {
 	r := newRig(t)
-	_, err := r.Section("views", nil).Load([]byte{3})
+	_, err := r.Section("views", nil).Load([]byte{4})
 	r.is(err, zones.ErrVersion)
 	for _, data := range [][]byte{nil, {0, 0, 0, 0}, {1, 0, 0}, {1, 0, 0, 0, 0}} {
 		_, err = r.Section("views", nil).Load(data)

@@ -56,6 +56,11 @@ type Observer struct {
 	Follow *zones.Hit
 	// SkipFollowed leaves the followed entry itself out.
 	SkipFollowed bool
+	// Heading turns Shape and Eye about the followed entry's centre, as [geom.Shape.Rotate]
+	// does. [Views.SetHeading] changes it alone.
+	Heading geom.Rotation
+	// FollowRotation then turns them with that entry's volume, if it has one.
+	FollowRotation bool
 
 	// ExitMargin keeps an entry of the last result in view until it is farther
 	// than this from the shape.
@@ -66,6 +71,13 @@ type Observer struct {
 	// Eye is where distances are measured from. If it is nil, that is the centre
 	// of the followed entry, or else of the shape's bounds.
 	Eye *geom.Vec
+
+	// Occluders, if not nil, selects the entries that block sight: volumes by their true
+	// shapes, and others by their boxes. An entry is hidden if the segment from the eye to
+	// its centre touches one, other than itself and the followed entry. It needs Eye or Follow.
+	Occluders *zones.Filter
+	// Detailed also has results tell [Teleported] from [Moved], and set [Seen.Updated].
+	Detailed bool
 }
 
 // sight is the part of a description that decides what is seen.
@@ -78,8 +90,10 @@ type sight struct {
 	nearest   int
 	eye       geom.Vec
 	followed  zones.Hit
+	heading   geom.Rotation
+	occluders zones.Filter
 
-	hasEye, follows, skip bool
+	hasEye, follows, skip, turns, occluded, detailed bool
 }
 
 // spec is an Observer that shares nothing with its caller.
@@ -93,7 +107,11 @@ func specOf(o *Observer) spec {
 	s := spec{frequency: o.Frequency, start: o.Start, sight: sight{
 		shape: o.Shape, filter: o.Filter, predicate: o.Predicate,
 		margin: o.ExitMargin, nearest: o.Nearest, skip: o.SkipFollowed,
+		heading: o.Heading, turns: o.FollowRotation, detailed: o.Detailed,
 	}}
+	if o.Occluders != nil {
+		s.occluded, s.occluders = true, *o.Occluders
+	}
 	if o.Follow != nil {
 		s.follows, s.followed = true, *o.Follow
 	}
@@ -107,6 +125,10 @@ func (s *spec) observer() Observer {
 	o := Observer{
 		Shape: s.shape, Filter: s.filter, Predicate: s.predicate, Frequency: s.frequency,
 		Start: s.start, SkipFollowed: s.skip, ExitMargin: s.margin, Nearest: s.nearest,
+		Heading: s.heading, FollowRotation: s.turns, Detailed: s.detailed,
+	}
+	if s.occluded {
+		o.Occluders = new(s.occluders)
 	}
 	if s.follows {
 		o.Follow = new(s.followed)
@@ -130,6 +152,9 @@ func (l *sight) check() error {
 		follow = &l.followed
 	}
 	cause := eval.CheckArea(&l.shape, l.margin, follow)
+	if cause == nil {
+		cause = eval.CheckTurning(&l.shape, l.follows, l.turns, l.heading)
+	}
 	switch {
 	case cause != nil:
 	case l.predicate.err != nil:
@@ -138,12 +163,22 @@ func (l *sight) check() error {
 		cause = fmt.Errorf("the value of Nearest is %d", l.nearest)
 	case l.nearest > 0 && !l.hasEye && !l.follows:
 		cause = errors.New("with Nearest, Eye or Follow must say where to measure from")
+	case l.occluded && !l.hasEye && !l.follows:
+		cause = errors.New("with Occluders, Eye or Follow must say where to look from")
 	case l.hasEye && geom.Point(l.eye).Check() != nil:
 		cause = fmt.Errorf("%w: Eye is %v", geom.ErrInvalid, l.eye)
 	default:
 		return nil
 	}
 	return fmt.Errorf("%w: %w", ErrObserver, cause)
+}
+
+// rotation returns how l is turned, given how the followed entry is.
+func (l *sight) rotation(facing geom.Rotation) geom.Rotation {
+	if l.turns {
+		return facing.Compose(l.heading)
+	}
+	return l.heading
 }
 
 // never is the next turn of an observer that has none. It is also a real tick,

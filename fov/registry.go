@@ -23,9 +23,11 @@ type observer struct {
 	taken   bool // it is in order, at index
 	dropped bool // it has been removed from there
 	index   int
-	overdue bool    // its last refresh failed
-	serial  uint64  // of the evaluation that last refreshed it
-	guess   float64 // how far its nearest reached, or 0; it affects no result
+	overdue bool        // its last refresh failed
+	serial  uint64      // of the evaluation that last refreshed it
+	seq     uint64      // of the cut that it then saw
+	jumped  []zones.Hit // since then, up to a load
+	guess   float64     // how far its nearest reached, or 0; it affects no result
 	seen    []Seen
 	gone    []zones.Hit
 	missing []int
@@ -42,7 +44,8 @@ type observer struct {
 }
 
 type status struct {
-	anchor   geom.Vec // the centre of followed
+	anchor   geom.Vec      // the centre of followed
+	facing   geom.Rotation // and how its volume is turned, if that matters
 	followed zones.Hit
 	anchored bool
 	seen     int

@@ -14,17 +14,18 @@ type Change uint8
 
 // The changes.
 const (
-	Unchanged Change = iota // it was there, with the same box
-	Appeared                // it was not there
-	Moved                   // it was there, with another box
+	Unchanged  Change = iota // it was there, with the same box
+	Appeared                 // it was not there
+	Moved                    // it was there, with another box
+	Teleported               // for a Detailed observer: it was there, and has since teleported, or been removed and added
 )
 
-// String returns "unchanged", "appeared" or "moved".
+// String returns "unchanged", "appeared", "moved" or "teleported".
 func (c Change) String() string {
-	if c > Moved {
+	if c > Teleported {
 		return fmt.Sprintf("Change(%d)", uint8(c))
 	}
-	return [...]string{"unchanged", "appeared", "moved"}[c]
+	return [...]string{"unchanged", "appeared", "moved", "teleported"}[c]
 }
 
 // Seen is an entry as an observer saw it. [Component.Of] gives its components.
@@ -35,6 +36,9 @@ type Seen struct {
 	Change     Change
 	// Ghost marks an entry that another cell owns. It is not in this cell's index.
 	Ghost bool
+	// Updated, for a Detailed observer, marks an entry that was there with other categories,
+	// other selected components, or other values of those.
+	Updated bool
 
 	inMargin bool // only in the exit margin, and so seen only if it was before
 	row      int32

@@ -11,6 +11,9 @@ type schedule struct {
 	order []*observer // by ID
 	next  []uint64    // each one's next turn, apart so that waiting for it costs no cache miss
 	added []*observer // scratch
+
+	detailed bool // some observer may be
+	edited   bool // one that was may have stopped since
 }
 
 // takeDue appends to due the observers that have a turn from turn.From to tick.
@@ -52,6 +55,7 @@ func (o *observer) turn(from uint64) (tick uint64, ok bool) {
 func (s *schedule) applyEdits(g *registry, from uint64, stores int) {
 	dropped := false
 	g.takePending(func(o *observer) {
+		s.detailed, s.edited = s.detailed || o.want.detailed, s.edited || o.spec.detailed && (!o.want.detailed || o.removed.Load())
 		switch {
 		case o.removed.Load():
 			o.dropped, dropped = true, true

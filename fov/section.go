@@ -12,8 +12,9 @@ import (
 )
 
 // sectionVersion is the format of a saved section. Version 2 shares shapes, and
-// ends each observer with whether it is overdue.
-const sectionVersion = 2
+// ends each observer with whether it is overdue. Version 3 adds its turning, its
+// occluders and its details.
+const sectionVersion = 3
 
 // Section returns the observers and what they last saw, to save and load with
 // the index, so that a loaded world reports the changes that the original would
@@ -31,6 +32,9 @@ func (v *Views) write(w *codec.Writer) {
 		size += 128 + 40*len(o.seen)
 	}
 	w.Data = slices.Grow(w.Data, size)
+	if v.schedule.detailed {
+		v.jumps.Watch(v.base.Hub)
+	}
 	w.ShareShapes()
 	w.Bool(v.base.Started).Uint(v.base.Tick).Int(len(all))
 	for _, o := range all {
@@ -42,7 +46,13 @@ func (v *Views) write(w *codec.Writer) {
 			return
 		}
 		o.writeLastResult(w.Int(s.frequency.Ticks()).Uint(s.start))
-		w.Bool(o.overdue)
+		w.Bool(o.overdue).Rotation(s.heading).Rotation(o.status.facing).Bool(s.turns)
+		if w.Bool(s.occluded); s.occluded {
+			w.Filter(s.occluders).Bool(s.occluders.SkipDisabled)
+		}
+		if w.Bool(s.detailed); s.detailed {
+			v.writeDetails(w, o, v.catalog.Load())
+		}
 	}
 }
 
@@ -84,11 +94,23 @@ func (v *Views) read(r *codec.Reader, version uint64, shapes *geom.Registry) (in
 	}
 	started, tick, k, g := r.Bool(), r.Uint(), v.catalog.Load(), newRegistry()
 	var last *observer
+	detailed := false
 	for range r.Len(1) {
 		o := &observer{id: r.Uint(), stores: len(k.stores)}
 		o.want = spec{readSight(r, shapes), Every(r.Int(math.MaxInt32)), r.Uint()}
 		o.readLastResult(r)
-		o.overdue = version >= 2 && r.Bool()
+		if o.overdue = version >= 2 && r.Bool(); version >= 3 {
+			s := &o.want
+			s.heading, o.status.facing, s.turns = r.Rotation(), r.Rotation(), r.Bool()
+			if s.occluded = r.Bool(); s.occluded {
+				s.occluders = r.Filter()
+				s.occluders.SkipDisabled = r.Bool()
+			}
+			if s.detailed = r.Bool(); s.detailed {
+				o.readDetails(r, k)
+				detailed = true
+			}
+		}
 		if r.Require(last == nil || last.id < o.id, "observers out of order"); r.Err == nil {
 			r.Err = o.want.ready(k)
 		}
@@ -103,7 +125,10 @@ func (v *Views) read(r *codec.Reader, version uint64, shapes *geom.Registry) (in
 		for _, o := range v.schedule.order {
 			o.dropped = true
 		}
-		v.schedule = schedule{}
+		v.schedule = schedule{detailed: detailed}
+		if v.jumps.Stop(v.base.Hub); detailed {
+			v.jumps.Watch(v.base.Hub)
+		}
 		v.results.expire()
 		v.base.Restore(tick, started)
 		v.registry.Store(g)

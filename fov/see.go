@@ -73,9 +73,9 @@ func (w *worker) see(h *hits, l *sight, o *observer) {
 	w.guess = 0 // the shape holds few enough
 }
 
-// appendHits appends some hits to w.found, in order.
+// appendHits appends to w.found, in order, those of some hits that are in the line of sight.
 func (w *worker) appendHits(h *hits, l *sight) {
-	n, first := len(w.found), 0
+	start, n, first := len(w.found), len(w.found), 0
 	found := memory.Sized(w.found, n+len(h.ids))
 	for _, part := range h.layers {
 		view, skips := &w.candidate.world.Layers[part.layer].View, l.skip && l.follows && l.followed.Layer == part.layer
@@ -84,7 +84,7 @@ func (w *worker) appendHits(h *hits, l *sight) {
 		for _, i := range w.sorter.Sort(view.Base.Kernels, ids) {
 			if id := ids[i]; !skips || id != l.followed.ID {
 				s := &found[n]
-				s.ID, s.Layer, s.selected, s.Ghost, s.inMargin = id, part.layer, Everything, false, l.margin > 0 && h.inMargin[first+int(i)]
+				s.ID, s.Layer, s.selected, s.Ghost, s.Updated, s.inMargin = id, part.layer, Everything, false, false, l.margin > 0 && h.inMargin[first+int(i)]
 				s.Categories = view.Load(&s.Box, refs[i])
 				n++
 			}
@@ -92,6 +92,7 @@ func (w *worker) appendHits(h *hits, l *sight) {
 		first = part.end
 	}
 	w.found, w.largest = found[:n], max(w.largest, n)
+	w.hide(l, start)
 }
 
 // resolveMargin keeps, of the entries from first on that are in the exit margin, those

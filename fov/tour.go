@@ -60,7 +60,9 @@ func (t *tour) locate(lo, hi, _ int) {
 			var at status
 			if l := &o.spec.sight; l.follows {
 				e, ok := eval.Get(t.hub.Cut.Now, l.followed)
-				at = status{anchor: e.Box.Center(), followed: l.followed, anchored: ok}
+				if at = (status{anchor: e.Box.Center(), followed: l.followed, anchored: ok}); l.turns {
+					at.facing = t.hub.Volumes.Rotation(int(l.followed.Layer), l.followed.ID)
+				}
 				t.given[0][lo].ID = t.curve.Place(at.anchor)
 			} else {
 				t.given[0][lo].ID = t.curve.Place(l.shape.Bounds().Center())

@@ -1,6 +1,7 @@
 package fov
 
 import (
+	"fmt"
 	"iter"
 	"sync"
 	"sync/atomic"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/remote"
 	"github.com/vicinity/vicinity/zones"
@@ -32,6 +34,7 @@ type Views struct {
 	schedule schedule
 	results  results
 	tour     tour
+	jumps    cut.Jumps     // fences write it too, between evaluations
 	rank     func(int) int // tour.index, bound once
 	pool     eval.Pool[worker]
 	using    *catalog               // by the loop in progress,
@@ -76,6 +79,29 @@ func (v *Views) Put(id uint64, def Observer) (err error) {
 	return nil
 }
 
+// SetHeading replaces an observer's Heading, from the next evaluation on. It allocates nothing.
+func (v *Views) SetHeading(id uint64, heading geom.Rotation) error {
+	if v.base.Hub.Closed.Load() {
+		return zones.ErrClosed
+	}
+	g := v.registry.Load()
+	o, ok := g.byID.Load(id)
+	if !ok {
+		return noObserver(id)
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.removed.Load() {
+		return noObserver(id)
+	}
+	if err := eval.CheckTurning(&o.want.shape, o.want.follows, false, heading); err != nil {
+		return fmt.Errorf("%w: %w", ErrObserver, err)
+	}
+	o.want.heading = heading
+	g.enqueue(o)
+	return nil
+}
+
 // Remove deletes an observer and its result, or fails with [ErrNoObserver].
 func (v *Views) Remove(id uint64) error {
 	if v.base.Hub.Closed.Load() {
@@ -107,7 +133,7 @@ func (v *Views) Get(id uint64) (ObserverInfo, error) {
 	if !o.want.follows {
 		info.Placed = info.Shape
 	} else if s.anchored && s.followed == o.want.followed {
-		info.Placed = info.Shape.Translate(s.anchor)
+		info.Placed = eval.Place(&info.Shape, o.want.rotation(s.facing), s.anchor)
 	}
 	return info, nil
 }

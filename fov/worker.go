@@ -15,6 +15,7 @@ type worker struct {
 	views     *Views
 	catalog   *catalog
 	candidate Candidate
+	seq       uint64 // of the cut in which found was
 
 	turns [2]turn // the present observer's and the next one's, by their numbers in the tour
 	begun bool    // the next one's has its hits
@@ -26,6 +27,8 @@ type worker struct {
 	found, spare []Seen // in the order of a result
 	gone         []zones.Hit
 	largest      int // the longest that found has been since the last trim
+
+	occlusion occlusion
 
 	kept    []bool // by entry that is being chosen from
 	ranks   []rank
@@ -54,12 +57,16 @@ func (w *worker) trim() {
 	w.largest = 0
 }
 
-// place puts l where it looks from, given the centre of the followed entry.
+// place puts l where it looks from, given the centre of the followed entry. Its
+// heading must already include the entry's rotation.
 // It reports false if that is too far out for the shape to exist.
 func (l *sight) place(anchor geom.Vec) bool {
 	switch {
 	case l.follows:
-		l.shape, l.eye = l.shape.Translate(anchor), l.eye.Add(anchor)
+		if l.hasEye && l.heading != (geom.Rotation{}) {
+			l.eye = l.heading.Apply(l.eye)
+		}
+		l.shape, l.eye = eval.Place(&l.shape, l.heading, anchor), l.eye.Add(anchor)
 		l.hasEye = true
 		return l.shape.Err() == nil && geom.Point(l.eye).Check() == nil
 	case !l.hasEye && l.test != nil:
@@ -97,6 +104,7 @@ func (w *worker) begin(i int) {
 	o, at := w.views.tour.at(i)
 	t := &w.turns[i&1]
 	t.sight = o.spec.sight
+	t.sight.heading = t.sight.rotation(at.facing)
 	if t.placed = (at.anchored || !t.sight.follows) && t.sight.place(at.anchor); t.placed {
 		w.search(&t.hits, &t.sight, o.guess)
 	}
@@ -121,8 +129,8 @@ func (w *worker) fetch(allowed Selection) {
 	}
 }
 
-// publish makes what was found o's result. It runs none of the user's code, so an
-// observer is either wholly refreshed or untouched.
+// publish makes what was found o's result. It runs none of the user's code,
+// so an observer is either wholly refreshed or untouched.
 func (w *worker) publish(o *observer, at status) {
 	before, gone := o.seen, w.gone[:0]
 	var changes [Moved + 1]uint64
@@ -144,6 +152,12 @@ func (w *worker) publish(o *observer, at status) {
 	}
 	for i := range before {
 		gone = append(gone, before[i].Hit)
+	}
+	if o.spec.detailed {
+		w.addDetails(o, w.seq)
+	}
+	if o.seq = w.seq; o.jumped != nil {
+		o.jumped = nil
 	}
 
 	n, c := len(w.found), &w.counts

@@ -20,8 +20,8 @@ func TestCapsulesAreDrawnRound(t *testing.T) {
 		if len(ring) < 2*12 {
 			t.Errorf("the %s has %d corners", name, len(ring)/2)
 		}
-		for i := 0; i < len(ring); i += 2 { // in pixels, the core runs from 60 to 140
-			x, y := float64(ring[i]), float64(ring[i+1])
+		for i := 0; i < len(ring); i += 2 { // corners are in eighths of a pixel; the core runs from 60 to 140
+			x, y := float64(ring[i])/8, float64(ring[i+1])/8
 			if d := math.Hypot(x-min(max(x, 60), 140), y-100); math.Abs(d-20) > 1.5 {
 				t.Errorf("a corner of the %s is %v pixels from the core", name, d)
 			}
