@@ -2,6 +2,8 @@
 
 package kernel
 
+import "unsafe" // prefetching takes addresses of any type
+
 // Built is the vector sets in this build.
 var Built = []Set{AVX2, AVX512}
 
@@ -71,6 +73,38 @@ func (s Set) within(c *Sides, q *Reach, groups uint64, hasZ bool, squares *Squar
 		within2DAVX512(c, q, groups, squares, out)
 	default:
 		within2DAVX2(c, q, groups, squares, out)
+	}
+}
+
+func (s Set) copyWithin(c *Sides, q *Reach, groups int, hasZ bool, to *Sides, n int) int {
+	switch {
+	case hasZ && s.is512():
+		return copyWithin3DAVX512(c, q, groups, to, n)
+	case hasZ:
+		return copyWithin3DAVX2(c, q, groups, to, n)
+	case s.is512():
+		return copyWithin2DAVX512(c, q, groups, to, n)
+	}
+	return copyWithin2DAVX2(c, q, groups, to, n)
+}
+
+func (s Set) listWithin(c *Sides, q *Reach, groups int, hasZ bool, from *Sources, lanes uint16, dst *uint32) uint16 {
+	switch {
+	case hasZ && s.is512():
+		return listWithin3DAVX512(c, q, groups, from, lanes, dst)
+	case hasZ:
+		return listWithin3DAVX2(c, q, groups, from, lanes, dst)
+	case s.is512():
+		return listWithin2DAVX512(c, q, groups, from, lanes, dst)
+	}
+	return listWithin2DAVX2(c, q, groups, from, lanes, dst)
+}
+
+func (s Set) sort(dst, keys *uint32, n int) {
+	if s.is512() {
+		sortAVX512(dst, keys, n)
+	} else {
+		sortAVX2(dst, keys, n)
 	}
 }
 
@@ -147,3 +181,36 @@ func within2DAVX512(c *Sides, q *Reach, groups uint64, squares *Squares, out *Hi
 
 //go:noescape
 func within3DAVX512(c *Sides, q *Reach, groups uint64, squares *Squares, out *Hits)
+
+//go:noescape
+func sortAVX2(dst, keys *uint32, n int)
+
+//go:noescape
+func copyWithin2DAVX2(c *Sides, q *Reach, groups int, to *Sides, n int) int
+
+//go:noescape
+func listWithin2DAVX2(c *Sides, q *Reach, groups int, from *Sources, lanes uint16, dst *uint32) uint16
+
+//go:noescape
+func copyWithin3DAVX2(c *Sides, q *Reach, groups int, to *Sides, n int) int
+
+//go:noescape
+func listWithin3DAVX2(c *Sides, q *Reach, groups int, from *Sources, lanes uint16, dst *uint32) uint16
+
+//go:noescape
+func sortAVX512(dst, keys *uint32, n int)
+
+//go:noescape
+func copyWithin2DAVX512(c *Sides, q *Reach, groups int, to *Sides, n int) int
+
+//go:noescape
+func listWithin2DAVX512(c *Sides, q *Reach, groups int, from *Sources, lanes uint16, dst *uint32) uint16
+
+//go:noescape
+func copyWithin3DAVX512(c *Sides, q *Reach, groups int, to *Sides, n int) int
+
+//go:noescape
+func listWithin3DAVX512(c *Sides, q *Reach, groups int, from *Sources, lanes uint16, dst *uint32) uint16
+
+//go:noescape
+func prefetchToWrite(base unsafe.Pointer, size uint64, at *uint32, n uint64)

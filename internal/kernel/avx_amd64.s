@@ -620,6 +620,138 @@ pickDone:
 	VZEROUPPER
 	RET
 
+// func sortAVX2(dst *byte, keys *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·sortAVX2(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         keys+8(FP), CX
+	XORL         BX, BX
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x00000004, SI
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Y0
+	VXORPS       counting<>+0(SB), Y0, Y0
+	MOVQ         $0x00000007, SI
+	VMOVD        SI, X1
+	VPBROADCASTD X1, Y1
+	VXORPS       counting<>+0(SB), Y1, Y1
+	VMOVUPS      counting<>+0(SB), Y2
+	MOVQ         $0x00000008, SI
+	LEAQ         -1(DX), DI
+	VMOVD        SI, X3
+	VPBROADCASTD X3, Y3
+	VMOVD        DI, X4
+	VPBROADCASTD X4, Y4
+	SHLQ         $0x02, DX
+
+first:
+	VPSUBD   Y2, Y4, Y5
+	VPSRAD   $0x1f, Y5, Y5
+	VORPS    (CX)(BX*1), Y5, Y5
+	VPSHUFD  $0xb1, Y5, Y6
+	VPMINUD  Y5, Y6, Y7
+	VPMAXUD  Y5, Y6, Y6
+	VPBLENDD $0xaa, Y6, Y7, Y5
+	VPSHUFD  $0x1b, Y5, Y6
+	VPMINUD  Y5, Y6, Y7
+	VPMAXUD  Y5, Y6, Y6
+	VPBLENDD $0xcc, Y6, Y7, Y5
+	VPSHUFD  $0xb1, Y5, Y6
+	VPMINUD  Y5, Y6, Y7
+	VPMAXUD  Y5, Y6, Y6
+	VPBLENDD $0xaa, Y6, Y7, Y5
+	VPERMD   Y5, Y1, Y6
+	VPMINUD  Y5, Y6, Y7
+	VPMAXUD  Y5, Y6, Y6
+	VPBLENDD $0xf0, Y6, Y7, Y5
+	VPSHUFD  $0x4e, Y5, Y6
+	VPMINUD  Y5, Y6, Y7
+	VPMAXUD  Y5, Y6, Y6
+	VPBLENDD $0xcc, Y6, Y7, Y5
+	VPSHUFD  $0xb1, Y5, Y6
+	VPMINUD  Y5, Y6, Y7
+	VPMAXUD  Y5, Y6, Y6
+	VPBLENDD $0xaa, Y6, Y7, Y5
+	VMOVUPS  Y5, (AX)(BX*1)
+	VPADDD   Y3, Y2, Y2
+	ADDQ     $0x20, BX
+	CMPQ     BX, DX
+	JLT      first
+	MOVQ     $0x00000020, CX
+
+size:
+	CMPQ CX, DX
+	JGE  done
+	MOVQ CX, SI
+	LEAQ -32(CX)(CX*1), DI
+	MOVQ SI, BX
+
+allBits:
+	MOVQ    BX, R8
+	XORQ    DI, R8
+	VMOVUPS (AX)(R8*1), Y2
+	VMOVUPS (AX)(BX*1), Y3
+	VPERMD  Y3, Y1, Y3
+	VPMINUD Y2, Y3, Y4
+	VPMAXUD Y2, Y3, Y3
+	VPERMD  Y3, Y1, Y3
+	VMOVUPS Y4, (AX)(R8*1)
+	VMOVUPS Y3, (AX)(BX*1)
+	ADDQ    $0x20, BX
+	ORQ     SI, BX
+	CMPQ    BX, DX
+	JLT     allBits
+
+lower:
+	SHRQ $0x01, SI
+	CMPQ SI, $0x20
+	JLT  inside
+	MOVQ SI, DI
+	MOVQ SI, BX
+
+oneBit:
+	MOVQ    BX, R8
+	XORQ    DI, R8
+	VMOVUPS (AX)(R8*1), Y2
+	VMOVUPS (AX)(BX*1), Y3
+	VPMINUD Y2, Y3, Y4
+	VPMAXUD Y2, Y3, Y3
+	VMOVUPS Y4, (AX)(R8*1)
+	VMOVUPS Y3, (AX)(BX*1)
+	ADDQ    $0x20, BX
+	ORQ     SI, BX
+	CMPQ    BX, DX
+	JLT     oneBit
+	JMP     lower
+
+inside:
+	XORQ BX, BX
+
+register:
+	VMOVUPS  (AX)(BX*1), Y5
+	VPERMD   Y5, Y0, Y2
+	VPMINUD  Y5, Y2, Y3
+	VPMAXUD  Y5, Y2, Y2
+	VPBLENDD $0xf0, Y2, Y3, Y5
+	VPSHUFD  $0x4e, Y5, Y2
+	VPMINUD  Y5, Y2, Y3
+	VPMAXUD  Y5, Y2, Y2
+	VPBLENDD $0xcc, Y2, Y3, Y5
+	VPSHUFD  $0xb1, Y5, Y2
+	VPMINUD  Y5, Y2, Y3
+	VPMAXUD  Y5, Y2, Y2
+	VPBLENDD $0xaa, Y2, Y3, Y5
+	VMOVUPS  Y5, (AX)(BX*1)
+	ADDQ     $0x20, BX
+	CMPQ     BX, DX
+	JLT      register
+	ADDQ     CX, CX
+	JMP      size
+
+done:
+	VZEROUPPER
+	RET
+
 // func descendAVX2(tree *byte, q *byte, most uint64, b *byte) bool
 // Requires: AVX, AVX2, BMI, BMI2, MMX+, POPCNT
 TEXT ·descendAVX2(SB), NOSPLIT, $320-33
@@ -12415,182 +12547,639 @@ solid3DDone:
 // func within2DAVX2(c *byte, q *byte, groups uint64, squares *byte, out *byte)
 // Requires: AVX, FMA3
 TEXT ·within2DAVX2(SB), NOSPLIT, $0-40
-	MOVQ c+0(FP), AX
-	MOVQ q+8(FP), CX
-	MOVQ squares+24(FP), DX
-	MOVQ groups+16(FP), BX
-	MOVQ out+32(FP), SI
+	MOVQ         c+0(FP), AX
+	MOVQ         q+8(FP), CX
+	MOVQ         squares+24(FP), DX
+	VBROADCASTSS (CX), Y0
+	VBROADCASTSS 4(CX), Y1
+	VBROADCASTSS 8(CX), Y2
+	VBROADCASTSS 12(CX), Y3
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSS 24(CX), Y5
+	VBROADCASTSS 28(CX), Y6
+	MOVQ         groups+16(FP), CX
+	MOVQ         out+32(FP), BX
 
 group:
-	VMOVUPD      (AX), Y0
-	VBROADCASTSS (CX), Y1
-	VSUBPS       Y1, Y0, Y0
-	VMOVUPD      1024(AX), Y1
-	VBROADCASTSS 4(CX), Y2
-	VSUBPS       Y2, Y1, Y1
-	VMOVUPD      2048(AX), Y2
-	VBROADCASTSS 8(CX), Y3
-	VSUBPS       Y3, Y2, Y2
-	VMOVUPD      3072(AX), Y3
-	VBROADCASTSS 12(CX), Y4
-	VSUBPS       Y4, Y3, Y3
+	VMOVUPD     (AX), Y7
+	VSUBPS      Y0, Y7, Y7
+	VMOVUPD     1088(AX), Y8
+	VSUBPS      Y1, Y8, Y8
+	VMOVUPD     2176(AX), Y9
+	VSUBPS      Y2, Y9, Y9
+	VMOVUPD     3264(AX), Y10
+	VSUBPS      Y3, Y10, Y10
+	VMAXPS      Y4, Y8, Y8
+	VMAXPS      Y8, Y7, Y7
+	VMULPS      Y7, Y7, Y7
+	VMAXPS      Y4, Y10, Y8
+	VMAXPS      Y8, Y9, Y8
+	VMOVAPS     Y8, Y9
+	VFMADD213PS Y7, Y8, Y9
+	VCMPPS      $0x02, Y5, Y9, Y7
+	VCMPPS      $0x01, Y6, Y9, Y8
+	VMOVMSKPS   Y7, SI
+	VMOVMSKPS   Y8, DI
+	VMOVUPS     Y9, (DX)
+	VMOVUPD     32(AX), Y7
+	VSUBPS      Y0, Y7, Y7
+	VMOVUPD     1120(AX), Y8
+	VSUBPS      Y1, Y8, Y8
+	VMOVUPD     2208(AX), Y9
+	VSUBPS      Y2, Y9, Y9
+	VMOVUPD     3296(AX), Y10
+	VSUBPS      Y3, Y10, Y10
+	VMAXPS      Y4, Y8, Y8
+	VMAXPS      Y8, Y7, Y7
+	VMULPS      Y7, Y7, Y7
+	VMAXPS      Y4, Y10, Y8
+	VMAXPS      Y8, Y9, Y8
+	VMOVAPS     Y8, Y9
+	VFMADD213PS Y7, Y8, Y9
+	VCMPPS      $0x02, Y5, Y9, Y7
+	VCMPPS      $0x01, Y6, Y9, Y8
+	VMOVMSKPS   Y7, R8
+	SHLQ        $0x08, R8
+	ORQ         R8, SI
+	VMOVMSKPS   Y8, R8
+	SHLQ        $0x08, R8
+	ORQ         R8, DI
+	VMOVUPS     Y9, 32(DX)
+	MOVW        SI, (BX)
+	MOVW        DI, 32(BX)
+	ADDQ        $0x40, AX
+	ADDQ        $0x40, DX
+	ADDQ        $0x02, BX
+	DECQ        CX
+	JNZ         group
+	VZEROUPPER
+	RET
+
+// func copyWithin2DAVX2(c *byte, q *byte, groups int, to *byte, n int) int
+// Requires: AVX, AVX2, BMI2, FMA3, POPCNT
+TEXT ·copyWithin2DAVX2(SB), NOSPLIT, $0-48
+	MOVQ         c+0(FP), AX
+	MOVQ         groups+16(FP), CX
+	MOVQ         to+24(FP), DX
+	MOVQ         n+32(FP), BX
+	MOVQ         q+8(FP), SI
+	VBROADCASTSS (SI), Y0
+	VBROADCASTSS 4(SI), Y1
+	VBROADCASTSS 8(SI), Y2
+	VBROADCASTSS 12(SI), Y3
 	VXORPS       Y4, Y4, Y4
-	VMAXPS       Y4, Y1, Y1
-	VMAXPS       Y1, Y0, Y0
-	VMULPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VMAXPS       Y1, Y3, Y1
-	VMAXPS       Y1, Y2, Y1
-	VMOVAPS      Y1, Y2
-	VFMADD213PS  Y0, Y1, Y2
-	VBROADCASTSS 24(CX), Y0
-	VCMPPS       $0x02, Y0, Y2, Y0
-	VBROADCASTSS 28(CX), Y1
-	VCMPPS       $0x01, Y1, Y2, Y1
-	VMOVMSKPS    Y0, DI
-	VMOVMSKPS    Y1, R8
-	VMOVUPS      Y2, (DX)
-	VMOVUPD      32(AX), Y0
-	VBROADCASTSS (CX), Y1
-	VSUBPS       Y1, Y0, Y0
-	VMOVUPD      1056(AX), Y1
-	VBROADCASTSS 4(CX), Y2
-	VSUBPS       Y2, Y1, Y1
-	VMOVUPD      2080(AX), Y2
-	VBROADCASTSS 8(CX), Y3
-	VSUBPS       Y3, Y2, Y2
-	VMOVUPD      3104(AX), Y3
-	VBROADCASTSS 12(CX), Y4
-	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS 24(SI), Y5
+
+group:
+	VMOVUPD     (AX), Y6
+	VSUBPS      Y0, Y6, Y6
+	VMOVUPD     1088(AX), Y7
+	VSUBPS      Y1, Y7, Y7
+	VMOVUPD     2176(AX), Y8
+	VSUBPS      Y2, Y8, Y8
+	VMOVUPD     3264(AX), Y9
+	VSUBPS      Y3, Y9, Y9
+	VMAXPS      Y4, Y7, Y7
+	VMAXPS      Y7, Y6, Y6
+	VMULPS      Y6, Y6, Y6
+	VMAXPS      Y4, Y9, Y7
+	VMAXPS      Y7, Y8, Y7
+	VMOVAPS     Y7, Y8
+	VFMADD213PS Y6, Y7, Y8
+	VCMPPS      $0x02, Y5, Y8, Y6
+	VMOVMSKPS   Y6, SI
+	VMOVUPD     32(AX), Y6
+	VSUBPS      Y0, Y6, Y6
+	VMOVUPD     1120(AX), Y7
+	VSUBPS      Y1, Y7, Y7
+	VMOVUPD     2208(AX), Y8
+	VSUBPS      Y2, Y8, Y8
+	VMOVUPD     3296(AX), Y9
+	VSUBPS      Y3, Y9, Y9
+	VMAXPS      Y4, Y7, Y7
+	VMAXPS      Y7, Y6, Y6
+	VMULPS      Y6, Y6, Y6
+	VMAXPS      Y4, Y9, Y7
+	VMAXPS      Y7, Y8, Y7
+	VMOVAPS     Y7, Y8
+	VFMADD213PS Y6, Y7, Y8
+	VCMPPS      $0x02, Y5, Y8, Y6
+	VMOVMSKPS   Y6, DI
+	SHLQ        $0x08, DI
+	ORQ         DI, SI
+	RORXQ       $0x00, SI, DI
+	MOVBLZX     DI, DI
+	LEAQ        laneChoices<>+0(SB), R8
+	VPMOVZXBD   (R8)(DI*8), Y6
+	VPERMD      (AX), Y6, Y7
+	VMOVUPS     Y7, (DX)(BX*4)
+	VPERMD      1088(AX), Y6, Y7
+	VMOVUPS     Y7, 1088(DX)(BX*4)
+	VPERMD      2176(AX), Y6, Y7
+	VMOVUPS     Y7, 2176(DX)(BX*4)
+	VPERMD      3264(AX), Y6, Y7
+	VMOVUPS     Y7, 3264(DX)(BX*4)
+	VPERMD      6528(AX), Y6, Y6
+	VMOVUPS     Y6, 6528(DX)(BX*4)
+	POPCNTQ     DI, DI
+	ADDQ        DI, BX
+	RORXQ       $0x08, SI, SI
+	MOVBLZX     SI, SI
+	LEAQ        laneChoices<>+0(SB), DI
+	VPMOVZXBD   (DI)(SI*8), Y6
+	VPERMD      32(AX), Y6, Y7
+	VMOVUPS     Y7, (DX)(BX*4)
+	VPERMD      1120(AX), Y6, Y7
+	VMOVUPS     Y7, 1088(DX)(BX*4)
+	VPERMD      2208(AX), Y6, Y7
+	VMOVUPS     Y7, 2176(DX)(BX*4)
+	VPERMD      3296(AX), Y6, Y7
+	VMOVUPS     Y7, 3264(DX)(BX*4)
+	VPERMD      6560(AX), Y6, Y6
+	VMOVUPS     Y6, 6528(DX)(BX*4)
+	POPCNTQ     SI, SI
+	ADDQ        SI, BX
+	CMPQ        BX, $0x00000100
+	JGT         done
+	ADDQ        $0x40, AX
+	DECQ        CX
+	JNZ         group
+
+done:
+	MOVQ BX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func listWithin2DAVX2(c *byte, q *byte, groups int, from *byte, lanes uint16, dst *byte) uint16
+// Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
+TEXT ·listWithin2DAVX2(SB), NOSPLIT, $0-50
+	MOVQ    dst+40(FP), AX
+	XORL    CX, CX
+	XORL    DX, DX
+	MOVWQZX lanes+32(FP), BX
+	TESTQ   BX, BX
+	JZ      sourceDone
+
+sourceLeaf:
+	TZCNTQ       BX, SI
+	MOVQ         q+8(FP), DI
+	MOVQ         from+24(FP), R8
+	MOVQ         (R8), R8
+	MOVQ         SI, R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
+	MOVQ         from+24(FP), R8
+	MOVQ         16(R8), R8
+	MOVQ         SI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R8, R10
+	VBROADCASTSS 8(R9), Y0
+	VBROADCASTSS (R9), Y1
+	VBROADCASTSS 12(R9), Y2
+	VBROADCASTSS 4(R9), Y3
 	VXORPS       Y4, Y4, Y4
-	VMAXPS       Y4, Y1, Y1
-	VMAXPS       Y1, Y0, Y0
-	VMULPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VMAXPS       Y1, Y3, Y1
-	VMAXPS       Y1, Y2, Y1
-	VMOVAPS      Y1, Y2
-	VFMADD213PS  Y0, Y1, Y2
-	VBROADCASTSS 24(CX), Y0
-	VCMPPS       $0x02, Y0, Y2, Y0
-	VBROADCASTSS 28(CX), Y1
-	VCMPPS       $0x01, Y1, Y2, Y1
-	VMOVMSKPS    Y0, R9
-	SHLQ         $0x08, R9
-	ORQ          R9, DI
-	VMOVMSKPS    Y1, R9
-	SHLQ         $0x08, R9
-	ORQ          R9, R8
-	VMOVUPS      Y2, 32(DX)
-	MOVW         DI, (SI)
-	MOVW         R8, 32(SI)
-	ADDQ         $0x40, AX
-	ADDQ         $0x40, DX
-	ADDQ         $0x02, SI
-	DECQ         BX
-	JNZ          group
+	VBROADCASTSS 24(DI), Y5
+	VBROADCASTSS 28(DI), Y6
+	VBROADCASTSS (R10), Y7
+	MOVQ         c+0(FP), DI
+	MOVQ         groups+16(FP), R8
+	XORL         R9, R9
+
+group:
+	VMOVUPD     (DI), Y8
+	VADDPS      Y0, Y8, Y8
+	VMOVUPD     1088(DI), Y9
+	VADDPS      Y1, Y9, Y9
+	VMOVUPD     2176(DI), Y10
+	VADDPS      Y2, Y10, Y10
+	VMOVUPD     3264(DI), Y11
+	VADDPS      Y3, Y11, Y11
+	VMAXPS      Y4, Y9, Y9
+	VMAXPS      Y9, Y8, Y8
+	VMULPS      Y8, Y8, Y8
+	VMAXPS      Y4, Y11, Y9
+	VMAXPS      Y9, Y10, Y9
+	VMOVAPS     Y9, Y10
+	VFMADD213PS Y8, Y9, Y10
+	VCMPPS      $0x02, Y5, Y10, Y8
+	VCMPPS      $0x01, Y6, Y10, Y9
+	VMOVUPD     6528(DI), Y10
+	VPCMPEQD    Y7, Y10, Y10
+	VANDNPS     Y8, Y10, Y10
+	VANDNPS     Y8, Y9, Y8
+	VMOVMSKPS   Y10, R10
+	VMOVMSKPS   Y8, R11
+	VMOVUPD     32(DI), Y8
+	VADDPS      Y0, Y8, Y8
+	VMOVUPD     1120(DI), Y9
+	VADDPS      Y1, Y9, Y9
+	VMOVUPD     2208(DI), Y10
+	VADDPS      Y2, Y10, Y10
+	VMOVUPD     3296(DI), Y11
+	VADDPS      Y3, Y11, Y11
+	VMAXPS      Y4, Y9, Y9
+	VMAXPS      Y9, Y8, Y8
+	VMULPS      Y8, Y8, Y8
+	VMAXPS      Y4, Y11, Y9
+	VMAXPS      Y9, Y10, Y9
+	VMOVAPS     Y9, Y10
+	VFMADD213PS Y8, Y9, Y10
+	VCMPPS      $0x02, Y5, Y10, Y8
+	VCMPPS      $0x01, Y6, Y10, Y9
+	VMOVUPD     6560(DI), Y10
+	VPCMPEQD    Y7, Y10, Y10
+	VANDNPS     Y8, Y10, Y10
+	VANDNPS     Y8, Y9, Y8
+	VMOVMSKPS   Y10, R12
+	SHLQ        $0x08, R12
+	ORQ         R12, R10
+	VMOVMSKPS   Y8, R12
+	SHLQ        $0x08, R12
+	ORQ         R12, R11
+	ORQ         R11, R9
+	RORXQ       $0x00, R10, R11
+	MOVBLZX     R11, R11
+	LEAQ        laneChoices<>+0(SB), R12
+	VPMOVZXBD   (R12)(R11*8), Y8
+	VPERMD      6528(DI), Y8, Y8
+	VMOVUPS     Y8, (AX)(CX*4)
+	POPCNTQ     R11, R11
+	ADDQ        R11, CX
+	RORXQ       $0x08, R10, R10
+	MOVBLZX     R10, R10
+	LEAQ        laneChoices<>+0(SB), R11
+	VPMOVZXBD   (R11)(R10*8), Y8
+	VPERMD      6560(DI), Y8, Y8
+	VMOVUPS     Y8, (AX)(CX*4)
+	POPCNTQ     R10, R10
+	ADDQ        R10, CX
+	ADDQ        $0x40, DI
+	DECQ        R8
+	JNZ         group
+	MOVQ        from+24(FP), DI
+	MOVL        CX, 24(DI)(SI*4)
+	NEGQ        R9
+	SHRQ        $0x3f, R9
+	SHLXQ       SI, R9, R9
+	ORQ         R9, DX
+	BLSRQ       BX, BX
+	JNZ         sourceLeaf
+
+sourceDone:
+	MOVW DX, ret+48(FP)
 	VZEROUPPER
 	RET
 
 // func within3DAVX2(c *byte, q *byte, groups uint64, squares *byte, out *byte)
 // Requires: AVX, FMA3
 TEXT ·within3DAVX2(SB), NOSPLIT, $0-40
-	MOVQ c+0(FP), AX
-	MOVQ q+8(FP), CX
-	MOVQ squares+24(FP), DX
-	MOVQ groups+16(FP), BX
-	MOVQ out+32(FP), SI
+	MOVQ         c+0(FP), AX
+	MOVQ         q+8(FP), CX
+	MOVQ         squares+24(FP), DX
+	VBROADCASTSS (CX), Y0
+	VBROADCASTSS 4(CX), Y1
+	VBROADCASTSS 8(CX), Y2
+	VBROADCASTSS 12(CX), Y3
+	VBROADCASTSS 16(CX), Y4
+	VBROADCASTSS 20(CX), Y5
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS 24(CX), Y7
+	VBROADCASTSS 28(CX), Y8
+	MOVQ         groups+16(FP), CX
+	MOVQ         out+32(FP), BX
 
 group:
-	VMOVUPD      (AX), Y0
-	VBROADCASTSS (CX), Y1
-	VSUBPS       Y1, Y0, Y0
-	VMOVUPD      1024(AX), Y1
-	VBROADCASTSS 4(CX), Y2
-	VSUBPS       Y2, Y1, Y1
-	VMOVUPD      2048(AX), Y2
-	VBROADCASTSS 8(CX), Y3
-	VSUBPS       Y3, Y2, Y2
-	VMOVUPD      3072(AX), Y3
-	VBROADCASTSS 12(CX), Y4
-	VSUBPS       Y4, Y3, Y3
-	VMOVUPD      4096(AX), Y4
-	VBROADCASTSS 16(CX), Y5
-	VSUBPS       Y5, Y4, Y4
-	VMOVUPD      5120(AX), Y5
-	VBROADCASTSS 20(CX), Y6
-	VSUBPS       Y6, Y5, Y5
+	VMOVUPD     (AX), Y9
+	VSUBPS      Y0, Y9, Y9
+	VMOVUPD     1088(AX), Y10
+	VSUBPS      Y1, Y10, Y10
+	VMOVUPD     2176(AX), Y11
+	VSUBPS      Y2, Y11, Y11
+	VMOVUPD     3264(AX), Y12
+	VSUBPS      Y3, Y12, Y12
+	VMOVUPD     4352(AX), Y13
+	VSUBPS      Y4, Y13, Y13
+	VMOVUPD     5440(AX), Y14
+	VSUBPS      Y5, Y14, Y14
+	VMAXPS      Y6, Y10, Y10
+	VMAXPS      Y10, Y9, Y9
+	VMULPS      Y9, Y9, Y9
+	VMAXPS      Y6, Y12, Y10
+	VMAXPS      Y10, Y11, Y10
+	VMOVAPS     Y10, Y11
+	VFMADD213PS Y9, Y10, Y11
+	VMAXPS      Y6, Y14, Y9
+	VMAXPS      Y9, Y13, Y9
+	VMOVAPS     Y9, Y10
+	VFMADD213PS Y11, Y9, Y10
+	VCMPPS      $0x02, Y7, Y10, Y9
+	VCMPPS      $0x01, Y8, Y10, Y11
+	VMOVMSKPS   Y9, SI
+	VMOVMSKPS   Y11, DI
+	VMOVUPS     Y10, (DX)
+	VMOVUPD     32(AX), Y9
+	VSUBPS      Y0, Y9, Y9
+	VMOVUPD     1120(AX), Y10
+	VSUBPS      Y1, Y10, Y10
+	VMOVUPD     2208(AX), Y11
+	VSUBPS      Y2, Y11, Y11
+	VMOVUPD     3296(AX), Y12
+	VSUBPS      Y3, Y12, Y12
+	VMOVUPD     4384(AX), Y13
+	VSUBPS      Y4, Y13, Y13
+	VMOVUPD     5472(AX), Y14
+	VSUBPS      Y5, Y14, Y14
+	VMAXPS      Y6, Y10, Y10
+	VMAXPS      Y10, Y9, Y9
+	VMULPS      Y9, Y9, Y9
+	VMAXPS      Y6, Y12, Y10
+	VMAXPS      Y10, Y11, Y10
+	VMOVAPS     Y10, Y11
+	VFMADD213PS Y9, Y10, Y11
+	VMAXPS      Y6, Y14, Y9
+	VMAXPS      Y9, Y13, Y9
+	VMOVAPS     Y9, Y10
+	VFMADD213PS Y11, Y9, Y10
+	VCMPPS      $0x02, Y7, Y10, Y9
+	VCMPPS      $0x01, Y8, Y10, Y11
+	VMOVMSKPS   Y9, R8
+	SHLQ        $0x08, R8
+	ORQ         R8, SI
+	VMOVMSKPS   Y11, R8
+	SHLQ        $0x08, R8
+	ORQ         R8, DI
+	VMOVUPS     Y10, 32(DX)
+	MOVW        SI, (BX)
+	MOVW        DI, 32(BX)
+	ADDQ        $0x40, AX
+	ADDQ        $0x40, DX
+	ADDQ        $0x02, BX
+	DECQ        CX
+	JNZ         group
+	VZEROUPPER
+	RET
+
+// func copyWithin3DAVX2(c *byte, q *byte, groups int, to *byte, n int) int
+// Requires: AVX, AVX2, BMI2, FMA3, POPCNT
+TEXT ·copyWithin3DAVX2(SB), NOSPLIT, $0-48
+	MOVQ         c+0(FP), AX
+	MOVQ         groups+16(FP), CX
+	MOVQ         to+24(FP), DX
+	MOVQ         n+32(FP), BX
+	MOVQ         q+8(FP), SI
+	VBROADCASTSS (SI), Y0
+	VBROADCASTSS 4(SI), Y1
+	VBROADCASTSS 8(SI), Y2
+	VBROADCASTSS 12(SI), Y3
+	VBROADCASTSS 16(SI), Y4
+	VBROADCASTSS 20(SI), Y5
 	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y1, Y1
-	VMAXPS       Y1, Y0, Y0
-	VMULPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VMAXPS       Y1, Y3, Y1
-	VMAXPS       Y1, Y2, Y1
-	VMOVAPS      Y1, Y2
-	VFMADD213PS  Y0, Y1, Y2
-	VXORPS       Y0, Y0, Y0
-	VMAXPS       Y0, Y5, Y0
-	VMAXPS       Y0, Y4, Y0
-	VMOVAPS      Y0, Y1
-	VFMADD213PS  Y2, Y0, Y1
-	VBROADCASTSS 24(CX), Y0
-	VCMPPS       $0x02, Y0, Y1, Y0
-	VBROADCASTSS 28(CX), Y2
-	VCMPPS       $0x01, Y2, Y1, Y2
-	VMOVMSKPS    Y0, DI
-	VMOVMSKPS    Y2, R8
-	VMOVUPS      Y1, (DX)
-	VMOVUPD      32(AX), Y0
-	VBROADCASTSS (CX), Y1
-	VSUBPS       Y1, Y0, Y0
-	VMOVUPD      1056(AX), Y1
-	VBROADCASTSS 4(CX), Y2
-	VSUBPS       Y2, Y1, Y1
-	VMOVUPD      2080(AX), Y2
-	VBROADCASTSS 8(CX), Y3
-	VSUBPS       Y3, Y2, Y2
-	VMOVUPD      3104(AX), Y3
-	VBROADCASTSS 12(CX), Y4
-	VSUBPS       Y4, Y3, Y3
-	VMOVUPD      4128(AX), Y4
-	VBROADCASTSS 16(CX), Y5
-	VSUBPS       Y5, Y4, Y4
-	VMOVUPD      5152(AX), Y5
-	VBROADCASTSS 20(CX), Y6
-	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS 24(SI), Y7
+
+group:
+	VMOVUPD     (AX), Y8
+	VSUBPS      Y0, Y8, Y8
+	VMOVUPD     1088(AX), Y9
+	VSUBPS      Y1, Y9, Y9
+	VMOVUPD     2176(AX), Y10
+	VSUBPS      Y2, Y10, Y10
+	VMOVUPD     3264(AX), Y11
+	VSUBPS      Y3, Y11, Y11
+	VMOVUPD     4352(AX), Y12
+	VSUBPS      Y4, Y12, Y12
+	VMOVUPD     5440(AX), Y13
+	VSUBPS      Y5, Y13, Y13
+	VMAXPS      Y6, Y9, Y9
+	VMAXPS      Y9, Y8, Y8
+	VMULPS      Y8, Y8, Y8
+	VMAXPS      Y6, Y11, Y9
+	VMAXPS      Y9, Y10, Y9
+	VMOVAPS     Y9, Y10
+	VFMADD213PS Y8, Y9, Y10
+	VMAXPS      Y6, Y13, Y8
+	VMAXPS      Y8, Y12, Y8
+	VMOVAPS     Y8, Y9
+	VFMADD213PS Y10, Y8, Y9
+	VCMPPS      $0x02, Y7, Y9, Y8
+	VMOVMSKPS   Y8, SI
+	VMOVUPD     32(AX), Y8
+	VSUBPS      Y0, Y8, Y8
+	VMOVUPD     1120(AX), Y9
+	VSUBPS      Y1, Y9, Y9
+	VMOVUPD     2208(AX), Y10
+	VSUBPS      Y2, Y10, Y10
+	VMOVUPD     3296(AX), Y11
+	VSUBPS      Y3, Y11, Y11
+	VMOVUPD     4384(AX), Y12
+	VSUBPS      Y4, Y12, Y12
+	VMOVUPD     5472(AX), Y13
+	VSUBPS      Y5, Y13, Y13
+	VMAXPS      Y6, Y9, Y9
+	VMAXPS      Y9, Y8, Y8
+	VMULPS      Y8, Y8, Y8
+	VMAXPS      Y6, Y11, Y9
+	VMAXPS      Y9, Y10, Y9
+	VMOVAPS     Y9, Y10
+	VFMADD213PS Y8, Y9, Y10
+	VMAXPS      Y6, Y13, Y8
+	VMAXPS      Y8, Y12, Y8
+	VMOVAPS     Y8, Y9
+	VFMADD213PS Y10, Y8, Y9
+	VCMPPS      $0x02, Y7, Y9, Y8
+	VMOVMSKPS   Y8, DI
+	SHLQ        $0x08, DI
+	ORQ         DI, SI
+	RORXQ       $0x00, SI, DI
+	MOVBLZX     DI, DI
+	LEAQ        laneChoices<>+0(SB), R8
+	VPMOVZXBD   (R8)(DI*8), Y8
+	VPERMD      (AX), Y8, Y9
+	VMOVUPS     Y9, (DX)(BX*4)
+	VPERMD      1088(AX), Y8, Y9
+	VMOVUPS     Y9, 1088(DX)(BX*4)
+	VPERMD      2176(AX), Y8, Y9
+	VMOVUPS     Y9, 2176(DX)(BX*4)
+	VPERMD      3264(AX), Y8, Y9
+	VMOVUPS     Y9, 3264(DX)(BX*4)
+	VPERMD      4352(AX), Y8, Y9
+	VMOVUPS     Y9, 4352(DX)(BX*4)
+	VPERMD      5440(AX), Y8, Y9
+	VMOVUPS     Y9, 5440(DX)(BX*4)
+	VPERMD      6528(AX), Y8, Y8
+	VMOVUPS     Y8, 6528(DX)(BX*4)
+	POPCNTQ     DI, DI
+	ADDQ        DI, BX
+	RORXQ       $0x08, SI, SI
+	MOVBLZX     SI, SI
+	LEAQ        laneChoices<>+0(SB), DI
+	VPMOVZXBD   (DI)(SI*8), Y8
+	VPERMD      32(AX), Y8, Y9
+	VMOVUPS     Y9, (DX)(BX*4)
+	VPERMD      1120(AX), Y8, Y9
+	VMOVUPS     Y9, 1088(DX)(BX*4)
+	VPERMD      2208(AX), Y8, Y9
+	VMOVUPS     Y9, 2176(DX)(BX*4)
+	VPERMD      3296(AX), Y8, Y9
+	VMOVUPS     Y9, 3264(DX)(BX*4)
+	VPERMD      4384(AX), Y8, Y9
+	VMOVUPS     Y9, 4352(DX)(BX*4)
+	VPERMD      5472(AX), Y8, Y9
+	VMOVUPS     Y9, 5440(DX)(BX*4)
+	VPERMD      6560(AX), Y8, Y8
+	VMOVUPS     Y8, 6528(DX)(BX*4)
+	POPCNTQ     SI, SI
+	ADDQ        SI, BX
+	CMPQ        BX, $0x00000100
+	JGT         done
+	ADDQ        $0x40, AX
+	DECQ        CX
+	JNZ         group
+
+done:
+	MOVQ BX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func listWithin3DAVX2(c *byte, q *byte, groups int, from *byte, lanes uint16, dst *byte) uint16
+// Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
+TEXT ·listWithin3DAVX2(SB), NOSPLIT, $0-50
+	MOVQ    dst+40(FP), AX
+	XORL    CX, CX
+	XORL    DX, DX
+	MOVWQZX lanes+32(FP), BX
+	TESTQ   BX, BX
+	JZ      sourceDone
+
+sourceLeaf:
+	TZCNTQ       BX, SI
+	MOVQ         q+8(FP), DI
+	MOVQ         from+24(FP), R8
+	MOVQ         (R8), R8
+	MOVQ         SI, R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
+	MOVQ         from+24(FP), R8
+	MOVQ         16(R8), R8
+	MOVQ         SI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R8, R10
+	MOVQ         from+24(FP), R8
+	MOVQ         8(R8), R8
+	MOVQ         SI, R11
+	SHLQ         $0x04, R11
+	ADDQ         R8, R11
+	VBROADCASTSS 8(R9), Y0
+	VBROADCASTSS (R9), Y1
+	VBROADCASTSS 12(R9), Y2
+	VBROADCASTSS 4(R9), Y3
+	VBROADCASTSS 8(R11), Y4
+	VBROADCASTSS (R11), Y5
 	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y1, Y1
-	VMAXPS       Y1, Y0, Y0
-	VMULPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VMAXPS       Y1, Y3, Y1
-	VMAXPS       Y1, Y2, Y1
-	VMOVAPS      Y1, Y2
-	VFMADD213PS  Y0, Y1, Y2
-	VXORPS       Y0, Y0, Y0
-	VMAXPS       Y0, Y5, Y0
-	VMAXPS       Y0, Y4, Y0
-	VMOVAPS      Y0, Y1
-	VFMADD213PS  Y2, Y0, Y1
-	VBROADCASTSS 24(CX), Y0
-	VCMPPS       $0x02, Y0, Y1, Y0
-	VBROADCASTSS 28(CX), Y2
-	VCMPPS       $0x01, Y2, Y1, Y2
-	VMOVMSKPS    Y0, R9
-	SHLQ         $0x08, R9
-	ORQ          R9, DI
-	VMOVMSKPS    Y2, R9
-	SHLQ         $0x08, R9
-	ORQ          R9, R8
-	VMOVUPS      Y1, 32(DX)
-	MOVW         DI, (SI)
-	MOVW         R8, 32(SI)
-	ADDQ         $0x40, AX
-	ADDQ         $0x40, DX
-	ADDQ         $0x02, SI
-	DECQ         BX
-	JNZ          group
+	VBROADCASTSS 24(DI), Y7
+	VBROADCASTSS 28(DI), Y8
+	VBROADCASTSS (R10), Y9
+	MOVQ         c+0(FP), DI
+	MOVQ         groups+16(FP), R8
+	XORL         R9, R9
+
+group:
+	VMOVUPD     (DI), Y10
+	VADDPS      Y0, Y10, Y10
+	VMOVUPD     1088(DI), Y11
+	VADDPS      Y1, Y11, Y11
+	VMOVUPD     2176(DI), Y12
+	VADDPS      Y2, Y12, Y12
+	VMOVUPD     3264(DI), Y13
+	VADDPS      Y3, Y13, Y13
+	VMOVUPD     4352(DI), Y14
+	VADDPS      Y4, Y14, Y14
+	VMOVUPD     5440(DI), Y15
+	VADDPS      Y5, Y15, Y15
+	VMAXPS      Y6, Y11, Y11
+	VMAXPS      Y11, Y10, Y10
+	VMULPS      Y10, Y10, Y10
+	VMAXPS      Y6, Y13, Y11
+	VMAXPS      Y11, Y12, Y11
+	VMOVAPS     Y11, Y12
+	VFMADD213PS Y10, Y11, Y12
+	VMAXPS      Y6, Y15, Y10
+	VMAXPS      Y10, Y14, Y10
+	VMOVAPS     Y10, Y11
+	VFMADD213PS Y12, Y10, Y11
+	VCMPPS      $0x02, Y7, Y11, Y10
+	VCMPPS      $0x01, Y8, Y11, Y11
+	VMOVUPD     6528(DI), Y12
+	VPCMPEQD    Y9, Y12, Y12
+	VANDNPS     Y10, Y12, Y12
+	VANDNPS     Y10, Y11, Y10
+	VMOVMSKPS   Y12, R10
+	VMOVMSKPS   Y10, R11
+	VMOVUPD     32(DI), Y10
+	VADDPS      Y0, Y10, Y10
+	VMOVUPD     1120(DI), Y11
+	VADDPS      Y1, Y11, Y11
+	VMOVUPD     2208(DI), Y12
+	VADDPS      Y2, Y12, Y12
+	VMOVUPD     3296(DI), Y13
+	VADDPS      Y3, Y13, Y13
+	VMOVUPD     4384(DI), Y14
+	VADDPS      Y4, Y14, Y14
+	VMOVUPD     5472(DI), Y15
+	VADDPS      Y5, Y15, Y15
+	VMAXPS      Y6, Y11, Y11
+	VMAXPS      Y11, Y10, Y10
+	VMULPS      Y10, Y10, Y10
+	VMAXPS      Y6, Y13, Y11
+	VMAXPS      Y11, Y12, Y11
+	VMOVAPS     Y11, Y12
+	VFMADD213PS Y10, Y11, Y12
+	VMAXPS      Y6, Y15, Y10
+	VMAXPS      Y10, Y14, Y10
+	VMOVAPS     Y10, Y11
+	VFMADD213PS Y12, Y10, Y11
+	VCMPPS      $0x02, Y7, Y11, Y10
+	VCMPPS      $0x01, Y8, Y11, Y11
+	VMOVUPD     6560(DI), Y12
+	VPCMPEQD    Y9, Y12, Y12
+	VANDNPS     Y10, Y12, Y12
+	VANDNPS     Y10, Y11, Y10
+	VMOVMSKPS   Y12, R12
+	SHLQ        $0x08, R12
+	ORQ         R12, R10
+	VMOVMSKPS   Y10, R12
+	SHLQ        $0x08, R12
+	ORQ         R12, R11
+	ORQ         R11, R9
+	RORXQ       $0x00, R10, R11
+	MOVBLZX     R11, R11
+	LEAQ        laneChoices<>+0(SB), R12
+	VPMOVZXBD   (R12)(R11*8), Y10
+	VPERMD      6528(DI), Y10, Y10
+	VMOVUPS     Y10, (AX)(CX*4)
+	POPCNTQ     R11, R11
+	ADDQ        R11, CX
+	RORXQ       $0x08, R10, R10
+	MOVBLZX     R10, R10
+	LEAQ        laneChoices<>+0(SB), R11
+	VPMOVZXBD   (R11)(R10*8), Y10
+	VPERMD      6560(DI), Y10, Y10
+	VMOVUPS     Y10, (AX)(CX*4)
+	POPCNTQ     R10, R10
+	ADDQ        R10, CX
+	ADDQ        $0x40, DI
+	DECQ        R8
+	JNZ         group
+	MOVQ        from+24(FP), DI
+	MOVL        CX, 24(DI)(SI*4)
+	NEGQ        R9
+	SHRQ        $0x3f, R9
+	SHLXQ       SI, R9, R9
+	ORQ         R9, DX
+	BLSRQ       BX, BX
+	JNZ         sourceLeaf
+
+sourceDone:
+	MOVW DX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -12945,6 +13534,174 @@ pickLeaf:
 	JNZ         pickLeaf
 
 pickDone:
+	VZEROUPPER
+	RET
+
+// func sortAVX512(dst *byte, keys *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sortAVX512(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         keys+8(FP), CX
+	XORL         BX, BX
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000aaaa, SI
+	KMOVW        SI, K1
+	MOVQ         $0x0000cccc, SI
+	KMOVW        SI, K2
+	MOVQ         $0x00000004, SI
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Z0
+	VXORPS       counting<>+0(SB), Z0, Z0
+	MOVQ         $0x00000007, SI
+	VMOVD        SI, X1
+	VPBROADCASTD X1, Z1
+	VXORPS       counting<>+0(SB), Z1, Z1
+	MOVQ         $0x0000f0f0, SI
+	KMOVW        SI, K3
+	MOVQ         $0x00000008, SI
+	VMOVD        SI, X2
+	VPBROADCASTD X2, Z2
+	VXORPS       counting<>+0(SB), Z2, Z2
+	MOVQ         $0x0000000f, SI
+	VMOVD        SI, X3
+	VPBROADCASTD X3, Z3
+	VXORPS       counting<>+0(SB), Z3, Z3
+	MOVQ         $0x0000ff00, SI
+	KMOVW        SI, K4
+	VMOVUPS      counting<>+0(SB), Z4
+	MOVQ         $0x00000010, SI
+	LEAQ         -1(DX), DI
+	VMOVD        SI, X5
+	VPBROADCASTD X5, Z5
+	VMOVD        DI, X6
+	VPBROADCASTD X6, Z6
+	SHLQ         $0x02, DX
+
+first:
+	VPSUBD  Z4, Z6, Z7
+	VPSRAD  $0x1f, Z7, Z7
+	VORPS   (CX)(BX*1), Z7, Z7
+	VPSHUFD $0xb1, Z7, Z8
+	VPMINUD Z7, Z8, Z9
+	VPMAXUD Z7, Z8, K1, Z9
+	VMOVAPS Z9, Z7
+	VPSHUFD $0x1b, Z7, Z8
+	VPMINUD Z7, Z8, Z9
+	VPMAXUD Z7, Z8, K2, Z9
+	VMOVAPS Z9, Z7
+	VPSHUFD $0xb1, Z7, Z8
+	VPMINUD Z7, Z8, Z9
+	VPMAXUD Z7, Z8, K1, Z9
+	VMOVAPS Z9, Z7
+	VPERMD  Z7, Z1, Z8
+	VPMINUD Z7, Z8, Z9
+	VPMAXUD Z7, Z8, K3, Z9
+	VMOVAPS Z9, Z7
+	VPSHUFD $0x4e, Z7, Z8
+	VPMINUD Z7, Z8, Z9
+	VPMAXUD Z7, Z8, K2, Z9
+	VMOVAPS Z9, Z7
+	VPSHUFD $0xb1, Z7, Z8
+	VPMINUD Z7, Z8, Z9
+	VPMAXUD Z7, Z8, K1, Z9
+	VMOVAPS Z9, Z7
+	VPERMD  Z7, Z3, Z8
+	VPMINUD Z7, Z8, Z9
+	VPMAXUD Z7, Z8, K4, Z9
+	VMOVAPS Z9, Z7
+	VPERMD  Z7, Z0, Z8
+	VPMINUD Z7, Z8, Z9
+	VPMAXUD Z7, Z8, K3, Z9
+	VMOVAPS Z9, Z7
+	VPSHUFD $0x4e, Z7, Z8
+	VPMINUD Z7, Z8, Z9
+	VPMAXUD Z7, Z8, K2, Z9
+	VMOVAPS Z9, Z7
+	VPSHUFD $0xb1, Z7, Z8
+	VPMINUD Z7, Z8, Z9
+	VPMAXUD Z7, Z8, K1, Z9
+	VMOVAPS Z9, Z7
+	VMOVUPS Z7, (AX)(BX*1)
+	VPADDD  Z5, Z4, Z4
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
+	JLT     first
+	MOVQ    $0x00000040, CX
+
+size:
+	CMPQ CX, DX
+	JGE  done
+	MOVQ CX, SI
+	LEAQ -64(CX)(CX*1), DI
+	MOVQ SI, BX
+
+allBits:
+	MOVQ    BX, R8
+	XORQ    DI, R8
+	VMOVUPS (AX)(R8*1), Z1
+	VMOVUPS (AX)(BX*1), Z4
+	VPERMD  Z4, Z3, Z4
+	VPMINUD Z1, Z4, Z5
+	VPMAXUD Z1, Z4, Z4
+	VPERMD  Z4, Z3, Z4
+	VMOVUPS Z5, (AX)(R8*1)
+	VMOVUPS Z4, (AX)(BX*1)
+	ADDQ    $0x40, BX
+	ORQ     SI, BX
+	CMPQ    BX, DX
+	JLT     allBits
+
+lower:
+	SHRQ $0x01, SI
+	CMPQ SI, $0x40
+	JLT  inside
+	MOVQ SI, DI
+	MOVQ SI, BX
+
+oneBit:
+	MOVQ    BX, R8
+	XORQ    DI, R8
+	VMOVUPS (AX)(R8*1), Z1
+	VMOVUPS (AX)(BX*1), Z4
+	VPMINUD Z1, Z4, Z5
+	VPMAXUD Z1, Z4, Z4
+	VMOVUPS Z5, (AX)(R8*1)
+	VMOVUPS Z4, (AX)(BX*1)
+	ADDQ    $0x40, BX
+	ORQ     SI, BX
+	CMPQ    BX, DX
+	JLT     oneBit
+	JMP     lower
+
+inside:
+	XORQ BX, BX
+
+register:
+	VMOVUPS (AX)(BX*1), Z7
+	VPERMD  Z7, Z2, Z1
+	VPMINUD Z7, Z1, Z4
+	VPMAXUD Z7, Z1, K4, Z4
+	VMOVAPS Z4, Z7
+	VPERMD  Z7, Z0, Z1
+	VPMINUD Z7, Z1, Z4
+	VPMAXUD Z7, Z1, K3, Z4
+	VMOVAPS Z4, Z7
+	VPSHUFD $0x4e, Z7, Z1
+	VPMINUD Z7, Z1, Z4
+	VPMAXUD Z7, Z1, K2, Z4
+	VMOVAPS Z4, Z7
+	VPSHUFD $0xb1, Z7, Z1
+	VPMINUD Z7, Z1, Z4
+	VPMAXUD Z7, Z1, K1, Z4
+	VMOVAPS Z4, Z7
+	VMOVUPS Z7, (AX)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
+	JLT     register
+	ADDQ    CX, CX
+	JMP     size
+
+done:
 	VZEROUPPER
 	RET
 
@@ -19617,107 +20374,429 @@ solid3DDone:
 // func within2DAVX512(c *byte, q *byte, groups uint64, squares *byte, out *byte)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·within2DAVX512(SB), NOSPLIT, $0-40
-	MOVQ c+0(FP), AX
-	MOVQ q+8(FP), CX
-	MOVQ squares+24(FP), DX
-	MOVQ groups+16(FP), BX
-	MOVQ out+32(FP), SI
+	MOVQ         c+0(FP), AX
+	MOVQ         q+8(FP), CX
+	MOVQ         squares+24(FP), DX
+	VBROADCASTSS (CX), Z0
+	VBROADCASTSS 4(CX), Z1
+	VBROADCASTSS 8(CX), Z2
+	VBROADCASTSS 12(CX), Z3
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS 24(CX), Z5
+	VBROADCASTSS 28(CX), Z6
+	MOVQ         groups+16(FP), CX
+	MOVQ         out+32(FP), BX
 
 group:
-	VMOVUPD      (AX), Z0
-	VBROADCASTSS (CX), Z1
-	VSUBPS       Z1, Z0, Z0
-	VMOVUPD      1024(AX), Z1
-	VBROADCASTSS 4(CX), Z2
-	VSUBPS       Z2, Z1, Z1
-	VMOVUPD      2048(AX), Z2
-	VBROADCASTSS 8(CX), Z3
-	VSUBPS       Z3, Z2, Z2
-	VMOVUPD      3072(AX), Z3
-	VBROADCASTSS 12(CX), Z4
-	VSUBPS       Z4, Z3, Z3
+	VMOVUPD     (AX), Z7
+	VSUBPS      Z0, Z7, Z7
+	VMOVUPD     1088(AX), Z8
+	VSUBPS      Z1, Z8, Z8
+	VMOVUPD     2176(AX), Z9
+	VSUBPS      Z2, Z9, Z9
+	VMOVUPD     3264(AX), Z10
+	VSUBPS      Z3, Z10, Z10
+	VMAXPS      Z4, Z8, Z8
+	VMAXPS      Z8, Z7, Z7
+	VMULPS      Z7, Z7, Z7
+	VMAXPS      Z4, Z10, Z8
+	VMAXPS      Z8, Z9, Z8
+	VMOVAPS     Z8, Z9
+	VFMADD213PS Z7, Z8, Z9
+	VCMPPS      $0x02, Z5, Z9, K1
+	VCMPPS      $0x01, Z6, Z9, K2
+	KMOVW       K1, SI
+	KMOVW       K2, DI
+	VMOVUPS     Z9, (DX)
+	MOVW        SI, (BX)
+	MOVW        DI, 32(BX)
+	ADDQ        $0x40, AX
+	ADDQ        $0x40, DX
+	ADDQ        $0x02, BX
+	DECQ        CX
+	JNZ         group
+	VZEROUPPER
+	RET
+
+// func copyWithin2DAVX512(c *byte, q *byte, groups int, to *byte, n int) int
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, POPCNT
+TEXT ·copyWithin2DAVX512(SB), NOSPLIT, $0-48
+	MOVQ         c+0(FP), AX
+	MOVQ         groups+16(FP), CX
+	MOVQ         to+24(FP), DX
+	MOVQ         n+32(FP), BX
+	MOVQ         q+8(FP), SI
+	VBROADCASTSS (SI), Z0
+	VBROADCASTSS 4(SI), Z1
+	VBROADCASTSS 8(SI), Z2
+	VBROADCASTSS 12(SI), Z3
 	VXORPS       Z4, Z4, Z4
-	VMAXPS       Z4, Z1, Z1
-	VMAXPS       Z1, Z0, Z0
-	VMULPS       Z0, Z0, Z0
-	VXORPS       Z1, Z1, Z1
-	VMAXPS       Z1, Z3, Z1
-	VMAXPS       Z1, Z2, Z1
-	VMOVAPS      Z1, Z2
-	VFMADD213PS  Z0, Z1, Z2
-	VBROADCASTSS 24(CX), Z0
-	VCMPPS       $0x02, Z0, Z2, K1
-	VBROADCASTSS 28(CX), Z0
-	VCMPPS       $0x01, Z0, Z2, K2
-	KMOVW        K1, DI
-	KMOVW        K2, R8
-	VMOVUPS      Z2, (DX)
-	MOVW         DI, (SI)
-	MOVW         R8, 32(SI)
-	ADDQ         $0x40, AX
-	ADDQ         $0x40, DX
-	ADDQ         $0x02, SI
-	DECQ         BX
-	JNZ          group
+	VBROADCASTSS 24(SI), Z5
+
+group:
+	VMOVUPD     (AX), Z6
+	VSUBPS      Z0, Z6, Z6
+	VMOVUPD     1088(AX), Z7
+	VSUBPS      Z1, Z7, Z7
+	VMOVUPD     2176(AX), Z8
+	VSUBPS      Z2, Z8, Z8
+	VMOVUPD     3264(AX), Z9
+	VSUBPS      Z3, Z9, Z9
+	VMAXPS      Z4, Z7, Z7
+	VMAXPS      Z7, Z6, Z6
+	VMULPS      Z6, Z6, Z6
+	VMAXPS      Z4, Z9, Z7
+	VMAXPS      Z7, Z8, Z7
+	VMOVAPS     Z7, Z8
+	VFMADD213PS Z6, Z7, Z8
+	VCMPPS      $0x02, Z5, Z8, K1
+	KMOVW       K1, SI
+	RORXQ       $0x00, SI, DI
+	KMOVW       SI, K1
+	VMOVUPS     (AX), Z6
+	VPCOMPRESSD Z6, K1, Z6
+	VMOVUPS     Z6, (DX)(BX*4)
+	VMOVUPS     1088(AX), Z6
+	VPCOMPRESSD Z6, K1, Z6
+	VMOVUPS     Z6, 1088(DX)(BX*4)
+	VMOVUPS     2176(AX), Z6
+	VPCOMPRESSD Z6, K1, Z6
+	VMOVUPS     Z6, 2176(DX)(BX*4)
+	VMOVUPS     3264(AX), Z6
+	VPCOMPRESSD Z6, K1, Z6
+	VMOVUPS     Z6, 3264(DX)(BX*4)
+	VMOVUPS     6528(AX), Z6
+	VPCOMPRESSD Z6, K1, Z6
+	VMOVUPS     Z6, 6528(DX)(BX*4)
+	POPCNTQ     DI, DI
+	ADDQ        DI, BX
+	CMPQ        BX, $0x00000100
+	JGT         done
+	ADDQ        $0x40, AX
+	DECQ        CX
+	JNZ         group
+
+done:
+	MOVQ BX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func listWithin2DAVX512(c *byte, q *byte, groups int, from *byte, lanes uint16, dst *byte) uint16
+// Requires: AVX, AVX512DQ, AVX512F, BMI, BMI2, POPCNT
+TEXT ·listWithin2DAVX512(SB), NOSPLIT, $0-50
+	MOVQ    dst+40(FP), AX
+	XORL    CX, CX
+	XORL    DX, DX
+	MOVWQZX lanes+32(FP), BX
+	TESTQ   BX, BX
+	JZ      sourceDone
+
+sourceLeaf:
+	TZCNTQ       BX, SI
+	MOVQ         q+8(FP), DI
+	MOVQ         from+24(FP), R8
+	MOVQ         (R8), R8
+	MOVQ         SI, R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
+	MOVQ         from+24(FP), R8
+	MOVQ         16(R8), R8
+	MOVQ         SI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R8, R10
+	VBROADCASTSS 8(R9), Z0
+	VBROADCASTSS (R9), Z1
+	VBROADCASTSS 12(R9), Z2
+	VBROADCASTSS 4(R9), Z3
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS 24(DI), Z5
+	VBROADCASTSS 28(DI), Z6
+	VBROADCASTSS (R10), Z7
+	MOVQ         c+0(FP), DI
+	MOVQ         groups+16(FP), R8
+	XORL         R9, R9
+
+group:
+	VMOVUPD     (DI), Z8
+	VADDPS      Z0, Z8, Z8
+	VMOVUPD     1088(DI), Z9
+	VADDPS      Z1, Z9, Z9
+	VMOVUPD     2176(DI), Z10
+	VADDPS      Z2, Z10, Z10
+	VMOVUPD     3264(DI), Z11
+	VADDPS      Z3, Z11, Z11
+	VMAXPS      Z4, Z9, Z9
+	VMAXPS      Z9, Z8, Z8
+	VMULPS      Z8, Z8, Z8
+	VMAXPS      Z4, Z11, Z9
+	VMAXPS      Z9, Z10, Z9
+	VMOVAPS     Z9, Z10
+	VFMADD213PS Z8, Z9, Z10
+	VCMPPS      $0x02, Z5, Z10, K1
+	VCMPPS      $0x01, Z6, Z10, K2
+	VMOVUPD     6528(DI), Z8
+	VPCMPEQD    Z7, Z8, K3
+	KANDNW      K1, K3, K3
+	KANDNW      K1, K2, K1
+	KMOVW       K3, R10
+	KMOVW       K1, R11
+	ORQ         R11, R9
+	RORXQ       $0x00, R10, R11
+	KMOVW       R10, K1
+	VMOVUPS     6528(DI), Z8
+	VPCOMPRESSD Z8, K1, Z8
+	VMOVUPS     Z8, (AX)(CX*4)
+	POPCNTQ     R11, R11
+	ADDQ        R11, CX
+	ADDQ        $0x40, DI
+	DECQ        R8
+	JNZ         group
+	MOVQ        from+24(FP), DI
+	MOVL        CX, 24(DI)(SI*4)
+	NEGQ        R9
+	SHRQ        $0x3f, R9
+	SHLXQ       SI, R9, R9
+	ORQ         R9, DX
+	BLSRQ       BX, BX
+	JNZ         sourceLeaf
+
+sourceDone:
+	MOVW DX, ret+48(FP)
 	VZEROUPPER
 	RET
 
 // func within3DAVX512(c *byte, q *byte, groups uint64, squares *byte, out *byte)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·within3DAVX512(SB), NOSPLIT, $0-40
-	MOVQ c+0(FP), AX
-	MOVQ q+8(FP), CX
-	MOVQ squares+24(FP), DX
-	MOVQ groups+16(FP), BX
-	MOVQ out+32(FP), SI
+	MOVQ         c+0(FP), AX
+	MOVQ         q+8(FP), CX
+	MOVQ         squares+24(FP), DX
+	VBROADCASTSS (CX), Z0
+	VBROADCASTSS 4(CX), Z1
+	VBROADCASTSS 8(CX), Z2
+	VBROADCASTSS 12(CX), Z3
+	VBROADCASTSS 16(CX), Z4
+	VBROADCASTSS 20(CX), Z5
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSS 24(CX), Z7
+	VBROADCASTSS 28(CX), Z8
+	MOVQ         groups+16(FP), CX
+	MOVQ         out+32(FP), BX
 
 group:
-	VMOVUPD      (AX), Z0
-	VBROADCASTSS (CX), Z1
-	VSUBPS       Z1, Z0, Z0
-	VMOVUPD      1024(AX), Z1
-	VBROADCASTSS 4(CX), Z2
-	VSUBPS       Z2, Z1, Z1
-	VMOVUPD      2048(AX), Z2
-	VBROADCASTSS 8(CX), Z3
-	VSUBPS       Z3, Z2, Z2
-	VMOVUPD      3072(AX), Z3
-	VBROADCASTSS 12(CX), Z4
-	VSUBPS       Z4, Z3, Z3
-	VMOVUPD      4096(AX), Z4
-	VBROADCASTSS 16(CX), Z5
-	VSUBPS       Z5, Z4, Z4
-	VMOVUPD      5120(AX), Z5
-	VBROADCASTSS 20(CX), Z6
-	VSUBPS       Z6, Z5, Z5
+	VMOVUPD     (AX), Z9
+	VSUBPS      Z0, Z9, Z9
+	VMOVUPD     1088(AX), Z10
+	VSUBPS      Z1, Z10, Z10
+	VMOVUPD     2176(AX), Z11
+	VSUBPS      Z2, Z11, Z11
+	VMOVUPD     3264(AX), Z12
+	VSUBPS      Z3, Z12, Z12
+	VMOVUPD     4352(AX), Z13
+	VSUBPS      Z4, Z13, Z13
+	VMOVUPD     5440(AX), Z14
+	VSUBPS      Z5, Z14, Z14
+	VMAXPS      Z6, Z10, Z10
+	VMAXPS      Z10, Z9, Z9
+	VMULPS      Z9, Z9, Z9
+	VMAXPS      Z6, Z12, Z10
+	VMAXPS      Z10, Z11, Z10
+	VMOVAPS     Z10, Z11
+	VFMADD213PS Z9, Z10, Z11
+	VMAXPS      Z6, Z14, Z9
+	VMAXPS      Z9, Z13, Z9
+	VMOVAPS     Z9, Z10
+	VFMADD213PS Z11, Z9, Z10
+	VCMPPS      $0x02, Z7, Z10, K1
+	VCMPPS      $0x01, Z8, Z10, K2
+	KMOVW       K1, SI
+	KMOVW       K2, DI
+	VMOVUPS     Z10, (DX)
+	MOVW        SI, (BX)
+	MOVW        DI, 32(BX)
+	ADDQ        $0x40, AX
+	ADDQ        $0x40, DX
+	ADDQ        $0x02, BX
+	DECQ        CX
+	JNZ         group
+	VZEROUPPER
+	RET
+
+// func copyWithin3DAVX512(c *byte, q *byte, groups int, to *byte, n int) int
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, POPCNT
+TEXT ·copyWithin3DAVX512(SB), NOSPLIT, $0-48
+	MOVQ         c+0(FP), AX
+	MOVQ         groups+16(FP), CX
+	MOVQ         to+24(FP), DX
+	MOVQ         n+32(FP), BX
+	MOVQ         q+8(FP), SI
+	VBROADCASTSS (SI), Z0
+	VBROADCASTSS 4(SI), Z1
+	VBROADCASTSS 8(SI), Z2
+	VBROADCASTSS 12(SI), Z3
+	VBROADCASTSS 16(SI), Z4
+	VBROADCASTSS 20(SI), Z5
 	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z6, Z1, Z1
-	VMAXPS       Z1, Z0, Z0
-	VMULPS       Z0, Z0, Z0
-	VXORPS       Z1, Z1, Z1
-	VMAXPS       Z1, Z3, Z1
-	VMAXPS       Z1, Z2, Z1
-	VMOVAPS      Z1, Z2
-	VFMADD213PS  Z0, Z1, Z2
-	VXORPS       Z0, Z0, Z0
-	VMAXPS       Z0, Z5, Z0
-	VMAXPS       Z0, Z4, Z0
-	VMOVAPS      Z0, Z1
-	VFMADD213PS  Z2, Z0, Z1
-	VBROADCASTSS 24(CX), Z0
-	VCMPPS       $0x02, Z0, Z1, K1
-	VBROADCASTSS 28(CX), Z0
-	VCMPPS       $0x01, Z0, Z1, K2
-	KMOVW        K1, DI
-	KMOVW        K2, R8
-	VMOVUPS      Z1, (DX)
-	MOVW         DI, (SI)
-	MOVW         R8, 32(SI)
-	ADDQ         $0x40, AX
-	ADDQ         $0x40, DX
-	ADDQ         $0x02, SI
-	DECQ         BX
-	JNZ          group
+	VBROADCASTSS 24(SI), Z7
+
+group:
+	VMOVUPD     (AX), Z8
+	VSUBPS      Z0, Z8, Z8
+	VMOVUPD     1088(AX), Z9
+	VSUBPS      Z1, Z9, Z9
+	VMOVUPD     2176(AX), Z10
+	VSUBPS      Z2, Z10, Z10
+	VMOVUPD     3264(AX), Z11
+	VSUBPS      Z3, Z11, Z11
+	VMOVUPD     4352(AX), Z12
+	VSUBPS      Z4, Z12, Z12
+	VMOVUPD     5440(AX), Z13
+	VSUBPS      Z5, Z13, Z13
+	VMAXPS      Z6, Z9, Z9
+	VMAXPS      Z9, Z8, Z8
+	VMULPS      Z8, Z8, Z8
+	VMAXPS      Z6, Z11, Z9
+	VMAXPS      Z9, Z10, Z9
+	VMOVAPS     Z9, Z10
+	VFMADD213PS Z8, Z9, Z10
+	VMAXPS      Z6, Z13, Z8
+	VMAXPS      Z8, Z12, Z8
+	VMOVAPS     Z8, Z9
+	VFMADD213PS Z10, Z8, Z9
+	VCMPPS      $0x02, Z7, Z9, K1
+	KMOVW       K1, SI
+	RORXQ       $0x00, SI, DI
+	KMOVW       SI, K1
+	VMOVUPS     (AX), Z8
+	VPCOMPRESSD Z8, K1, Z8
+	VMOVUPS     Z8, (DX)(BX*4)
+	VMOVUPS     1088(AX), Z8
+	VPCOMPRESSD Z8, K1, Z8
+	VMOVUPS     Z8, 1088(DX)(BX*4)
+	VMOVUPS     2176(AX), Z8
+	VPCOMPRESSD Z8, K1, Z8
+	VMOVUPS     Z8, 2176(DX)(BX*4)
+	VMOVUPS     3264(AX), Z8
+	VPCOMPRESSD Z8, K1, Z8
+	VMOVUPS     Z8, 3264(DX)(BX*4)
+	VMOVUPS     4352(AX), Z8
+	VPCOMPRESSD Z8, K1, Z8
+	VMOVUPS     Z8, 4352(DX)(BX*4)
+	VMOVUPS     5440(AX), Z8
+	VPCOMPRESSD Z8, K1, Z8
+	VMOVUPS     Z8, 5440(DX)(BX*4)
+	VMOVUPS     6528(AX), Z8
+	VPCOMPRESSD Z8, K1, Z8
+	VMOVUPS     Z8, 6528(DX)(BX*4)
+	POPCNTQ     DI, DI
+	ADDQ        DI, BX
+	CMPQ        BX, $0x00000100
+	JGT         done
+	ADDQ        $0x40, AX
+	DECQ        CX
+	JNZ         group
+
+done:
+	MOVQ BX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func listWithin3DAVX512(c *byte, q *byte, groups int, from *byte, lanes uint16, dst *byte) uint16
+// Requires: AVX, AVX512DQ, AVX512F, BMI, BMI2, POPCNT
+TEXT ·listWithin3DAVX512(SB), NOSPLIT, $0-50
+	MOVQ    dst+40(FP), AX
+	XORL    CX, CX
+	XORL    DX, DX
+	MOVWQZX lanes+32(FP), BX
+	TESTQ   BX, BX
+	JZ      sourceDone
+
+sourceLeaf:
+	TZCNTQ       BX, SI
+	MOVQ         q+8(FP), DI
+	MOVQ         from+24(FP), R8
+	MOVQ         (R8), R8
+	MOVQ         SI, R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
+	MOVQ         from+24(FP), R8
+	MOVQ         16(R8), R8
+	MOVQ         SI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R8, R10
+	MOVQ         from+24(FP), R8
+	MOVQ         8(R8), R8
+	MOVQ         SI, R11
+	SHLQ         $0x04, R11
+	ADDQ         R8, R11
+	VBROADCASTSS 8(R9), Z0
+	VBROADCASTSS (R9), Z1
+	VBROADCASTSS 12(R9), Z2
+	VBROADCASTSS 4(R9), Z3
+	VBROADCASTSS 8(R11), Z4
+	VBROADCASTSS (R11), Z5
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSS 24(DI), Z7
+	VBROADCASTSS 28(DI), Z8
+	VBROADCASTSS (R10), Z9
+	MOVQ         c+0(FP), DI
+	MOVQ         groups+16(FP), R8
+	XORL         R9, R9
+
+group:
+	VMOVUPD     (DI), Z10
+	VADDPS      Z0, Z10, Z10
+	VMOVUPD     1088(DI), Z11
+	VADDPS      Z1, Z11, Z11
+	VMOVUPD     2176(DI), Z12
+	VADDPS      Z2, Z12, Z12
+	VMOVUPD     3264(DI), Z13
+	VADDPS      Z3, Z13, Z13
+	VMOVUPD     4352(DI), Z14
+	VADDPS      Z4, Z14, Z14
+	VMOVUPD     5440(DI), Z15
+	VADDPS      Z5, Z15, Z15
+	VMAXPS      Z6, Z11, Z11
+	VMAXPS      Z11, Z10, Z10
+	VMULPS      Z10, Z10, Z10
+	VMAXPS      Z6, Z13, Z11
+	VMAXPS      Z11, Z12, Z11
+	VMOVAPS     Z11, Z12
+	VFMADD213PS Z10, Z11, Z12
+	VMAXPS      Z6, Z15, Z10
+	VMAXPS      Z10, Z14, Z10
+	VMOVAPS     Z10, Z11
+	VFMADD213PS Z12, Z10, Z11
+	VCMPPS      $0x02, Z7, Z11, K1
+	VCMPPS      $0x01, Z8, Z11, K2
+	VMOVUPD     6528(DI), Z10
+	VPCMPEQD    Z9, Z10, K3
+	KANDNW      K1, K3, K3
+	KANDNW      K1, K2, K1
+	KMOVW       K3, R10
+	KMOVW       K1, R11
+	ORQ         R11, R9
+	RORXQ       $0x00, R10, R11
+	KMOVW       R10, K1
+	VMOVUPS     6528(DI), Z10
+	VPCOMPRESSD Z10, K1, Z10
+	VMOVUPS     Z10, (AX)(CX*4)
+	POPCNTQ     R11, R11
+	ADDQ        R11, CX
+	ADDQ        $0x40, DI
+	DECQ        R8
+	JNZ         group
+	MOVQ        from+24(FP), DI
+	MOVL        CX, 24(DI)(SI*4)
+	NEGQ        R9
+	SHRQ        $0x3f, R9
+	SHLXQ       SI, R9, R9
+	ORQ         R9, DX
+	BLSRQ       BX, BX
+	JNZ         sourceLeaf
+
+sourceDone:
+	MOVW DX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -20579,48 +21658,6 @@ keysLeaf:
 
 keysDone:
 	MOVQ BX, ret+24(FP)
-	VZEROUPPER
-	RET
-
-// func sortVector(dst *byte, keys *byte, n uint64)
-// Requires: AVX, AVX2
-TEXT ·sortVector(SB), NOSPLIT, $64-24
-	MOVQ dst+0(FP), AX
-	MOVQ keys+8(FP), CX
-	MOVQ n+16(FP), DX
-	XORQ BX, BX
-
-group:
-	VMOVDQU (CX)(BX*4), Y0
-	VPXOR   Y1, Y1, Y1
-	VMOVDQU 32(CX)(BX*4), Y2
-	VPXOR   Y3, Y3, Y3
-	MOVQ    DX, SI
-
-other:
-	VPBROADCASTD -4(CX)(SI*4), Y4
-	VPCMPGTD     Y4, Y0, Y5
-	VPSUBD       Y5, Y1, Y1
-	VPCMPGTD     Y4, Y2, Y5
-	VPSUBD       Y5, Y3, Y3
-	DECQ         SI
-	JNZ          other
-	VMOVDQU      Y1, (SP)
-	VMOVDQU      Y3, 32(SP)
-
-store:
-	MOVL (SP)(SI*4), DI
-	MOVL (CX)(BX*4), R8
-	MOVL R8, (AX)(DI*4)
-	INCQ BX
-	CMPQ BX, DX
-	JEQ  done
-	INCQ SI
-	CMPQ SI, $0x10
-	JNE  store
-	JMP  group
-
-done:
 	VZEROUPPER
 	RET
 

@@ -13,15 +13,15 @@ import (
 // BenchmarkSets compares the sets. AVX-512 has a kernel of its own only where that is a tenth faster.
 func BenchmarkSets(b *testing.B) {
 	var (
-		block   kernel.Block
-		sides   kernel.Sides
-		wide    kernel.Wide
-		squares kernel.Squares
-		ids     kernel.IDs
-		keys    kernel.Keys
-		hits    kernel.Hits
-		reach   kernel.Reach
-		picked  [256 + kernel.PickSpill]uint64
+		block       kernel.Block
+		sides, near kernel.Sides
+		wide        kernel.Wide
+		squares     kernel.Squares
+		ids         kernel.IDs
+		keys        kernel.Keys
+		hits        kernel.Hits
+		reach       kernel.Reach
+		picked      [256 + kernel.PickSpill]uint64
 	)
 	rng := rand.New(rand.NewPCG(1, 2))
 	for i := range 256 {
@@ -39,7 +39,7 @@ func BenchmarkSets(b *testing.B) {
 	circle.Frame(&circleFrame, new(kernel.Box), false)
 	tree := kernel.Tree{Nodes: []kernel.Node{{Filled: 1}}, Pages: []*kernel.Page{{XY: block}}}
 	tree.Nodes[0].Children[0], tree.Nodes[0].Bounds[0][2][0], tree.Nodes[0].Bounds[0][3][0] = -1, -1, -1
-	batch := kernel.Batch{N: 1}
+	batch, sources := kernel.Batch{N: 1}, kernel.Sources{XY: &block.Bounds, Z: &block.Bounds, Tags: new([kernel.Lanes]uint32)}
 	lanes := kernel.Mask{0x1234_5678_9abc_def0, 0x0f0f_1111}
 	for _, k := range []struct {
 		name string
@@ -56,6 +56,9 @@ func BenchmarkSets(b *testing.B) {
 		{"scanBox", func(s kernel.Set) { s.Scan(&block, &kernel.NoHeights, &box, &boxFrame, 0x3f, &hits) }},
 		{"scanCircle", func(s kernel.Set) { s.Scan(&block, &kernel.NoHeights, &circle, &circleFrame, 0x3f, &hits) }},
 		{"within", func(s kernel.Set) { s.Within(&sides, &reach, 6, false, &squares, &hits) }},
+		{"sort", func(s kernel.Set) { s.Sort(keys[:], sides.Tags[:50]) }},
+		{"copyWithin", func(s kernel.Set) { s.CopyWithin(&sides, &reach, 6, false, &near, 0) }},
+		{"listWithin", func(s kernel.Set) { s.ListWithin(&sides, &reach, 4, false, &sources, 0xf, near.Tags[:]) }},
 		{"pick", func(s kernel.Set) { s.Pick(picked[:], &ids, &lanes) }},
 		{"keys", func(s kernel.Set) { s.Keys(&keys, &squares, &lanes) }},
 	} {

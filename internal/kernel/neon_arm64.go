@@ -33,6 +33,8 @@ func (Set) within(c *Sides, q *Reach, groups uint64, hasZ bool, squares *Squares
 
 func (Set) pick(dst *uint64, ids *IDs, lanes *Mask) { pickVector(dst, ids, lanes) }
 
+func (Set) sort(dst, keys *uint32, n int) { sortVector(dst, keys, uint64(n)) }
+
 func (Set) keys(dst *Keys, squares *Squares, lanes *Mask) int { return keysGo(dst, squares, lanes) }
 
 func (s Set) cross(g, boxes *Group, which uint16, out *Mask) { s.crossByMatch(g, boxes, which, out) }
@@ -54,3 +56,6 @@ func within2DNEON(c *Sides, q *Reach, groups uint64, squares *Squares, out *Hits
 
 //go:noescape
 func within3DNEON(c *Sides, q *Reach, groups uint64, squares *Squares, out *Hits)
+
+//go:noescape
+func sortVector(dst, keys *uint32, n uint64)

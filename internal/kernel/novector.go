@@ -22,7 +22,6 @@ func unionVector(*Group, *Quad)                                           { pani
 func unionWideVector(*Wide, *Exact)                                       { panic(noVector) }
 func spanVector(*Point, uint64, *Quad, *Quad)                             { panic(noVector) }
 func flattenVector(*Exact, *geom.Box, uint64) uint64                      { panic(noVector) }
-func sortVector(_, _ *uint32, _ uint64)                                   { panic(noVector) }
 func prefetchVector(unsafe.Pointer, uint64)                               { panic(noVector) }
 func prefetchAtVector(unsafe.Pointer, uint64, *uint32, uint64)            { panic(noVector) }
 
@@ -33,3 +32,4 @@ func (Set) within(*Sides, *Reach, uint64, bool, *Squares, *Hits)   { panic(noVec
 func (Set) cross(_, _ *Group, _ uint16, _ *Mask)                   { panic(noVector) }
 func (Set) pick(*uint64, *IDs, *Mask)                              { panic(noVector) }
 func (Set) keys(*Keys, *Squares, *Mask) int                        { panic(noVector) }
+func (Set) sort(_, _ *uint32, _ int)                               { panic(noVector) }

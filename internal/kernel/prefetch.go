@@ -25,6 +25,14 @@ func PrefetchAt[T any](s Set, base []T, at []uint32) {
 	}
 }
 
+// PrefetchToWrite is PrefetchAt for elements that are about to be written, and that
+// another core may hold.
+func PrefetchToWrite[T any](s Set, base []T, at []uint32) {
+	if s.vector() && len(base) > 0 && len(at) > 0 {
+		prefetchToWrite(unsafe.Pointer(&base[0]), uint64(unsafe.Sizeof(base[0])), &at[0], uint64(len(at)))
+	}
+}
+
 // PrefetchBoxes is PrefetchAt for boxes[i<<shift]. It is not generic, or at would
 // escape wherever a caller in another package is inlined.
 func (s Set) PrefetchBoxes(boxes []Exact, shift uint, at []uint32) {

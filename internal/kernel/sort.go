@@ -6,15 +6,25 @@ import (
 	"slices"
 )
 
-// SortMost is the most keys that the vector sets sort by comparing each with every other.
-const SortMost = 128
+// SortMost returns the most keys that [Set.Sort] is faster for than a radix sort. The amd64
+// sets have a sorting network, and NEON compares each key with every other.
+func (s Set) SortMost() int {
+	switch {
+	case s.Walks():
+		return 1024
+	case s.vector():
+		return 128
+	}
+	return 12
+}
 
 // Sort stores some distinct keys, which must be below 2^31, in dst in ascending order.
-// The capacity of keys must be a multiple of 16, since a kernel reads whole groups.
+// Both capacities must be multiples of 16, since a kernel reads and writes whole groups.
 func (s Set) Sort(dst, keys []uint32) {
-	if dst = dst[:len(keys)]; s.vector() && len(keys) > 0 && len(keys) <= SortMost {
-		_ = keys[:(len(keys)+Lanes-1)&^(Lanes-1)]
-		sortVector(&dst[0], &keys[0], uint64(len(keys)))
+	if dst = dst[:len(keys)]; s.vector() && len(keys) > 0 && len(keys) <= s.SortMost() {
+		whole := (len(keys) + Lanes - 1) &^ (Lanes - 1)
+		_, _ = keys[:whole], dst[:whole]
+		s.sort(&dst[0], &keys[0], len(keys))
 		return
 	}
 	copy(dst, keys)

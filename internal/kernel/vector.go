@@ -37,6 +37,3 @@ func prefetchVector(p unsafe.Pointer, size uint64)
 
 //go:noescape
 func prefetchAtVector(base unsafe.Pointer, size uint64, at *uint32, n uint64)
-
-//go:noescape
-func sortVector(dst, keys *uint32, n uint64)

@@ -20,7 +20,7 @@ func TestWithin(t *testing.T) {
 		reach := kernel.Reach{Inner: inner, Outer: inner + float32(src.IntN(9))}
 		var sides kernel.Sides
 		var squares kernel.Squares
-		for axis := range sides {
+		for axis := range sides.Of {
 			from, to := float32(src.IntN(3)), float32(2+src.IntN(3))
 			reach.Core[axis] = [2]float32{to, -from}
 			for i := range squares {
@@ -29,7 +29,7 @@ func TestWithin(t *testing.T) {
 				if inf := float32(math.Inf(1)); src.IntN(20) == 0 {
 					lo = []float32{inf, -inf}[src.IntN(2)]
 				}
-				sides[axis][0][i], sides[axis][1][i] = lo, -hi
+				sides.Of[axis][0][i], sides.Of[axis][1][i], sides.Tags[i] = lo, -hi, uint32(1000+i)
 				if gap := max(lo-to, from-hi, 0); axis < axes {
 					squares[i] += gap * gap
 				}
@@ -51,21 +51,67 @@ func TestWithin(t *testing.T) {
 			if s.Within(&sides, &reach, groups, axes == 3, &got, &hits); hits != want || !slices.Equal(got[:n], squares[:n]) {
 				t.Fatalf("%v gives %x and %v, want %x and %v", s, hits, got[:n], want, squares[:n])
 			}
+			checkCopyWithin(t, s, &sides, &reach, groups, axes, &want, src.IntN(257))
+			checkListWithin(t, s, &sides, &reach, groups, axes, &want, src.IntN(256))
 		}
 	})
 }
 
+func lanesOf(m *kernel.Mask) (lanes []int) {
+	for lane := range 256 {
+		if m[lane/64]>>(lane%64)&1 != 0 {
+			lanes = append(lanes, lane)
+		}
+	}
+	return lanes
+}
+
+func checkCopyWithin(t *rapid.T, s kernel.Set, from *kernel.Sides, reach *kernel.Reach, groups, axes int, want *kernel.Hits, first int) {
+	var to kernel.Sides
+	lanes := lanesOf(&want.Maybe)
+	end := s.CopyWithin(from, reach, groups, axes == 3, &to, first)
+	if first+len(lanes) > 256 && end > 256 {
+		return
+	}
+	if end != first+len(lanes) || slices.Max(append(to.Tags[:first:first], 0)) != 0 {
+		t.Fatalf("%v copies %d boxes from %d to %d", s, len(lanes), first, end)
+	}
+	for i, lane := range lanes {
+		for place := range 2 * axes {
+			if to.Of[place/2][place%2][first+i] != from.Of[place/2][place%2][lane] || to.Tags[first+i] != from.Tags[lane] {
+				t.Fatalf("%v copies place %d of lane %d wrongly", s, place, lane)
+			}
+		}
+	}
+}
+
+// Sources 1 and 15 are the reach's core, and source 4 is far away. The first is the box in lane own.
+func checkListWithin(t *rapid.T, s kernel.Set, sides *kernel.Sides, reach *kernel.Reach, groups, axes int, want *kernel.Hits, own int) {
+	from, c := kernel.Sources{XY: new(kernel.Group), Z: new(kernel.Group), Tags: &[kernel.Lanes]uint32{1: sides.Tags[own]}}, &reach.Core
+	from.XY[1], from.Z[1] = kernel.Quad{-c[0][1], -c[1][1], -c[0][0], -c[1][0]}, kernel.Quad{-c[2][1], 0, -c[2][0], 0}
+	from.XY[15], from.Z[15], from.XY[4] = from.XY[1], from.Z[1], kernel.Quad{99, 99, -99, -99}
+	var all []uint32
+	for _, lane := range lanesOf(&want.Maybe) {
+		all = append(all, sides.Tags[lane])
+	}
+	others, got := slices.DeleteFunc(slices.Clone(all), func(tag uint32) bool { return tag == sides.Tags[own] }), make([]uint32, 3*256)
+	unsure, ends := s.ListWithin(sides, &kernel.Reach{Outer: reach.Outer, Inner: reach.Inner}, groups, axes == 3, &from, 1<<1|1<<4|1<<15, got), from.Ends
+	if !slices.Equal(got[:ends[1]], others) || ends[4] != ends[1] || !slices.Equal(got[ends[4]:ends[15]], all) || unsure != map[bool]uint16{true: 1<<1 | 1<<15}[want.Unsure()] {
+		t.Fatalf("%v lists %v, ending at %v, and is unsure of %b; want %v and %v", s, got[:ends[15]], ends, unsure, others, all)
+	}
+}
+
 func TestSortOfEveryLength(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	for n := range 2*kernel.SortMost + 1 {
-		keys := make([]uint32, 2*kernel.SortMost)
+	for n := 0; n <= 1100; n += 1 + n/150*6 {
+		keys := make([]uint32, (n+kernel.Lanes)&^(kernel.Lanes-1))
 		for i, low := range rng.Perm(len(keys)) { // those past n must not count
-			keys[i] = []uint32{0, 1<<23 - 1, rng.Uint32N(1 << 23)}[rng.IntN(3)]<<8 | uint32(low)
+			keys[i] = []uint32{0, 1<<20 - 1, rng.Uint32N(1 << 20)}[rng.IntN(3)]<<11 | uint32(low)
 		}
-		want := append(slices.Sorted(slices.Values(keys[:n])), make([]uint32, kernel.Lanes)...)
+		want := slices.Sorted(slices.Values(keys[:n]))
 		for _, s := range sets() {
-			got := make([]uint32, len(want))
-			if s.Sort(got, keys[:n]); !slices.Equal(got, want) {
+			got, whole := make([]uint32, len(keys)+kernel.Lanes), (n+kernel.Lanes-1)&^(kernel.Lanes-1)
+			if s.Sort(got, keys[:n]); !slices.Equal(got[:n], want) || slices.Max(got[whole:]) != 0 {
 				t.Fatalf("%v sorts %d keys as %v, want %v", s, n, got, want)
 			}
 		}

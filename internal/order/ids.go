@@ -16,7 +16,7 @@ type IDs struct {
 	places, spare []uint64
 	counts        []int32
 	order         []int32
-	keys, sorted  [kernel.SortMost]uint32
+	keys          []uint32 // and as many again, for them in order
 }
 
 // Sort returns the indices of ids, lowest ID first and equal ones in their own order.
@@ -27,7 +27,7 @@ func (s *IDs) Sort(kernels kernel.Set, ids []uint64) []int32 {
 	for _, id := range ids {
 		lo, hi = min(lo, id), max(hi, id)
 	}
-	if len(ids) > kernel.SortMost || len(ids) > 12 && kernels == kernel.Go {
+	if len(ids) > kernels.SortMost() {
 		s.byRadix(ids, lo, hi)
 	} else if s.byKernel(kernels, ids, lo, hi) {
 		return order
@@ -51,15 +51,19 @@ func (s *IDs) Sort(kernels kernel.Set, ids []uint64) []int32 {
 	return order
 }
 
-// byKernel orders by the top 24 bits in which the IDs differ, and reports whether that is all of them.
+// byKernel orders by as many of the top bits in which the IDs differ as fit a key
+// beside an index, and reports whether that is all of them.
 func (s *IDs) byKernel(kernels kernel.Set, ids []uint64, lo, hi uint64) bool {
-	shift, keys := uint(max(bits.Len64(hi-lo)-24, 0))&63, s.keys[:len(ids)]
+	room, low := (len(ids)+kernel.Lanes-1)&^(kernel.Lanes-1), uint(bits.Len(uint(len(ids))))&31
+	s.keys = memory.Sized(s.keys, 2*room)
+	shift, keys, sorted := uint(max(bits.Len64(hi-lo)+int(low)-31, 0))&63, s.keys[:len(ids)], s.keys[room:][:len(ids)]
 	for i, id := range ids {
-		keys[i] = uint32((id-lo)>>shift)*kernel.SortMost + uint32(i)
+		keys[i] = uint32((id-lo)>>shift)<<low | uint32(i)
 	}
-	kernels.Sort(s.sorted[:], keys)
-	for i, key := range s.sorted[:len(ids)] {
-		s.order[i] = int32(key % kernel.SortMost)
+	kernels.Sort(sorted, keys)
+	order, mask := s.order[:len(sorted)], uint32(1)<<low-1
+	for i, key := range sorted {
+		order[i] = int32(key & mask)
 	}
 	return shift == 0
 }

@@ -18,6 +18,7 @@ type x86 struct {
 	flat   bool     // they are columns
 	stored op.Mem   // where a result that is a number goes
 
+	held   map[string]op.Op // constants that stay in registers
 	values map[*expr]op.Op
 	places [2]*[4]op.Op
 }
@@ -79,6 +80,19 @@ func (x *x86) group(results []*expr) []reg.GPVirtual {
 	return masks
 }
 
+// hold loads the constants of some results once, for all the groups that follow. Neither
+// opMulAdd nor opChoose may have one, as they overwrite it.
+func (x *x86) hold(results []*expr) {
+	x.held = map[string]op.Op{}
+	for _, e := range steps(results) {
+		for _, a := range e.args {
+			if a.isLeaf() {
+				x.held[a.leafName()] = x.compute(a, 0)
+			}
+		}
+	}
+}
+
 // emit picks the float32 or the float64 form of an instruction.
 func (x *x86) emit(single, double func(...op.Op), operands ...op.Op) {
 	if x.double {
@@ -88,6 +102,9 @@ func (x *x86) emit(single, double func(...op.Op), operands ...op.Op) {
 }
 
 func (x *x86) compute(e *expr, offset int) op.Op {
+	if v, ok := x.held[e.leafName()]; ok && e.isLeaf() {
+		return v
+	}
 	in, out := make([]op.Op, len(e.args)), op.Op(x.vector())
 	for i, a := range e.args {
 		if in[i] = x.values[a]; a.isLeaf() {
@@ -132,6 +149,8 @@ func (x *x86) compute(e *expr, offset int) op.Op {
 		x.emit(b.VCMPPS, b.VCMPPD, op.U8(lessEqual), in[1], in[0], out)
 	case opBelow:
 		x.emit(b.VCMPPS, b.VCMPPD, op.U8(less), in[1], in[0], out)
+	case opSame:
+		b.VPCMPEQD(in[1], in[0], out)
 	default:
 		x.logic(e.op, in[0], in[1], out)
 	}
@@ -239,19 +258,6 @@ func (x *x86) columns(t test) {
 	})
 }
 
-func (x *x86) within(t test) {
-	b.TEXT(t.name+x.suffix(), b.NOSPLIT, "func(c, q *byte, groups uint64, squares, out *byte)")
-	sides := ptr("c")
-	x.args, x.from, x.stored = map[string]op.Mem{"q": ptr("q")}, nil, ptr("squares")
-	for i := range 6 {
-		x.from = append(x.from, sides.Offset(i*sideSize))
-	}
-	x.eachGroup(t, func() {
-		b.ADDQ(op.U8(16*4), sides.Base)
-		b.ADDQ(op.U8(16*4), x.stored.Base)
-	})
-}
-
 // eachGroup emits a loop that tests columns, and a return.
 func (x *x86) eachGroup(t test, advance func()) {
 	groups, out := arg("groups"), ptr("out")
@@ -310,6 +316,7 @@ func testsAMD64() {
 		x := &x86{is512: is512}
 		x.matchWide()
 		x.pick()
+		x.sort()
 		x.descend()
 		x.selectAll()
 		x.collect()
@@ -317,6 +324,8 @@ func testsAMD64() {
 		x.flat = true
 		for _, t := range withinTests() {
 			x.within(t)
+			x.copyWithin(t)
+			x.listWithin(t)
 		}
 		x.double = true
 		for _, t := range columnTests() {

@@ -24,6 +24,7 @@ const (
 	opChoose // b where the constant a has all its bits set, and otherwise c
 	opAtMost // this and what follows give verdicts, not numbers
 	opBelow
+	opSame // as bits; amd64 only
 	opAnd
 	opOr
 	opAndNot
@@ -84,6 +85,8 @@ func addProduct(sum, a, b *expr) *expr {
 
 // isLeaf reports whether e is loaded afresh at each use, which spares registers.
 func (e *expr) isLeaf() bool { return e.op == opConstant || e.op == opZero }
+
+func (e *expr) leafName() string { return fmt.Sprint(e.arg, e.offset) }
 
 // steps returns what must be computed for some results, in order, leaves aside.
 func steps(results []*expr) []*expr {

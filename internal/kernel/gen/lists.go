@@ -226,47 +226,6 @@ func keys() {
 	leave()
 }
 
-// sort counts, for sixteen keys at a time, how many of all the keys are lower.
-func sort() {
-	b.TEXT("sortVector", b.NOSPLIT, "func(dst, keys *byte, n uint64)")
-	dst, keys, n, ranks, first := ptr("dst"), ptr("keys"), arg("n"), b.AllocLocal(64), b.GP64()
-	b.XORQ(first, first)
-	b.Label("group")
-	var own, lower [2]reg.VecVirtual
-	for h := range own {
-		own[h], lower[h] = b.YMM(), b.YMM()
-		b.VMOVDQU(keys.Idx(first, 4).Offset(32*h), own[h])
-		b.VPXOR(lower[h], lower[h], lower[h])
-	}
-	i, other, above := b.GP64(), b.YMM(), b.YMM()
-	b.MOVQ(n, i)
-	b.Label("other")
-	b.VPBROADCASTD(keys.Idx(i, 4).Offset(-4), other)
-	for h := range own {
-		b.VPCMPGTD(other, own[h], above)
-		b.VPSUBD(above, lower[h], lower[h])
-	}
-	b.DECQ(i)
-	b.JNZ(op.LabelRef("other"))
-	for h := range lower {
-		b.VMOVDQU(lower[h], ranks.Offset(32*h))
-	}
-	rank, key := b.GP64(), b.GP32()
-	b.Label("store")
-	b.MOVL(ranks.Idx(i, 4), rank.As32())
-	b.MOVL(keys.Idx(first, 4), key)
-	b.MOVL(key, dst.Idx(rank, 4))
-	b.INCQ(first)
-	b.CMPQ(first, n)
-	b.JEQ(op.LabelRef("done"))
-	b.INCQ(i)
-	b.CMPQ(i, op.U8(16))
-	b.JNE(op.LabelRef("store"))
-	b.JMP(op.LabelRef("group"))
-	b.Label("done")
-	leave()
-}
-
 func prefetch() {
 	b.TEXT("prefetchVector", b.NOSPLIT, "func(p *byte, size uint64)")
 	p, size := ptr("p"), arg("size")

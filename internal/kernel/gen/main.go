@@ -54,7 +54,6 @@ func main() {
 	flatten(streamed, limits)
 	stream()
 	keys()
-	sort()
 	prefetch()
 	prefetchAt()
 	b.Generate()

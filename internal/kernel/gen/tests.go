@@ -199,8 +199,7 @@ func columnTests() []test {
 	q := func(i int) *expr { return constant("q", 8*i, "[%d]", i) }
 	var c [4]*expr
 	for i := range c {
-		c[i] = newExpr(opColumn)
-		c[i].place = i
+		c[i] = columnAt(i)
 	}
 	valid := and(atMost(c[0], c[2]), atMost(c[1], c[3]))
 	inBox := and(and(and(and(valid, atMost(c[0], q(2))), atMost(c[1], q(3))), atMost(q(0), c[2])), atMost(q(1), c[3]))
@@ -211,26 +210,27 @@ func columnTests() []test {
 	}
 }
 
-// sideSize is the bytes in one column of a kernel.Sides.
-const sideSize = 1024
+// sideSize is the bytes in one column of a kernel.Sides, whose last column is its tags.
+const sideSize, tagColumn = 1088, 6
 
-// withinTests measure the boxes of a kernel.Sides from one box. Their last result
-// is a number: the square of the distance.
-func withinTests() (all []test) {
-	for axes, name := range []string{2: "within2D", 3: "within3D"} {
-		if name == "" {
-			continue
-		}
-		d := make(boxes, axes)
-		for axis := range d {
-			for s := range 2 {
-				column := newExpr(opColumn)
-				column.place = 2*axis + s
-				d[axis][s] = sub(column, constant("q", 4*column.place, ""))
-			}
-		}
-		square := d.squares(gap)
-		all = append(all, test{name: name, hasZ: axes == 3, results: []*expr{atMost(square, constant("q", 24, "")), below(square, constant("q", 28, "")), square}})
+func columnAt(place int) *expr {
+	e := newExpr(opColumn)
+	e.place = place
+	return e
+}
+
+// withinTests measure the boxes of a kernel.Sides from the core of a kernel.Reach.
+func withinTests() []test {
+	fromCore := func(column *expr) *expr { return sub(column, constant("q", 4*column.place, "")) }
+	return []test{{name: "within2D", results: withinTest(2, fromCore)}, {name: "within3D", hasZ: true, results: withinTest(3, fromCore)}}
+}
+
+// withinTest gives maybe, sure and a number: the square of the distance.
+func withinTest(axes int, beyond func(column *expr) *expr) []*expr {
+	d := make(boxes, axes)
+	for axis := range d {
+		d[axis] = [2]*expr{beyond(columnAt(2 * axis)), beyond(columnAt(2*axis + 1))}
 	}
-	return all
+	square := d.squares(gap)
+	return []*expr{atMost(square, constant("q", 24, "")), below(square, constant("q", 28, "")), square}
 }

@@ -24,12 +24,6 @@ func narrowed(b geom.Box, origin *store.Box) quads {
 	return quads{kernel.Narrow(&e[0], &origin[0]), kernel.Narrow(&e[1], &origin[1])}
 }
 
-// reachFrom makes r measure from a box.
-func reachFrom(r *kernel.Reach, xy, z *kernel.Quad) {
-	c := &r.Core
-	c[0][0], c[0][1], c[1][0], c[1][1], c[2][0], c[2][1] = -xy[2], -xy[0], -xy[3], -xy[1], -z[2], -z[0]
-}
-
 func boxAt(v *store.View, ref store.Ref) (b geom.Box) {
 	v.Load(&b, ref)
 	return b
@@ -66,11 +60,13 @@ type candidates struct {
 }
 
 func (c *candidates) reset() {
-	c.list, c.ids, c.ends, c.groups, c.own.end, c.offset, c.copied = c.list[:0], c.ids[:0], c.ends[:0], c.groups[:0], 0, 0, 0
+	c.list, c.ids, c.ends, c.groups = c.list[:0], c.ids[:0], c.ends[:0], c.groups[:0]
+	c.own.first, c.own.end, c.offset, c.copied = 0, 0, 0, 0
 }
 
-// find returns a candidate's group, and where its entry is.
-func (c *candidates) find(at candidate) (*group, store.Ref) {
+// find returns the group of the candidate with a tag, and where its entry is.
+func (c *candidates) find(tag uint32) (*group, store.Ref) {
+	at := c.list[tag]
 	g := &c.groups[at>>8]
 	return g, g.refs[uint8(at)]
 }

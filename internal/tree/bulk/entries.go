@@ -3,7 +3,6 @@ package bulk
 import (
 	"cmp"
 	"slices"
-	"sync/atomic"
 
 	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/internal/order"
@@ -14,7 +13,8 @@ import (
 type entryOrder struct {
 	entries []order.Record // Tag is the index of the entry's list
 	search  uint16         // counts searches, and is never 0
-	changed atomic.Bool
+	last    uint16         // the search before, if it succeeded: entries has its sources
+	sorted  bool           // the present one has
 	given   []order.Record
 }
 
@@ -51,6 +51,9 @@ func (l *Lists[L]) beginEntries(slots int) {
 		l.lists = memory.Allocate[list](slots + slots/8)
 	}
 	l.lists = l.lists[:slots]
+	if l.order.last = 0; l.order.sorted {
+		l.order.last, l.order.sorted = l.order.search, false
+	}
 	if l.order.search++; l.order.search == 0 {
 		clear(l.lists[:cap(l.lists)])
 		l.order.search++
@@ -59,14 +62,11 @@ func (l *Lists[L]) beginEntries(slots int) {
 
 // orderEntries sorts the sources, unless they are those of the last search.
 func (l *Lists[L]) orderEntries() {
-	o, n := &l.order, 0
+	o, n, repeated := &l.order, 0, 0
 	for w := range l.loop.All {
-		n += len(w.listed)
+		n, repeated = n+len(w.listed), repeated+w.repeated
 	}
-	if o.changed.Store(n != len(o.entries)); n == len(o.entries) {
-		l.loop.Each(l, n, 4096, (*Lists[L]).checkEntries)
-	}
-	if l.n = n; !o.changed.Load() {
+	if l.n, o.sorted = n, true; o.last != 0 && repeated == n && n == len(o.entries) {
 		return
 	}
 	o.given, l.unsorted, n = memory.Sized(o.given, n), l.unsorted[:0], 0
@@ -77,20 +77,6 @@ func (l *Lists[L]) orderEntries() {
 	l.loop.Each(l, len(l.listers), 1, (*Lists[L]).listEntries)
 	l.listers = slices.Delete(l.listers, 0, len(l.listers))
 	o.entries = l.sorter.Sort(l.runner, o.entries, l.unsorted)
-}
-
-func (l *Lists[L]) checkEntries(lo, hi int, _ *worker[L]) {
-	for i := range l.order.entries[lo:hi] {
-		e := &l.order.entries[lo+i]
-		if int(e.Tag) >= len(l.lists) {
-			l.order.changed.Store(true)
-			return
-		}
-		if r := &l.lists[e.Tag]; r.search != l.order.search || r.id != e.ID || r.layer != e.Layer {
-			l.order.changed.Store(true)
-			return
-		}
-	}
 }
 
 func (l *Lists[L]) listEntries(lo, hi int, _ *worker[L]) {

@@ -68,7 +68,8 @@ type list struct {
 	id              uint64
 	chunk, from, to uint32
 	layer           uint8
-	search          uint16 // the number of the one that made it
+	search          uint16  // the number of the one that made it
+	_               [8]byte // so that none has two cache lines to wait for
 }
 
 // chunk holds whole lists, one after another.
@@ -138,7 +139,7 @@ func (l *Lists[L]) begin(r parallel.Runner, among Selection, distances bool, lim
 	l.among, l.distances, l.limit, l.taken = among, distances, cmp.Or(limit, defaultLimit), 0
 	l.found.Store(0)
 	for w := range l.loop.All {
-		w.chunk, w.used, w.listed = nil, 0, w.listed[:0]
+		w.chunk, w.used, w.listed, w.repeated = nil, 0, w.listed[:0], 0
 	}
 	return nil
 }
@@ -166,7 +167,7 @@ func (l *Lists[L]) release() {
 	l.among, l.of, l.from, l.shapes, l.rays = Selection{}, store.Filter{}, Layer{}, nil, nil
 	for w := range l.loop.All {
 		clear(w.candidates.groups[:cap(w.candidates.groups)])
-		w.scan, w.scans = query.Scan{}, [len(w.scans)]query.Scan{}
+		w.scan, w.scans, w.sources = query.Scan{}, [len(w.scans)]query.Scan{}, kernel.Sources{}
 	}
 }
 
@@ -177,12 +178,12 @@ func (w *worker[L]) reserve(n int) {
 	}
 }
 
-// prefetchRoom starts loading the chunk a little ahead. A store that has to wait for its
-// cache line holds up all later ones.
-func (w *worker[L]) prefetchRoom(kernels kernel.Set) {
-	const ahead, words = 256, 16
-	if ids := w.chunk.ids; w.used+ahead+words <= len(ids) {
-		kernel.PrefetchSlice(kernels, ids[w.used+ahead:][:words])
+// prefetchRoom starts loading room for n results, a little ahead. A store that has to
+// wait for its cache line holds up all later ones.
+func (w *worker[L]) prefetchRoom(n int) {
+	const ahead, most = 256, 256
+	if ids := w.chunk.ids; w.used+ahead+most <= len(ids) {
+		kernel.PrefetchAll(w.lists.from.Base.Kernels, ids[w.used+ahead:][:min(n+7, most)])
 	}
 }
 

@@ -78,8 +78,8 @@ func (w *worker[L]) listLeafNearest(p *store.Page, z *kernel.Block, leaf int, la
 		lanes = w.rank(p, z, leaf, lanes, &near[0], first)
 	}
 	for i := range store.Bits(lanes) {
-		reachFrom(&wider.Reach, &p.XY.Leaves[leaf][i], &z.Leaves[leaf][i])
-		near = w.columns.narrow(l.from.Base.Kernels, &wider.Reach, l.hasZ, &w.squares)
+		wider.From(&p.XY.Leaves[leaf][i], &z.Leaves[leaf][i])
+		near = w.columns.narrow(l.from.Base.Kernels, &wider.Reach, l.hasZ)
 		if len(near) != 1 || w.rank(p, z, leaf, 1<<i, &near[0], wider) != 0 {
 			w.searchOne(sourceOf(p, uint8(leaf<<4|i)))
 		}
@@ -93,12 +93,11 @@ func (w *worker[L]) rank(p *store.Page, z *kernel.Block, leaf int, lanes uint16,
 	l, kernels, all := w.lists, w.lists.from.Base.Kernels, (*[kernel.Lanes]ranking)(w.rankings)
 	boxes, heights := &p.XY.Leaves[leaf], &z.Leaves[leaf]
 	for i := range store.Bits(lanes) {
-		reachFrom(&reach.Reach, &boxes[i&15], &heights[i&15])
-		kernels.Within(&b.sides, &reach.Reach, b.groups(), l.hasZ, &all[i&15].squares, &all[i&15].hits)
+		reach.From(&boxes[i&15], &heights[i&15])
+		kernels.Within(&b.Sides, &reach.Reach, b.groups(), l.hasZ, &all[i&15].squares, &all[i&15].hits)
 	}
 	for i := range store.Bits(lanes) {
 		r := &all[i&15]
-		w.columns.leaveOut(uint8(leaf<<4|i), b, &r.hits.Maybe)
 		r.n = kernels.Keys(&r.keys, &r.squares, &r.hits.Maybe)
 	}
 	for i := range store.Bits(lanes) {
@@ -115,24 +114,35 @@ func (w *worker[L]) rank(p *store.Page, z *kernel.Block, leaf int, lanes uint16,
 
 // listNearest gives a source the first k of its ranking. It reports false if that has too few.
 func (w *worker[L]) listNearest(s source, b *block, reach *ball, r *ranking) bool {
-	l, kernels, n, sure := w.lists, w.lists.from.Base.Kernels, r.n, r.n
+	l, sorted, sure := w.lists, r.sorted[:r.n], r.n
 	if m, inner := &r.hits.Maybe, &r.hits.Sure; r.hits.Unsure() {
 		sure = new(kernel.Mask{m[0] & inner[0], m[1] & inner[1], m[2] & inner[2], m[3] & inner[3]}).Count()
+	}
+	// The source is its own nearest, unless others touch it.
+	for i, own := 0, w.columns.own[s.lane]; own != noTag && i < len(sorted); i++ {
+		if lane := uint8(sorted[i]); b.Tags[lane] == own {
+			for ; i > 0; i-- {
+				sorted[i] = sorted[i-1]
+			}
+			sorted, sure = sorted[1:], sure-int(r.hits.Sure[lane>>6]>>(lane&63)&1)
+			break
+		}
 	}
 	if sure < l.k && reach.radius < l.within {
 		return false
 	}
-	k, sorted := min(l.k, n), r.sorted[:n]
+	n := len(sorted)
+	k := min(l.k, n)
 	// Each square is off by less than half the difference of the two limits, and by the bits it lost.
 	tolerance := reach.Outer - reach.Inner + reach.Outer*0x1p-13
 	if w.reserve(k); sure >= k && !l.distances && w.chunk.oneLayer && apart(sorted[:min(k+1, n)], tolerance) {
-		out := w.chunk.ids[w.used:][:k]
+		w.prefetchRoom(k)
+		out, ids := w.chunk.ids[w.used:][:k], w.candidates.ids
 		for i, key := range sorted[:k] {
-			out[i] = b.ids[uint8(key)]
+			out[i] = ids[b.Tags[uint8(key)]]
 		}
 		w.used += k
-		w.keep(s, w.last(k))
-		w.prefetchRoom(kernels)
+		w.keep(s, w.used-k, w.used)
 		return true
 	}
 	// Beyond the kth, only one that is about as near can take its place.
@@ -140,16 +150,16 @@ func (w *worker[L]) listNearest(s source, b *block, reach *ball, r *ranking) boo
 		n--
 	}
 	for _, key := range sorted[:n] {
-		w.prefetchOne(b.candidates[uint8(key)])
+		w.prefetch(b.Tags[uint8(key)])
 	}
 	box, best := boxAt(l.from.View, s.ref), w.best(l.k)
 	for _, key := range sorted[:n] {
-		if r := w.measure(b.ids[uint8(key)], b.candidates[uint8(key)], &box); r.Distance <= l.within {
+		if r := w.measure(b.Tags[uint8(key)], &box); r.Distance <= l.within {
 			best.Keep(r)
 		}
 	}
 	w.ranked = best.Sorted()
-	w.keep(s, w.putRanked(w.ranked))
+	w.keepRanked(s, w.ranked)
 	return true
 }
 

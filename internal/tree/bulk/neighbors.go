@@ -47,15 +47,17 @@ type source struct {
 }
 
 type neighborScratch struct {
-	page   int      // of the sources, or the complement of their first record in the log
-	listed []uint32 // the lists that it has made
+	page     int      // of the sources, or the complement of their first record in the log
+	listed   []uint32 // the lists that it has made,
+	repeated int      // and how many of their sources had the same ones in the last search
 
 	scan       query.Scan
 	candidates candidates
 	columns    columns
-	squares    kernel.Squares
-	verdicts   [kernel.Lanes]kernel.Hits
-	rankings   []ranking // by lane of a leaf
+	sources    kernel.Sources
+	single     [2]kernel.Group // holds a source that is taken singly
+	tags       []uint32        // of the candidates that some sources may list
+	rankings   []ranking       // by lane of a leaf
 }
 
 // FindNeighbors gives each source the others near it. r may be nil.
@@ -166,6 +168,7 @@ func (w *worker[L]) searchTogether(lanes *kernel.Mask) bool {
 	stored := store.Box{store.Widen(&box[0], &p.Origin[0]), store.Widen(&box[1], &p.Origin[1])}
 	bounds, radius, widest := stored.Geom(), l.within, l.within
 	size, budget := bounds.Size().Len(), 32*lanes.Count()+128
+	v.PrefetchPageSlots(int32(w.page))
 	if l.k > 0 {
 		radius, widest = w.guessRadius(p, lanes)
 		budget += 16 * min(l.k, nearestMost)
@@ -176,6 +179,7 @@ func (w *worker[L]) searchTogether(lanes *kernel.Mask) bool {
 	for _, side := range [...]float32{box[0][0], box[0][1], box[0][2], box[0][3], box[1][0], box[1][2]} {
 		offset += math.Abs(float64(side))
 	}
+	w.prefetchLists(p, lanes, store.LeavesOf(lanes))
 	reach, wider := ball{radius: radius}, ball{radius: widest}
 	if !reach.SetRadius(widest, offset) || !w.gather(bounds, widest, &p.Origin, 64*(offset+radius), budget) {
 		return false
@@ -183,13 +187,12 @@ func (w *worker[L]) searchTogether(lanes *kernel.Mask) bool {
 	if offset += w.candidates.offset; !reach.SetRadius(radius, offset) || !wider.SetRadius(widest, offset) {
 		return false
 	}
-	for leaf := range store.Bits(store.LeavesOf(lanes)) {
-		if l.overflowed() {
-			break
-		}
-		kernel.PrefetchAt(v.Kernels, l.lists[l.base:], p.Slots[leaf*kernel.Lanes:][:kernel.Lanes])
-		reachFrom(&reach.Reach, &leaves[leaf][0], &leaves[leaf][1])
-		near := w.columns.narrow(v.Kernels, &reach.Reach, l.hasZ, &w.squares)
+	for rest := store.LeavesOf(lanes); rest != 0 && !l.overflowed(); {
+		leaf := bits.TrailingZeros16(rest)
+		rest &= rest - 1
+		w.prefetchLists(p, lanes, rest)
+		reach.From(&leaves[leaf][0], &leaves[leaf][1])
+		near := w.columns.narrow(v.Kernels, &reach.Reach, l.hasZ)
 		if l.k == 0 {
 			w.listLeaf(p, z, leaf, lanes.Leaf(leaf), near, &reach.Reach)
 		} else {
@@ -199,23 +202,31 @@ func (w *worker[L]) searchTogether(lanes *kernel.Mask) bool {
 	return true
 }
 
+// prefetchLists starts loading the lists of the sources in the first of some leaves.
+func (w *worker[L]) prefetchLists(p *store.Page, lanes *kernel.Mask, leaves uint16) {
+	if l, leaf := w.lists, bits.TrailingZeros16(leaves); leaves != 0 {
+		kernel.PrefetchToWrite(l.from.Base.Kernels, l.lists[l.base:], p.Slots[leaf*kernel.Lanes:][:bits.Len16(lanes.Leaf(leaf))])
+	}
+}
+
 // searchOne works in the source's own frame.
 func (w *worker[L]) searchOne(s source) {
 	l := w.lists
 	box := boxAt(l.from.View, s.ref)
 	if l.k > 0 {
-		w.keep(s, w.putRanked(w.nearest(s, box, l.k)))
+		w.keepRanked(s, w.nearest(s, box, l.k))
 		return
 	}
 	origin, size := store.PointBox(box.Min.X, box.Min.Y, box.Min.Z), box.Size()
 	offset, own := size.X+size.Y+size.Z, narrowed(box, &origin)
 	w.gather(box, l.within, &origin, min(64*(offset+l.within), math.MaxFloat32), math.MaxInt)
-	var reach kernel.Reach
-	if reachFrom(&reach, &own[0], &own[1]); reach.SetRadius(l.within, offset+w.candidates.offset) {
-		w.listWithin(s, w.columns.all, &reach)
-	} else {
-		w.listWithin(s, w.columns.all, nil)
+	lane, reach := s.lane%kernel.Lanes, new(kernel.Reach)
+	w.single[0][lane], w.single[1][lane] = own[0], own[1]
+	w.sources.XY, w.sources.Z, w.sources.Tags = &w.single[0], &w.single[1], (*[kernel.Lanes]uint32)(w.columns.own[s.lane-lane:])
+	if !reach.SetRadius(l.within, offset+w.candidates.offset) {
+		reach = nil
 	}
+	w.listOne(s, w.columns.all, reach)
 }
 
 // gather fills the columns with what may be within radius of some bounds. It gives up,
@@ -244,13 +255,19 @@ func (w *worker[L]) gather(bounds geom.Box, radius float64, origin *store.Box, f
 	return true
 }
 
-// keep makes a list a source's.
-func (w *worker[L]) keep(s source, made list) {
+// keep makes a range of the worker's chunk a source's list.
+func (w *worker[L]) keep(s source, from, to int) {
 	l, at := w.lists, w.lists.base+s.ref&^store.InLog
 	if s.ref&store.InLog != 0 {
 		at += l.from.Base.Top
 	}
 	r := &l.lists[at]
-	r.id, r.layer, r.search, r.chunk, r.from, r.to = s.id, l.from.ID, l.order.search, made.chunk, made.from, made.to
+	w.repeated += store.Bit(r.id == s.id) & store.Bit(r.layer == l.from.ID) & store.Bit(r.search == l.order.last)
+	r.id, r.layer, r.search, r.chunk, r.from, r.to = s.id, l.from.ID, l.order.search, w.index, uint32(from), uint32(to)
 	w.listed = append(w.listed, at)
+}
+
+func (w *worker[L]) keepRanked(s source, results []query.Ranked) {
+	w.putRanked(results)
+	w.keep(s, w.used-len(results), w.used)
 }

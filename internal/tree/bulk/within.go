@@ -1,98 +1,113 @@
 package bulk
 
 import (
+	"math/bits"
+
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/kernel"
+	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/tree/store"
 )
 
-// listLeaf is listWithin for some sources of a leaf. In the usual case it measures
-// them all before it reads a verdict, which would otherwise stall the processor.
+// listLeaf gives some sources of a leaf all of some blocks that is within the distance.
 func (w *worker[L]) listLeaf(p *store.Page, z *kernel.Block, leaf int, lanes uint16, near []block, reach *kernel.Reach) {
-	l, kernels, rest := w.lists, w.lists.from.Base.Kernels, lanes
-	boxes, heights := &p.XY.Leaves[leaf], &z.Leaves[leaf]
-	if len(near) == 1 && !l.distances && len(l.among.Layers) == 1 {
-		b := &near[0]
+	l, from := w.lists, &w.sources
+	from.XY, from.Z, from.Tags = &p.XY.Leaves[leaf], &z.Leaves[leaf], (*[kernel.Lanes]uint32)(w.columns.own[leaf*kernel.Lanes:])
+	if len(near) != 1 {
 		for i := range store.Bits(lanes) {
-			reachFrom(reach, &boxes[i&15], &heights[i&15])
-			kernels.Within(&b.sides, reach, b.groups(), l.hasZ, &w.squares, &w.verdicts[i&15])
+			w.listOne(sourceOf(p, uint8(leaf<<4|i)), near, reach)
 		}
-		w.reserve(kernel.Lanes*b.n + kernel.PickSpill)
-		for i := range store.Bits(lanes) {
-			if hits, lane := &w.verdicts[i&15], uint8(leaf<<4|i); !hits.Unsure() {
-				w.columns.leaveOut(lane, b, &hits.Maybe)
-				n := kernels.Pick(w.chunk.ids[w.used:], &b.ids, &hits.Maybe)
-				w.used, rest = w.used+n, rest&^(1<<(i&15))
-				w.keep(sourceOf(p, lane), w.last(n))
-				w.prefetchRoom(kernels)
-			}
-		}
+		return
 	}
-	for i := range store.Bits(rest) {
-		reachFrom(reach, &boxes[i], &heights[i])
-		w.listWithin(sourceOf(p, uint8(leaf<<4|i)), near, reach)
+	b, kernels := &near[0], l.from.Base.Kernels
+	w.tags = memory.Sized(w.tags, b.groups()*kernel.Lanes*kernel.Lanes)
+	unsure := kernels.ListWithin(&b.Sides, reach, b.groups(), l.hasZ, from, lanes, w.tags)
+	if unsure != 0 || l.distances {
+		first := uint32(0)
+		for i := range store.Bits(lanes) {
+			w.list(sourceOf(p, uint8(leaf<<4|i)), w.tags[first:from.Ends[i]], unsure>>i&1 == 0)
+			first = from.Ends[i]
+		}
+		return
+	}
+	tags := w.tags[:from.Ends[(bits.Len16(lanes)-1)&15]]
+	w.reserve(len(tags))
+	first, start := w.used, w.used
+	w.putTagged(tags)
+	for ; lanes != 0; lanes &= lanes - 1 {
+		i := bits.TrailingZeros16(lanes) & 15
+		end := first + int(from.Ends[i])
+		w.keep(sourceOf(p, uint8(leaf<<4|i)), start, end)
+		start = end
 	}
 }
 
-// listWithin gives a source all of some blocks that is within the distance.
-func (w *worker[L]) listWithin(s source, blocks []block, reach *kernel.Reach) {
-	l := w.lists
-	w.reserve(min(len(blocks)*store.PageLanes, len(w.candidates.list)) + kernel.PickSpill)
-	c, first := w.chunk, w.used
+// listOne is listLeaf for one of w.sources. Without a reach, it is sure of nothing.
+func (w *worker[L]) listOne(s source, blocks []block, reach *kernel.Reach) {
+	l, lane, sure := w.lists, s.lane%kernel.Lanes, reach != nil
+	w.tags = memory.Sized(w.tags, len(blocks)*store.PageLanes)
+	tags := w.tags[:0]
 	for i := range blocks {
-		b, hits := &blocks[i], kernel.Hits{}
-		if w.test(s, b, reach, &hits); l.distances || hits.Unsure() {
-			box := w.prefetch(s, b, &hits.Maybe)
-			for lane := range store.Lanes(&hits.Maybe) {
-				if r := w.measure(b.ids[lane], b.candidates[lane], &box); r.Distance <= l.within {
-					w.put(r)
+		if b := &blocks[i]; reach != nil {
+			unsure := l.from.Base.Kernels.ListWithin(&b.Sides, reach, b.groups(), l.hasZ, &w.sources, 1<<lane, w.tags[len(tags):])
+			tags, sure = tags[:len(tags)+int(w.sources.Ends[lane])], sure && unsure == 0
+		} else {
+			for _, tag := range b.Tags[:b.n] {
+				if tag != w.columns.own[s.lane] {
+					tags = append(tags, tag)
 				}
 			}
-			continue
 		}
-		if at := w.used; !c.oneLayer {
-			for lane := range store.Lanes(&hits.Maybe) {
-				g, _ := w.candidates.find(b.candidates[lane])
-				c.layers[at] = L(l.among.Layers[g.layer].ID)
-				at++
+	}
+	w.list(s, tags, sure)
+}
+
+// list gives a source those of some candidates that are within the distance, as all may surely be.
+func (w *worker[L]) list(s source, tags []uint32, sure bool) {
+	l := w.lists
+	w.reserve(len(tags))
+	first := w.used
+	if sure && !l.distances {
+		w.putTagged(tags)
+	} else {
+		for _, tag := range tags {
+			w.prefetch(tag)
+		}
+		box := boxAt(l.from.View, s.ref)
+		for _, tag := range tags {
+			if r := w.measure(tag, &box); r.Distance <= l.within {
+				w.put(r)
 			}
 		}
-		w.used += l.from.Base.Kernels.Pick(c.ids[w.used:], &b.ids, &hits.Maybe)
 	}
-	w.keep(s, w.last(w.used-first))
+	w.keep(s, first, w.used)
 }
 
-// test measures a block from a source, and leaves the source itself out. Without a
-// reach, it is sure of nothing.
-func (w *worker[L]) test(s source, b *block, reach *kernel.Reach, hits *kernel.Hits) {
-	if l := w.lists; reach != nil {
-		l.from.Base.Kernels.Within(&b.sides, reach, b.groups(), l.hasZ, &w.squares, hits)
-	} else {
-		*hits = kernel.Hits{}
-		for lane := range b.n {
-			store.SetLane(&hits.Maybe, uint8(lane))
-		}
+// putTagged adds some candidates to the results, for which there must be room.
+func (w *worker[L]) putTagged(tags []uint32) {
+	c, ids := w.chunk, w.candidates.ids
+	w.prefetchRoom(len(tags))
+	out := c.ids[w.used:][:len(tags)]
+	for i, tag := range tags {
+		out[i] = ids[tag]
 	}
-	w.columns.leaveOut(s.lane, b, &hits.Maybe)
+	for i := 0; i < len(tags) && !c.oneLayer; i++ {
+		g, _ := w.candidates.find(tags[i])
+		c.layers[w.used+i] = L(w.lists.among.Layers[g.layer].ID)
+	}
+	w.used += len(tags)
 }
 
-// prefetch starts loading the exact boxes of some lanes, and returns the source's.
-func (w *worker[L]) prefetch(s source, b *block, lanes *kernel.Mask) geom.Box {
-	for lane := range store.Lanes(lanes) {
-		w.prefetchOne(b.candidates[lane])
-	}
-	return boxAt(w.lists.from.View, s.ref)
-}
-
-func (w *worker[L]) prefetchOne(at candidate) {
-	g, ref := w.candidates.find(at)
+// prefetch starts loading a candidate's exact box.
+func (w *worker[L]) prefetch(tag uint32) {
+	g, ref := w.candidates.find(tag)
 	w.lists.among.Layers[g.layer].Base.PrefetchBoxes([]store.Ref{ref})
 }
 
 // measure returns a candidate with its exact distance from a box.
-func (w *worker[L]) measure(id uint64, at candidate, from *geom.Box) query.Ranked {
-	g, ref := w.candidates.find(at)
+func (w *worker[L]) measure(tag uint32, from *geom.Box) query.Ranked {
+	g, ref := w.candidates.find(tag)
 	layer := &w.lists.among.Layers[g.layer]
-	return query.Ranked{ID: id, Layer: uint32(layer.ID), Distance: query.Distance(boxAt(layer.View, ref), from.Min, from.Max)}
+	return query.Ranked{ID: w.candidates.ids[tag], Layer: uint32(layer.ID), Distance: query.Distance(boxAt(layer.View, ref), from.Min, from.Max)}
 }
