@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/vicinity/vicinity/internal/cut"
@@ -41,15 +42,16 @@ type pairDiffer struct {
 	carried               []pairKey
 	peak                  int // the most pairs that the buffers have held
 
-	// The comparison in progress. Each part is walked twice: to count, then to list.
-	parts   []pairPart
-	listing bool
+	// The comparison in progress.
+	parts []pairPart
+	marks []int32
 }
 
 // pairPart is the old and the new pairs in one range of keys.
 type pairPart struct {
-	old, now      []pairKey
-	first, events int
+	old, now []pairKey
+	marks    []int32 // for each event, an index in now or the complement of one in old
+	first    int     // of its events
 }
 
 type pairDiffWorker struct{ *pairDiffer }
@@ -113,6 +115,7 @@ func (d *pairDiffer) replace(old pairSet, changed zones.LayerSet) pairSet {
 
 func (d *pairDiffer) compare(old, now []pairKey) {
 	size := max(pairParallel, (len(old)+len(now))/(16*d.pool.Workers()))
+	d.marks = memory.Sized(d.marks, len(old)+len(now))
 	for d.parts = d.parts[:0]; len(old)+len(now) > 0; {
 		i, j := len(old), len(now)
 		if len(old) > size && (len(now) <= size || old[size].Compare(now[size]) < 0) {
@@ -122,34 +125,57 @@ func (d *pairDiffer) compare(old, now []pairKey) {
 			i, _ = slices.BinarySearchFunc(old, now[size], pairKey.Compare)
 			j = size
 		}
-		d.parts, old, now = append(d.parts, pairPart{old: old[:i], now: now[:j]}), old[i:], now[j:]
+		d.parts, old, now = append(d.parts, pairPart{old: old[:i], now: now[:j], marks: d.marks[len(old)+len(now)-i-j:][:i+j]}), old[i:], now[j:]
 	}
 	defer clear(d.parts)
-	d.listing = false
 	d.pool.Run(len(d.parts), 1, (*pairDiffWorker).compareRange)
 	n := 0
 	for i := range d.parts {
 		p := &d.parts[i]
-		p.first, n, d.enters = n, n+p.events, d.enters+(p.events+len(p.now)-len(p.old))/2
+		p.first, n, d.enters = n, n+len(p.marks), d.enters+(len(p.marks)+len(p.now)-len(p.old))/2
 	}
-	d.events, d.listing = memory.Sized(d.events, n), true
-	d.pool.Run(len(d.parts), 1, (*pairDiffWorker).compareRange)
+	d.events = memory.Sized(d.events, n)
+	d.pool.Run(len(d.parts), 1, (*pairDiffWorker).listRange)
 }
 
+// compareRange has no branch on which list is ahead, since that follows no pattern.
 func (d *pairDiffWorker) compareRange(lo, hi int) {
-	for i := lo; i < hi; i++ {
-		p, n := &d.parts[i], 0
-		if d.listing && p.events == 0 {
-			continue
+	for at := lo; at < hi; at++ {
+		p, i, j, n := &d.parts[at], 0, 0, 0
+		old, now, marks := p.old, p.now, p.marks
+		for i < len(old) && j < len(now) {
+			left, entered := precedes(&old[i], &now[j]), precedes(&now[j], &old[i])
+			marks[n] = int32(j) ^ (int32(j)^^int32(i))&int32(-left)
+			i, j, n = i+1-entered, j+1-left, n+left+entered
 		}
-		exclusive(p.old, p.now, func(k pairKey, isNew bool) bool {
-			if k.Tag = uint32(Leave) - uint32(bit(isNew)); d.listing {
-				d.events[p.first+n] = k
-			}
-			n++
-			return true
-		})
-		p.events = n
+		for ; i < len(old); i, n = i+1, n+1 {
+			marks[n] = ^int32(i)
+		}
+		for ; j < len(now); j, n = j+1, n+1 {
+			marks[n] = int32(j)
+		}
+		p.marks = marks[:n]
+	}
+}
+
+// precedes is 1 if a comes before b, and otherwise 0.
+func precedes(a, b *pairKey) int {
+	_, borrow := bits.Sub64(a.Other, b.Other, 0)
+	_, borrow = bits.Sub64(uint64(a.OtherLayer), uint64(b.OtherLayer), borrow)
+	_, borrow = bits.Sub64(a.ID, b.ID, borrow)
+	_, borrow = bits.Sub64(uint64(a.Layer), uint64(b.Layer), borrow)
+	return int(borrow)
+}
+
+func (d *pairDiffWorker) listRange(lo, hi int) {
+	for at := lo; at < hi; at++ {
+		p := &d.parts[at]
+		events, lists := d.events[p.first:][:len(p.marks)], [2][]pairKey{p.now, p.old}
+		for i, mark := range p.marks {
+			left := mark >> 31
+			events[i] = lists[left&1][mark^left]
+			events[i].Tag = uint32(Enter) + uint32(left&1)
+		}
 	}
 }
 
@@ -191,7 +217,7 @@ func (d *pairDiffer) reset() { d.events, d.enters = eval.Reuse(d.events, d.peak+
 func (d *pairDiffer) trim(s pairSet) pairSet {
 	if d.peak > pairsReused || eval.Oversized(d.peak, s.count+1024) {
 		d.searcher.pool.Release()
-		d.spareBase, d.spareEdits, d.carried, d.sorter, d.peak = nil, nil, nil, order.Records{}, 0
+		d.spareBase, d.spareEdits, d.carried, d.marks, d.sorter, d.peak = nil, nil, nil, nil, order.Records{}, 0
 		if eval.Oversized(cap(s.base.keys)+cap(s.edits.keys), s.count) {
 			return newPairSet(slices.Clone(appendExclusive(nil, s.base.keys, s.edits.keys)))
 		}

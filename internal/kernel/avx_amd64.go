@@ -126,10 +126,19 @@ func (Set) keys(dst *Keys, squares *Squares, lanes *Mask) int {
 //go:noescape
 func keysVector(dst *Keys, squares *Squares, lanes *Mask) uint64
 
-func (Set) cross(g, boxes *Group, which uint16, out *Mask) { crossVector(g, boxes, which, out) }
+func (s Set) cross(g, boxes *Group, which uint16, out *Mask) {
+	if s.is512() {
+		crossAVX512(g, boxes, which, out)
+	} else {
+		crossAVX2(g, boxes, which, out)
+	}
+}
 
 //go:noescape
-func crossVector(grp, boxes *Group, which uint16, out *Mask)
+func crossAVX2(grp, boxes *Group, which uint16, out *Mask)
+
+//go:noescape
+func crossAVX512(grp, boxes *Group, which uint16, out *Mask)
 
 //go:noescape
 func matchWideAVX512(w *Wide, q *Exact) uint16

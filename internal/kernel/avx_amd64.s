@@ -416,93 +416,6 @@ TEXT ·matchVector(SB), NOSPLIT, $0-18
 	VZEROUPPER
 	RET
 
-// func crossVector(grp *byte, boxes *byte, which uint16, out *byte)
-// Requires: AVX, AVX2, BMI
-TEXT ·crossVector(SB), NOSPLIT, $0-32
-	MOVQ           grp+0(FP), AX
-	MOVQ           boxes+8(FP), CX
-	MOVQ           out+24(FP), DX
-	VPXOR          Y0, Y0, Y0
-	VMOVDQU        Y0, (DX)
-	VBROADCASTF128 (AX), Y1
-	VINSERTF128    $0x01, 64(AX), Y1, Y1
-	VBROADCASTF128 16(AX), Y3
-	VINSERTF128    $0x01, 80(AX), Y3, Y3
-	VUNPCKLPS      Y3, Y1, Y2
-	VUNPCKHPS      Y3, Y1, Y1
-	VBROADCASTF128 32(AX), Y3
-	VINSERTF128    $0x01, 96(AX), Y3, Y3
-	VBROADCASTF128 48(AX), Y5
-	VINSERTF128    $0x01, 112(AX), Y5, Y5
-	VUNPCKLPS      Y5, Y3, Y4
-	VUNPCKHPS      Y5, Y3, Y3
-	VSHUFPS        $0x44, Y4, Y2, Y5
-	VSHUFPS        $0xee, Y4, Y2, Y2
-	VSHUFPS        $0x44, Y3, Y1, Y4
-	VSHUFPS        $0xee, Y3, Y1, Y1
-	VSUBPS         Y5, Y0, Y5
-	VSUBPS         Y2, Y0, Y2
-	VSUBPS         Y4, Y0, Y4
-	VSUBPS         Y1, Y0, Y1
-	VBROADCASTF128 128(AX), Y3
-	VINSERTF128    $0x01, 192(AX), Y3, Y3
-	VBROADCASTF128 144(AX), Y7
-	VINSERTF128    $0x01, 208(AX), Y7, Y7
-	VUNPCKLPS      Y7, Y3, Y6
-	VUNPCKHPS      Y7, Y3, Y3
-	VBROADCASTF128 160(AX), Y7
-	VINSERTF128    $0x01, 224(AX), Y7, Y7
-	VBROADCASTF128 176(AX), Y9
-	VINSERTF128    $0x01, 240(AX), Y9, Y9
-	VUNPCKLPS      Y9, Y7, Y8
-	VUNPCKHPS      Y9, Y7, Y7
-	VSHUFPS        $0x44, Y8, Y6, Y9
-	VSHUFPS        $0xee, Y8, Y6, Y6
-	VSHUFPS        $0x44, Y7, Y3, Y8
-	VSHUFPS        $0xee, Y7, Y3, Y3
-	VSUBPS         Y9, Y0, Y9
-	VSUBPS         Y6, Y0, Y6
-	VSUBPS         Y8, Y0, Y8
-	VSUBPS         Y3, Y0, Y3
-	MOVWQZX        which+16(FP), AX
-	TESTQ          AX, AX
-	JZ             crossDone
-
-crossLeaf:
-	TZCNTQ       AX, BX
-	MOVQ         BX, SI
-	SHLQ         $0x04, SI
-	ADDQ         CX, SI
-	VBROADCASTSS 8(SI), Y7
-	VCMPPS       $0x02, Y5, Y7, Y0
-	VCMPPS       $0x02, Y9, Y7, Y7
-	VBROADCASTSS 12(SI), Y11
-	VCMPPS       $0x02, Y2, Y11, Y10
-	VANDPS       Y10, Y0, Y0
-	VCMPPS       $0x02, Y6, Y11, Y10
-	VANDPS       Y10, Y7, Y7
-	VBROADCASTSS (SI), Y11
-	VCMPPS       $0x02, Y4, Y11, Y10
-	VANDPS       Y10, Y0, Y0
-	VCMPPS       $0x02, Y8, Y11, Y10
-	VANDPS       Y10, Y7, Y7
-	VBROADCASTSS 4(SI), Y11
-	VCMPPS       $0x02, Y1, Y11, Y10
-	VANDPS       Y10, Y0, Y0
-	VCMPPS       $0x02, Y3, Y11, Y10
-	VANDPS       Y10, Y7, Y7
-	VMOVMSKPS    Y0, SI
-	VMOVMSKPS    Y7, DI
-	SHLQ         $0x08, DI
-	ORQ          DI, SI
-	MOVW         SI, (DX)(BX*2)
-	BLSRQ        AX, AX
-	JNZ          crossLeaf
-
-crossDone:
-	VZEROUPPER
-	RET
-
 // func matchWideVector(w *byte, q *byte) uint16
 // Requires: AVX
 TEXT ·matchWideVector(SB), NOSPLIT, $0-18
@@ -554,6 +467,94 @@ TEXT ·matchWideVector(SB), NOSPLIT, $0-18
 	SHLQ         $0x0c, AX
 	ORQ          AX, CX
 	MOVW         CX, ret+16(FP)
+	VZEROUPPER
+	RET
+
+// func crossAVX2(grp *byte, boxes *byte, which uint16, out *byte)
+// Requires: AVX, BMI
+TEXT ·crossAVX2(SB), NOSPLIT, $0-32
+	MOVQ           boxes+8(FP), AX
+	MOVQ           out+24(FP), CX
+	VXORPS         Y0, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	MOVQ           grp+0(FP), DX
+	VBROADCASTF128 (DX), Y1
+	VINSERTF128    $0x01, 64(DX), Y1, Y1
+	VBROADCASTF128 16(DX), Y3
+	VINSERTF128    $0x01, 80(DX), Y3, Y3
+	VUNPCKLPS      Y3, Y1, Y2
+	VUNPCKHPS      Y3, Y1, Y1
+	VBROADCASTF128 32(DX), Y3
+	VINSERTF128    $0x01, 96(DX), Y3, Y3
+	VBROADCASTF128 48(DX), Y5
+	VINSERTF128    $0x01, 112(DX), Y5, Y5
+	VUNPCKLPS      Y5, Y3, Y4
+	VUNPCKHPS      Y5, Y3, Y3
+	VSHUFPS        $0x44, Y4, Y2, Y5
+	VSHUFPS        $0xee, Y4, Y2, Y2
+	VSHUFPS        $0x44, Y3, Y1, Y4
+	VSHUFPS        $0xee, Y3, Y1, Y1
+	VSUBPS         Y5, Y0, Y5
+	VSUBPS         Y2, Y0, Y2
+	VSUBPS         Y4, Y0, Y4
+	VSUBPS         Y1, Y0, Y1
+	MOVQ           grp+0(FP), DX
+	VBROADCASTF128 128(DX), Y3
+	VINSERTF128    $0x01, 192(DX), Y3, Y3
+	VBROADCASTF128 144(DX), Y7
+	VINSERTF128    $0x01, 208(DX), Y7, Y7
+	VUNPCKLPS      Y7, Y3, Y6
+	VUNPCKHPS      Y7, Y3, Y3
+	VBROADCASTF128 160(DX), Y7
+	VINSERTF128    $0x01, 224(DX), Y7, Y7
+	VBROADCASTF128 176(DX), Y9
+	VINSERTF128    $0x01, 240(DX), Y9, Y9
+	VUNPCKLPS      Y9, Y7, Y8
+	VUNPCKHPS      Y9, Y7, Y7
+	VSHUFPS        $0x44, Y8, Y6, Y9
+	VSHUFPS        $0xee, Y8, Y6, Y6
+	VSHUFPS        $0x44, Y7, Y3, Y8
+	VSHUFPS        $0xee, Y7, Y3, Y3
+	VSUBPS         Y9, Y0, Y9
+	VSUBPS         Y6, Y0, Y6
+	VSUBPS         Y8, Y0, Y8
+	VSUBPS         Y3, Y0, Y3
+	MOVWQZX        which+16(FP), DX
+	TESTQ          DX, DX
+	JZ             crossDone
+
+crossLeaf:
+	TZCNTQ       DX, BX
+	MOVQ         BX, SI
+	SHLQ         $0x04, SI
+	ADDQ         AX, SI
+	VBROADCASTSS 8(SI), Y7
+	VCMPPS       $0x02, Y5, Y7, Y0
+	VCMPPS       $0x02, Y9, Y7, Y7
+	VBROADCASTSS 12(SI), Y11
+	VCMPPS       $0x02, Y2, Y11, Y10
+	VANDPS       Y10, Y0, Y0
+	VCMPPS       $0x02, Y6, Y11, Y10
+	VANDPS       Y10, Y7, Y7
+	VBROADCASTSS (SI), Y11
+	VCMPPS       $0x02, Y4, Y11, Y10
+	VANDPS       Y10, Y0, Y0
+	VCMPPS       $0x02, Y8, Y11, Y10
+	VANDPS       Y10, Y7, Y7
+	VBROADCASTSS 4(SI), Y11
+	VCMPPS       $0x02, Y1, Y11, Y10
+	VANDPS       Y10, Y0, Y0
+	VCMPPS       $0x02, Y3, Y11, Y10
+	VANDPS       Y10, Y7, Y7
+	VMOVMSKPS    Y0, SI
+	VMOVMSKPS    Y7, DI
+	SHLQ         $0x08, DI
+	ORQ          DI, SI
+	MOVW         SI, (CX)(BX*2)
+	BLSRQ        DX, DX
+	JNZ          crossLeaf
+
+crossDone:
 	VZEROUPPER
 	RET
 
@@ -13487,6 +13488,55 @@ TEXT ·matchWideAVX512(SB), NOSPLIT, $0-18
 	KUNPCKBW     K1, K2, K1
 	KMOVW        K1, AX
 	MOVW         AX, ret+16(FP)
+	VZEROUPPER
+	RET
+
+// func crossAVX512(grp *byte, boxes *byte, which uint16, out *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI
+TEXT ·crossAVX512(SB), NOSPLIT, $0-32
+	MOVQ       boxes+8(FP), AX
+	MOVQ       out+24(FP), CX
+	VXORPS     Z0, Z0, Z0
+	VMOVDQU    Y0, (CX)
+	MOVQ       grp+0(FP), DX
+	VMOVUPS    placeTables<>+0(SB), Z1
+	VMOVUPS    (DX), Z2
+	VPERMI2PS  64(DX), Z2, Z1
+	VMOVUPS    placeTables<>+0(SB), Z2
+	VMOVUPS    128(DX), Z3
+	VPERMI2PS  192(DX), Z3, Z2
+	VSHUFF64X2 $0x44, Z2, Z1, Z3
+	VSHUFF64X2 $0xee, Z2, Z1, Z1
+	VMOVUPS    placeTables<>+64(SB), Z2
+	VMOVUPS    (DX), Z4
+	VPERMI2PS  64(DX), Z4, Z2
+	VMOVUPS    placeTables<>+64(SB), Z4
+	VMOVUPS    128(DX), Z5
+	VPERMI2PS  192(DX), Z5, Z4
+	VSHUFF64X2 $0x44, Z4, Z2, Z5
+	VSHUFF64X2 $0xee, Z4, Z2, Z2
+	VSUBPS     Z3, Z0, Z3
+	VSUBPS     Z5, Z0, Z5
+	VSUBPS     Z1, Z0, Z1
+	VSUBPS     Z2, Z0, Z2
+	MOVWQZX    which+16(FP), DX
+	TESTQ      DX, DX
+	JZ         crossDone
+
+crossLeaf:
+	TZCNTQ      DX, BX
+	MOVQ        BX, SI
+	SHLQ        $0x04, SI
+	ADDQ        AX, SI
+	VCMPPS.BCST $0x0d, 8(SI), Z3, K1
+	VCMPPS.BCST $0x0d, 12(SI), Z5, K1, K1
+	VCMPPS.BCST $0x0d, (SI), Z1, K1, K1
+	VCMPPS.BCST $0x0d, 4(SI), Z2, K1, K1
+	KMOVW       K1, (CX)(BX*2)
+	BLSRQ       DX, DX
+	JNZ         crossLeaf
+
+crossDone:
 	VZEROUPPER
 	RET
 

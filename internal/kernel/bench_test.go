@@ -59,6 +59,7 @@ func BenchmarkSets(b *testing.B) {
 		{"sort", func(s kernel.Set) { s.Sort(keys[:], sides.Tags[:50]) }},
 		{"copyWithin", func(s kernel.Set) { s.CopyWithin(&sides, &reach, 6, false, &near, 0) }},
 		{"listWithin", func(s kernel.Set) { s.ListWithin(&sides, &reach, 4, false, &sources, 0xf, near.Tags[:]) }},
+		{"cross", func(s kernel.Set) { s.Cross(&block.Bounds, &block.Leaves[1], 0x1fff, &hits.Maybe) }},
 		{"pick", func(s kernel.Set) { s.Pick(picked[:], &ids, &lanes) }},
 		{"keys", func(s kernel.Set) { s.Keys(&keys, &squares, &lanes) }},
 	} {

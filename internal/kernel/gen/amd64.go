@@ -273,21 +273,29 @@ func (x *x86) eachGroup(t test, advance func()) {
 }
 
 // cross keeps a group in registers, negated, while some boxes are tested against it.
-func cross() {
-	b.TEXT("crossVector", b.NOSPLIT, "func(grp, boxes *byte, which uint16, out *byte)")
-	x, boxes, out, zero := &x86{from: []op.Mem{ptr("grp")}}, ptr("boxes"), ptr("out"), b.YMM()
-	b.VPXOR(zero, zero, zero)
-	b.VMOVDQU(zero, out)
-	var halves [2][4]op.Op
+func (x *x86) cross() {
+	b.TEXT("cross"+x.suffix(), b.NOSPLIT, "func(grp, boxes *byte, which uint16, out *byte)")
+	boxes, out, zero := ptr("boxes"), ptr("out"), x.vector()
+	b.VXORPS(zero, zero, zero)
+	b.VMOVDQU(zero.AsY(), out)
+	halves := make([][4]op.Op, map[bool]int{false: 2, true: 1}[x.is512])
 	for h := range halves {
-		x.places = [2]*[4]op.Op{}
+		x.from, x.places = []op.Mem{ptr("grp")}, [2]*[4]op.Op{}
 		halves[h] = *x.load(0, 128*h)
 		for _, place := range halves[h] {
 			b.VSUBPS(place, zero, place)
 		}
 	}
 	eachLeaf("cross", arg("which"), func(lane reg.GPVirtual) {
-		box, all, one := element(boxes, lane, 4), [2]reg.VecVirtual{b.YMM(), b.YMM()}, b.YMM()
+		box, all, one, k := element(boxes, lane, 4), [2]reg.VecVirtual{b.YMM(), b.YMM()}, b.YMM(), b.K()
+		if x.is512 {
+			b.VCMPPS_BCST(op.U8(greaterEqual), box.Offset(8), halves[0][0], k)
+			for place := 1; place < 4; place++ {
+				b.VCMPPS_BCST(op.U8(greaterEqual), box.Offset(4*(place^2)), halves[0][place], k, k)
+			}
+			b.KMOVW(k, out.Idx(lane, 2))
+			return
+		}
 		for place := range 4 {
 			side := b.YMM()
 			b.VBROADCASTSS(box.Offset(4*(place^2)), side)
@@ -315,6 +323,7 @@ func testsAMD64() {
 	for _, is512 := range []bool{false, true} {
 		x := &x86{is512: is512}
 		x.matchWide()
+		x.cross()
 		x.pick()
 		x.sort()
 		x.descend()

@@ -43,7 +43,6 @@ func main() {
 	}
 	emitData()
 	match(order)
-	cross()
 	testsAMD64()
 	gather(cached)
 	gather(streamed)

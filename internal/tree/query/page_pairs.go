@@ -17,11 +17,21 @@ type pagePairs struct {
 	hasZ            bool
 	own             kernel.Mask
 	leaves          uint16 // that have any of those
+	next            int32  // the page to start loading, or -1
 
 	// Entries of other pages, until there is a group of them.
 	n      int
 	places [kernel.Lanes]store.Place
 	boxes  [2]kernel.Group // in this page's frame, and a little too large
+
+	// Pairs with one of those, whose exact boxes are loading.
+	doubts  [32]doubt
+	doubted int
+}
+
+type doubt struct {
+	a, b  uint64
+	slots [2]uint32
 }
 
 // group is some boxes on both planes.
@@ -60,6 +70,10 @@ func (s *pagePairs) within(yield func(a, b uint64) bool) bool {
 	s.cross(s.bounds(), s.leaves, s.bounds(), s.leaves, &touching)
 	keepLater(&touching)
 	for i := range store.Bits(s.leaves) {
+		if s.next >= 0 { // a little at a time, so that it loads meanwhile
+			s.version.PrefetchLeaves(s.next, 1<<i)
+			s.version.PrefetchLeafIDs(s.next, 1<<i)
+		}
 		lanes := s.own.Leaf(i)
 		s.cross(s.leaf(i), lanes, s.leaf(i), lanes, &met)
 		if keepLater(&met); !store.NoLanes(&met) && !s.confirmOwn(&met, i, i, yield) {
@@ -98,11 +112,9 @@ func (s *pagePairs) confirmOwn(met *kernel.Mask, i, j int, yield func(a, b uint6
 func (s *pagePairs) add(index int32, lanes *kernel.Mask, yield func(a, b uint64) bool) bool {
 	from, heights, origin := s.others.Pages[index], s.others.HeightsOf(index), &s.page.Origin
 	for lane := range store.Lanes(lanes) {
-		e := store.Widen(&from.XY.Leaves[lane>>4][lane&15], &from.Origin[0])
-		s.places[s.n], s.boxes[0][s.n] = store.PlaceOf(index, lane), kernel.Narrow(&e, &origin[0])
-		if s.hasZ {
-			e = store.Widen(&heights.Leaves[lane>>4][lane&15], &from.Origin[1])
-			s.boxes[1][s.n] = kernel.Narrow(&e, &origin[1])
+		s.places[s.n&15] = store.PlaceOf(index, lane)
+		if store.Reframe(&s.boxes[0][s.n&15], &from.XY.Leaves[lane>>4][lane&15], &from.Origin[0], &origin[0]); s.hasZ {
+			store.Reframe(&s.boxes[1][s.n&15], &heights.Leaves[lane>>4][lane&15], &from.Origin[1], &origin[1])
 		}
 		if s.n++; s.n == kernel.Lanes && !s.flush(yield) {
 			return false
@@ -122,9 +134,24 @@ func (s *pagePairs) flush(yield func(a, b uint64) bool) bool {
 		for at := range store.Lanes(&met) {
 			place, lane := s.places[at>>4], uint8(j<<4)|at&15
 			other := s.others.Pages[place.Page()]
-			if s.version.Box(s.page.Slots[lane]).Overlaps(s.others.Box(other.Slots[place.Lane()])) && !yield(s.page.IDs[lane], other.IDs[place.Lane()]) {
+			s.doubts[s.doubted] = doubt{s.page.IDs[lane], other.IDs[place.Lane()], [2]uint32{s.page.Slots[lane], other.Slots[place.Lane()]}}
+			s.version.PrefetchBoxes(s.doubts[s.doubted].slots[:1])
+			s.others.PrefetchBoxes(s.doubts[s.doubted].slots[1:])
+			if s.doubted++; s.doubted == len(s.doubts) && !s.confirm(yield) {
 				return false
 			}
+		}
+	}
+	return true
+}
+
+// confirm yields the doubted pairs whose exact boxes overlap.
+func (s *pagePairs) confirm(yield func(a, b uint64) bool) bool {
+	doubts := s.doubts[:s.doubted]
+	s.doubted = 0
+	for i := range doubts {
+		if d := &doubts[i]; s.version.Box(d.slots[0]).Overlaps(s.others.Box(d.slots[1])) && !yield(d.a, d.b) {
+			return false
 		}
 	}
 	return true

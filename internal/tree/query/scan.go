@@ -21,6 +21,7 @@ type Scan struct {
 	Lanes kernel.Mask
 	IDs   *kernel.IDs
 
+	least    int32 // pages with a lower index are left out
 	view     store.View
 	descent  descent
 	batch    batch       // a small query has all its pages in flight together
@@ -43,7 +44,7 @@ func (s *Scan) begin(v *store.View, byShape bool) {
 	if byShape && s.fit == fitsBounds { // only the shape can turn a page down
 		most = 2
 	}
-	if reaches(v.Base, &s.test) && !s.batch.takeAll(v.Base, &s.test, &s.Filter, most) {
+	if reaches(v.Base, &s.test) && (s.least > 0 || !s.batch.takeAll(v.Base, &s.test, &s.Filter, most)) {
 		s.descent.push(v.Base, 0, &s.Query, byShape)
 		s.load(byShape)
 	}
@@ -177,8 +178,10 @@ func (s *Scan) load(byShape bool) bool {
 	v := s.view.Base
 	var ref pageRef
 	for s.at, s.batch.N, s.selected = 0, 0, false; s.batch.N < kernel.Ahead && s.descent.next(v, &s.Query, byShape, &ref); {
-		s.batch.add(ref)
-		v.PrefetchPage(ref.index)
+		if ref.index >= s.least {
+			s.batch.add(ref)
+			v.PrefetchPage(ref.index)
+		}
 	}
 	return s.batch.N > 0
 }

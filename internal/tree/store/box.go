@@ -32,6 +32,13 @@ func Widen(q *kernel.Quad, origin *kernel.Exact) (e kernel.Exact) {
 	return e
 }
 
+// Reframe sets dst to a box around q, as seen from another origin.
+func Reframe(dst, q *kernel.Quad, from, to *kernel.Exact) {
+	for i := range dst {
+		dst[i] = float32(widen(q[i], from[i]) - to[i])
+	}
+}
+
 func widen(narrow float32, origin float64) float64 {
 	f := float64(narrow)
 	if f > math.MaxFloat32 {
