@@ -36,15 +36,24 @@ func (f *Forker) Fork(r parallel.Runner, src, dst *Version, skip Overwritten) *V
 
 	f.src, f.dst, f.skip = src, dst, skip
 	f.loop.Use(r)
-	f.loop.Each(f, len(src.Spans), 8, (*Forker).catchUpSlots)
-	f.loop.Each(f, len(src.PageHistory), 64, (*Forker).catchUpPages)
-	f.loop.Each(f, len(src.Nodes), 64, (*Forker).catchUpNodes)
+	f.loop.Each(f, len(src.Spans), 4, (*Forker).catchUp)
 	f.src, f.dst, f.skip = nil, nil, Overwritten{}
 	dst.Gen, dst.Count, dst.Top, dst.Table, dst.Disables = src.Gen+1, src.Count, src.Top, src.Table, src.Disables
 	return dst
 }
 
-func (f *Forker) catchUpSlots(lo, hi int, _ *struct{}) {
+// catchUp copies some spans of slots, and as large a share of the pages and of the nodes.
+func (f *Forker) catchUp(lo, hi int, _ *struct{}) {
+	share := func(n int) (int, int) {
+		spans := int64(len(f.src.Spans))
+		return int(int64(n) * int64(lo) / spans), int(int64(n) * int64(hi) / spans)
+	}
+	f.catchUpSlots(lo, hi)
+	f.catchUpPages(share(len(f.src.PageHistory)))
+	f.catchUpNodes(share(len(f.src.Nodes)))
+}
+
+func (f *Forker) catchUpSlots(lo, hi int) {
 	var buf [2 * RunSlots]uint32
 	src, dst := f.src, f.dst
 	for span := lo; span < hi; span++ {
@@ -108,7 +117,7 @@ func (v *Version) copyBoxes(src *Version, slots []uint32) {
 	}
 }
 
-func (f *Forker) catchUpNodes(lo, hi int, _ *struct{}) {
+func (f *Forker) catchUpNodes(lo, hi int) {
 	src, dst := f.src, f.dst
 	for i := lo; i < hi; i++ {
 		if gen := src.NodeGen[i]; gen > dst.Gen {
@@ -125,7 +134,7 @@ type missed struct {
 }
 
 // catchUpPages starts loading each changed page a few pages before it copies it.
-func (f *Forker) catchUpPages(lo, hi int, _ *struct{}) {
+func (f *Forker) catchUpPages(lo, hi int) {
 	src, dst := f.src, f.dst
 	var ring [4]missed
 	n := 0
