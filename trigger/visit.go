@@ -32,9 +32,13 @@ func (v *visitor) init(hub *cut.Hub, t *table, watcher *watcher, sweeper *sweepe
 
 // reset drops the last evaluation's events.
 func (v *visitor) reset(tick uint64) {
+	kernel.PrefetchSlice(v.hub.Kernels, v.slots)
+	kernel.PrefetchSlice(v.hub.Kernels, v.watcher.layers)
 	v.serial, v.tick, v.visited = v.serial+1, tick, eval.Reuse(v.visited, len(v.table.alive))
 	for w := range v.pool.All {
+		kernel.Prefetch(v.hub.Kernels, w)
 		w.reset()
+		kernel.PrefetchSlice(v.hub.Kernels, w.changes[:cap(w.changes)])
 	}
 }
 

@@ -35,6 +35,7 @@ type Items struct{ Next, End int }
 
 type worker[W any] struct {
 	scratch  W
+	isSetUp  bool
 	items    Items
 	failure  error // of the lowest item that had one,
 	failedAt int   // which is this
@@ -88,8 +89,8 @@ func (p *Pool[W]) Guard(n, grain int, body func(*W, *Items), failed func(*W, *It
 }
 
 func (p *Pool[W]) runRange(lo, hi int, w *worker[W]) {
-	if w.start == nil {
-		w.start, w.ended = func() { p.work(w) }, make(chan struct{}, 1)
+	if !w.isSetUp {
+		w.isSetUp = true
 		p.setUp(&w.scratch)
 	}
 	if p.plain != nil {
@@ -99,15 +100,18 @@ func (p *Pool[W]) runRange(lo, hi int, w *worker[W]) {
 	// Nothing stops runtime.Goexit, so the user's code gets a goroutine to lose.
 	for w.items = (Items{lo, hi}); w.items.Next < w.items.End; {
 		if p.Inline {
-			w.start()
-		} else {
-			go w.start()
+			p.work(w, nil)
+			continue
 		}
+		if w.start == nil {
+			w.start, w.ended = func() { p.work(w, w.ended) }, make(chan struct{}, 1)
+		}
+		go w.start()
 		<-w.ended
 	}
 }
 
-func (p *Pool[W]) work(w *worker[W]) {
+func (p *Pool[W]) work(w *worker[W], ended chan<- struct{}) {
 	defer func() {
 		if value, at := recover(), w.items.Next; at < w.items.End {
 			if p.Rank != nil {
@@ -119,7 +123,9 @@ func (p *Pool[W]) work(w *worker[W]) {
 				}
 			}
 		}
-		w.ended <- struct{}{}
+		if ended != nil {
+			ended <- struct{}{}
+		}
 	}()
 	p.guarded(&w.scratch, &w.items)
 }

@@ -62,15 +62,21 @@ type Table[T any] struct {
 	slots atomic.Pointer[[]*slot[T]]
 	least int // slots for a reader on every core
 	hook  *stall.Hook
-	_     [104]byte
-	quiet atomic.Int32 // calls of Trim since the slots were crowded
+	// The first list, which so needs no cache line of its own.
+	first     []*slot[T]
+	firstRoom [firstSlots]*slot[T]
+	_         [16]byte
+	quiet     atomic.Int32 // calls of Trim since the slots were crowded
 }
 
 // NewTable returns an empty table.
 func NewTable[T any](hook *stall.Hook) *Table[T] {
 	t := &Table[T]{least: 8 * runtime.GOMAXPROCS(0), hook: hook}
-	t.slots.Store(new([]*slot[T]))
-	t.resize(t.slots.Load(), firstSlots)
+	for i := range t.firstRoom {
+		t.firstRoom[i] = &slot[T]{hook: hook}
+	}
+	t.first = t.firstRoom[:]
+	t.slots.Store(&t.first)
 	return t
 }
 

@@ -74,7 +74,7 @@ func (t *Tree) Apply(r parallel.Runner, chunks write.Chunks) []write.Refusal {
 // stamps can be compared across it only if it is the one Step, and the last write,
 // between the two views.
 func (t *Tree) Step(r parallel.Runner, chunks write.Chunks) []write.Refusal {
-	t.prefetch()
+	t.prefetch(chunks)
 	return t.apply(r, chunks, true)
 }
 

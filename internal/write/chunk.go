@@ -109,6 +109,14 @@ func (c *Chunk) PushMoves(kernels kernel.Set, ids []uint64, boxes []geom.Box) in
 	return n
 }
 
+// Prefetch starts loading the first writes, which the processor would not load ahead by itself.
+func (c *Chunk) Prefetch(kernels kernel.Set) {
+	n := min(c.N, 256)
+	kernel.PrefetchAll(kernels, c.ID[:n])
+	kernel.PrefetchAll(kernels, c.Op[:n])
+	kernel.PrefetchAll(kernels, c.Box[:n])
+}
+
 var moves = [MaxChunk]Op(slices.Repeat([]Op{OpMove}, MaxChunk))
 
 // storeWithZ is Flatten for 3D. Its test is a quicker Valid that refuses huge boxes too.
