@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -121,5 +122,6 @@ func (v *Views) resultOf(o *observer) Result {
 	if !v.fresh(o) {
 		return Result{Observer: o.id}
 	}
+	kernel.PrefetchAll(v.base.Hub.Kernels, o.seen[:min(len(o.seen), 64)]) // the caller is about to read it
 	return Result{o.id, true, v.results.tick, slices.Clip(o.seen), slices.Clip(o.gone), slices.Clip(o.missing)}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/memory"
+	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -45,19 +46,30 @@ func (w *worker) collect(h *hits, l *sight, budget int) {
 	}
 	h.ids, h.refs, h.inMargin, h.layers, h.tooMany, scan.Boxes = h.ids[:0], h.refs[:0], h.inMargin[:0], h.layers[:0], false, true
 	for layer, view := range layers(w.candidate.world, l.filter) {
-		for scan.Start(view); scan.Next(); {
-			if h.tooMany = len(h.ids)+scan.Len() > budget; h.tooMany {
-				return
-			}
-			h.ids, h.refs = scan.Pick(h.ids, &scan.Lanes), scan.AppendRefs(h.refs)
-			if l.margin > 0 {
-				for lane := range store.Lanes(&scan.Lanes) {
-					h.inMargin = append(h.inMargin, scan.Inside[lane>>6]>>(lane&63)&1 == 0)
-				}
-			}
+		if scan.Start(view); !h.take(scan, l.margin > 0, budget) {
+			h.tooMany = true
+			return
 		}
 		h.layers = append(h.layers, layerEnd{zones.LayerID(layer), len(h.ids)})
 	}
+}
+
+// take adds the hits of a scan, unless that passes a budget.
+func (h *hits) take(scan *query.NearScan, hasMargin bool, budget int) (ok bool) {
+	if !hasMargin {
+		h.ids, h.refs, ok = scan.AppendPlaces(h.ids, h.refs, budget)
+		return ok
+	}
+	for scan.Next() {
+		if len(h.ids)+scan.Len() > budget {
+			return false
+		}
+		h.ids, h.refs = scan.Pick(h.ids, &scan.Lanes), scan.AppendRefs(h.refs)
+		for lane := range store.Lanes(&scan.Lanes) {
+			h.inMargin = append(h.inMargin, scan.Inside[lane>>6]>>(lane&63)&1 == 0)
+		}
+	}
+	return true
 }
 
 // see fills w.found, which must be empty, with what l sees of its hits. If the

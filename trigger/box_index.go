@@ -158,9 +158,12 @@ func (x *boxIndex) near(scan *query.Scan, b geom.Box, visit func(slot uint32)) {
 			continue
 		}
 		scan.SetBox(p.apply(b), store.Filter{})
-		for scan.Start(&x.views[p]); scan.Next(); {
-			for lane := range store.Lanes(&scan.Lanes) {
-				visit(uint32(scan.IDs[lane]))
+		var slots [2 * kernel.Lanes]uint64
+		scan.Start(&x.views[p])
+		for n, more := 0, true; more; {
+			n, more = scan.Take(slots[:], nil)
+			for _, slot := range slots[:n] {
+				visit(uint32(slot))
 			}
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/tree/query"
-	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -60,9 +59,9 @@ func (ps *pairSearcher) searchAroundMovers() {
 
 func (w *pairWorker) moverRange(lo, hi int) {
 	for part := lo; part < hi; part++ {
-		w.ps.changes.Each(part, &w.change, w.searchAround)
+		w.ps.changes.Each(part, &w.change, w.admitMover)
 	}
-	w.refine()
+	w.finishMovers()
 }
 
 // volumeRange covers the volumes that have turned and kept their boxes.
@@ -71,34 +70,80 @@ func (w *pairWorker) volumeRange(lo, hi int) {
 	for _, v := range w.ps.synced[lo:hi] {
 		if c.New, c.Is = side.view.Get(v.id); c.Is {
 			c.Old, c.Was = c.New, true
-			w.searchAround(c)
+			w.admitMover(c)
 		}
 	}
+	w.finishMovers()
+}
+
+// mover is a change, and a scan that is open on its old box.
+type mover struct {
+	query.Change
+	scan query.Scan
+}
+
+// admitMover keeps three movers in flight, a step apart, so that each finds in the cache
+// what its last step asked for.
+func (w *pairWorker) admitMover(c *query.Change) {
+	if w.movers == nil {
+		w.movers = new([3]mover)
+	}
+	ps, m := w.ps, &w.movers[w.admitted%3]
+	own, other := &ps.sides[ps.moving], &ps.sides[1-ps.moving]
+	m.Change = *c
+	switch m.Was = c.Was && own.filter.Admits(&c.Old); {
+	case m.Was:
+		m.scan.SetBox(c.Old.Box, other.filter)
+	case c.Is:
+		m.scan.SetBox(c.New.Box, other.filter) // only to load its pages
+	default:
+		return
+	}
+	m.scan.Open(other.view)
+	if base := ps.old.base; base.directory.Built() && m.Was {
+		base.directory.Prefetch(ps.hub.Kernels, &pairKey{ID: c.ID(), Layer: uint8(own.layer)})
+	}
+	w.admitted++
+	w.advanceMovers(w.admitted-2, w.admitted-3)
+}
+
+// advanceMovers takes two of them, if they exist, through the second and the third step.
+func (w *pairWorker) advanceMovers(second, third int) {
+	if ps := w.ps; second >= 0 && second < w.admitted {
+		m := &w.movers[second%3]
+		if m.scan.SelectLeaves(); ps.old.base.directory.Built() && m.Was {
+			lo, hi := ps.old.base.directory.Range(ps.old.base.keys, &pairKey{ID: m.ID(), Layer: uint8(ps.sides[ps.moving].layer)})
+			kernel.PrefetchSlice(ps.hub.Kernels, ps.old.base.keys[lo:hi])
+		}
+	}
+	if third >= 0 {
+		w.searchAround(&w.movers[third%3])
+	}
+}
+
+func (w *pairWorker) finishMovers() {
+	w.advanceMovers(w.admitted-1, w.admitted-2)
+	w.advanceMovers(w.admitted, w.admitted-1)
+	w.admitted = 0
 	w.refine()
 }
 
 // searchAround lists a mover's present pairs, and puts all its old ones in doubt. An
 // old partner that has not changed still touches the old box. If both have changed,
 // the lower one finds the pair in the set.
-func (w *pairWorker) searchAround(c *query.Change) {
-	ps, s := w.ps, &w.inner
+func (w *pairWorker) searchAround(m *mover) {
+	ps, c, s := w.ps, &m.Change, &m.scan
 	if ps.overflowed() {
 		return
 	}
 	own, other := &ps.sides[ps.moving], &ps.sides[1-ps.moving]
 	self := zones.Hit{ID: c.ID(), Layer: own.layer}
-	if c.Was && own.filter.Admits(&c.Old) {
+	if c.Was {
 		first := pairKey{ID: self.ID, Layer: uint8(self.Layer), OtherLayer: uint8(other.layer)}
-		if base := ps.old.base; base.directory.Built() {
-			lo, hi := base.directory.Range(base.keys, &first)
-			kernel.PrefetchSlice(ps.hub.Kernels, base.keys[lo:hi])
-		}
-		s.SetBox(c.Old.Box, other.filter)
-		for s.Start(other.view); s.Next(); {
-			for lane := range store.Lanes(&s.Lanes) {
-				if partner := (zones.Hit{ID: s.IDs[lane], Layer: other.layer}); partner.Compare(self) < 0 {
-					w.doubt(pairOf(partner, self))
-				}
+		w.ids = s.AppendIDs(w.ids[:0])
+		for _, id := range w.ids {
+			if partner := (zones.Hit{ID: id, Layer: other.layer}); partner.Compare(self) < 0 {
+				w.doubt(pairOf(partner, self))
 			}
 		}
 		for _, list := range [...]*pairList{ps.old.base, ps.old.edits} {
@@ -112,12 +157,12 @@ func (w *pairWorker) searchAround(c *query.Change) {
 		return
 	}
 	s.SetBox(c.New.Box, other.filter)
-	for s.Start(other.view); s.Next(); {
-		for lane := range store.Lanes(&s.Lanes) {
-			ids := [2]uint64{self.ID, s.IDs[lane]}
-			if (ids[0] != ids[1] || own.layer != other.layer) && !w.add(ids[ps.moving], ids[1-ps.moving]) {
-				return
-			}
+	s.Start(other.view)
+	w.ids = s.AppendIDs(w.ids[:0])
+	for _, id := range w.ids {
+		ids := [2]uint64{self.ID, id}
+		if (ids[0] != ids[1] || own.layer != other.layer) && !w.add(ids[ps.moving], ids[1-ps.moving]) {
+			return
 		}
 	}
 }

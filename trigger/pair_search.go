@@ -63,6 +63,9 @@ type pairWorker struct {
 	found        []pairKey
 	change       query.Change
 	outer, inner query.Scan
+	ids          []uint64 // around one mover
+	movers       *[3]mover
+	admitted     int // of them, in the present range
 	pairRefiner
 }
 
@@ -112,7 +115,7 @@ func (ps *pairSearcher) search(o *PairOptions, old pairSet, limit int) (found in
 func (ps *pairSearcher) searchLayers(o *PairOptions) (found int) {
 	ps.tallied.Store(0)
 	for w := range ps.pool.All {
-		w.found = w.found[:0]
+		w.found, w.admitted = w.found[:0], 0
 	}
 	other := cmp.Or(o.Against, &o.Filter)
 	first, second, layers := eval.Layers(o.Filter), eval.Layers(*other), ps.hub.Cut.Now.Layers
@@ -129,6 +132,9 @@ func (ps *pairSearcher) searchLayers(o *PairOptions) (found int) {
 	ps.sides, ps.join, ps.changes, ps.synced = [2]pairSide{}, query.Join{}, cut.Changes{}, nil // they would keep old versions alive
 	for w := range ps.pool.All {
 		found, w.outer, w.inner = found+len(w.found), query.Scan{}, query.Scan{}
+		if w.movers != nil {
+			clear(w.movers[:])
+		}
 		clear(w.bodies)
 	}
 	return found

@@ -3,6 +3,7 @@ package order
 import (
 	"slices"
 
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/memory"
 )
 
@@ -42,6 +43,11 @@ func (d *Directory) Range(list []Record, r *Record) (lo, hi int) {
 	}
 	bucket := d.buckets.of(r)
 	return int(d.starts[bucket]), int(d.starts[bucket+1])
+}
+
+// Prefetch starts loading what Range will read.
+func (d *Directory) Prefetch(kernels kernel.Set, r *Record) {
+	kernel.PrefetchAt(kernels, d.starts, []uint32{uint32(d.buckets.of(r))})
 }
 
 // Search returns where r is in the list or would go, and whether it is there.

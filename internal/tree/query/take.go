@@ -100,5 +100,22 @@ func (s *Scan) AppendIDs(dst []uint64) []uint64 {
 	return dst
 }
 
+// AppendPlaces is AppendIDs that also appends where the hits are, and starts loading their
+// boxes. It gives up, and reports false, once the lists are longer than most.
+func (s *Scan) AppendPlaces(ids []uint64, refs []store.Ref, most int) ([]uint64, []store.Ref, bool) {
+	v := s.view.Base
+	for n, more := 0, true; more; {
+		first := len(ids)
+		ids, refs = memory.Sized(ids, first+takeMost), memory.Sized(refs, first+takeMost)
+		n, more = s.Take(ids[first:], refs[first:])
+		if ids, refs = ids[:first+n], refs[:first+n]; len(ids) > most {
+			return ids, refs, false
+		}
+		v.PrefetchBoxes(refs[first:]) // one in the log is only a wasted hint
+		kernel.PrefetchAt(v.Kernels, v.Cats, refs[first:])
+	}
+	return ids, refs, true
+}
+
 // takeMost is room for a whole page.
 const takeMost = store.PageLanes + kernel.Lanes
