@@ -92,6 +92,7 @@ func Cases() []Case {
 		{Name: "pair-events-sparse", Unit: "tick", build: pairEvents(0.001), ownScene: true, entities: 500_000},
 		{Name: "borders", Unit: "tick", build: borders(1), ownScene: true, entities: 300_000, variant: countries},
 		{Name: "borders-sparse", Unit: "tick", build: borders(sparse), ownScene: true, entities: 300_000, variant: countries},
+		{Name: "journal", Unit: "tick", build: journaled, scene: "geofence"},
 		{Name: "single-writes", Unit: "move", build: singleWrites},
 		{Name: "fence-sparse", Unit: "fence", build: fenceSparse},
 		{Name: "query", Unit: "query", build: query},

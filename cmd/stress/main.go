@@ -25,12 +25,14 @@ type cli struct {
 	JSON    bool             `help:"Print one JSON document instead of a table."`
 	Version kong.VersionFlag `help:"Print the version and exit."`
 
-	Run     runCmd     `cmd:"" default:"withargs" help:"Tick a scene, measure it and, with --verify, check it. The default command."`
-	Compare compareCmd `cmd:"" help:"Time Vicinity against other ways to do the same work."`
-	Query   queryCmd   `cmd:"" help:"Ask one question of a file."`
-	Replay  replayCmd  `cmd:"" help:"Play recorded movement against regions and list the events."`
-	Cluster clusterCmd `cmd:"" help:"Run one world as cells in processes of their own, joined by NATS."`
-	Cell    cellCmd    `cmd:"" name:"cluster-cell" hidden:""`
+	Run     runCmd        `cmd:"" default:"withargs" help:"Tick a scene, measure it and, with --verify, check it. The default command."`
+	Compare compareCmd    `cmd:"" help:"Time Vicinity against other ways to do the same work."`
+	Query   queryCmd      `cmd:"" help:"Ask one question of a file."`
+	Replay  replayCmd     `cmd:"" help:"Play recorded movement against regions and list the events."`
+	Cluster clusterCmd    `cmd:"" help:"Run one world as cells in processes of their own, joined by NATS."`
+	Cell    cellCmd       `cmd:"" name:"cluster-cell" hidden:""`
+	Crash   crashCmd      `cmd:"" help:"Kill a journaled world again and again, and check that nothing is lost."`
+	Child   crashChildCmd `cmd:"" name:"crash-child" hidden:""`
 }
 
 // env is what every command is given.

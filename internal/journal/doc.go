@@ -22,9 +22,9 @@
 //  6. A checkpoint's state is fixed under the lock of step 2, at the point where the
 //     next log begins. It is written after that log is made, and older files are
 //     removed after it. So the newest checkpoint always has all its logs.
-//  7. Opening plays those logs over it. A killed process may have left whole records
-//     that were never synced, so opening syncs the last log, and makes the next,
-//     before anything is shown.
+//  7. Opening plays those logs over it. A killed process may have left records and
+//     names that were never synced, so opening syncs the last log and the directory.
+//     Then it makes the next log, before anything is shown.
 //  8. An event gets its number in its tick's record, and a checkpoint holds those that
 //     are not acknowledged. By 3 and 7 an event that was shown is recovered, under
 //     the same number. A number is given again only if its record was dropped, and

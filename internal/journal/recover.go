@@ -182,7 +182,7 @@ func (r *Recovered) Start(o Options) (*Log, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := errors.Join(f.Sync(), f.Close()); err != nil {
+		if err := errors.Join(f.Sync(), f.Close(), r.files.Sync()); err != nil {
 			return nil, err
 		}
 	}
@@ -195,7 +195,6 @@ func (r *Recovered) Start(o Options) (*Log, error) {
 	if err := l.out.begin(r.last+1, r.lastEnd); err != nil {
 		return nil, err
 	}
-	// The directory has been synced, and with it the checkpoint's name.
 	if err := removeBefore(r.files, r.checkpoint); err != nil {
 		return nil, errors.Join(err, l.out.close())
 	}

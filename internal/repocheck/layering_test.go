@@ -23,11 +23,11 @@ var order = strings.Fields(`
 	internal/codec internal/eval trigger
 	internal/remote fov
 	cells inspect cells/natsbus
-	internal/testkit/twin internal/testkit/mapstore internal/testkit/celltest internal/testkit/worldtest
+	internal/testkit/twin internal/testkit/faultdisk internal/testkit/mapstore internal/testkit/celltest internal/testkit/worldtest
 	internal/goloop internal/latency bench/scene bench/peer bench/timeline bench/world bench
 	cmd/stress/internal/scenefile cmd/stress/internal/ask cmd/stress/internal/replay
 	cmd/stress/internal/verify cmd/stress/internal/city cmd/stress/internal/chaos
-	cmd/stress/internal/run cmd/stress/internal/cluster cmd/stress
+	cmd/stress/internal/run cmd/stress/internal/cluster cmd/stress/internal/crash cmd/stress
 	internal/repocheck
 `)
 
