@@ -37,7 +37,7 @@ type JournalOptions struct {
 	// are held in memory. The default, also for less than 1, is 256 MiB.
 	Backlog int
 	// LogSize is how many bytes the log may reach before a checkpoint replaces it. The
-	// default, also for less than 1, is twice the last checkpoint's size and at least 4 MiB.
+	// default, also for less than 1, is the last checkpoint's size and at least 4 MiB.
 	LogSize int64
 }
 

@@ -107,7 +107,7 @@ func (j *Journal) gather(bytes int, ofTick bool) {
 }
 
 func (j *Journal) setLogSize() {
-	j.logSize.Store(cmp.Or(max(j.opts.LogSize, 0), max(leastLogSize, 2*j.log.Stats().CheckpointSize)))
+	j.logSize.Store(cmp.Or(max(j.opts.LogSize, 0), max(leastLogSize, j.log.Stats().CheckpointSize)))
 }
 
 // startCheckpoint fixes a checkpoint after the last record, and writes it once the

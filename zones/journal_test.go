@@ -252,7 +252,7 @@ func BenchmarkJournalRecovery(b *testing.B) {
 	const entries = 1_000_000
 	dir, rng := b.TempDir(), rand.New(rand.NewPCG(1, 1))
 	r := openRig(b, dir, nil, zones.JournalOptions{})
-	for tick, step := uint64(0), 1; r.Journal.Stats().LogSize < 2*40*entries*96/100; tick, step = tick+1, 40 {
+	for tick, step := uint64(0), 1; r.Journal.Stats().LogSize < 40*entries*96/100; tick, step = tick+1, 40 {
 		batch := r.Batch()
 		for id := 0; id < entries; id += 1 + rng.IntN(2*step-1) {
 			succeed(b, batch.Put(uint64(id), geom.Point(geom.Vec{X: 1e4 * rng.Float64(), Y: 1e4 * rng.Float64()})))

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/internal/write"
 )
 
@@ -84,7 +85,10 @@ func (t *rowTable) putOne(next *row, hash uint64) {
 	r, bucket := t.find(next.id, hash)
 	if r == nil {
 		if t.n == len(t.pages)*pageRows {
-			t.pages = append(t.pages, new([pageRows]row))
+			slab := memory.Allocate[[pageRows]row](min(max(1, len(t.pages)), 256)) // large enough for huge pages
+			for i := range slab {
+				t.pages = append(t.pages, &slab[i])
+			}
 		}
 		*t.at(uint32(t.n)) = *next
 		t.n++
@@ -97,16 +101,16 @@ func (t *rowTable) putOne(next *row, hash uint64) {
 	}
 }
 
-// reserve keeps a quarter of the buckets empty.
+// reserve keeps half of the buckets empty.
 func (t *rowTable) reserve(more int) {
 	if t.buckets == nil {
 		t.buckets, t.seed = make([]uint64, 256), rand.Uint64()
 	}
-	if t.n+more <= len(t.buckets)/4*3 {
+	if t.n+more <= len(t.buckets)/2 {
 		return
 	}
 	old := t.buckets
-	t.buckets = make([]uint64, 2*len(old))
+	t.buckets = memory.Allocate[uint64](2 * len(old))
 	for _, b := range old {
 		if b == 0 {
 			continue
