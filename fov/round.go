@@ -31,7 +31,8 @@ type ask struct {
 	locating bool  // and gives no result: see addLocators
 	err      error
 
-	answered bool // by this cell, with the following
+	seq      uint64 // of the cut that it is answered from
+	answered bool   // by this cell, with the following
 	seen     []Seen
 	values   table
 	holds    bool // this cell has the followed entry, at anchor
@@ -90,22 +91,42 @@ func (w *worker) prepareQuestion(o *observer, a *ask, q *remote.Question) {
 	if l.follows {
 		if e, ok := eval.Get(w.candidate.world, l.followed); ok {
 			at.anchor, at.followed, at.anchored = e.Box.Center(), l.followed, true
+			if l.turns {
+				at.facing = w.views.base.Hub.Volumes.Rotation(int(l.followed.Layer), l.followed.ID)
+			}
 			if o.setStatus(at); a.locating {
 				a.seeking, q.Data = true, data
 				return // a question with no shape concerns no other cell
 			}
 		}
 	}
+	l.heading = l.rotation(at.facing)
 	a.seeking = a.locating || l.follows && (!at.anchored || at.followed != l.followed) || !l.place(at.anchor)
 	q.Shape, q.Margin, q.Follows, q.Anchor, q.Anywhere = l.shape, l.margin, l.follows, at.anchor, a.seeking
 	q.Bounds = l.shape.NearBounds(l.margin)
 	if out := codec.NewWriter(data).Uint(o.id).Bool(a.seeking); a.seeking {
 		q.Data = out.Hit(l.followed).Data
-	} else if l.write(out); out.Err != nil {
+	} else if l.writeQuestion(out); out.Err != nil {
 		a.err = fmt.Errorf("fov: observer %d cannot ask other cells: %w", o.id, out.Err)
 	} else {
 		q.Data = out.Data
 	}
+}
+
+// writeQuestion encodes a placed sight. One with no occluders is written as it always was,
+// so cells of an earlier release can answer it.
+func (l *sight) writeQuestion(w *codec.Writer) {
+	if l.write(w); l.occluded {
+		w.Filter(l.occluders)
+	}
+}
+
+func readQuestion(r *codec.Reader, shapes *geom.Registry) sight {
+	l := readSight(r, shapes)
+	if l.occluded = len(r.Data) > 0; l.occluded {
+		l.occluders = r.Filter()
+	}
+	return l
 }
 
 // look finds this cell's share of a result, and whether it has the followed entry.
@@ -127,7 +148,7 @@ func (w *worker) answerOwn(a *ask) {
 	w.candidate.Observer = a.observer.id
 	a.anchor, a.holds = w.look(&a.sight, a.seeking, Everything)
 	w.copyFound(&a.seen, &a.values)
-	a.answered = true
+	a.answered, a.seq = true, w.seq
 }
 
 func (b *bridge) Answer(requests []remote.Request, shapes *geom.Registry) error {
@@ -145,7 +166,7 @@ func (w *worker) answer(b, question []byte, shapes *geom.Registry) (_ []byte, er
 	if seeking {
 		*l = sight{follows: true, followed: r.Hit()}
 	} else {
-		*l = readSight(&r, shapes)
+		*l = readQuestion(&r, shapes)
 	}
 	if err = r.End(); err == nil && !seeking {
 		err = l.ready(w.catalog)
@@ -227,7 +248,7 @@ func (b *bridge) Merge(tick uint64, bad func(cell int, err error)) (partial int,
 
 func (b *bridge) merge(w *worker, a *ask, q *remote.Question) {
 	o, l, holder := a.observer, &a.sight, -1
-	at := status{followed: l.followed}
+	at := status{followed: l.followed, facing: o.status.facing}
 	if w.candidate.Observer = o.id; a.holds {
 		at.anchor, at.anchored, holder = a.anchor, true, b.self
 	}
@@ -267,5 +288,6 @@ func (b *bridge) merge(w *worker, a *ask, q *remote.Question) {
 	w.choose(l, nil, 0, l.nearest)
 	slices.Sort(q.Missing)
 	o.missing = append(o.missing[:0], slices.Compact(q.Missing)...)
+	w.seq = a.seq
 	w.publish(o, at)
 }

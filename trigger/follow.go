@@ -66,10 +66,13 @@ func (f *follower) move(slot uint32) {
 	t := f.table
 	r := t.regions[slot]
 	e, found := eval.Get(f.hub.Cut.Now, *r.def.Follow)
-	had := r.placed
+	had, faced := r.placed, r.facing
+	if found && r.def.FollowRotation {
+		r.facing = f.hub.Volumes.Rotation(int(r.def.Follow.Layer), r.def.Follow.ID)
+	}
 	if centre := e.Box.Center(); !found {
 		r.edited, r.placed = r.edited || r.placed, false
-	} else if !r.placed || centre != r.anchor {
+	} else if !r.placed || centre != r.anchor || faced != r.facing {
 		r.moveTo(centre)
 		r.edited = true
 	}

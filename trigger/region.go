@@ -74,10 +74,19 @@ type Region struct {
 	Follow *zones.Hit
 	// SkipFollowed leaves the followed entry itself out.
 	SkipFollowed bool
+	// FollowRotation turns Shape with that entry's volume, if it has one. A sweep
+	// takes the shape as it is turned at the end of the move.
+	FollowRotation bool
+	// Heading first turns Shape about that entry's centre, as [geom.Shape.Rotate]
+	// does. [Regions.SetHeading] changes it alone.
+	Heading geom.Rotation
 }
 
 func (d *Region) check() error {
 	if err := eval.CheckArea(&d.Shape, d.ExitMargin, d.Follow); err != nil {
+		return fmt.Errorf("%w: %w", ErrRegion, err)
+	}
+	if err := eval.CheckTurning(&d.Shape, d.Follow != nil, d.FollowRotation, d.Heading); err != nil {
 		return fmt.Errorf("%w: %w", ErrRegion, err)
 	}
 	var cause string
@@ -129,5 +138,6 @@ func (d *Region) counts(h zones.Hit, static zones.LayerSet) bool {
 // findsSame reports whether d and e find the same entries, given the same occupants.
 func (d *Region) findsSame(e *Region) bool {
 	return d.Filter == e.Filter && d.Target == e.Target && d.ExitMargin == e.ExitMargin && d.SkipFollowed == e.SkipFollowed &&
+		d.FollowRotation == e.FollowRotation && d.Heading == e.Heading &&
 		(d.Follow == nil) == (e.Follow == nil) && (d.Follow == nil || *d.Follow == *e.Follow) && d.Shape.Equal(e.Shape)
 }

@@ -14,17 +14,19 @@ func writeDef(w *codec.Writer, d *Region) {
 	w.Shape(d.Shape).Uint(d.Key).Filter(d.Filter).Int(int(d.Target)).Int(d.Every).Int(d.Dwell).Float(d.ExitMargin)
 	w.Bool(d.Filter.SkipDisabled).Bool(d.PinPhase).Bool(d.Swept).Bool(d.SkipFollowed).Bool(d.Follow != nil)
 	if d.Follow != nil {
-		w.Hit(*d.Follow)
+		w.Hit(*d.Follow).Bool(d.FollowRotation).Rotation(d.Heading)
 	}
 }
 
-func readDef(r *codec.Reader, shapes *geom.Registry) *Region {
+func readDef(r *codec.Reader, version uint64, shapes *geom.Registry) *Region {
 	d := &Region{Shape: r.Shape(shapes), Key: r.Uint(), Filter: r.Filter()}
 	d.Target, d.Every, d.Dwell = Target(r.Upto(uint64(Both))), int(r.Upto(math.MaxInt32)), int(r.Upto(math.MaxInt32))
 	d.ExitMargin = r.Float()
 	d.Filter.SkipDisabled, d.PinPhase, d.Swept, d.SkipFollowed = r.Bool(), r.Bool(), r.Bool(), r.Bool()
 	if r.Bool() {
-		d.Follow = new(r.Hit())
+		if d.Follow = new(r.Hit()); version >= 3 {
+			d.FollowRotation, d.Heading = r.Bool(), r.Rotation()
+		}
 	}
 	if err := d.check(); err != nil {
 		r.Fail(err)
@@ -43,11 +45,11 @@ func (t *table) writeTurn(w *codec.Writer, i uint32) {
 	w.Uint(t.schedule.dueAt(i)).Uint(last).Int(enters).Int(leaves).Bool(r.fresh).Bool(r.staggered)
 	anchored := r.placed && r.def.Follow != nil
 	if w.Bool(anchored); anchored {
-		w.Vec(r.anchor)
+		w.Rotation(r.facing).Vec(r.anchor)
 	}
 }
 
-func (t *table) readTurn(rd *codec.Reader, i uint32, tick uint64) {
+func (t *table) readTurn(rd *codec.Reader, version uint64, i uint32, tick uint64) {
 	r := t.regions[i]
 	t.schedule.plan(i, rd.Uint())
 	r.last, r.enters, r.leaves = rd.Upto(tick), int32(rd.Upto(math.MaxInt32)), int32(rd.Upto(math.MaxInt32))
@@ -55,6 +57,9 @@ func (t *table) readTurn(rd *codec.Reader, i uint32, tick uint64) {
 	r.placed, r.shape = r.def.Follow == nil, r.def.Shape
 	if rd.Bool() {
 		rd.Require(r.def.Follow != nil, "a region is anchored and follows nothing")
+		if version >= 3 {
+			r.facing = rd.Rotation()
+		}
 		r.moveTo(rd.Vec())
 	}
 }
@@ -77,11 +82,11 @@ func (t *table) writeRegion(w *codec.Writer, i uint32) {
 	}
 }
 
-func (t *table) readRegion(rd *codec.Reader, h Handle, tick uint64, shapes *geom.Registry) {
-	i, r := h.slot(), &region{gen: h.gen(), live: true, edited: true, def: *readDef(rd, shapes)}
+func (t *table) readRegion(rd *codec.Reader, version uint64, h Handle, tick uint64, shapes *geom.Registry) {
+	i, r := h.slot(), &region{gen: h.gen(), live: true, edited: true, def: *readDef(rd, version, shapes)}
 	t.resize(max(len(t.regions), int(i)+1))
 	t.regions[i] = r
-	t.readTurn(rd, i, tick)
+	t.readTurn(rd, version, i, tick)
 	for k := range rd.Len(2) {
 		set := occupants{layer: zones.LayerID(rd.Int(cut.MaxLayers - 1))}
 		set.ids = make([]uint64, rd.Len(1))

@@ -37,7 +37,7 @@ func (m *regionMerger) Saved(r *codec.Reader, version uint64) {
 	}
 }
 
-func (m *regionMerger) Change(r *codec.Reader, _ uint64) {
+func (m *regionMerger) Change(r *codec.Reader, version uint64) {
 	rs, g, t := m.rs, &m.rs.registry, &m.rs.table
 	m.changes++
 	r.ShareShapes()
@@ -58,7 +58,7 @@ func (m *regionMerger) Change(r *codec.Reader, _ uint64) {
 	}
 	g.slots = withLen(g.slots, slots)
 	for part := regionPart(r.Upto(uint64(partOccupants))); part != 0; part = regionPart(r.Upto(uint64(partOccupants))) {
-		m.readPart(r, part)
+		m.readPart(r, version, part)
 	}
 	g.pending, g.free, g.lastGen = readListEnd(r, g.pending), readListEnd(r, g.free), uint32(r.Upto(maxLastGen))
 	rs.sweeper.passes = readPasses(r, t)
@@ -71,12 +71,12 @@ func (m *regionMerger) drop(i uint32) {
 	}
 }
 
-func (m *regionMerger) readPart(rd *codec.Reader, part regionPart) {
+func (m *regionMerger) readPart(rd *codec.Reader, version uint64, part regionPart) {
 	g, t, tick := &m.rs.registry, &m.rs.table, m.rs.base.Tick
 	i, s := uint32(rd.Upto(maxRegions)), slot{gen: uint32(rd.Upto(math.MaxUint32)), alive: rd.Bool()}
 	taken := rd.Bool()
 	if rd.Bool() {
-		s.edit = readDef(rd, m.shapes)
+		s.edit = readDef(rd, version, m.shapes)
 	}
 	r := t.living(handleOf(i, s.gen))
 	known := taken && r != nil || taken == (part != partSlot) && (part == partSlot || part == partOccupants)
@@ -93,12 +93,12 @@ func (m *regionMerger) readPart(rd *codec.Reader, part regionPart) {
 		}
 	case partOccupants:
 		delete(m.waiting, r)
-		t.readRegion(rd, handleOf(i, s.gen), tick, m.shapes)
+		t.readRegion(rd, version, handleOf(i, s.gen), tick, m.shapes)
 	case partDescription:
-		r.def = *readDef(rd, m.shapes)
+		r.def = *readDef(rd, version, m.shapes)
 		fallthrough
 	case partTurn:
-		t.readTurn(rd, i, tick)
+		t.readTurn(rd, version, i, tick)
 	}
 }
 

@@ -37,8 +37,9 @@ type region struct {
 
 	def Region
 
-	anchor  geom.Vec // the centre of the followed entry
-	located geom.Box // holds the shape, as far as the locator knows
+	anchor  geom.Vec      // the centre of the followed entry
+	facing  geom.Rotation // and how its volume is turned, if that matters
+	located geom.Box      // holds the shape, as far as the locator knows
 	// For a swept follower: how far that entry went in a straight line on the way
 	// to this cut, or else that it teleported or appeared.
 	shift  geom.Vec
@@ -83,7 +84,7 @@ func (r *region) prefetch(kernels kernel.Set, first uintptr) {
 }
 
 func (r *region) moveTo(anchor geom.Vec) {
-	r.anchor, r.shape = anchor, r.def.Shape.Translate(anchor)
+	r.anchor, r.shape = anchor, r.def.placedAt(r.facing, anchor)
 	r.placed = r.shape.Err() == nil // it fails only past the largest float64
 }
 

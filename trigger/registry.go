@@ -34,6 +34,7 @@ type slot struct {
 	unindexed bool
 	logged    bool    // a journal has its last edit
 	edit      *Region // not taken in yet
+	spare     *Region // room for the edits of SetHeading
 }
 
 func (g *registry) create(def *Region) (Handle, error) {

@@ -13,7 +13,8 @@ import (
 
 // regionsFormat is the version of the section's encoding. Version 2 shares shapes,
 // and ends with the registry's lastGen and the passes that have yet to be reported.
-const regionsFormat = 2
+// Version 3 has how followers are turned.
+const regionsFormat = 3
 
 // Section returns the regions' state, to save and load with the index: their
 // handles, descriptions, occupants and turns. Save after the tick's evaluation,
@@ -66,10 +67,10 @@ func (rs *Regions) read(r *codec.Reader, version uint64, shapes *geom.Registry) 
 		s := slot{gen: uint32(r.Upto(math.MaxUint32)), alive: r.Bool()}
 		taken := r.Bool()
 		if taken {
-			t.readRegion(r, handleOf(i, s.gen), tick, shapes)
+			t.readRegion(r, version, handleOf(i, s.gen), tick, shapes)
 		}
 		if r.Bool() {
-			s.edit = readDef(r, shapes)
+			s.edit = readDef(r, version, shapes)
 		}
 		r.Require(s.gen > 0 && (!s.alive || taken || s.edit != nil), "a region has no description")
 		g.slots, g.count = append(g.slots, s), g.count+bit(s.alive)

@@ -128,7 +128,7 @@ func TestRegionSectionSaysWhyItRefuses(t *testing.T) {
 		data []byte
 		want error
 	}{
-		{slices.Concat([]byte{3}, data[1:]), zones.ErrVersion},
+		{slices.Concat([]byte{4}, data[1:]), zones.ErrVersion},
 		{slices.Concat([]byte{0}, data[1:]), zones.ErrCorrupt},
 		{data[:len(data)-1], zones.ErrCorrupt},
 		{nil, zones.ErrCorrupt},

@@ -409,3 +409,76 @@ func TestVolumesOfFormat2Load(t *testing.T) {
 	}
 	r.expect(pairEvent(trigger.Enter, 1, 2))
 }
+
+func (r *pairRig) regionStep(rs *trigger.Regions, want ...uint64) {
+	r.t.Helper()
+	r.tick++
+	r.ok(rs.Evaluate(r.tick, r.index.Fence(r.tick)).Wait())
+	var got []uint64
+	for e := range rs.Events() {
+		if e.Kind == trigger.Enter {
+			got = append(got, e.ID)
+		}
+	}
+	if !slices.Equal(got, want) {
+		r.t.Fatalf("tick %d: %v entered, want %v", r.tick, got, want)
+	}
+}
+
+// guardedRig has a round guard with points to its east, north, west and south, and a cone that turns with it.
+func guardedRig(t *testing.T) (*pairRig, *trigger.Regions, trigger.Handle) {
+	r := newPairRig(t, pairScheduler(t))
+	rs := trigger.NewRegions(r.index)
+	r.ok(r.volumes.Put(ball(9, 100, 0, 1)))
+	for i, p := range []geom.Vec{xy(105, 0), xy(100, 5), xy(95, 0), xy(100, -5)} {
+		r.ok(r.index.Put(uint64(i+1), geom.Point(p)))
+	}
+	for id := range uint64(500) { // so that one change is few
+		r.ok(r.index.Put(100+id, geom.Point(xy(float64(id), 50))))
+	}
+	h, err := rs.Create(trigger.Region{Shape: geom.Sector(geom.Vec{}, 0, 1, 10), Follow: &zones.Hit{ID: 9}, SkipFollowed: true, FollowRotation: true})
+	r.ok(err)
+	return r, rs, h
+}
+
+func TestRegionsTurn(t *testing.T) {
+	r, rs, h := guardedRig(t)
+	quarter := geom.Yaw(math.Pi / 2)
+	r.regionStep(rs, 1)
+	r.ok(r.volumes.Move(9, geom.Transform{Position: xy(100, 0), Rotation: quarter})) // its box stays the same
+	r.regionStep(rs, 2)
+	r.ok(rs.SetHeading(h, quarter))
+	r.regionStep(rs, 3)
+	if in, err := rs.At(nil, geom.Point(xy(92, 0))); err != nil || len(in) != 1 {
+		t.Errorf("a lookup found %v, %v", in, err)
+	}
+	r.regionStep(rs)
+	r.ok(rs.SetHeading(h, geom.Yaw(math.Pi)))
+	r.regionStep(rs, 4)
+	if n := testing.AllocsPerRun(1, func() { r.ok(rs.SetHeading(h, quarter)) }); n != 0 {
+		t.Errorf("a heading takes %v allocations", n)
+	}
+	_, unfollowing := rs.Create(trigger.Region{Shape: geom.Circle(geom.Vec{}, 1), Heading: quarter})
+	for want, err := range map[string]error{"angle NaN": rs.SetHeading(h, geom.Yaw(math.NaN())), "need Follow": unfollowing, "no such region": rs.SetHeading(h+1, quarter)} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// regionsGolden3 was written by the first build of the regions' format 3, and must never be
+// written again. It is guardedRig, with the guard and the heading each a quarter turned.
+const regionsGolden3 = "testdata/regions_v3.bin"
+
+func TestRegionsOfFormat3Load(t *testing.T) {
+	r, rs, h := guardedRig(t)
+	var err error
+	r.tick, err = r.index.LoadFile(regionsGolden3, rs.Section("regions", nil), r.volumes.Section("volumes"))
+	r.ok(err)
+	if info, err := rs.Get(h); !info.FollowRotation || info.Heading != geom.Yaw(math.Pi/2) || !info.Placed.Overlaps(geom.Point(xy(95, 0))) {
+		t.Errorf("%+v, %v", info, err)
+	}
+	r.regionStep(rs)
+	r.ok(rs.SetHeading(h, geom.Rotation{}))
+	r.regionStep(rs, 2)
+}

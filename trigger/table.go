@@ -87,6 +87,7 @@ func (t *table) applyEdits(g *registry, tick uint64, destructions bool) {
 			t.define(handleOf(i, s.gen), s.edit, tick)
 		}
 		if s.pending, s.edit = false, nil; !s.alive {
+			s.spare = nil
 			t.end(i)
 		}
 		return true
