@@ -74,6 +74,9 @@ func (k *Checker) Check(r *Report) error {
 		}
 		k.entries = append(k.entries, entry{b.ID, box})
 	}
+	for _, v := range k.plan.props {
+		k.entries = append(k.entries, entry{v.ID, v.Bounds()})
+	}
 	for i := range k.entries {
 		k.widest = max(k.widest, k.entries[i].box.Size().X)
 	}
@@ -94,6 +97,9 @@ func (k *Checker) touching(b geom.Box) iter.Seq[*entry] {
 }
 
 func hitOf(id uint64) zones.Hit {
+	if id >= firstProp {
+		return zones.Hit{ID: id, Layer: propLayer}
+	}
 	if id >= firstBlock {
 		return zones.Hit{ID: id, Layer: blockLayer}
 	}
@@ -166,7 +172,7 @@ func (k *Checker) checkRegions(got []peer.Event, due []bool) error {
 		var inside []uint64
 		area, target := &k.scene.Regions[i], k.plan.regions[i].Target
 		for t := range k.touching(area.Bounds) {
-			if (target == trigger.Both || (target == trigger.Static) == (t.id >= firstBlock)) && area.Overlaps(&t.box) {
+			if t.id < firstProp && (target == trigger.Both || (target == trigger.Static) == (t.id >= firstBlock)) && area.Overlaps(&t.box) {
 				inside = append(inside, t.id)
 			}
 		}
@@ -183,7 +189,8 @@ func (k *Checker) checkPairs(got []trigger.PairEvent) error {
 	now := each(len(k.entries), func(i int) (pairs [][2]uint64) {
 		a := &k.entries[i]
 		for j := i + 1; j < len(k.entries) && k.entries[j].box.Min.X <= a.box.Max.X; j++ {
-			if b := &k.entries[j]; scene.Touch(&a.box, &b.box) && min(a.id, b.id) < firstBlock {
+			if b := &k.entries[j]; scene.Touch(&a.box, &b.box) && min(a.id, b.id) < firstBlock &&
+				(max(a.id, b.id) < firstProp || k.plan.body(a).Touches(k.plan.body(b))) {
 				pairs = append(pairs, [2]uint64{min(a.id, b.id), max(a.id, b.id)})
 			}
 		}
@@ -253,12 +260,21 @@ func (k *Checker) viewLines(i int) []viewLine {
 func (k *Checker) visible(i int) (seen []*entry) {
 	o, eye := &k.plan.observers[i], k.scene.Boxes[i*perObserver].Center()
 	shape, ruled := o.Shape.Translate(eye), o.Predicate.String() != ""
+	var occluders []*geom.Body
 	for t := range k.touching(geom.Point(eye).Grow(3 * viewRange)) {
 		_, known := k.seen[i][t.id]
-		if t.id != o.Follow.ID && (!ruled || noticed(t.id)) && (shape.Overlaps(t.box) || known && shape.Near(t.box, o.ExitMargin)) {
+		if t.id != o.Follow.ID && t.id < firstProp && (!ruled || noticed(t.id)) && (shape.Overlaps(t.box) || known && shape.Near(t.box, o.ExitMargin)) {
 			seen = append(seen, t)
+		} else if t.id >= firstProp && o.Occluders != nil {
+			occluders = append(occluders, k.plan.body(t))
 		}
 	}
+	seen = slices.DeleteFunc(seen, func(t *entry) bool {
+		return slices.ContainsFunc(occluders, func(b *geom.Body) bool {
+			_, hit := new(geom.Body).Cast(geom.Segment(eye, t.box.Center()), b)
+			return hit
+		})
+	})
 	if o.Nearest > 0 {
 		slices.SortFunc(seen, func(a, b *entry) int {
 			return cmp.Or(cmp.Compare(a.box.Distance(eye), b.box.Distance(eye)), cmp.Compare(a.id, b.id))

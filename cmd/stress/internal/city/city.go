@@ -1,6 +1,6 @@
 // Package city builds the city scene around a world of moving agents: static
-// zone blocks, regions of mixed frequency and target, pairs and observers. A
-// [Checker] knows what all of them must report.
+// zone blocks, volumes of every kind, regions of mixed frequency and target, pairs
+// and observers. A [Checker] knows what all of them must report.
 package city
 
 import (
@@ -30,7 +30,7 @@ const (
 	blockLayer zones.LayerID = 1
 )
 
-// cityLayers leaves out any other layer that shares the index.
+// cityLayers leaves out the props, and any other layer that shares the index.
 func cityLayers() zones.Filter {
 	return zones.Filter{Layers: zones.Only(zones.DefaultLayer, blockLayer)}
 }
@@ -39,6 +39,7 @@ func cityLayers() zones.Filter {
 type plan struct {
 	grid      zones.Grid
 	blocks    []zones.Block
+	props     []trigger.Volume
 	regions   []trigger.Region
 	observers []fov.Observer // by ID
 	tick      uint64         // the last one run
@@ -47,8 +48,9 @@ type plan struct {
 // City drives a world in place of its own Tick, from one goroutine.
 type City struct {
 	*plan
-	Pairs *trigger.Pairs
-	Views *fov.Views
+	Pairs   *trigger.Pairs
+	Views   *fov.Views
+	Volumes *trigger.Volumes
 
 	world   *world.World
 	layer   *zones.Layer
@@ -61,6 +63,7 @@ type City struct {
 // Totals counts what a city has, and what its pairs and observers have reported.
 type Totals struct {
 	Blocks      int    `json:"blocks"`
+	Volumes     int    `json:"volumes"`
 	Observers   int    `json:"observers"`
 	PairEnters  uint64 `json:"pair_enters"`
 	PairLeaves  uint64 `json:"pair_leaves"`
@@ -76,12 +79,18 @@ func New(s *scene.Scene, w *world.World, every int, seed uint64) (c *City, err e
 	if c.layer, err = w.Index.AddLayer(zones.LayerOptions{Name: "blocks", Static: true}); err != nil {
 		return nil, err
 	}
-	// Agents meet each other and blocks.
-	c.Pairs, err = trigger.NewPairs(w.Index, trigger.PairOptions{Filter: zones.Filter{Layers: zones.Only(zones.DefaultLayer)}, Against: new(cityLayers())})
+	c.layBlocks(s.World)
+	if err := c.addProps(); err != nil {
+		return nil, err
+	}
+	// Agents meet each other, blocks, and the true shapes of props.
+	c.Pairs, err = trigger.NewPairs(w.Index, trigger.PairOptions{
+		Filter: zones.Filter{Layers: zones.Only(zones.DefaultLayer)}, Against: &zones.Filter{Layers: cityLayers().Layers | zones.Only(propLayer)},
+		Oriented: []*trigger.Volumes{c.Volumes},
+	})
 	if err != nil {
 		return nil, err
 	}
-	c.layBlocks(s.World)
 	return c, errors.Join(c.mixRegions(s, max(every, 1)), c.addObservers(s))
 }
 
@@ -136,6 +145,8 @@ func (c *City) addObservers(s *scene.Scene) error {
 			o.Shape = geom.Sector(geom.Vec{}, 2*math.Pi*c.rng.Float64(), math.Pi/2, 2*viewRange)
 		}
 		switch i % 5 {
+		case 4:
+			o.Occluders = &zones.Filter{Layers: zones.Only(propLayer)}
 		case 1:
 			o.Nearest = 8
 		case 2:
@@ -165,7 +176,7 @@ func (c *City) Tick(changes *scene.Changes) error {
 			return fmt.Errorf("tick %d: %w", c.tick, err)
 		}
 	}
-	if err := c.world.Apply(changes); err != nil {
+	if err := errors.Join(c.turnProps(), c.world.Apply(changes)); err != nil {
 		return err
 	}
 	pairs, views := c.Pairs.Evaluate(c.tick), c.Views.Evaluate(c.tick)
@@ -195,5 +206,5 @@ func (c *City) Hash(hash uint64) uint64 {
 // Totals returns the counts so far.
 func (c *City) Totals() *Totals {
 	p, v := c.Pairs.Stats(), c.Views.Stats()
-	return &Totals{len(c.blocks), len(c.observers), p.Enters, p.Leaves, v.Appeared, v.Moved, v.Disappeared}
+	return &Totals{len(c.blocks), len(c.props), len(c.observers), p.Enters, p.Leaves, v.Appeared, v.Moved, v.Disappeared}
 }

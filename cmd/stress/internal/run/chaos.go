@@ -12,7 +12,7 @@ func (r *runner) startChaos() {
 	}
 	var sections []zones.Section
 	if r.city != nil {
-		sections = append(sections, r.city.Pairs.Section("pairs"), r.city.Views.Section("views", nil))
+		sections = append(sections, r.city.Pairs.Section("pairs"), r.city.Views.Section("views", nil), r.city.Volumes.Section("volumes"))
 	}
 	var err error
 	r.injector, err = chaos.New(r.scene, r.world, r.Scene.Seed, sections...)

@@ -88,7 +88,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if o.Show != nil {
 		shown := inspect.World{Name: s.Name, Index: w.Index, Regions: w.Regions}
 		if r.city != nil {
-			shown.Pairs, shown.Views = r.city.Pairs, r.city.Views
+			shown.Pairs, shown.Views, shown.Volumes = r.city.Pairs, r.city.Views, append(shown.Volumes, r.city.Volumes)
 		}
 		if s.OnXZ {
 			shown.Plane = geom.XZ
