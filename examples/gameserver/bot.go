@@ -11,7 +11,7 @@ import (
 	"github.com/vicinity/vicinity/geom"
 )
 
-// bot is a client that walks from zone to zone until ctx or its connection ends.
+// bot is a client that walks from zone to zone, shooting now and then, until ctx or its connection ends.
 func bot(ctx context.Context, addr string, period time.Duration) error {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
 	if err != nil {
@@ -38,7 +38,11 @@ func bot(ctx context.Context, addr string, period time.Duration) error {
 		} else {
 			at = at.Add(way.Scale(1 / way.Len()))
 		}
-		if _, err := fmt.Fprintf(conn, "move %.1f %.1f\n", at.X, at.Y); err != nil {
+		verb, to := "move", at
+		if rand.IntN(100) == 0 {
+			verb, to = "shoot", goal
+		}
+		if _, err := fmt.Fprintf(conn, "%s %.1f %.1f\n", verb, to.X, to.Y); err != nil {
 			stop()
 		}
 	}

@@ -12,40 +12,32 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/vicinity/vicinity/fov"
-	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/trigger"
 	"github.com/vicinity/vicinity/zones"
 )
 
-const (
-	worldSide    = 400
-	sight        = 50
-	zoneRadius   = 20
-	captureTicks = 30 // spent in a zone to capture it
-	maxPlayers   = 1000
-)
+const maxPlayers = 1000
 
-var captureZones = []struct {
-	name   string
-	center geom.Vec
-}{
-	{"mill", geom.Vec{X: 100, Y: 100}},
-	{"bridge", geom.Vec{X: 200, Y: 200}},
-	{"tower", geom.Vec{X: 300, Y: 300}},
-}
-
-// game is shared by the tick loop and every connection. The index, regions and
-// views need no lock of ours.
+// game is shared by the tick loop and every connection. Vicinity's parts
+// need no lock of ours.
 type game struct {
 	index   *zones.Index
 	regions *trigger.Regions
 	views   *fov.Views
+	bodies  *trigger.Volumes
+	pairs   *trigger.Pairs
+	walls   zones.Filter
 	log     *log.Logger
+
+	// The tick loop changes damage between evaluations, which read it through health.
+	damage map[uint64]int
+	health *fov.Component[int]
 
 	mu      sync.Mutex // guards the rest
 	players map[uint64]*player
 	owners  map[uint64]uint64 // by zone
+	shots   map[uint64]shot   // by shooter
 }
 
 // serve runs a game until ctx ends, and closes the listener.
@@ -56,13 +48,10 @@ func serve(ctx context.Context, listener net.Listener, period time.Duration, log
 	defer index.Close()
 	g := &game{
 		index: index, regions: trigger.NewRegions(index), views: fov.New(index), log: logger,
-		players: map[uint64]*player{}, owners: map[uint64]uint64{},
+		players: map[uint64]*player{}, owners: map[uint64]uint64{}, shots: map[uint64]shot{}, damage: map[uint64]int{},
 	}
-	for i, zone := range captureZones {
-		region := trigger.Region{Key: uint64(i), Shape: geom.Circle(zone.center, zoneRadius), ExitMargin: 1, Dwell: captureTicks}
-		if _, err := g.regions.Create(region); err != nil {
-			return errors.Join(err, listener.Close())
-		}
+	if err := g.build(); err != nil {
+		return errors.Join(err, listener.Close())
 	}
 
 	all, ctx := errgroup.WithContext(ctx)
@@ -107,24 +96,27 @@ func unlessDone(ctx context.Context, err error) error {
 func (g *game) loop(ctx context.Context, period time.Duration) error {
 	ticker := time.NewTicker(period)
 	defer ticker.Stop()
-	for tick := uint64(0); ; tick++ {
+	for tick := uint64(1); ; tick++ {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-ticker.C:
 		}
-		// The fence shows the moves received so far. Zones and views then read
-		// that state side by side, while connections go on writing the next.
-		fenced := g.index.Fence(tick)
-		if err := jobs.Combine(g.regions.Evaluate(tick, fenced), g.views.Evaluate(tick, fenced)).Wait(); err != nil {
+		if err := errors.Join(g.flyShots(), g.turnGuards(tick)); err != nil {
 			return err
 		}
-		g.publish()
+		// The fence shows the moves received so far. Zones, pairs and views then read
+		// that state side by side, while connections go on writing the next.
+		fenced := g.index.Fence(tick)
+		if err := jobs.Combine(g.regions.Evaluate(tick, fenced), g.pairs.Evaluate(tick, fenced), g.views.Evaluate(tick, fenced)).Wait(); err != nil {
+			return err
+		}
+		g.publish(tick)
 	}
 }
 
 // publish hands the tick's news to the connections, and waits for none of them.
-func (g *game) publish() {
+func (g *game) publish(tick uint64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for e := range g.regions.Events() {
@@ -143,11 +135,39 @@ func (g *game) publish() {
 			}
 		}
 	}
-	for r := range g.views.Results() {
-		// Changes is a copy, so the connection may keep it past this tick.
-		if p, c := g.players[r.Observer], r.Changes(); p != nil && len(c.Appeared)+len(c.Moved)+len(c.Disappeared) > 0 {
-			p.send(message{view: c})
+	g.pairs.Notify(func(kind trigger.Kind, member, other zones.Hit) {
+		if kind == trigger.Enter {
+			g.tell(member.ID, fmt.Sprint("bumped ", other.ID))
 		}
+	})
+	for r := range g.views.Results() {
+		if r.Observer >= firstGuard {
+			g.guard(r, tick)
+			continue
+		}
+		// Changes is a copy, so the connection may keep it past this tick.
+		if p, c := g.players[r.Observer], r.Changes(); p != nil && len(c.Appeared)+len(c.Moved)+len(c.Teleported)+len(c.Updated)+len(c.Disappeared) > 0 {
+			p.send(message{view: c, health: g.health})
+		}
+	}
+}
+
+// guard warns the players who come into a guard's sight, and shoots at one.
+func (g *game) guard(r fov.Result, tick uint64) {
+	for _, s := range r.Seen {
+		if s.Change == fov.Appeared {
+			g.tell(s.ID, fmt.Sprint("spotted ", r.Observer))
+		}
+	}
+	if len(r.Seen) > 0 && tick%guardReload == 0 {
+		_ = g.fire(r.Observer, r.Seen[0].Box.Center()) // it cannot at one who stands on its post
+	}
+}
+
+// tell sends a line to a player, if there is one with that ID. It needs g.mu.
+func (g *game) tell(id uint64, text string) {
+	if p := g.players[id]; p != nil {
+		p.send(message{text: text})
 	}
 }
 

@@ -1,23 +1,29 @@
 // Gameserver is a small multiplayer server. Players connect over TCP, walk about,
-// capture zones, and are sent what changes in their view.
+// capture zones and shoot, and are sent what changes in their view. Walls block moves,
+// sight and shots, and turning guards shoot at whom they see.
 //
 //	go run ./examples/gameserver -bots 20
 //	nc 127.0.0.1 7777
 //
 // A client sends lines of text:
 //
-//	move X Y    go to a place; the first move joins the world
+//	move X Y    go toward a place; the first move joins the world
+//	shoot X Y   fire toward a place
 //	near        ask for the nearest other players
 //
 // The server sends:
 //
 //	welcome ID
-//	appeared ID X Y, moved ID X Y, disappeared ID
+//	appeared ID X Y, moved ID X Y, teleported ID X Y, disappeared ID
+//	health ID N
+//	hit ID, hit wall X Y, missed
+//	bumped ID, spotted GUARD
 //	entered ZONE, left ZONE, captured ZONE ID
 //	near ID...
 //	error TEXT
 //
-// game.go is the tick loop, player.go a connection, and bot.go a client.
+// game.go is the tick loop, world.go what stands and walks in it, shots.go the
+// projectiles, player.go a connection, and bot.go a client.
 package main
 
 import (

@@ -88,35 +88,89 @@ func (c *client) hear(lines ...string) {
 	}
 }
 
+// await skips lines up to the wanted one, and returns them.
+func (c *client) await(want string) (skipped string) {
+	c.t.Helper()
+	for c.lines.Scan() {
+		if c.lines.Text() == want {
+			return skipped
+		}
+		skipped += c.lines.Text() + "\n"
+	}
+	c.t.Fatalf("heard %q (%v), want %q", skipped, c.lines.Err(), want)
+	return ""
+}
+
+// join returns the player with the next ID, once it stands at a place.
+func join(t *testing.T, addr string, id int, place string) *client {
+	c := dial(t, addr)
+	c.hear(fmt.Sprint("welcome ", id))
+	c.say("move " + place)
+	c.await(fmt.Sprint("health ", id, " 100"))
+	return c
+}
+
 func TestTwoPlayers(t *testing.T) {
 	addr := start(t, 0)
-	a := dial(t, addr)
-	a.hear("welcome 1")
-	b := dial(t, addr)
-	b.hear("welcome 2")
-
+	a, b := join(t, addr, 1, "10 10"), join(t, addr, 2, "20 10")
+	a.hear("appeared 2 20 10", "health 2 100")
 	a.say("move NaN 3")
 	a.hear("error move takes two numbers from 0 to 400")
-	a.say("move 10 10")
-	b.say("move 20 10")
-	a.hear("appeared 2 20 10")
-	b.hear("appeared 1 10 10")
-	b.say("move 30 10")
-	a.hear("moved 2 30 10")
+	b.say("move 11.5 11.5") // only their boxes meet
+	a.hear("moved 2 11.5 11.5")
+	b.say("move 11 11")
+	a.hear("bumped 2", "moved 2 11 11")
 	a.say("near")
 	a.hear("near 2")
 
 	b.say("move 100 100")
-	b.hear("entered mill", "disappeared 1", "captured mill 2")
+	b.await("entered mill")
+	b.hear("moved 2 100 100", "disappeared 1", "captured mill 2")
 	a.hear("disappeared 2", "captured mill 2")
 	dial(t, addr).hear("welcome 3", "captured mill 2")
 	b.say("move 20 20")
 	b.hear("left mill", "appeared 1 10 10")
-	a.hear("appeared 2 20 20")
+	a.hear("appeared 2 20 20", "health 2 100")
 	if err := b.conn.Close(); err != nil {
 		t.Fatal(err)
 	}
 	a.hear("disappeared 2")
+}
+
+func TestAWallBlocksSightShotsAndMoves(t *testing.T) {
+	addr := start(t, 0)
+	a := join(t, addr, 1, "195 55") // both are inside the box around the wall
+	join(t, addr, 2, "205 45")
+	a.say("shoot 205 45")
+	a.hear("hit wall 199.8 50.18")
+	a.say("move 205 45")
+	a.hear("moved 1 199 50.95")
+	join(t, addr, 3, "204 60") // on this side of it
+	a.hear("appeared 3 204 60")
+}
+
+func TestShotsWoundUntilThePlayerStartsAgain(t *testing.T) {
+	addr := start(t, 0)
+	a, b := join(t, addr, 1, "10 30"), join(t, addr, 2, "40 30")
+	a.await("health 2 100")
+	a.say("shoot 10 400")
+	a.hear("missed")
+	for _, health := range []string{"75", "50", "25"} {
+		a.say("shoot 11 30")
+		a.hear("hit 2", "health 2 "+health)
+	}
+	a.say("shoot 11 30")
+	a.hear("hit 2", "teleported 2 5 5", "health 2 100")
+	if heard := b.await("teleported 2 5 5"); heard != "health 2 75\nhealth 2 50\nhealth 2 25\n" {
+		t.Errorf("the target heard %q", heard)
+	}
+}
+
+func TestAGuardTurnsToSeeAndShoot(t *testing.T) {
+	c := dial(t, start(t, 0))
+	c.say("move 280 80") // behind it, at first
+	c.await(fmt.Sprint("spotted ", uint64(firstGuard)))
+	c.await("health 1 75")
 }
 
 func TestEveryRequestIsAnswered(t *testing.T) {
@@ -127,7 +181,7 @@ func TestEveryRequestIsAnswered(t *testing.T) {
 	for range burst {
 		c.hear("error you are not in the world yet")
 	}
-	c.hear("error the line is too long", "error say move X Y, or near")
+	c.hear("error the line is too long", "error say move X Y, shoot X Y, or near")
 }
 
 func TestBotsCaptureAZone(t *testing.T) {

@@ -21,11 +21,14 @@ const (
 	maxLine = 256
 )
 
+var errNotJoined = errors.New("you are not in the world yet")
+
 // message is a line of text, or what changed in a view.
 type message struct {
 	text    string
 	view    fov.Changes
-	written chan<- struct{} // if not nil, closed once it has gone out
+	health  *fov.Component[int] // reads the view's values
+	written chan<- struct{}     // if not nil, closed once it has gone out
 }
 
 type player struct {
@@ -69,14 +72,19 @@ func (g *game) host(ctx context.Context, id uint64, conn net.Conn) error {
 		return nil
 	}
 	defer g.dismiss(p)
-	err := g.views.Put(id, fov.Observer{Shape: geom.Circle(geom.Vec{}, sight), Follow: &zones.Hit{ID: id}, SkipFollowed: true, ExitMargin: 2})
+	err := g.views.Put(id, fov.Observer{
+		Shape: geom.Circle(geom.Vec{}, sight), Filter: bodies, Follow: &zones.Hit{ID: id}, ExitMargin: 2, Occluders: &g.walls, Detailed: true,
+	})
 	if err != nil {
 		return err
 	}
 	writer.Go(func() { p.write(ctx, bufio.NewWriter(conn)) })
 
 	g.listen(ctx, p, bufio.NewReaderSize(conn, maxLine))
-	return errors.Join(g.views.Remove(id), g.index.TryRemove(id))
+	if err = g.bodies.Remove(id); errors.Is(err, zones.ErrNotFound) { // it never joined
+		err = nil
+	}
+	return errors.Join(err, g.views.Remove(id))
 }
 
 // listen obeys the player's lines until the connection ends.
@@ -100,20 +108,25 @@ func (g *game) listen(ctx context.Context, p *player, r *bufio.Reader) {
 	}
 }
 
-// obey runs on the connection's goroutine, and neither write nor query takes a lock.
+// obey runs on the connection's goroutine, while the tick runs.
 func (g *game) obey(p *player, words []string) (answer string, err error) {
 	switch {
-	case len(words) == 3 && words[0] == "move":
+	case len(words) == 3 && (words[0] == "move" || words[0] == "shoot"):
 		x, errX := strconv.ParseFloat(words[1], 64)
 		y, errY := strconv.ParseFloat(words[2], 64)
 		if inside := min(x, y) >= 0 && max(x, y) <= worldSide; errX != nil || errY != nil || !inside {
-			return "", fmt.Errorf("move takes two numbers from 0 to %d", worldSide)
+			return "", fmt.Errorf("%s takes two numbers from 0 to %d", words[0], worldSide)
 		}
-		return "", g.index.Put(p.id, geom.Point(geom.Vec{X: x, Y: y}))
+		if words[0] == "move" {
+			return "", g.walk(p.id, geom.Vec{X: x, Y: y})
+		}
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		return "", g.fire(p.id, geom.Vec{X: x, Y: y})
 	case len(words) == 1 && words[0] == "near":
 		return g.near(p)
 	}
-	return "", errors.New("say move X Y, or near")
+	return "", errors.New("say move X Y, shoot X Y, or near")
 }
 
 func (g *game) near(p *player) (string, error) {
@@ -121,9 +134,9 @@ func (g *game) near(p *player) (string, error) {
 	defer snap.Release()
 	self, err := snap.Get(zones.Hit{ID: p.id})
 	if err != nil {
-		return "", errors.New("you are not in the world yet")
+		return "", errNotJoined
 	}
-	nearest, err := snap.Nearest(nil, self.Box.Center(), 4, math.Inf(1), zones.Filter{})
+	nearest, err := snap.Nearest(nil, self.Box.Center(), 4, math.Inf(1), players)
 	if err != nil {
 		return "", err
 	}
@@ -159,11 +172,19 @@ func (m *message) appendTo(b []byte) []byte {
 	if m.text != "" {
 		b = fmt.Appendln(b, m.text)
 	}
-	for _, s := range m.view.Appeared {
-		b = fmt.Appendln(b, "appeared", s.ID, s.Box.Min.X, s.Box.Min.Y)
+	place := func(what string, list []fov.Seen) {
+		for _, s := range list {
+			b = fmt.Appendf(b, "%s %d %.4g %.4g\n", what, s.ID, s.Box.Center().X, s.Box.Center().Y)
+		}
 	}
-	for _, s := range m.view.Moved {
-		b = fmt.Appendln(b, "moved", s.ID, s.Box.Min.X, s.Box.Min.Y)
+	place("appeared", m.view.Appeared)
+	place("moved", m.view.Moved)
+	place("teleported", m.view.Teleported)
+	for _, list := range [...][]fov.Seen{m.view.Appeared, m.view.Updated} {
+		for _, s := range list {
+			health, _ := m.health.Of(s)
+			b = fmt.Appendln(b, "health", s.ID, health)
+		}
 	}
 	for _, h := range m.view.Disappeared {
 		b = fmt.Appendln(b, "disappeared", h.ID)
