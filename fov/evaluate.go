@@ -76,6 +76,7 @@ func (v *Views) findDue(c eval.Call[*catalog]) error {
 // lowest that had one.
 func (v *Views) parallel(k *catalog, n int, each func(w *worker, i int)) error {
 	v.using, v.each = k, each
+	v.prepareOccluders()
 	return v.pool.Guard(n, 8, (*worker).runRange, (*worker).fail)
 }
 

@@ -269,3 +269,25 @@ func TestFormat3Loads(t *testing.T) {
 		t.Errorf("%+v", s)
 	}
 }
+
+func TestOccludersThatChange(t *testing.T) {
+	r := newRig(t)
+	layer, err := r.index.AddLayer(zones.LayerOptions{Name: "walls", Static: true})
+	r.ok(err)
+	walls, err := trigger.NewVolumes(r.index, layer.ID())
+	r.ok(err)
+	door := trigger.Volume{Size: geom.Vec{X: 2, Y: 2}, Shape: trigger.SphereVolume, Transform: geom.Transform{Position: geom.Vec{X: 5}}}
+	r.ok(walls.Put(door))
+	r.at(1, 7, 1.6) // behind a corner of its box
+	r.ok(r.Put(1, fov.Observer{Shape: around, Eye: new(geom.Vec), Filter: zones.Filter{Layers: zones.Only(0)}, Occluders: &zones.Filter{Layers: zones.Only(layer.ID())}}))
+	for range 3 {
+		r.sees(1)
+	}
+	door.Shape = trigger.BoxVolume // and the layer stays the same
+	r.ok(walls.Put(door))
+	r.sees()
+	r.ok(layer.Disable(door.ID))
+	r.sees(1)
+	r.ok(errors.Join(layer.Enable(door.ID), layer.Move(door.ID, geom.Rect(4, -3, 6, -1))))
+	r.sees(1)
+}

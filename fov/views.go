@@ -31,14 +31,15 @@ type Views struct {
 	stats Stats
 
 	// The resource guards these.
-	schedule schedule
-	results  results
-	tour     tour
-	jumps    cut.Jumps     // fences write it too, between evaluations
-	rank     func(int) int // tour.index, bound once
-	pool     eval.Pool[worker]
-	using    *catalog               // by the loop in progress,
-	each     func(w *worker, i int) // which calls this
+	schedule  schedule
+	results   results
+	tour      tour
+	occluders []*occluders  // by layer
+	jumps     cut.Jumps     // fences write it too, between evaluations
+	rank      func(int) int // tour.index, bound once
+	pool      eval.Pool[worker]
+	using     *catalog               // by the loop in progress,
+	each      func(w *worker, i int) // which calls this
 }
 
 // New returns an empty set of observers over index.

@@ -48,32 +48,33 @@ func dropHidden(b *Body, eye, extent Vec, points []Vec, indexes []int32) []int32
 	level := b.boxed && spread[k] == 0 && w.largest() == 1 && standsOn(&axes, w.abs()) && from.Dot(w) == 0 && b.lo.array()[k] <= 0 && b.hi.array()[k] >= 0
 
 	// A segment that starts past a side must come back to it.
-	needX, needY, areaTolerance := width-x, depth-y, tolerance*scale
+	needX, needY := width-x, depth-y
+	sure := math.Abs(needX) > tolerance && math.Abs(needY) > tolerance
 	if needX > tolerance {
 		needX = math.Inf(1)
 	}
 	if needY > tolerance {
 		needY = math.Inf(1)
 	}
-	sure := math.Abs(needX) > tolerance && math.Abs(needY) > tolerance
+	if !sure { // from the plane of a side, only the corners tell
+		needX, needY = math.Inf(1), math.Inf(1)
+	}
+	// It is easy if all that surely meets in the picture meets.
+	easy := bit(sure && (level || between && math.Abs(local[k])+spread[k] < headroom))
+	clearX, clearY, hitX, hitY, area := needX+tolerance, needY+tolerance, needX-tolerance, needY-tolerance, tolerance*scale
 	n := 0
 	for _, index := range indexes {
 		d := points[index].Sub(eye)
 		dx, dy := d.Dot(u), d.Dot(v)
-		indexes[n] = index
 		room := width*math.Abs(dy) + depth*math.Abs(dx) - math.Abs(x*dy-y*dx)
-		if room < -areaTolerance {
-			n++
-			continue
+		// Hidden and seen come in no pattern, so only doubt takes a branch.
+		seen, met := bit(room < -area)|bit(dx > clearX)|bit(dy > clearY), bit(room > area)&bit(dx < hitX)&bit(dy < hitY)
+		if seen|met&easy == 0 {
+			surely := met == 1 && sure && between && math.Abs(local[k]+d.Dot(w)) < headroom
+			seen = bit(!surely && !b.blocks(eye, points[index]))
 		}
-		shortX, shortY := dx-needX, dy-needY
-		switch {
-		case shortX > tolerance && needX < -tolerance, shortY > tolerance && needY < -tolerance:
-			n++
-		case sure && room > areaTolerance && shortX < -tolerance && shortY < -tolerance && (level || between && math.Abs(local[k]+d.Dot(w)) < headroom):
-		case !b.blocks(eye, points[index]):
-			n++
-		}
+		indexes[n] = index
+		n += int(seen)
 	}
 	return indexes[:n]
 }

@@ -2,7 +2,6 @@ package trigger
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/zones"
@@ -19,12 +18,12 @@ func (p *placement) solid() geom.Shape {
 		return p.Shape()
 	}
 	size := p.Size
-	length, width, along := size.X, math.Max(size.Y, size.Z), geom.Vec{X: 1}
+	length, width, along := size.X, max(size.Y, size.Z), geom.Vec{X: 1}
 	if size.Y > length {
-		length, width, along = size.Y, math.Max(size.X, size.Z), geom.Vec{Y: 1}
+		length, width, along = size.Y, max(size.X, size.Z), geom.Vec{Y: 1}
 	}
 	if size.Z > length {
-		length, width, along = size.Z, math.Max(size.X, size.Y), geom.Vec{Z: 1}
+		length, width, along = size.Z, max(size.X, size.Y), geom.Vec{Z: 1}
 	}
 	if p.shape == SphereVolume {
 		return geom.Sphere(p.Center, length/2)
@@ -109,6 +108,8 @@ func (s shapes) Rotation(id uint64) geom.Rotation {
 	}
 	return geom.Rotation{}
 }
+
+func (s shapes) Version() uint64 { return min(s.vs.shown, s.vs.hub.Cut.Seq) }
 
 func (s shapes) BodyAt(seq, id uint64, box geom.Box) (body geom.Body, ok, known bool) {
 	var place volumePlace

@@ -14,6 +14,8 @@ type Volumes interface {
 	Body(id uint64, box geom.Box) (body geom.Body, ok bool)
 	// Rotation returns how an entry's volume is turned in the cut, for the same jobs.
 	Rotation(id uint64) geom.Rotation
+	// Version returns a number that differs between two cuts in which some volume does.
+	Version() uint64
 	// BodyAt is Body for any goroutine, in a world that follows the cut seq. It reports
 	// known as false if that is too long ago.
 	BodyAt(seq, id uint64, box geom.Box) (body geom.Body, ok, known bool)
