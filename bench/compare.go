@@ -90,6 +90,8 @@ func Cases() []Case {
 		{Name: "bulk-rays", Unit: "ray", build: bulkRays, ownScene: true, entities: 50_000},
 		{Name: "pair-events", Unit: "tick", build: pairEvents(1), ownScene: true, entities: 500_000},
 		{Name: "pair-events-sparse", Unit: "tick", build: pairEvents(0.001), ownScene: true, entities: 500_000},
+		{Name: "volume-pairs", Unit: "tick", build: volumePairs, ownScene: true, entities: 100_000},
+		{Name: "occluded-views", Unit: "tick", build: viewsOccluded, ownScene: true, entities: 100_000, regions: 2000, variant: following},
 		{Name: "borders", Unit: "tick", build: borders(1), ownScene: true, entities: 300_000, variant: countries},
 		{Name: "borders-sparse", Unit: "tick", build: borders(sparse), ownScene: true, entities: 300_000, variant: countries},
 		{Name: "journal", Unit: "tick", build: journaled, scene: "geofence"},

@@ -17,18 +17,32 @@ import (
 // farSight holds about 5,000 entities at the swarm's density.
 const farSight = 400
 
-func views(b *setup) error        { return viewsMatch(b, 0) }
-func viewsNearest(b *setup) error { return viewsMatch(b, 10) }
+func views(b *setup) error         { return viewsMatch(b, 0, false) }
+func viewsNearest(b *setup) error  { return viewsMatch(b, 10, false) }
+func viewsOccluded(b *setup) error { return viewsMatch(b, 0, true) }
 
 // viewsMatch has both sides read every result afterwards, on all cores, as a server would.
-func viewsMatch(b *setup, nearest int) error {
+func viewsMatch(b *setup, nearest int, occluded bool) error {
 	v, err := b.aged(b.start, world.Options{NoRegions: true})
 	if err != nil {
 		return err
 	}
+	var walls *peer.Walls
+	var filter zones.Filter
+	var occluders *zones.Filter
+	if occluded {
+		boxes, layer, err := addWalls(v.World, v.Scene)
+		if err != nil {
+			return err
+		}
+		walls, filter, occluders = peer.NewWalls(v.Scene, boxes, 64), zones.Filter{Layers: zones.Only(zones.DefaultLayer)}, &zones.Filter{Layers: zones.Only(layer)}
+		if err := v.Index.Fence(v.LastTick()).Wait(); err != nil {
+			return err
+		}
+	}
 	observers := fov.New(v.Index)
 	for i, r := range v.Scene.Regions {
-		o := fov.Observer{Shape: geom.Circle(geom.Vec{}, r.Radius), Follow: &zones.Hit{ID: v.IDs[i]}}
+		o := fov.Observer{Shape: geom.Circle(geom.Vec{}, r.Radius), Follow: &zones.Hit{ID: v.IDs[i]}, Filter: filter, Occluders: occluders}
 		if nearest > 0 {
 			o.Shape, o.Nearest, o.SkipFollowed = geom.Circle(geom.Vec{}, farSight), nearest, true
 		}
@@ -68,7 +82,7 @@ func viewsMatch(b *setup, nearest int) error {
 	b.Peer, _ = tuned(b, v, "grid", 20,
 		func(s *scene.Scene, cell float64) *peer.Views {
 			g := peer.NewViews(s, cell, b.workers)
-			g.Nearest, g.Reach = nearest, farSight
+			g.Nearest, g.Reach, g.Walls = nearest, farSight, walls
 			return g
 		},
 		func(g *peer.Views) {

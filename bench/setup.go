@@ -105,12 +105,12 @@ func checkOccupants(s *scene.Scene, eventSum uint64, workers int) error {
 	return nil
 }
 
-// checkEntries checks that the index holds the scene and nothing else.
+// checkEntries checks that the index holds the scene, and nothing else but walls.
 func (v *ours) checkEntries() error {
 	snap := v.Index.Snapshot()
 	defer snap.Release()
 	inf := math.Inf(1)
-	hits, err := snap.Append(nil, geom.Area(-inf, -inf, inf, inf), zones.Filter{})
+	hits, err := snap.Append(nil, geom.Area(-inf, -inf, inf, inf), zones.Filter{None: isWall})
 	if err != nil {
 		return err
 	}

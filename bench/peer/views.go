@@ -16,6 +16,8 @@ type Views struct {
 	// Nearest, if above 0, has a view keep only so many other points, within Reach.
 	Nearest int
 	Reach   float64
+	// Walls, if not nil, hide the points behind them.
+	Walls   *Walls
 	scratch [][]uint64 // by worker
 }
 
@@ -48,6 +50,9 @@ func (g *Views) Tick(*scene.Changes) {
 				keys = g.appendNearestKeys(keys[:0], &packedPoint{at.X, at.Y, g.scene.IDs[r]})
 			} else {
 				keys = g.appendKeys(keys[:0], &g.scene.Regions[r])
+			}
+			if g.Walls != nil {
+				keys = g.Walls.keepVisible(keys, g.points, &g.scene.Regions[r])
 			}
 			slices.Sort(keys)
 			g.Results[r].refresh(keys, g.points)
