@@ -14,6 +14,8 @@
 //   - Query: [Index.Snapshot], [Snapshot.Append], [Snapshot.Search],
 //     [Snapshot.Nearest], [Snapshot.Cast], [Snapshot.AppendPairs],
 //     [Index.FindPairs], [Filter].
+//   - Cast a ray or a moving shape, for points and normals: [Snapshot.FirstImpact],
+//     [Snapshot.Impacts], [CastOptions].
 //   - Ask many questions in one job, with the answers in one order:
 //     [Index.FindNeighbors], [Index.FindInShapes], [Index.FindOnRays], [Lists].
 //     For one query in that order: [Snapshot.AppendSorted]. See docs/bulk.md.
