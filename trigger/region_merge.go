@@ -27,7 +27,8 @@ type regionMerger struct {
 
 func newRegionMerger(shapes *geom.Registry) *regionMerger {
 	rs := new(Regions)
-	rs.base.Hub, rs.visitor.table = new(cut.Hub), &rs.table
+	rs.base.Hub = new(cut.Hub)
+	rs.visitor = visitor{hub: rs.base.Hub, table: &rs.table, watcher: &rs.watcher, sweeper: &rs.sweeper} // which a load resets
 	return &regionMerger{rs: rs, shapes: shapes, turnIn: map[uint32]int{}, waiting: map[*region]map[zones.Hit]uint64{}}
 }
 
