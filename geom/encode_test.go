@@ -22,6 +22,7 @@ func encodable(t testing.TB) (map[string]geom.Shape, *geom.Registry) {
 	}
 	shapes := samples()
 	shapes["custom"] = geom.Custom(halfSpace{1}).Translate(v2(2, 0))
+	shapes["geopolygon"], shapes["geocorridor"] = geom.GeoPolygon(ring(177, -20, -178, -20, -178, -15)), geom.GeoCorridor(50, ring(179, 0, -179, 1))
 	return shapes, &registry
 }
 

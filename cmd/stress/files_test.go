@@ -37,7 +37,7 @@ func TestEncodings(t *testing.T) {
 		{"query header.csv --pairs --columns x=東京", 2, "", "--encoding"},
 		{"query header.csv --pairs --columns x=東京 --encoding sjis", 0, "count: 0", ""},
 		{"query sjis.geojson --nearest 0,0", 2, "", "--encoding"},
-		{"query sjis.geojson --nearest 0,0 --encoding sjis", 0, "表", ""},
+		{"query sjis.geojson --box 0,0,9,9 --encoding sjis", 0, "表", ""},
 		{"query bom.csv --nearest 0,0 --encoding sjis", 0, "é", ""},
 		{"query cp1251.csv --pairs --encoding utf-8", 0, "count: 0", "could not be decoded"},
 		{"query sjis.csv --pairs --encoding klingon", 2, "", `"klingon" is no known encoding`},

@@ -61,7 +61,7 @@ func TestQueriesAgreeWithFootprints(t *testing.T) {
 		if len(path) > 2 && rapid.Bool().Draw(t, "polygon") {
 			g = geojson.Geometry{Polygons: [][][]geom.Vec{{append(path, path[0])}}}
 		}
-		run, footprint := answer(t, sceneOf(g)), g.Footprint()
+		run, footprint := answer(t, sceneOf(g)), g.Shape()
 		p, r := point.Draw(t, "p"), float64(rapid.IntRange(0, 4).Draw(t, "r"))
 		box := geom.Rect(p.X, p.Y, p.X+r, p.Y+1)
 		if got := run(ask.Touching(box.Shape(), p)).Count == 1; got != footprint.Overlaps(box) {
