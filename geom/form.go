@@ -133,7 +133,7 @@ func hitBox(r *Ray, b *Box) (float64, bool) { return r.hit(b) }
 func isCustom(s *Shape) bool { return s.kind == kindCustom }
 
 // sideOf reports whether a valid shape surely covers a box, and whether it misses it.
-// A polygon tells both in one walk of its edges.
+// A polygon tells both in one walk of its edges. A geographic circle may say neither.
 //
 //go:linkname sideOf
 func sideOf(s *Shape, b *Box) (covers, misses bool) {
@@ -142,6 +142,14 @@ func sideOf(s *Shape, b *Box) (covers, misses bool) {
 		if lo, hi := s.footprint(b, &flat); lo >= s.lo && hi <= s.hi && flat.Min.finite() && flat.Max.finite() {
 			where := s.againstRings(&flat)
 			return where == inside, where == outside
+		}
+	}
+	if s.kind == kindGeo {
+		var flat Box
+		if lo, hi := s.footprint(b, &flat); lo >= s.lo && hi <= s.hi {
+			if where := s.geoSide(&flat); where != undecided || flat.Max.X-flat.Min.X+flat.Max.Y-flat.Min.Y < s.p[2]*(0.25/earthRadius/degree) {
+				return where == inside, where == outside // what is small and undecided nearly always straddles
+			}
 		}
 	}
 	covers = s.covers(b)

@@ -131,6 +131,9 @@ func (s *Shape) setGeo(longitude, latitude, metres float64) {
 //
 // a quadratic in t, which is least at an end of the box or at its vertex.
 func (s *Shape) geoOverlaps(flat *Box) bool {
+	if where := s.geoSide(flat); where != undecided {
+		return where == inside
+	}
 	bounds := s.derivedBounds()
 	if !bounds.Overlaps(*flat) {
 		return false
@@ -166,6 +169,26 @@ func (s *Shape) geoOverlaps(flat *Box) bool {
 // geoDoubt returns how far a plain haversine must be from a circle's own to agree with
 // geoOverlaps. Both are good to about 1e-15 of its square root.
 func (s *Shape) geoDoubt() float64 { return s.p[4]*1e-6 + 1e-21 }
+
+// geoSide places most flat boxes near a small circle, with no trigonometry. It bounds the
+// haversine by x²/4·(1 − x²/12) ≤ sin²(x/2) ≤ x²/4, and lets a cosine change as fast as its angle.
+func (s *Shape) geoSide(b *Box) place {
+	// Twice each axis's distance to the middle of the box, and its size.
+	x, y := math.Abs((b.Min.X-s.p[0])+(b.Max.X-s.p[0])), math.Abs((b.Min.Y-s.p[1])+(b.Max.Y-s.p[1]))
+	width, height, cos := b.Max.X-b.Min.X, b.Max.Y-b.Min.Y, s.p[5]
+	across, along := (x+width)*(degree/2), (y+height)*(degree/2)
+	if !(across+along < 0.1 && math.Abs(s.p[0])+x+width < 180 && math.Abs(s.p[1])+y+height < 90) {
+		return undecided
+	}
+	if along*along+cos*(cos+along)*across*across < 4*(s.p[4]-s.geoDoubt()) {
+		return inside
+	}
+	x, y = (x-width+math.Abs(x-width))*(degree/4), (y-height+math.Abs(y-height))*(degree/4) // the gaps
+	if (y*y+cos*(cos-along)*x*x)*(1-(across+along)*(across+along)/12) > 4*(s.p[4]+s.geoDoubt()) {
+		return outside
+	}
+	return undecided
+}
 
 // roughlyGeoOverlaps decides a box, so many degrees of longitude away, unless it is close
 // to the rim. It tries one of its places, and then the least that each term can be.

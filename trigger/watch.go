@@ -38,11 +38,20 @@ type watcher struct {
 
 type watchWorker struct {
 	*watcher
-	scan    query.Scan
-	change  query.Change
-	near    []uint32 // the regions around that change
+	scan   query.Scan
+	change query.Change
+	// A change is tested only after the next has been looked up, when its regions are in the cache.
+	lookups [2]lookedUp
 	retests []order.Record
-	testing *region // the one of them whose shape is being asked
+	testing *region // the one whose shape is being asked
+}
+
+// lookedUp is a change and the regions around it.
+type lookedUp struct {
+	query.Change
+	both  geom.Box // around its two boxes
+	short bool     // that box was searched, not each end
+	near  []uint32
 }
 
 type layerWatch struct {
@@ -109,12 +118,18 @@ func (w *watcher) run(serial uint64) (sparse bool, err error) {
 }
 
 func (w *watchWorker) markRange(parts *eval.Items) {
-	for ; parts.Next < parts.End; parts.Next++ {
+	last, next := &w.lookups[0], &w.lookups[1]
+	for last.near = last.near[:0]; parts.Next < parts.End; parts.Next++ {
 		w.changes.Each(parts.Next, &w.change, func(c *query.Change) {
 			if w.crowdBudget.Load() >= 0 {
-				w.mark(c, zones.Hit{ID: c.ID(), Layer: w.layer})
+				w.lookUp(next, c)
+				w.mark(last)
+				last, next = next, last
 			}
 		})
+		if parts.Next == parts.End-1 {
+			w.mark(last)
+		}
 	}
 }
 
@@ -128,43 +143,46 @@ func (w *watchWorker) fail(parts *eval.Items) string {
 	return w.testing.name()
 }
 
-// mark finds the regions in which a change alters its entry's standing.
-func (w *watchWorker) mark(c *query.Change, hit zones.Hit) {
+// lookUp lists the regions around a change, and starts loading them.
+func (w *watchWorker) lookUp(l *lookedUp, c *query.Change) {
 	t, kernels := w.table, w.hub.Kernels
-	w.near = w.near[:0]
+	l.Change, l.both, l.near = *c, c.Old.Box.Union(c.New.Box), l.near[:0]
 	list := func(slot uint32) {
-		t.regions[slot].prefetch(kernels, 64) // the start of its shape
-		w.near = append(w.near, slot)
+		t.regions[slot].prefetch(kernels, 128) // the start of its shape
+		l.near = append(l.near, slot)
 	}
-	both := c.Old.Box.Union(c.New.Box)
-	short := c.Was && c.Is && longest(both) <= t.locator.reach
-	if short {
-		t.locator.near(&w.scan, both, list)
+	if l.short = c.Was && c.Is && longest(l.both) <= t.locator.reach; l.short {
+		t.locator.near(&w.scan, l.both, list)
 	}
-	if !short && c.Was {
+	if !l.short && c.Was {
 		t.locator.near(&w.scan, c.Old.Box, list)
 	}
-	if !short && c.Is {
+	if !l.short && c.Is {
 		t.locator.near(&w.scan, c.New.Box, list)
 	}
-	if len(w.near) > crowd && w.crowdBudget.Add(-int64(len(w.near))) < 0 {
+}
+
+// mark finds the regions in which a change alters its entry's standing.
+func (w *watchWorker) mark(c *lookedUp) {
+	t, kernels, hit := w.table, w.hub.Kernels, zones.Hit{ID: c.ID(), Layer: w.layer}
+	if len(c.near) > crowd && w.crowdBudget.Add(-int64(len(c.near))) < 0 {
 		return
 	}
-	onlyMoved := short && c.Old.Categories == c.New.Categories && c.Old.Disabled == c.New.Disabled
+	onlyMoved := c.short && c.Old.Categories == c.New.Categories && c.Old.Disabled == c.New.Disabled
 	const ahead = 4
-	for i := -ahead; i < len(w.near); i++ {
-		if i+ahead < len(w.near) {
-			kernel.PrefetchBehind(kernels, &t.regions[w.near[i+ahead]].shape) // a small polygon's vertices
+	for i := -ahead; i < len(c.near); i++ {
+		if i+ahead < len(c.near) {
+			kernel.PrefetchBehind(kernels, &t.regions[c.near[i+ahead]].shape) // a small polygon's vertices
 		}
 		if i < 0 {
 			continue
 		}
-		r := t.regions[w.near[i]]
-		if w.testing = r; !r.def.counts(hit, w.static) || onlyMoved && r.def.ExitMargin == 0 && !query.Straddles(&r.shape, &both) {
+		r := t.regions[c.near[i]]
+		if w.testing = r; !r.def.counts(hit, w.static) || onlyMoved && r.def.ExitMargin == 0 && !query.Straddles(&r.shape, &c.both) {
 			continue
 		}
 		if r.standing(&c.Old, c.Was) != r.standing(&c.New, c.Is) {
-			w.retests = append(w.retests, order.Record{ID: uint64(w.near[i]), Other: hit.ID, OtherLayer: uint8(hit.Layer)})
+			w.retests = append(w.retests, order.Record{ID: uint64(c.near[i]), Other: hit.ID, OtherLayer: uint8(hit.Layer)})
 		}
 	}
 	w.testing = nil

@@ -25,6 +25,7 @@ type GeoNearest struct {
 	ranking
 	p     geom.Vec
 	cos   float64
+	k     int
 	reach float64 // the highest score that may be within the limit
 }
 
@@ -36,7 +37,7 @@ func (s *GeoNearest) Set(p geom.Vec, k int, limit float64) error {
 	at, err := geom.GeoPoint(p.X, p.Y)
 	// With a finite limit, what is off the map is never within it.
 	s.p, s.cos, s.limit, s.last = at.Min, sinBelow((90-math.Abs(at.Min.Y))*(2*halfDegree)), min(limit, math.MaxFloat64), math.MaxUint64
-	s.setReach()
+	s.k, s.reach = k, reachOf(s.limit)
 	return err
 }
 
@@ -46,14 +47,18 @@ func sinBelow(x float64) float64 {
 	return x * (1 + xx*(-1.0/6+xx*(1.0/120+xx*(-1.0/5040+xx*(1.0/362880+xx*(-1.0/39916800))))))
 }
 
-// setReach leaves room for the error of sinBelow, and for some nanometres of rounding.
-func (s *GeoNearest) setReach() {
-	sin := sinBelow(min((s.limit+1e-7)/diameter, math.Pi/2))
-	s.reach = sin * sin * (1 + 1e-6)
+// reachOf returns the highest score within some metres. It leaves room for the error of
+// sinBelow, and for some nanometres of rounding.
+func reachOf(metres float64) float64 {
+	sin := sinBelow(min((metres+1e-7)/diameter, math.Pi/2))
+	return sin * sin * (1 + 1e-6)
 }
 
 // Run offers keep the entries of v that are within the limit, which keep's result lowers.
 func (s *GeoNearest) Run(v *store.View, keep func(Ranked) Ranked) {
+	if s.k <= guessK && s.guess(v, keep) {
+		return
+	}
 	s.node(v, 0, keep)
 	for r := range v.Recent(&s.Filter) {
 		if b := &r.Box; s.score(b.Min.X, b.Min.Y, b.Max.X, b.Max.Y, s.weight(b.Min.Y, b.Max.Y)) <= s.reach {
@@ -62,10 +67,71 @@ func (s *GeoNearest) Run(v *store.View, keep func(Ranked) Ranked) {
 	}
 }
 
+// guess is [Nearest.guess] with one scan of the box around a circle. It leaves a circle that
+// reaches the antimeridian or a pole to the walk.
+func (s *GeoNearest) guess(v *store.View, keep func(Ranked) Ranked) bool {
+	p, want := s.p, float64(s.k)+2*math.Sqrt(float64(s.k))+1
+	radius := min(radiusFor(v.Base, p, want)*math.Sqrt(s.cos)*(diameter*halfDegree), s.limit)
+	along := radius/(diameter*halfDegree)*(1+1e-9) + 1e-11
+	weight := s.weight(p.Y-along, p.Y+along)
+	across := along * s.cos / weight
+	if !(math.Abs(p.X)+across < 180) {
+		return false
+	}
+	scan := Scan{Boxes: true}
+	scan.SetBox(geom.Box{Min: geom.Vec{X: p.X - across, Y: p.Y - along, Z: -store.Inf}, Max: geom.Vec{X: p.X + across, Y: p.Y + along, Z: store.Inf}}, s.Filter)
+	var slots [guessRoom + kernel.Lanes]store.Ref
+	var ids [guessRoom + kernel.Lanes]uint64
+	var best shortlist
+	n := 0
+	scan.Start(v)
+	for taken, more := 0, true; more; {
+		if taken, more = scan.Take(ids[n:], slots[n:]); taken > 0 && slots[n]&store.InLog != 0 {
+			for i, ref := range slots[n : n+taken] {
+				best.add(s.k, ids[n+i], v.Log.Records[ref&^store.InLog].Box.GeoDistance(p))
+			}
+			continue
+		}
+		v.Base.PrefetchBoxes(slots[n : n+taken])
+		if n += taken; n > guessRoom {
+			return false
+		}
+	}
+	// A place within the radius is within those latitudes, so one weight serves for all.
+	var scored [guessRoom]float64
+	for i, slot := range slots[:n] {
+		e := &v.Base.Boxes[slot<<(v.Base.Shift&1)]
+		scored[i] = s.score(e[0], e[1], -e[2], -e[3], weight)
+	}
+	// First the k or so with the lowest scores, and then any that could still beat one of them.
+	low, high := -1.0, lowest(scored[:n], s.k, reachOf(radius))
+	for range 2 {
+		for i, score := range scored[:n] {
+			if score > low && score <= high {
+				best.add(s.k, ids[i], v.Base.Box(slots[i]).GeoDistance(p))
+			}
+		}
+		if low, high = high, reachOf(radius); best.n == s.k {
+			high = min(high, reachOf(best.distances[s.k-1]))
+		}
+	}
+	for best.n > 0 && best.distances[best.n-1] > radius {
+		best.n--
+	}
+	if best.n < s.k && radius < s.limit {
+		return false
+	}
+	for i, id := range best.ids[:best.n] {
+		s.offer(id, best.distances[i], keep)
+	}
+	s.reach = reachOf(s.limit)
+	return true
+}
+
 func (s *GeoNearest) measure(id uint64, b geom.Box, keep func(Ranked) Ranked) {
 	limit := s.limit
 	if s.offer(id, b.GeoDistance(s.p), keep); s.limit != limit {
-		s.setReach()
+		s.reach = reachOf(s.limit)
 	}
 }
 
