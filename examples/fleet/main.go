@@ -1,0 +1,107 @@
+// Command fleet tracks vehicles that report their positions over HTTP. It prints each
+// enter, dwell and leave at the fences of a GeoJSON file, finds the nearest vehicles in
+// metres, and drops those that go silent.
+//
+// By default it simulates a few vans on Taveuni, where the road crosses longitude 180, and
+// then stops. With -vans 0 it serves until Ctrl-C:
+//
+//	curl -X PUT 'localhost:8080/vehicles/van-7?lon=179.98&lat=-16.8'
+//	curl 'localhost:8080/nearest?lon=-179.99&lat=-16.8'
+package main
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/vicinity/vicinity/jobs"
+)
+
+//go:embed fences.geojson
+var taveuni string
+
+type options struct {
+	addr, fences string
+	vans         int
+	period       time.Duration
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.addr, "addr", "localhost:8080", "where to listen")
+	flag.StringVar(&o.fences, "fences", "", "a GeoJSON file; a point or line has a radius property, in metres")
+	flag.IntVar(&o.vans, "vans", 4, "how many vans to simulate")
+	flag.DurationVar(&o.period, "tick", 100*time.Millisecond, "the length of a tick")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, o, os.Stdout)
+	if stop(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, o options, out io.Writer) error {
+	if o.period <= 0 {
+		return fmt.Errorf("a tick cannot last %v", o.period)
+	}
+	fences := taveuni
+	if o.fences != "" {
+		file, err := os.ReadFile(o.fences)
+		if err != nil {
+			return err
+		}
+		fences = string(file)
+	}
+	sched := jobs.New()
+	defer sched.Close()
+	t, err := newTracker(sched, strings.NewReader(fences))
+	if err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", o.addr)
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Handler: t.handler(), ReadTimeout: 10 * time.Second, MaxHeaderBytes: 4096}
+	log.Println("listening on", listener.Addr())
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return server.Serve(listener) })
+	group.Go(func() error {
+		for tick := uint64(1); pause(ctx, o.period); tick++ {
+			if err := t.tick(tick, out); err != nil {
+				return errors.Join(err, server.Close())
+			}
+		}
+		return server.Close()
+	})
+	if o.vans > 0 {
+		group.Go(func() error { return simulate(ctx, "http://"+listener.Addr().String(), o) })
+	}
+	if err := group.Wait(); !errors.Is(err, errDone) && !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
+// pause reports whether some time passed before ctx ended.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
