@@ -39,6 +39,9 @@ func (c *clock) read(cell, name string, numbers *notation, line int) (uint64, er
 		t, ok = parseTime(cell, "20060102150405", "20060102")
 	}
 	if !ok {
+		t, ok = parseTime(cell, "2 Jan 2006 15:04:05", "2-Jan-2006 15:04:05", "Jan 2, 2006 15:04:05")
+	}
+	if !ok {
 		if m := numericDate.FindStringSubmatch(cell); m != nil {
 			t, ok = c.date(m, line)
 		} else if isNumber(cell) {

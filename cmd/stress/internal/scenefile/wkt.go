@@ -19,16 +19,17 @@ const maxCollections = 8
 
 // readWKT reads a cell of well-known text. An empty cell is an empty geometry.
 func readWKT(cell string) (g geojson.Geometry, err error) {
+	cell = strings.Join(strings.Fields(cell), " ")
 	at := wktStart.FindStringSubmatchIndex(cell)
 	switch {
-	case strings.TrimSpace(cell) == "":
+	case cell == "":
 		return g, nil
 	case at == nil:
 		return g, invalid("%s is not WKT, such as POINT (1 2)", quote(cell))
 	case at[4] >= 0:
 		return g, invalid("%s has heights or measures; export the WKT in 2D, or use GeoJSON", quote(cell))
 	}
-	text := strings.ToUpper(strings.Join(strings.Fields(cell[at[2]:]), " "))
+	text := strings.ToUpper(cell[at[2]:])
 	if strings.Count(text, "COLLECTION") > maxCollections {
 		return g, pastLimit("the WKT has more than the limit of %d collections", maxCollections)
 	}
