@@ -100,6 +100,8 @@ func Cases() []Case {
 		{Name: "query", Unit: "query", build: query},
 		{Name: "region", Unit: "region", build: region},
 		{Name: "nearest", Unit: "query", build: nearest},
+		{Name: "geo-nearest", Unit: "query", build: geoNearest, ownScene: true, entities: 200_000},
+		{Name: "geo-sparse", Unit: "tick", build: geoSparse, ownScene: true, entities: 100_000},
 		{Name: "pairs", Unit: "search", build: pairs},
 		{Name: "rebuild", Unit: "build", build: rebuild},
 		{Name: "commit", Unit: "commit", build: commit, entities: 100_000},
