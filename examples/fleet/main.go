@@ -7,6 +7,9 @@
 //
 //	curl -X PUT 'localhost:8080/vehicles/van-7?lon=179.98&lat=-16.8'
 //	curl 'localhost:8080/nearest?lon=-179.99&lat=-16.8'
+//
+// With -journal it goes on after a crash from its last durable tick. With -nats too, it
+// passes each event to the JetStream stream FLEET, once.
 package main
 
 import (
@@ -33,15 +36,18 @@ import (
 var taveuni string
 
 type options struct {
-	addr, fences string
-	vans         int
-	period       time.Duration
+	addr, fences  string
+	journal, nats string
+	vans          int
+	period        time.Duration
 }
 
 func main() {
 	var o options
 	flag.StringVar(&o.addr, "addr", "localhost:8080", "where to listen")
 	flag.StringVar(&o.fences, "fences", "", "a GeoJSON file; a point or line has a radius property, in metres")
+	flag.StringVar(&o.journal, "journal", "", "a directory to keep the fleet in")
+	flag.StringVar(&o.nats, "nats", "", "the URL of a NATS server with JetStream; needs -journal")
 	flag.IntVar(&o.vans, "vans", 4, "how many vans to simulate")
 	flag.DurationVar(&o.period, "tick", 100*time.Millisecond, "the length of a tick")
 	flag.Parse()
@@ -52,7 +58,10 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, o options, out io.Writer) error {
+func run(ctx context.Context, o options, out io.Writer) (err error) {
+	if o.nats != "" && o.journal == "" {
+		return errors.New("-nats needs -journal, which numbers the events")
+	}
 	if o.period <= 0 {
 		return fmt.Errorf("a tick cannot last %v", o.period)
 	}
@@ -70,6 +79,12 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	if o.journal != "" {
+		if err := t.openJournal(o.journal, o.nats != ""); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, t.journal.Close()) }()
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", o.addr)
 	if err != nil {
 		return err
@@ -80,13 +95,16 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Serve(listener) })
 	group.Go(func() error {
-		for tick := uint64(1); pause(ctx, o.period); tick++ {
+		for tick := t.index.Stats().Tick + 1; pause(ctx, o.period); tick++ {
 			if err := t.tick(tick, out); err != nil {
 				return errors.Join(err, server.Close())
 			}
 		}
 		return server.Close()
 	})
+	if o.nats != "" {
+		group.Go(func() error { return t.publish(ctx, o.nats) })
+	}
 	if o.vans > 0 {
 		group.Go(func() error { return simulate(ctx, "http://"+listener.Addr().String(), o) })
 	}

@@ -52,7 +52,7 @@ func Example() {
 func TestSimulation(t *testing.T) {
 	defer http.DefaultClient.CloseIdleConnections()
 	var out strings.Builder
-	if err := run(t.Context(), options{addr: "127.0.0.1:0", vans: 8, period: 2 * time.Millisecond}, &out); err != nil {
+	if err := run(t.Context(), options{addr: "127.0.0.1:0", journal: t.TempDir(), vans: 8, period: 2 * time.Millisecond}, &out); err != nil {
 		t.Fatal(err)
 	}
 	for van := range 8 {

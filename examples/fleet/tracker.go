@@ -29,6 +29,10 @@ type tracker struct {
 	vehicles *zones.Keys[string]
 	regions  *trigger.Regions
 	fences   []string // their names, by the key of the region
+	expiry   *zones.Expiry
+
+	journal  *zones.Journal // may be nil
+	recorded jobs.Handle    // done when the last tick is on disk
 }
 
 func newTracker(sched *jobs.Scheduler, fences io.Reader) (*tracker, error) {
@@ -37,10 +41,11 @@ func newTracker(sched *jobs.Scheduler, fences io.Reader) (*tracker, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := zones.NewExpiry(index, zones.DefaultLayer, silentTicks); err != nil {
+	expiry, err := zones.NewExpiry(index, zones.DefaultLayer, silentTicks)
+	if err != nil {
 		return nil, err
 	}
-	t := &tracker{index: index, vehicles: vehicles, regions: trigger.NewRegions(index)}
+	t := &tracker{index: index, vehicles: vehicles, expiry: expiry, regions: trigger.NewRegions(index)}
 	t.regions.TrackReasons()
 	for feature, err := range geojson.Read(fences) {
 		if err != nil {
@@ -74,9 +79,15 @@ func (t *tracker) tick(tick uint64, out io.Writer) error {
 	if err := t.regions.Evaluate(tick, t.index.Fence(tick)).Wait(); err != nil {
 		return err
 	}
+	if t.journal != nil {
+		if err := t.recorded.Err(); err != nil {
+			return err
+		}
+		t.recorded = t.journal.Record()
+	}
 	for e := range t.regions.Events() {
 		name, _ := t.vehicles.Key(e.ID)
-		line := fmt.Sprintf("%q %v %q", name, e.Kind, t.fences[e.Key])
+		line := fmt.Sprintf("%q %v %q", name, e.Kind, t.fenceName(e.Key))
 		if e.Kind == trigger.Leave {
 			line += ": " + t.regions.Reason(e).String()
 		}

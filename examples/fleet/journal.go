@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/vicinity/vicinity/trigger"
+	"github.com/vicinity/vicinity/zones"
+)
+
+const stream, subject = "FLEET", "fleet.events"
+
+// openJournal goes back to the last tick that dir has, if any. The fences are then
+// made those of the file again, and keep their occupants.
+func (t *tracker) openJournal(dir string, feed bool) (err error) {
+	var fences []trigger.Region
+	for _, r := range t.regions.All() {
+		fences = append(fences, r.Region)
+	}
+	t.journal, err = t.index.OpenJournal(dir, zones.JournalOptions{Feed: feed},
+		t.regions.Section("fences", nil), t.vehicles.Section("names"), t.expiry.Section("last reports"))
+	if err != nil {
+		return err
+	}
+	if found := t.journal.Recovery(); found.Found {
+		log.Printf("recovered tick %d, and dropped a torn tail of %d bytes", found.Tick, found.TornBytes)
+	}
+	for h, r := range t.regions.All() {
+		if r.Key < uint64(len(fences)) {
+			err = errors.Join(err, t.regions.Update(h, fences[r.Key]))
+		} else {
+			err = errors.Join(err, t.regions.Destroy(h))
+		}
+	}
+	for _, fence := range fences {
+		if len(t.regions.ByKey(nil, fence.Key)) == 0 {
+			_, refused := t.regions.Create(fence)
+			err = errors.Join(err, refused)
+		}
+	}
+	return err
+}
+
+// message is an event as it is published.
+type message struct {
+	Tick  uint64 `json:"tick"`
+	Kind  string `json:"kind"`
+	Fence string `json:"fence"`
+	ID    uint64 `json:"id"`
+	// Vehicle is empty if the event has waited for so long that the name is forgotten.
+	Vehicle string `json:"vehicle"`
+}
+
+// publish passes the feed to JetStream, until ctx ends. An event is acknowledged only once
+// the stream has it. After a crash in between it is sent again under the same ID, and the
+// stream drops the repeat.
+func (t *tracker) publish(ctx context.Context, url string) error {
+	feed, err := trigger.NewFeed(t.journal)
+	if err != nil {
+		return err
+	}
+	conn, err := nats.Connect(url, nats.MaxReconnects(-1))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return err
+	}
+	config := jetstream.StreamConfig{Name: stream, Subjects: []string{subject}, Duplicates: time.Hour}
+	if _, err := js.CreateStream(ctx, config); err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		return err
+	}
+	for {
+		events, err := feed.Read(ctx, nil, 0)
+		if err != nil {
+			return err
+		}
+		for _, e := range events {
+			if err := t.send(ctx, js, e); err != nil {
+				return err
+			}
+		}
+		if err := feed.Acknowledge(events[len(events)-1].Number); err != nil {
+			return err
+		}
+	}
+}
+
+// send tries until the stream has an event. Meanwhile the later ones wait in the journal.
+func (t *tracker) send(ctx context.Context, js jetstream.JetStream, e trigger.FeedEvent) error {
+	name, _ := t.vehicles.Key(e.Region.ID)
+	data, err := json.Marshal(message{e.Tick, e.Region.Kind.String(), t.fenceName(e.Region.Key), e.Region.ID, name})
+	if err != nil {
+		return err
+	}
+	for {
+		_, err := js.Publish(ctx, subject, data, jetstream.WithMsgID(strconv.FormatUint(e.Number, 10)))
+		if err == nil {
+			return nil
+		}
+		if !pause(ctx, time.Second) {
+			return ctx.Err()
+		}
+		log.Printf("event %d: %v", e.Number, err)
+	}
+}
+
+// fenceName also names a fence that the journal had, and the file no longer has.
+func (t *tracker) fenceName(key uint64) string {
+	if key < uint64(len(t.fences)) {
+		return t.fences[key]
+	}
+	return fmt.Sprint("fence ", key+1)
+}
