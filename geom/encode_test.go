@@ -39,14 +39,18 @@ func TestEncodingRoundTrips(t *testing.T) {
 	}
 }
 
-// Saved worlds hold these bytes: the file may gain lines, but none may change.
+// Saved worlds hold these bytes: new kinds get a new file, and none may change.
 func TestVersion1StaysReadable(t *testing.T) {
-	file, err := os.ReadFile("testdata/shapes_v1.txt")
-	if err != nil {
-		t.Fatal(err)
+	var lines []byte
+	for _, name := range []string{"shapes_v1.txt", "shapes_v1_more.txt"} {
+		file, err := os.ReadFile("testdata/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		lines = append(lines, file...)
 	}
 	shapes, registry := encodable(t)
-	for line := range strings.Lines(string(file)) {
+	for line := range strings.Lines(string(lines)) {
 		name, digits, _ := strings.Cut(strings.TrimSpace(line), " ")
 		data, err := hex.DecodeString(digits)
 		if err != nil {
@@ -58,7 +62,7 @@ func TestVersion1StaysReadable(t *testing.T) {
 		delete(shapes, name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(shapes)) {
-		t.Errorf("the file lacks: %s %x", name, encode(t, shapes[name]))
+		t.Errorf("the files lack: %s %x", name, encode(t, shapes[name]))
 	}
 }
 
