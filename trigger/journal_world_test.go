@@ -221,8 +221,8 @@ func (w *durableWorld) state() []string {
 	var lines []string
 	add := func(v ...any) { lines = append(lines, fmt.Sprintln(v...)) }
 	add("tick", snap.Tick(), w.pairs.Options().Filter, w.pairs.Stats().Paused, w.pairs.Append(nil))
-	for e := range snap.All(zones.Filter{}) {
-		add("entry", e)
+	for e, err := range snap.All(zones.Filter{}) {
+		add("entry", orPanic(e, err))
 	}
 	for h, r := range w.regions.All() {
 		add("region", h, r.Key, r.Every, r.Dwell, r.Placed.Bounds(), r.Occupants, orPanic(w.regions.Status(h)), orPanic(w.regions.Occupants(nil, h)))
