@@ -65,7 +65,7 @@ func TestFeatures(t *testing.T) {
 			t.Errorf("%.20q gave %v, %v", text, got, err)
 		}
 	}
-	for range geojson.Read(strings.NewReader(fences)) {
+	for range geojson.Read(strings.NewReader(fences)) { //nolint:errcheck // only the early stop is tested
 		break // it must not call again
 	}
 }
