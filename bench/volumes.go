@@ -27,8 +27,8 @@ type crowd struct {
 	tick    uint64
 }
 
-func (b *setup) crowd(s *scene.Scene, exact bool) (c *crowd, err error) {
-	c = &crowd{sceneCopy: sceneCopy{Scene: s}, sched: jobs.New()}
+func (b *setup) crowd(s *scene.Scene, exact bool) (_ *crowd, err error) {
+	c := &crowd{sceneCopy: sceneCopy{Scene: s}, sched: jobs.New()}
 	c.index = zones.New(c.sched)
 	b.closers = append(b.closers, func() error { c.index.Close(); c.sched.Close(); return nil })
 	if c.volumes, err = trigger.NewVolumes(c.index, zones.DefaultLayer); err != nil {

@@ -7,16 +7,13 @@ import (
 	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/internal/tree/query"
-	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/zones"
 )
 
 // hits is what a scan found: layer after layer, each in the order of its tree.
 type hits struct {
-	ids      []uint64
-	refs     []store.Ref
-	inMargin []bool // if there is a margin
-	layers   []layerEnd
+	query.Places
+	layers []layerEnd
 
 	// For an observer of the nearest.
 	reach   float64 // what is farther from the eye may be missing
@@ -44,32 +41,14 @@ func (w *worker) collect(h *hits, l *sight, budget int) {
 	if scan.Set(&l.shape, l.margin, eval.Filter(&l.filter)); !math.IsInf(h.reach, 1) {
 		scan.Clip(l.around(h.reach))
 	}
-	h.ids, h.refs, h.inMargin, h.layers, h.tooMany, scan.Boxes = h.ids[:0], h.refs[:0], h.inMargin[:0], h.layers[:0], false, true
+	h.IDs, h.Refs, h.InMargin, h.layers, h.tooMany, scan.Boxes = h.IDs[:0], h.Refs[:0], h.InMargin[:0], h.layers[:0], false, true
 	for layer, view := range layers(w.candidate.world, l.filter) {
-		if scan.Start(view); !h.take(scan, l.margin > 0, budget) {
+		if scan.Start(view); !scan.AppendPlaces(&h.Places, budget) {
 			h.tooMany = true
 			return
 		}
-		h.layers = append(h.layers, layerEnd{zones.LayerID(layer), len(h.ids)})
+		h.layers = append(h.layers, layerEnd{zones.LayerID(layer), len(h.IDs)})
 	}
-}
-
-// take adds the hits of a scan, unless that passes a budget.
-func (h *hits) take(scan *query.NearScan, hasMargin bool, budget int) (ok bool) {
-	if !hasMargin {
-		h.ids, h.refs, ok = scan.AppendPlaces(h.ids, h.refs, budget)
-		return ok
-	}
-	for scan.Next() {
-		if len(h.ids)+scan.Len() > budget {
-			return false
-		}
-		h.ids, h.refs = scan.Pick(h.ids, &scan.Lanes), scan.AppendRefs(h.refs)
-		for lane := range store.Lanes(&scan.Lanes) {
-			h.inMargin = append(h.inMargin, scan.Inside[lane>>6]>>(lane&63)&1 == 0)
-		}
-	}
-	return true
 }
 
 // see fills w.found, which must be empty, with what l sees of its hits. If the
@@ -88,15 +67,15 @@ func (w *worker) see(h *hits, l *sight, o *observer) {
 // appendHits appends to w.found, in order, those of some hits that are in the line of sight.
 func (w *worker) appendHits(h *hits, l *sight) {
 	start, n, first := len(w.found), len(w.found), 0
-	found := memory.Sized(w.found, n+len(h.ids))
+	found := memory.Sized(w.found, n+len(h.IDs))
 	for _, part := range h.layers {
 		view, skips := &w.candidate.world.Layers[part.layer].View, l.skip && l.follows && l.followed.Layer == part.layer
-		ids, refs := h.ids[first:part.end], h.refs[first:part.end]
+		ids, refs := h.IDs[first:part.end], h.Refs[first:part.end]
 		view.Base.PrefetchBoxes(refs) // again, since a busy processor drops some
 		for _, i := range w.sorter.Sort(view.Base.Kernels, ids) {
 			if id := ids[i]; !skips || id != l.followed.ID {
 				s := &found[n]
-				s.ID, s.Layer, s.selected, s.Ghost, s.Updated, s.inMargin = id, part.layer, Everything, false, false, l.margin > 0 && h.inMargin[first+int(i)]
+				s.ID, s.Layer, s.selected, s.Ghost, s.Updated, s.inMargin = id, part.layer, Everything, false, false, l.margin > 0 && h.InMargin[first+int(i)]
 				s.Categories = view.Load(&s.Box, refs[i])
 				n++
 			}

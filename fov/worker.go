@@ -51,7 +51,7 @@ type turn struct {
 
 // trim drops the scratch space once the crowd that needed it has gone.
 func (w *worker) trim() {
-	if eval.Oversized(cap(w.found)+cap(w.spare)+cap(w.turns[0].hits.ids)+cap(w.turns[1].hits.ids)+cap(w.gone), w.largest+1024) {
+	if eval.Oversized(cap(w.found)+cap(w.spare)+cap(w.turns[0].hits.IDs)+cap(w.turns[1].hits.IDs)+cap(w.gone), w.largest+1024) {
 		*w = worker{views: w.views, counts: w.counts}
 	}
 	w.largest = 0

@@ -174,7 +174,7 @@ func (d *pairDiffWorker) listRange(lo, hi int) {
 		for i, mark := range p.marks {
 			left := mark >> 31
 			events[i] = lists[left&1][mark^left]
-			events[i].Tag = uint32(Enter) + uint32(left&1)
+			events[i].Tag = uint32([2]Kind{Enter, Leave}[left&1])
 		}
 	}
 }

@@ -236,6 +236,24 @@ func TestNoNeighborIsLeftFromAnEarlierSearch(t *testing.T) {
 	}
 }
 
+func TestAFailedSearchLeavesNoEntriesBehind(t *testing.T) {
+	r := newBulkRig(t, 1, simd.Best())
+	for id := range uint64(6) {
+		r.ok(r.Put(id, dotAt(1), 1<<(id/3)))
+	}
+	r.step()
+	var lists zones.Lists
+	for _, c := range []struct{ categories, limit int }{{1, 0}, {2, 14}, {2, 0}} {
+		lists.Limit = c.limit
+		if err := r.FindNeighbors(&lists, zones.NeighborOptions{Of: zones.Filter{Any: uint64(c.categories)}}).Wait(); (err != nil) != (c.limit != 0) {
+			t.Fatalf("limit %d: %v", c.limit, err)
+		}
+	}
+	if lists.Len() != 3 || lists.Entry(0).ID != 3 {
+		t.Errorf("%d lists, from ID %d; want 3, from 3", lists.Len(), lists.Entry(0).ID)
+	}
+}
+
 func TestListsKeepToTheirLimit(t *testing.T) {
 	r := newBulkRig(t, 2, simd.Best())
 	const n = 300

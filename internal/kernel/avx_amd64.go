@@ -2,10 +2,20 @@
 
 package kernel
 
-import "unsafe" // prefetching takes addresses of any type
+import "unsafe" // for offsets, and since prefetching takes addresses of any type
 
 // Built is the vector sets in this build.
 var Built = []Set{AVX2, AVX512}
+
+// The assembly has these offsets from gen/search.go. One that changes makes an index out of range.
+var _ = [...]struct{}{
+	[1]struct{}{}[unsafe.Offsetof(Tree{}.Heights)^48],
+	[1]struct{}{}[(unsafe.Offsetof(Node{}.Children)^1024)|(unsafe.Offsetof(Node{}.Filled)^1088)|(unsafe.Sizeof(Node{})^1600)],
+	[1]struct{}{}[(unsafe.Offsetof(Page{}.Disabled)^96)|(unsafe.Offsetof(Page{}.XY)^128)|(unsafe.Offsetof(Page{}.Slots)^6528)],
+	[1]struct{}{}[(unsafe.Offsetof(Test{}.Bounds)^216)|(unsafe.Offsetof(Test{}.axes)^344)|(unsafe.Offsetof(Test{}.size)^360)],
+	[1]struct{}{}[(unsafe.Offsetof(Probe{}.Leaves)^84)|(unsafe.Offsetof(Probe{}.Parent)^92)|(unsafe.Sizeof(Probe{})^112)],
+	[1]struct{}{}[(unsafe.Offsetof(Batch{}.N)^672)|(unsafe.Offsetof(Batch{}.leaves)^696)],
+}
 
 func (s Set) is512() bool { return s&^streaming == AVX512 }
 

@@ -47,10 +47,10 @@ const (
 )
 
 // Walks reports whether s has [Set.Descend] and [Set.Collect].
-func (s Set) Walks() bool { return s&^streaming >= AVX2 }
+func (s Set) Walks() bool { return s.amd64() }
 
 // Descend gives b the pages whose bounds overlap q. It gives up, and reports false,
-// if there are more than most, which is at most [Ahead].
+// if there are more than most, which is at most [Ahead], or it meets more than sixteen nodes.
 func (s Set) Descend(tree *Tree, q *[2]Exact, most int, b *Batch) bool {
 	return s.Walks() && s.descend(tree, q, uint64(most), b)
 }
@@ -87,7 +87,7 @@ func (b *Batch) Last() (index int32, leaf int) {
 }
 
 // Collect tests the next leaves, and stores the IDs and the slots of the n entries that surely
-// hit, or for a ray of all that may. Either list may be nil. It stops when the other has
+// hit, or for a ray of all that may. One of the lists may be nil. It stops when a list has
 // no room for a whole leaf, all of which may be overwritten, or after a leaf with lanes
 // that it is unsure of.
 func (s Set) Collect(t *Test, b *Batch, skipDisabled bool, ids []uint64, slots []uint32) (n int, unsure uint16) {
@@ -99,6 +99,9 @@ func (s Set) Collect(t *Test, b *Batch, skipDisabled bool, ids []uint64, slots [
 		if firstID = &ids[0]; slots == nil || len(ids) < room {
 			room = len(ids)
 		}
+	}
+	if room < Lanes {
+		panic("kernel: no room for a leaf")
 	}
 	return s.collect(t, b, -bit(skipDisabled), firstID, firstSlot, room-Lanes)
 }

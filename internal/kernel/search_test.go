@@ -2,6 +2,7 @@ package kernel_test
 
 import (
 	"math"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -22,6 +23,9 @@ func TestSelectMakesTheSameFrames(t *testing.T) {
 		var test kernel.Test
 		if test.SetBox(new(geom.Point(at).Grow(math.Abs(number())))); src.IntN(2) == 0 {
 			test.SetRound(at, at, math.Ldexp(3, src.IntN(60)-30), form.Axes(src.IntN(3)))
+		} else if src.IntN(2) == 0 {
+			faces := form.Faces{{Normal: [3]float64{1}}, {Normal: [3]float64{0, 1}}}
+			test.SetFaces(&form.Form{Kind: form.Sector, Axes: form.Axes(src.IntN(2)), At: [3]float64{at.X, at.Y, at.Z}, Radius: math.Abs(number())}, &faces, 0)
 		} else if src.IntN(4) > 0 {
 			test.SetRay(at, &[3]float64{float64(src.IntN(5) - 2), float64(src.IntN(5) - 2), float64(src.IntN(5) - 2)}, math.Abs(number()))
 		}
@@ -30,27 +34,75 @@ func TestSelectMakesTheSameFrames(t *testing.T) {
 		if src.IntN(2) == 0 {
 			tree.Heights = []*kernel.Block{{}, {}}
 		}
-		// Boxes at each power of two on either side of the centre tell any two frames apart.
-		for lane := range kernel.Lanes * kernel.Lanes {
-			p := at.Sub(origin).Add(geom.Vec{X: src.NormFloat64(), Y: src.NormFloat64(), Z: src.NormFloat64()}.Scale(math.Ldexp(1, src.IntN(40)-30+exponent)))
-			tree.Pages[1].XY.Leaves[lane/16][lane%16] = kernel.Quad{float32(p.X), float32(p.Y), float32(-p.X), float32(-p.Y)}
-			if tree.Heights != nil {
-				tree.Heights[1].Leaves[lane/16][lane%16] = kernel.Quad{float32(p.Z), 0, float32(-p.Z), 0}
-			}
-		}
 		var frame kernel.Frame
 		test.Frame(&frame, &tree.Pages[1].Origin, tree.Heights != nil)
 		for _, s := range sets() {
 			batch := kernel.Batch{N: 2}
 			batch.Probes[1].Index = 1
 			s.Select(&tree, &test, 0, &batch)
-			var got, want kernel.Hits
-			s.Scan(&tree.Pages[1].XY, tree.HeightsOf(1), &test, &batch.Probes[1].Frame, 0xffff, &got)
-			if s.Scan(&tree.Pages[1].XY, tree.HeightsOf(1), &test, &frame, 0xffff, &want); got != want {
-				t.Fatalf("%v makes the frame %+v, want %+v", s, batch.Probes[1].Frame, frame)
+			if got, want := fieldsOf(&batch.Probes[1].Frame), fieldsOf(&frame); !slices.Equal(got, want) {
+				t.Fatalf("%v makes the frame %v, want %v", s, got, want)
 			}
 		}
 	})
+}
+
+// fieldsOf lists what the tests read of a frame, which is not the odd places of the Z plane.
+func fieldsOf(f *kernel.Frame) (fields []float64) {
+	v := reflect.ValueOf(*f)
+	for _, name := range []string{"bounds", "core"} {
+		for _, place := range []int{0, 1, 2, 3, 4, 6} {
+			fields = append(fields, v.FieldByName(name).Index(place/4).Index(place%4).Float())
+		}
+	}
+	for _, name := range []string{"outer", "inner", "slack", "minusSlack"} {
+		fields = append(fields, v.FieldByName(name).Float())
+	}
+	return append(fields, float64(v.FieldByName("kind").Uint()))
+}
+
+func walkingSets() []kernel.Set {
+	return slices.DeleteFunc(sets(), func(s kernel.Set) bool { return !s.Walks() })
+}
+
+func TestDescendGivesUpOnManyNodes(t *testing.T) {
+	tree := kernel.Tree{Nodes: make([]kernel.Node, 1+16+256)}
+	for i := 1; i < len(tree.Nodes); i++ {
+		parent := &tree.Nodes[(i-1)/16]
+		parent.Children[(i-1)%16], parent.Filled = kernel.Child(i), 0xffff
+	}
+	for _, s := range walkingSets() {
+		if s.Descend(&tree, new([2]kernel.Exact), kernel.Ahead, new(kernel.Batch)) {
+			t.Errorf("%v queued %d nodes", s, len(tree.Nodes))
+		}
+	}
+}
+
+func TestCollectKeepsToItsRoom(t *testing.T) {
+	page, want := &kernel.Page{PageHead: kernel.PageHead{Used: kernel.Mask{^uint64(0), ^uint64(0), 0xfff0_7fff}, Disabled: kernel.Mask{2: 2}}}, []uint32{}
+	for lane := range page.IDs {
+		page.IDs[lane], page.Slots[lane] = uint64(lane+1), uint32(lane+1)
+		if (page.Used[lane/64]&^page.Disabled[lane/64])>>(lane%64)&1 != 0 {
+			want = append(want, uint32(lane+1))
+		}
+	}
+	var test kernel.Test
+	test.SetBox(new(geom.Rect(-1, -1, 1, 1)))
+	for _, s := range walkingSets() {
+		for room := 16; room < 50; room++ {
+			ids, slots, batch, got := make([]uint64, room+32), make([]uint32, room+32), kernel.Batch{N: 1}, []uint32{}
+			wantIDs, wantSlots := [][]uint64{ids[:room], ids[:room], nil}[room%3], [][]uint32{slots[:room], nil, slots[:room]}[room%3]
+			for s.Select(&kernel.Tree{Pages: []*kernel.Page{page}}, &test, 0, &batch); batch.Left(); {
+				n, _ := s.Collect(&test, &batch, true, wantIDs, wantSlots)
+				for i := range n {
+					got = append(got, uint32(ids[i])|slots[i]) // they are equal, or one is absent
+				}
+			}
+			if !slices.Equal(got, want) || slices.Max(ids[room:]) != 0 || slices.Max(slots[room:]) != 0 {
+				t.Fatalf("%v with room for %d gives %v, and leaves %v and %v", s, room, got, ids[room:], slots[room:])
+			}
+		}
+	}
 }
 
 func TestDescendListsThePagesOrGivesUp(t *testing.T) {
@@ -84,7 +136,7 @@ func TestDescendListsThePagesOrGivesUp(t *testing.T) {
 		if hasZ {
 			tree.Heights = make([]*kernel.Block, len(tree.Pages))
 		}
-		for _, s := range slices.DeleteFunc(sets(), func(s kernel.Set) bool { return !s.Walks() }) {
+		for _, s := range walkingSets() {
 			var batch kernel.Batch
 			if ok := s.Descend(&tree, new([2]kernel.Exact), most, &batch); ok != (len(want) <= most) {
 				t.Fatalf("%v reports %v for %d pages of at most %d", s, ok, len(want), most)

@@ -24,6 +24,7 @@ const (
 )
 
 func (s Set) vector() bool { return s != Go }
+func (s Set) amd64() bool  { return s&^streaming >= AVX2 }
 
 // MatchWide returns the lanes of w that overlap q.
 func (s Set) MatchWide(w *Wide, q *Exact) uint16 {

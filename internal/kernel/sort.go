@@ -10,7 +10,7 @@ import (
 // sets have a sorting network, and NEON compares each key with every other.
 func (s Set) SortMost() int {
 	switch {
-	case s.Walks():
+	case s.amd64():
 		return 1024
 	case s.vector():
 		return 128

@@ -69,7 +69,7 @@ func withinGo(c *Sides, q *Reach, groups int, hasZ bool, squares *Squares, out *
 // CopyWithin copies the boxes that [Set.Within] would not rule out to the places of
 // another Sides from n on, and returns their end. If that is past 256, some are missing.
 func (s Set) CopyWithin(c *Sides, q *Reach, groups int, hasZ bool, to *Sides, n int) int {
-	if s.Walks() && groups > 0 {
+	if s.amd64() && groups > 0 {
 		return s.copyWithin(c, q, min(groups, Lanes), hasZ, to, n)
 	}
 	var squares Squares
@@ -101,7 +101,7 @@ type Sources struct {
 // [Set.Within] would not rule out. It returns the sources that have one that it is unsure
 // of. dst must have room for all the groups for each source, and q's core is not used.
 func (s Set) ListWithin(c *Sides, q *Reach, groups int, hasZ bool, from *Sources, lanes uint16, dst []uint32) (unsure uint16) {
-	if groups = min(groups, Lanes); s.Walks() && groups > 0 && lanes != 0 {
+	if groups = min(groups, Lanes); s.amd64() && groups > 0 && lanes != 0 {
 		_ = dst[bits.OnesCount16(lanes)*groups*Lanes-1]
 		return s.listWithin(c, q, groups, hasZ, from, lanes, &dst[0])
 	}

@@ -14,7 +14,7 @@ type entryOrder struct {
 	entries []order.Record // Tag is the index of the entry's list
 	search  uint16         // counts searches, and is never 0
 	last    uint16         // the search before, if it succeeded: entries has its sources
-	sorted  bool           // the present one has
+	sorted  bool           // the present search has succeeded
 	given   []order.Record
 }
 

@@ -95,6 +95,7 @@ func (d Diff) eachSlot(slots []uint32, c *Change, visit func(*Change)) {
 	from.PrefetchRecords(slots)
 	from.PrefetchRuns(slots)
 	to.PrefetchRecords(slots)
+	to.PrefetchRuns(slots)
 	for _, slot := range slots {
 		was, is := from.Live(slot), to.Live(slot)
 		same := was && is && from.IDs[slot] == to.IDs[slot]

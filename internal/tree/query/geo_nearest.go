@@ -6,6 +6,7 @@ import (
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 const halfDegree = math.Pi / 360
@@ -80,23 +81,12 @@ func (s *GeoNearest) guess(v *store.View, keep func(Ranked) Ranked) bool {
 	}
 	scan := Scan{Boxes: true}
 	scan.SetBox(geom.Box{Min: geom.Vec{X: p.X - across, Y: p.Y - along, Z: -store.Inf}, Max: geom.Vec{X: p.X + across, Y: p.Y + along, Z: store.Inf}}, s.Filter)
-	var slots [guessRoom + kernel.Lanes]store.Ref
-	var ids [guessRoom + kernel.Lanes]uint64
 	var best shortlist
-	n := 0
-	scan.Start(v)
-	for taken, more := 0, true; more; {
-		if taken, more = scan.Take(ids[n:], slots[n:]); taken > 0 && slots[n]&store.InLog != 0 {
-			for i, ref := range slots[n : n+taken] {
-				best.add(s.k, ids[n+i], v.Log.Records[ref&^store.InLog].Box.GeoDistance(p))
-			}
-			continue
-		}
-		v.Base.PrefetchBoxes(slots[n : n+taken])
-		if n += taken; n > guessRoom {
-			return false
-		}
+	var found candidates
+	if !found.take(&scan, v, func(r *write.Record) { best.add(s.k, r.ID, r.Box.GeoDistance(p)) }) {
+		return false
 	}
+	slots, ids, n := &found.slots, &found.ids, found.n
 	// A place within the radius is within those latitudes, so one weight serves for all.
 	var scored [guessRoom]float64
 	for i, slot := range slots[:n] {
@@ -115,17 +105,9 @@ func (s *GeoNearest) guess(v *store.View, keep func(Ranked) Ranked) bool {
 			high = min(high, reachOf(best.distances[s.k-1]))
 		}
 	}
-	for best.n > 0 && best.distances[best.n-1] > radius {
-		best.n--
-	}
-	if best.n < s.k && radius < s.limit {
-		return false
-	}
-	for i, id := range best.ids[:best.n] {
-		s.offer(id, best.distances[i], keep)
-	}
+	ok := s.offerWithin(&best, s.k, radius, keep)
 	s.reach = reachOf(s.limit)
-	return true
+	return ok
 }
 
 func (s *GeoNearest) measure(id uint64, b geom.Box, keep func(Ranked) Ranked) {

@@ -8,6 +8,7 @@ import (
 	"github.com/vicinity/vicinity/internal/form"
 	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/tree/store"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 const (
@@ -34,23 +35,12 @@ func (s *Nearest) guess(v *store.View, keep func(Ranked) Ranked) bool {
 	if scan.test.SetRound(p, p, reach, form.XYZ) {
 		scan.shape, scan.fit = geom.Sphere(p, reach), fitsShape
 	}
-	var slots [guessRoom + kernel.Lanes]store.Ref
-	var ids [guessRoom + kernel.Lanes]uint64
 	var best shortlist
-	n := 0
-	scan.Start(v)
-	for taken, more := 0, true; more; {
-		if taken, more = scan.Take(ids[n:], slots[n:]); taken > 0 && slots[n]&store.InLog != 0 {
-			for i, ref := range slots[n : n+taken] {
-				best.add(s.k, ids[n+i], v.Log.Records[ref&^store.InLog].Box.Distance(p))
-			}
-			continue
-		}
-		v.Base.PrefetchBoxes(slots[n : n+taken])
-		if n += taken; n > guessRoom {
-			return false
-		}
+	var found candidates
+	if !found.take(&scan, v, func(r *write.Record) { best.add(s.k, r.ID, r.Box.Distance(p)) }) {
+		return false
 	}
+	slots, ids, n := &found.slots, &found.ids, found.n
 	// Squares are cheap and have no branches, so the loads overlap. They pick the
 	// few that are worth a true distance.
 	var squares [guessRoom]float64
@@ -63,10 +53,44 @@ func (s *Nearest) guess(v *store.View, keep func(Ranked) Ranked) bool {
 			best.add(s.k, ids[i], v.Base.Box(slots[i]).Distance(p))
 		}
 	}
+	return s.offerWithin(&best, s.k, radius, keep)
+}
+
+// candidates is the entries of the pages that a guess looks at.
+type candidates struct {
+	slots [guessRoom + kernel.Lanes]store.Ref
+	ids   [guessRoom + kernel.Lanes]uint64
+	n     int
+}
+
+// take fills c from a scan of v, and starts loading the boxes. The log's hits go to
+// logged instead. It reports false if there are too many.
+func (c *candidates) take(scan *Scan, v *store.View, logged func(*write.Record)) bool {
+	scan.Start(v)
+	for taken, more := 0, true; more; {
+		taken, more = scan.Take(c.ids[c.n:], c.slots[c.n:])
+		refs := c.slots[c.n:][:taken]
+		if taken > 0 && refs[0]&store.InLog != 0 {
+			for _, ref := range refs {
+				logged(&v.Log.Records[ref&^store.InLog].Record)
+			}
+			continue
+		}
+		v.Base.PrefetchBoxes(refs)
+		if c.n += taken; c.n > guessRoom {
+			return false
+		}
+	}
+	return true
+}
+
+// offerWithin offers those of the best that are within the radius of a guess, unless
+// that was too small to hold k.
+func (s *ranking) offerWithin(best *shortlist, k int, radius float64, keep func(Ranked) Ranked) bool {
 	for best.n > 0 && best.distances[best.n-1] > radius {
 		best.n--
 	}
-	if best.n < s.k && radius < s.limit {
+	if best.n < k && radius < s.limit {
 		return false
 	}
 	for i, id := range best.ids[:best.n] {

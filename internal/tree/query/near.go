@@ -10,7 +10,8 @@ import (
 )
 
 // NearScan is a [Scan] for the entries within a margin of a shape, which also tells
-// those that overlap it. Call Set, Start and Next.
+// those that overlap it. Call Set and Start, and then one of the methods declared here:
+// Scan's own ways to the hits know nothing of the margin.
 type NearScan struct {
 	Scan
 	// Inside is, after Next, those of the hits that overlap the shape itself.
@@ -89,6 +90,24 @@ func (s *NearScan) AppendIDs(inside, near []uint64) (_, _ []uint64) {
 		inside, near = s.Pick(inside, in), s.Pick(near, &kernel.Mask{l[0] &^ in[0], l[1] &^ in[1], l[2] &^ in[2], l[3] &^ in[3]})
 	}
 	return inside, near
+}
+
+// AppendPlaces is [Scan.AppendPlaces]. With a margin, it also appends whether each hit is only in that.
+func (s *NearScan) AppendPlaces(p *Places, most int) bool {
+	if s.margin == 0 {
+		return s.Scan.AppendPlaces(p, most)
+	}
+	for s.Next() {
+		first := len(p.IDs)
+		if p.IDs = s.Pick(p.IDs, &s.Lanes); len(p.IDs) > most {
+			return false
+		}
+		for lane := range store.Lanes(&s.Lanes) {
+			p.Refs, p.InMargin = append(p.Refs, s.Ref(lane)), append(p.InMargin, s.Inside[lane>>6]>>(lane&63)&1 == 0)
+		}
+		s.prefetchRecords(p.Refs[first:])
+	}
+	return true
 }
 
 // decide tests some lanes exactly, and reports whether the group has a hit.

@@ -18,8 +18,6 @@ func refTo(n *store.Node, lane int, f *store.Filter) pageRef {
 // batch is the few pages that a query is working on.
 type batch struct{ kernel.Batch }
 
-func (b *batch) ref(i int) pageRef { return pageRef{b.Probes[i].Index, b.Probes[i].Mixed} }
-
 func (b *batch) add(ref pageRef) {
 	b.Probes[b.N].Index, b.Probes[b.N].Mixed = ref.index, ref.mixed
 	b.N++

@@ -31,7 +31,7 @@ type Scan struct {
 	logged   int         // log records passed
 }
 
-// Start begins a scan of v.
+// Start begins a scan of v. It may call a user's shape.
 func (s *Scan) Start(v *store.View) { s.begin(v, s.fit != fitsBox) }
 
 // Open is Start for a caller with many queries to make, who has other work to
@@ -57,7 +57,7 @@ func (s *Scan) SelectLeaves() {
 		return
 	}
 	v, loads := s.view.Base, kernel.LoadIDs
-	if s.Boxes || s.fit == fitsBounds && !s.polygon || s.Filter.ByCategory() {
+	if s.Boxes || s.fit == fitsBounds && !s.polygon || s.Filter.ByCategory() || s.view.Logged != 0 {
 		loads |= kernel.LoadSlots
 	}
 	s.selected = true
@@ -119,22 +119,6 @@ func (s *Scan) Ref(lane uint8) store.Ref {
 		return store.InLog | store.Ref(s.logged-store.PageLanes+int(lane))
 	}
 	return s.page.Slots[lane]
-}
-
-// AppendRefs appends where the present group's hits are, and starts loading their boxes.
-func (s *Scan) AppendRefs(dst []store.Ref) []store.Ref {
-	first := len(dst)
-	dst = memory.Sized(dst, first+s.Len())
-	refs, n := dst[first:], 0
-	for lane := range store.Lanes(&s.Lanes) {
-		refs[n] = s.Ref(lane)
-		n++
-	}
-	if s.page != nil {
-		s.view.Base.PrefetchBoxes(refs)
-		kernel.PrefetchAt(s.view.Base.Kernels, s.view.Base.Cats, refs)
-	}
-	return dst
 }
 
 // Box returns the box of a hit of the present group.

@@ -100,21 +100,33 @@ func (s *Scan) AppendIDs(dst []uint64) []uint64 {
 	return dst
 }
 
-// AppendPlaces is AppendIDs that also appends where the hits are, and starts loading their
-// boxes. It gives up, and reports false, once the lists are longer than most.
-func (s *Scan) AppendPlaces(ids []uint64, refs []store.Ref, most int) ([]uint64, []store.Ref, bool) {
-	v := s.view.Base
+// Places is some hits, and where they are.
+type Places struct {
+	IDs      []uint64
+	Refs     []store.Ref
+	InMargin []bool // from a [NearScan] with a margin
+}
+
+// AppendPlaces appends all of a scan's hits to p, and starts loading their boxes. It gives
+// up, and reports false, once p has more than most.
+func (s *Scan) AppendPlaces(p *Places, most int) bool {
 	for n, more := 0, true; more; {
-		first := len(ids)
-		ids, refs = memory.Sized(ids, first+takeMost), memory.Sized(refs, first+takeMost)
+		first := len(p.IDs)
+		ids, refs := memory.Sized(p.IDs, first+takeMost), memory.Sized(p.Refs, first+takeMost)
 		n, more = s.Take(ids[first:], refs[first:])
-		if ids, refs = ids[:first+n], refs[:first+n]; len(ids) > most {
-			return ids, refs, false
+		if p.IDs, p.Refs = ids[:first+n], refs[:first+n]; len(p.IDs) > most {
+			return false
 		}
-		v.PrefetchBoxes(refs[first:]) // one in the log is only a wasted hint
-		kernel.PrefetchAt(v.Kernels, v.Cats, refs[first:])
+		s.prefetchRecords(p.Refs[first:])
 	}
-	return ids, refs, true
+	return true
+}
+
+// prefetchRecords only wastes a hint on a hit in the log.
+func (s *Scan) prefetchRecords(refs []store.Ref) {
+	v := s.view.Base
+	v.PrefetchBoxes(refs)
+	kernel.PrefetchAt(v.Kernels, v.Cats, refs)
 }
 
 // takeMost is room for a whole page.

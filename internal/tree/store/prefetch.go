@@ -69,6 +69,7 @@ func (v *Version) PrefetchRuns(slots []uint32) {
 		runs[i] = slot / RunSlots
 	}
 	kernel.PrefetchAt(v.Kernels, v.Runs, runs[:len(slots)])
+	kernel.PrefetchAt(v.Kernels, v.toggles, runs[:len(slots)])
 }
 
 func (v *Version) PrefetchLanes(p *Page, lanes *kernel.Mask) {
