@@ -5,7 +5,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/stall"
+	"github.com/vicinity/vicinity/internal/write"
 )
 
 type manyWorkers struct{ inline }
@@ -118,5 +120,59 @@ func TestSpreadSparesFollowTheDemand(t *testing.T) {
 	}
 	if batches, chunks := f.pool.batches.len(), f.pool.chunks[0].len(); batches != alwaysKept || chunks != alwaysKept {
 		t.Errorf("an idle pool keeps %d batches and %d chunks", batches, chunks)
+	}
+}
+
+// A commit that chose the first list may link itself there after any number of fences.
+func TestCommitStoppedWhileTheListsSpreadIsTaken(t *testing.T) {
+	for _, at := range []stall.Point{stall.BatchOrdered, stall.BatchWeighed, stall.BatchLinking} {
+		f := newFixture(t)
+		f.hook.Set(func(p stall.Point) {
+			if p == at {
+				f.hook.Set(nil)
+				f.spread()
+			}
+		})
+		f.batch(7)
+		if got := f.take(f.pool.BeginFence()); !slices.Equal(got, []uint64{7}) || f.Len() != 0 {
+			t.Errorf("point %d: took %v, and left %d", at, got, f.Len())
+		}
+	}
+}
+
+// largest returns how many writes one more batch can take.
+func (f *fixture) largest() (n int) {
+	b := f.pool.Begin()
+	defer f.pool.Drop(b)
+	for int64(n) <= 2*f.pool.limit && f.Extend(b, 1) {
+		for ; !b.Last.Full(); n++ {
+			b.Last.Append(write.OpPut, 0, &geom.Box{}, 0)
+		}
+	}
+	return n
+}
+
+// Each list is as full as it can be without a commit saying so. Batches that came too late
+// for a fence all count against one list, and then only that fence can say so.
+func TestOneBatchKeepsTheLimitBesideLightLists(t *testing.T) {
+	const limit = 1 << 16
+	for lateRounds := range 2 {
+		f := &fixture{t: t}
+		f.Queue = NewPool(&f.hook, limit).NewQueue()
+		f.spread()
+		fill := func() {
+			for range lightWeight(limit) / minChunk * stripes {
+				f.batch(0)
+			}
+		}
+		for range lateRounds {
+			cut := f.pool.BeginFence()
+			fill()
+			f.take(cut)
+		}
+		fill()
+		if room, n := limit-f.Len(), f.largest(); n < room || n >= room+write.MaxChunk {
+			t.Errorf("after %d late rounds, a batch took %d writes with room for %d", lateRounds, n, room)
+		}
 	}
 }

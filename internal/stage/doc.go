@@ -24,6 +24,11 @@
 // and from then on a batch's time chooses among those. Every fence empties all of them,
 // the first included, and orders by time. So it does not matter which a batch chose.
 //
+// The lists' weights count against the limit. While none is past its light weight, all
+// together hold at most half of it, so a batch may fill the other half without reading
+// them. A commit that takes a list past that sets a flag before it links itself, and only
+// a fence clears the flag. A commit stopped in between hides one batch's weight.
+//
 // The clock is the one cache line that every commit writes. Some such line is the price of
 // the order: a commit has to learn of all that finished before it, on whichever core.
 package stage
