@@ -129,6 +129,7 @@ func TestItsOwnChecksCanFail(t *testing.T) {
 func TestShortSoak(t *testing.T) {
 	o := storm("churn")
 	o.Ticks, o.Duration = 0, 1500*time.Millisecond
+	o.World.Workers = 64 // enough for a busy layer to spread its lists
 	if testing.Short() {
 		o.Duration /= 3
 	}
