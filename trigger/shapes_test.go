@@ -289,7 +289,7 @@ func TestCastsFromAboveSeeFlatCircles(t *testing.T) {
 	snap := r.index.Snapshot()
 	defer snap.Release()
 	for target, want := range map[geom.Vec]bool{xy(0.5, 0.5): true, xy(0.9, 0.9): false, xy(1.1, 0): false} {
-		for _, eye := range []geom.Vec{target.Add(geom.Vec{Z: 9}), {X: -3, Y: -3, Z: 3}} {
+		for _, eye := range []geom.Vec{target.Add(geom.Vec{Z: 9}), {X: -3, Y: -3, Z: 3}, {X: 3, Y: 3, Z: 1}} {
 			i, found, err := snap.FirstImpact(geom.NewRay(eye, target.Sub(eye)), zones.CastOptions{Volumes: true})
 			if r.ok(err); found != want || found && (i.Point.Sub(target).Len() > 1e-12 || i.Normal != geom.Vec{Z: 1}) {
 				t.Errorf("from %v to %v: %+v, %v", eye, target, i, found)

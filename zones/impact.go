@@ -161,18 +161,28 @@ func (c *caster) onBox(box geom.Box) (geom.Contact, bool) {
 }
 
 // onVolume is given a distance before which the cast does not reach the volume's box. The
-// body of a round volume in 2D stands out of that box, and counts only where it is flat.
+// body of a round volume in 2D stands out of that box, and the cast must touch both at once.
 func (c *caster) onVolume(body *geom.Body, box geom.Box, least float64) (geom.Contact, bool) {
 	contact, ok := c.mover.Cast(*c.ray, body)
-	clearly := contact.Distance + 1e-9*(contact.Distance+box.Size().Len())
-	if !ok || box.Min.Z != box.Max.Z || !c.hasShape && least <= clearly {
+	if !ok || box.Min.Z != box.Max.Z || body.Bounds() == box {
 		return contact, ok
+	}
+	rounding := 1e-9 * (contact.Distance + box.Size().Len())
+	before, after := contact.Distance-rounding, contact.Distance+rounding
+	level := c.ray.At(contact.Distance).Z == c.ray.Origin().Z
+	if level && !c.hasShape && least <= after {
+		return contact, true
 	}
 	flat, ok := c.onBox(box)
-	if !ok || flat.Distance <= clearly {
-		return contact, ok
+	switch {
+	case !ok:
+	case flat.Distance > after: // it may have left the body by then
+		there := c.ray.At(flat.Distance)
+		_, ok = c.mover.Cast(geom.Segment(there, there), body)
+		return flat, ok
+	case flat.Distance < before && !level: // or have passed through the box already
+		plane, _ := box.Shape().Body()
+		_, ok = c.mover.Cast(geom.Segment(c.ray.At(before), c.ray.At(after)), &plane)
 	}
-	there := c.ray.At(flat.Distance)
-	_, ok = c.mover.Cast(geom.Segment(there, there), body)
-	return flat, ok
+	return contact, ok
 }
