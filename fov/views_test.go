@@ -341,6 +341,7 @@ func FuzzSection(f *testing.F) {
 	r.ok(err)
 	r.at(1, 0, 0)
 	r.ok(r.Put(1, fov.Observer{Shape: around, Predicate: rule.With([]string{"a"}), Follow: &zones.Hit{ID: 1}, Nearest: 2, ExitMargin: 1}))
+	r.ok(r.Put(2, goldenObserver3(r)))
 	r.sees(1)
 	section := r.Section("views", nil)
 	data, err := section.Save()

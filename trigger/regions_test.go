@@ -418,6 +418,7 @@ func FuzzRegionSection(f *testing.F) {
 	r.ok(r.advance(), r.regions.Destroy(gone))
 	r.create(trigger.Region{Shape: geom.Sphere(geom.Vec{}, 3), ExitMargin: 1})
 	triangle := geom.Polygon([]geom.Vec{{}, {X: 9}, {Y: 9}})
+	r.create(trigger.Region{Shape: geom.Stadium(geom.Vec{}, geom.Vec{X: 4}, 1), Follow: &zones.Hit{ID: 2}, Heading: geom.Yaw(1), FollowRotation: true})
 	r.create(trigger.Region{Shape: triangle})
 	r.create(trigger.Region{Shape: triangle.Translate(geom.Vec{X: 1})})
 	seed, err := r.regions.Section("", nil).Save()
