@@ -25,11 +25,12 @@ type crowd struct {
 	pairs   *trigger.Pairs
 	turns   [256]geom.Rotation
 	tick    uint64
+	moves   func(jobs.Range) error // bound once, since a method value allocates
 }
 
 func (b *setup) crowd(s *scene.Scene, exact bool) (_ *crowd, err error) {
 	c := &crowd{sceneCopy: sceneCopy{Scene: s}, sched: jobs.New()}
-	c.index = zones.New(c.sched)
+	c.index, c.moves = zones.New(c.sched), c.move
 	b.closers = append(b.closers, func() error { c.index.Close(); c.sched.Close(); return nil })
 	if c.volumes, err = trigger.NewVolumes(c.index, zones.DefaultLayer); err != nil {
 		return nil, err
@@ -71,7 +72,7 @@ func (c *crowd) move(r jobs.Range) error {
 
 func (c *crowd) work() (int, error) {
 	c.tick++
-	moved := c.sched.For(len(c.IDs), c.move)
+	moved := c.sched.For(len(c.IDs), c.moves)
 	return 1, errors.Join(c.pairs.Evaluate(c.tick, c.index.Fence(c.tick, moved)).Wait(), moved.Wait())
 }
 

@@ -4,8 +4,8 @@ import (
 	"testing"
 )
 
-// A tick makes a few allocations for its jobs and its world, whatever its size.
-func TestTrueShapesAllocateNothingForEachEntry(t *testing.T) {
+// Every fence allocates the root that it publishes, which snapshots may keep for ever.
+func TestTrueShapesAllocateNothing(t *testing.T) {
 	cases, err := Select([]string{"volume-pairs", "occluded-views"})
 	if err != nil {
 		t.Fatal(err)
@@ -19,7 +19,7 @@ func TestTrueShapesAllocateNothingForEachEntry(t *testing.T) {
 			if _, err := side.work(); err != nil {
 				t.Fatal(err)
 			}
-		}); n > 4 {
+		}); n > 1 {
 			t.Errorf("%s: a tick makes %v allocations", c.Name, n)
 		}
 	}

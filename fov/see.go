@@ -66,7 +66,10 @@ func (w *worker) see(h *hits, l *sight, o *observer) {
 
 // appendHits appends to w.found, in order, those of some hits that are in the line of sight.
 func (w *worker) appendHits(h *hits, l *sight) {
-	start, n, first := len(w.found), len(w.found), 0
+	if w.largest = max(w.largest, len(w.found)+len(h.IDs)); l.occluded && len(h.IDs) > 0 {
+		w.hide(h, l)
+	}
+	n, first := len(w.found), 0
 	found := memory.Sized(w.found, n+len(h.IDs))
 	for _, part := range h.layers {
 		view, skips := &w.candidate.world.Layers[part.layer].View, l.skip && l.follows && l.followed.Layer == part.layer
@@ -82,8 +85,7 @@ func (w *worker) appendHits(h *hits, l *sight) {
 		}
 		first = part.end
 	}
-	w.found, w.largest = found[:n], max(w.largest, n)
-	w.hide(l, start)
+	w.found = found[:n]
 }
 
 // resolveMargin keeps, of the entries from first on that are in the exit margin, those

@@ -2,6 +2,8 @@
 
 package kernel
 
+import "github.com/vicinity/vicinity/internal/form"
+
 import "unsafe" // for offsets, and since prefetching takes addresses of any type
 
 // Built is the vector sets in this build.
@@ -70,6 +72,14 @@ func (s Set) columns(circle bool, c *[4][]float64, q *[4]float64, groups int, ou
 		columnsInBoxAVX512(&c[0][0], &c[1][0], &c[2][0], &c[3][0], q, uint64(groups), out)
 	default:
 		columnsInBoxAVX2(&c[0][0], &c[1][0], &c[2][0], &c[3][0], q, uint64(groups), out)
+	}
+}
+
+func (s Set) shadow(x, y, z *float64, q *form.Shadow, groups uint64, out *Hits) {
+	if s.is512() {
+		columnsInShadowAVX512(x, y, z, z, q, groups, out)
+	} else {
+		columnsInShadowAVX2(x, y, z, z, q, groups, out)
 	}
 }
 
@@ -188,6 +198,12 @@ func columnsInBoxAVX512(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, o
 
 //go:noescape
 func columnsInCircleAVX512(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, out *Hits)
+
+//go:noescape
+func columnsInShadowAVX2(c0, c1, c2, c3 *float64, q *form.Shadow, groups uint64, out *Hits)
+
+//go:noescape
+func columnsInShadowAVX512(c0, c1, c2, c3 *float64, q *form.Shadow, groups uint64, out *Hits)
 
 //go:noescape
 func within2DAVX2(c *Sides, q *Reach, groups uint64, squares *Squares, out *Hits)

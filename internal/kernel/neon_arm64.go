@@ -2,6 +2,8 @@
 
 package kernel
 
+import "github.com/vicinity/vicinity/internal/form"
+
 // Built is the vector sets in this build.
 var Built = []Set{NEON}
 
@@ -31,6 +33,10 @@ func (Set) within(c *Sides, q *Reach, groups uint64, hasZ bool, squares *Squares
 	}
 }
 
+func (Set) shadow(x, y, z *float64, q *form.Shadow, groups uint64, out *Hits) {
+	columnsInShadowNEON(x, y, z, z, q, groups, out)
+}
+
 func (Set) pick(dst *uint64, ids *IDs, lanes *Mask) { pickVector(dst, ids, lanes) }
 
 func (Set) sort(dst, keys *uint32, n int) { sortVector(dst, keys, uint64(n)) }
@@ -50,6 +56,9 @@ func columnsInBoxNEON(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, out
 
 //go:noescape
 func columnsInCircleNEON(c0, c1, c2, c3 *float64, q *[4]float64, groups uint64, out *Hits)
+
+//go:noescape
+func columnsInShadowNEON(c0, c1, c2, c3 *float64, q *form.Shadow, groups uint64, out *Hits)
 
 //go:noescape
 func within2DNEON(c *Sides, q *Reach, groups uint64, squares *Squares, out *Hits)

@@ -6,6 +6,7 @@ import (
 	"unsafe" // prefetching takes addresses of any type
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/form"
 )
 
 // Built is the vector sets in this build.
@@ -25,11 +26,12 @@ func flattenVector(*Exact, *geom.Box, uint64) uint64                      { pani
 func prefetchVector(unsafe.Pointer, uint64)                               { panic(noVector) }
 func prefetchAtVector(unsafe.Pointer, uint64, *uint32, uint64)            { panic(noVector) }
 
-func (Set) matchWide(*Wide, *Exact) uint16                         { panic(noVector) }
-func (Set) scan(_, _ *Block, _ *Test, _ *Frame, _ uint16, _ *Hits) { panic(noVector) }
-func (Set) columns(bool, *[4][]float64, *[4]float64, int, *Hits)   { panic(noVector) }
-func (Set) within(*Sides, *Reach, uint64, bool, *Squares, *Hits)   { panic(noVector) }
-func (Set) cross(_, _ *Group, _ uint16, _ *Mask)                   { panic(noVector) }
-func (Set) pick(*uint64, *IDs, *Mask)                              { panic(noVector) }
-func (Set) keys(*Keys, *Squares, *Mask) int                        { panic(noVector) }
-func (Set) sort(_, _ *uint32, _ int)                               { panic(noVector) }
+func (Set) matchWide(*Wide, *Exact) uint16                             { panic(noVector) }
+func (Set) scan(_, _ *Block, _ *Test, _ *Frame, _ uint16, _ *Hits)     { panic(noVector) }
+func (Set) columns(bool, *[4][]float64, *[4]float64, int, *Hits)       { panic(noVector) }
+func (Set) within(*Sides, *Reach, uint64, bool, *Squares, *Hits)       { panic(noVector) }
+func (Set) shadow(_, _, _ *float64, _ *form.Shadow, _ uint64, _ *Hits) { panic(noVector) }
+func (Set) cross(_, _ *Group, _ uint16, _ *Mask)                       { panic(noVector) }
+func (Set) pick(*uint64, *IDs, *Mask)                                  { panic(noVector) }
+func (Set) keys(*Keys, *Squares, *Mask) int                            { panic(noVector) }
+func (Set) sort(_, _ *uint32, _ int)                                   { panic(noVector) }

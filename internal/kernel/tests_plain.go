@@ -939,3 +939,50 @@ func columnsInCircleGo(c0, c1, c2, c3 *[Lanes]float64, q *[4]float64) (maybe, su
 	}
 	return maybe, sure
 }
+
+func columnsInShadowGo(c0, c1, c2, c3 *[Lanes]float64, q *[21]float64) (maybe, sure uint32) {
+	for i := range Lanes {
+		v0 := c0[i]
+		v1 := c1[i]
+		v2 := c2[i]
+		v3 := v0 * q[0]
+		v4 := v1*q[1] + v3
+		v5 := v2*q[2] + v4
+		v6 := v0 * q[3]
+		v7 := v1*q[4] + v6
+		v8 := v2*q[5] + v7
+		v9 := v0 * q[6]
+		v10 := v1*q[7] + v9
+		v11 := v2*q[8] + v10
+		v12 := v11 + q[11]
+		v13 := 0 - v8
+		v14 := max(v8, v13)
+		v15 := 0 - v5
+		v16 := max(v5, v15)
+		v17 := v16 * q[13]
+		v18 := v14*q[12] + v17
+		v19 := v8 * q[9]
+		v20 := v5 * q[10]
+		v21 := v19 - v20
+		v22 := 0 - v21
+		v23 := max(v21, v22)
+		v24 := v18 - v23
+		v25 := bit(q[19] <= v24)
+		v26 := bit(v5 <= q[14])
+		v27 := v25 & v26
+		v28 := bit(v8 <= q[15])
+		v29 := v27 & v28
+		v30 := bit(q[18] < v24)
+		v31 := bit(v5 < q[16])
+		v32 := v30 & v31
+		v33 := bit(v8 < q[17])
+		v34 := v32 & v33
+		v35 := 0 - v12
+		v36 := max(v12, v35)
+		v37 := bit(v36 < q[20])
+		v38 := v34 & v37
+		maybe |= v29 << i
+		sure |= v38 << i
+	}
+	return maybe, sure
+}

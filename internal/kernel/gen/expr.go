@@ -37,6 +37,8 @@ type expr struct {
 	args []*expr
 	id   int // in order of making, which is the order of the code
 
+	inGo string // replaces the operation's usual form
+
 	plane, place int    // of opPlace; place is also the number of an opColumn
 	field        string // of opConstant, as Go spells it
 	arg          string // the argument that points to it
@@ -66,6 +68,13 @@ func atMost(a, b *expr) *expr    { return newExpr(opAtMost, a, b) }
 func below(a, b *expr) *expr     { return newExpr(opBelow, a, b) }
 func or(a, b *expr) *expr        { return newExpr(opOr, a, b) }
 func andNot(a, b *expr) *expr    { return newExpr(opAndNot, a, b) }
+
+// abs takes no branch in Go either, since signs follow no pattern.
+func abs(a *expr) *expr {
+	e := most(a, sub(zero(), a))
+	e.inGo = "max(%s, %s)"
+	return e
+}
 
 // and treats nil as true.
 func and(a, b *expr) *expr {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -18,7 +19,7 @@ func laneInGo(w *strings.Builder, results []*expr) {
 		for _, a := range e.args {
 			in = append(in, names[a]+a.field+map[operation]string{opZero: "0"}[a.op])
 		}
-		value := fmt.Sprintf(goForms[e.op], in...)
+		value := fmt.Sprintf(cmp.Or(e.inGo, goForms[e.op]), in...)
 		switch e.op {
 		case opPlace:
 			value = fmt.Sprintf("%s[i][%d]", [2]string{"xy", "z"}[e.plane], e.place)
@@ -51,7 +52,7 @@ switch f.kind {
 	}
 	w.WriteString("}\nreturn maybe, sure\n}\n")
 	for _, t := range columnTests() {
-		fmt.Fprintf(w, "\nfunc %sGo(c0, c1, c2, c3 *[Lanes]float64, q *[4]float64) (maybe, sure uint32) {\nfor i := range Lanes {\n", t.name)
+		fmt.Fprintf(w, "\nfunc %sGo(c0, c1, c2, c3 *[Lanes]float64, q *[%d]float64) (maybe, sure uint32) {\nfor i := range Lanes {\n", t.name, t.numbers)
 		laneInGo(w, t.results)
 		w.WriteString("}\nreturn maybe, sure\n}\n")
 	}

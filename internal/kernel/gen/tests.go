@@ -8,6 +8,7 @@ type test struct {
 	kind    int // as kernel.Frame has it
 	hasZ    bool
 	results []*expr // maybe, and sure unless it never is
+	numbers int     // in the q of a test of columns
 }
 
 func (t test) isBox() bool { return t.kind/2 == 0 }
@@ -30,9 +31,9 @@ func tests() (all []test) {
 			{"solid", func(b boxes) []*expr { return convexTest(b, b.fromCore, 6) }},
 		} {
 			if hasZ {
-				all = append(all, test{t.name + "3D", 2*kind + 1, true, t.build(loadBoxes(3))})
+				all = append(all, test{name: t.name + "3D", kind: 2*kind + 1, hasZ: true, results: t.build(loadBoxes(3))})
 			} else if t.name != "sphere" && t.name != "solid" {
-				all = append(all, test{t.name + "2D", 2 * kind, false, t.build(loadBoxes(2))})
+				all = append(all, test{name: t.name + "2D", kind: 2 * kind, results: t.build(loadBoxes(2))})
 			}
 		}
 	}
@@ -205,9 +206,28 @@ func columnTests() []test {
 	inBox := and(and(and(and(valid, atMost(c[0], q(2))), atMost(c[1], q(3))), atMost(q(0), c[2])), atMost(q(1), c[3]))
 	near := boxes{{sub(c[0], q(0)), sub(q(0), c[2])}, {sub(c[1], q(1)), sub(q(1), c[3])}}.squares(gap)
 	return []test{
-		{name: "columnsInBox", results: []*expr{inBox, inBox}},
-		{name: "columnsInCircle", results: []*expr{and(valid, atMost(near, q(2))), and(valid, below(near, q(3)))}},
+		{name: "columnsInBox", numbers: 4, results: []*expr{inBox, inBox}},
+		{name: "columnsInCircle", numbers: 4, results: []*expr{and(valid, atMost(near, q(2))), and(valid, below(near, q(3)))}},
+		shadowTest(q),
 	}
+}
+
+// shadowTest is for the three columns of the ways from an eye, and the places of a form.Shadow.
+// A line misses a rectangle if it stops short of a side, or has all four corners on one hand.
+func shadowTest(q func(int) *expr) test {
+	const eye, half, clear, reach, area, room, size = 9, 12, 14, 16, 18, 20, 21
+	c := [...]*expr{columnAt(0), columnAt(1), columnAt(2)}
+	along := func(axis int) (sum *expr) {
+		for i, e := range c {
+			sum = addProduct(sum, e, q(3*axis+i))
+		}
+		return sum
+	}
+	dx, dy, z := along(0), along(1), add(along(2), q(eye+2))
+	overlap := sub(mulAdd(abs(dy), q(half), mul(abs(dx), q(half+1))), abs(sub(mul(dy, q(eye)), mul(dx, q(eye+1)))))
+	maybe := and(and(atMost(q(area+1), overlap), atMost(dx, q(clear))), atMost(dy, q(clear+1)))
+	sure := and(and(and(below(q(area), overlap), below(dx, q(reach))), below(dy, q(reach+1))), below(abs(z), q(room)))
+	return test{name: "columnsInShadow", numbers: size, results: []*expr{maybe, sure}}
 }
 
 // sideSize is the bytes in one column of a kernel.Sides, whose last column is its tags.

@@ -9,13 +9,6 @@ import (
 	"github.com/vicinity/vicinity/internal/tree/store"
 )
 
-// DropHidden removes from some indexes of points those that a body hides from the eye.
-// It is in geom/body_sight.go.
-//
-//go:linkname DropHidden github.com/vicinity/vicinity/geom.dropHidden
-//go:noescape
-func DropHidden(b *geom.Body, eye, extent geom.Vec, points []geom.Vec, indexes []int32) []int32
-
 //go:linkname rayLength github.com/vicinity/vicinity/geom.rayLength
 //go:noescape
 func rayLength(r *geom.Ray) float64
