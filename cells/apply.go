@@ -16,6 +16,8 @@ const reportsRead = 64
 type applier struct {
 	*shared
 	ledger *ledger
+	halo   *halo
+	moves  moves // for the halo's carriers
 
 	// Of the last Receive.
 	applied []*handover
@@ -36,7 +38,7 @@ type applier struct {
 func (a *applier) applyDue(tick uint64) error {
 	a.locked(func() { a.applied = append(a.applied[:0], a.ledger.unapplied...) })
 	a.applied = slices.DeleteFunc(a.applied, func(h *handover) bool { return h.tick >= tick })
-	if a.changes = a.changes[:0]; len(a.applied) == 0 {
+	if a.changes, a.moves = a.changes[:0], (moves{}); len(a.applied) == 0 {
 		return nil
 	}
 	a.before, a.staged, a.removed = a.index.Snapshot(), a.index.Stats().Staged > 0, map[zones.Hit]bool{}
@@ -48,6 +50,13 @@ func (a *applier) applyDue(tick uint64) error {
 		}
 	}
 	return nil
+}
+
+// transfer gives the carriers the handovers that have been applied.
+func (a *applier) transfer(tick uint64) {
+	if a.halo != nil && len(a.changes) > 0 {
+		a.halo.carriers.transfer(tick, a.config.Shapes, &a.moves, func(err error) { a.report(fmt.Errorf("%w: %w", ErrMessage, err)) })
+	}
 }
 
 // retire drops the applied handovers from the ledger, and counts them. The caller holds mu.
@@ -111,6 +120,12 @@ func (a *applier) arrive(l *zones.Layer, e handedEntry, h *handover) error {
 	if err := a.views.Unpack(e.Hit, e.components); err != nil {
 		a.report(badMessage(h.from, err))
 	}
+	if a.halo != nil {
+		a.halo.forget(e.Hit)
+		if err := a.halo.carriers.arrive(e, &a.moves); err != nil {
+			a.report(badMessage(h.from, err))
+		}
+	}
 	delete(a.removed, e.Hit)
 	a.changes = append(a.changes, Handover{e.Entry, h.from, h.to})
 	return nil
@@ -121,15 +136,26 @@ func (a *applier) arrive(l *zones.Layer, e handedEntry, h *handover) error {
 // A staged removal cannot be seen before its fence. So an Enable and a Remove
 // are staged behind it, which the fence rejects if the entry has gone. It takes
 // both, because the user's own Remove of an entry that has left is rejected too.
+// With a halo the entry stays, as a copy, and an Update takes the place of the Remove.
 func (a *applier) leave(l *zones.Layer, e zones.Entry, h *handover) (err error) {
 	var d departure
 	a.locked(func() { d = a.ledger.departures.of(e.Hit, h) })
 	var killed bool
-	if d.leaving && a.staged && l.Options().Mode == zones.SingleVersion {
-		err = a.probe(l, e.Hit)
-	} else {
-		_, absent := a.before.Get(e.Hit)
-		killed, err = d.leaving && errors.Is(absent, zones.ErrNotFound), l.TryRemove(e.ID)
+	_, absent := a.before.Get(e.Hit)
+	probes, stays := d.leaving && a.staged && l.Options().Mode == zones.SingleVersion, a.halo != nil && d.leaving && absent == nil
+	if a.halo != nil {
+		a.moves.leave(e.Hit)
+		if stays, killed, err = a.halo.keepAsCopy(e, h.to, stays); err != nil {
+			return err
+		}
+	}
+	switch {
+	case probes:
+		err = a.probe(l, e, stays)
+	case stays:
+		err = l.Update(e.ID, e.Box, e.Categories|Copy)
+	default:
+		killed, err = killed || d.leaving && errors.Is(absent, zones.ErrNotFound), l.TryRemove(e.ID)
 	}
 	if err != nil {
 		return err
@@ -146,7 +172,7 @@ func (a *applier) leave(l *zones.Layer, e zones.Entry, h *handover) (err error) 
 	return nil
 }
 
-func (a *applier) probe(l *zones.Layer, e zones.Hit) error {
+func (a *applier) probe(l *zones.Layer, e zones.Entry, stays bool) error {
 	if a.probed == nil {
 		report, _ := a.index.Report(a.before.Tick())
 		a.probed, a.fenced, a.rejections = map[zones.Hit]bool{}, a.before.Tick(), len(report.Rejected)
@@ -154,7 +180,9 @@ func (a *applier) probe(l *zones.Layer, e zones.Hit) error {
 	if err := l.Enable(e.ID); err != nil {
 		return err
 	}
-	a.probed[e] = true
+	if a.probed[e.Hit] = true; stays {
+		return l.Update(e.ID, e.Box, e.Categories|Copy) // the halo disables it again, if need be
+	}
 	return l.Remove(e.ID)
 }
 
@@ -174,7 +202,7 @@ func (a *applier) readProbes(through uint64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, r := range rejected {
-		if a.probed[r.Hit] && lastOp[r.Hit] == "enable" && r.Op == "remove" {
+		if a.probed[r.Hit] && lastOp[r.Hit] == "enable" && (r.Op == "remove" || r.Op == "update" && a.halo != nil) {
 			a.ledger.departures.follow(r.Hit, true)
 		}
 		lastOp[r.Hit] = r.Op
@@ -190,6 +218,12 @@ func (a *applier) remove(l *zones.Layer, hit zones.Hit, h *handover) error {
 	}
 	if err := l.TryRemove(hit.ID); err != nil {
 		return err
+	}
+	if a.halo != nil {
+		a.moves.remove(hit)
+		if err := a.halo.setVolume(hit, 0, nil); err != nil {
+			return err
+		}
 	}
 	a.views.Forget(hit)
 	a.removed[hit] = true

@@ -23,6 +23,12 @@ type border struct {
 	contacts []contact
 	sides    []geom.Box // outside this cell's area
 	strays   []geom.Box // around what the cell holds beyond its reach
+	outlying []geom.Box // scratch
+	halo     *halo
+
+	rank     uint64   // of the layout that sides are of
+	draining bool     // entries that it took away from this cell are still here,
+	former   geom.Box // within this
 }
 
 type leaver struct {
@@ -37,17 +43,20 @@ func (b *border) findLeavers(world *cut.World) (leavers []leaver) {
 	// Editors and Versioned commits may have changed an entry since the fence.
 	latest := b.index.Snapshot()
 	defer latest.Release()
-	b.strays = b.strays[:0]
+	if b.rank != b.layout.rank {
+		b.rank, b.sides, b.draining, b.former = b.layout.rank, outside(b.layout.areas[b.config.Cell]), true, b.zone
+	}
+	outlying := b.outlying[:0]
 	for i := range world.Layers {
 		layer := &world.Layers[i]
 		if layer.Static {
 			if box, ok := layer.View.Bounds(); ok {
-				b.addStray(box)
+				outlying = append(outlying, box)
 			}
 			continue
 		}
 		for side, box := range b.sides {
-			scan.SetBox(box, store.Filter{})
+			scan.SetBox(box, store.Filter{None: cut.Of(b.index).Copies.Load()})
 			for scan.Start(&layer.View); scan.Next(); {
 				for lane := range store.Lanes(&scan.Lanes) {
 					r := scan.Record(lane)
@@ -55,52 +64,111 @@ func (b *border) findLeavers(world *cut.World) (leavers []leaver) {
 						continue
 					}
 					if !r.Disabled {
-						b.addStray(r.Box)
+						outlying = append(outlying, r.Box)
 					}
-					if b.config.Layout.Owner(r.Box.Center()) == b.config.Cell {
+					if b.destination(r.Box.Center()) == b.config.Cell {
 						continue
 					}
 					e, err := latest.Get(zones.Hit{ID: r.ID, Layer: zones.LayerID(i)})
-					if to := b.config.Layout.Owner(e.Box.Center()); err == nil && to != b.config.Cell {
+					if to := b.destination(e.Box.Center()); err == nil && to != b.config.Cell {
 						leavers = append(leavers, leaver{e, to})
 					}
 				}
 			}
 		}
 	}
+	b.updateZone(leavers)
+	b.strays, b.outlying = b.strays[:0], outlying
+	for _, box := range outlying {
+		if !b.contacts[b.config.Cell].reach.Contains(box) {
+			b.strays = addBox(b.strays, box)
+		}
+	}
 	slices.SortFunc(leavers, func(x, y leaver) int { return cmp.Or(cmp.Compare(x.to, y.to), x.Compare(y.Hit)) })
 	return leavers
 }
 
-// addStray records box if it is out of reach. Past the limit, it joins the nearest.
-func (b *border) addStray(box geom.Box) {
-	if b.contacts[b.config.Cell].reach.Contains(box) {
-		return
+// destination returns the cell that one of this cell's entries belongs in, given the margin.
+func (b *border) destination(centre geom.Vec) int {
+	areas, self := b.layout.areas, b.config.Cell
+	to := areas.Owner(centre)
+	if to != self && b.config.Margin > 0 && areas[self].Distance(centre)-areas[to].Distance(centre) <= b.config.Margin {
+		return self
 	}
-	if box = finite(box); len(b.strays) < maxStrays {
-		b.strays = append(b.strays, box)
-		return
+	return to
+}
+
+// updateZone stretches the cell's area around the entries that a new layout has left outside it.
+func (b *border) updateZone(leavers []leaver) {
+	near := grown(b.zone, b.config.Reach)
+	b.zone = b.layout.areas[b.config.Cell]
+	for _, l := range leavers {
+		if centre := geom.Point(l.Box.Center()); b.draining && near.Contains(centre) {
+			b.zone = b.zone.Union(centre)
+		}
+	}
+	b.contacts[b.config.Cell].reach = grown(b.zone, b.config.Reach)
+}
+
+// limitRate keeps back the leavers that a new layout took away, past its rate. The
+// farthest go first, so that the zone shrinks.
+func (b *border) limitRate(leavers []leaver) []leaver {
+	var displaced []leaver
+	for _, l := range leavers {
+		if b.former.Overlaps(geom.Point(l.Box.Center())) {
+			displaced = append(displaced, l)
+		}
+	}
+	if len(displaced) <= b.layout.rate {
+		return leavers
+	}
+	area, waits := b.layout.areas[b.config.Cell], map[zones.Hit]bool{}
+	slices.SortStableFunc(displaced, func(x, y leaver) int {
+		return cmp.Compare(area.Distance(y.Box.Center()), area.Distance(x.Box.Center()))
+	})
+	for _, l := range displaced[b.layout.rate:] {
+		waits[l.Hit] = true
+	}
+	return slices.DeleteFunc(leavers, func(l leaver) bool { return waits[l.Hit] })
+}
+
+// addBox appends box to a list. Past the limit, it joins the nearest.
+func addBox(list []geom.Box, box geom.Box) []geom.Box {
+	if box = finite(box); len(list) < maxStrays {
+		return append(list, box)
 	}
 	best, centre := 0, box.Center()
-	for i := range b.strays {
-		if b.strays[i].Distance(centre) < b.strays[best].Distance(centre) {
+	for i := range list {
+		if list[i].Distance(centre) < list[best].Distance(centre) {
 			best = i
 		}
 	}
-	b.strays[best] = b.strays[best].Union(box)
+	list[best] = list[best].Union(box)
+	return list
 }
 
 // handOver commits the removals that are due, and then the leavers, to the
-// outboxes. Leavers whose cell is silent or lacks their layer, or for whom the
-// log is too far behind, stay for now.
+// outboxes. Leavers whose cell is silent, lacks their layer or has another layout, or for
+// whom the log is too far behind, stay for now.
 func (b *border) handOver(tick uint64, leavers []leaver) {
 	b.mu.Lock()
 	limit, accepts, removals := b.limit, make([]bool, len(b.contacts)), b.ledger.departures.take(tick)
 	for i := range b.contacts {
-		accepts[i] = b.contacts[i].heard != nil && len(b.ledger.accounts[i].outbox) < maxOutbox
+		accepts[i] = b.contacts[i].heard != nil && b.contacts[i].heard.adopted() == b.layout.rank && len(b.ledger.accounts[i].outbox) < maxOutbox
 	}
-	leavers = slices.DeleteFunc(leavers, func(l leaver) bool { return b.ledger.departures.holdsBack(l.Hit, tick) })
+	found := len(leavers)
+	leavers = slices.DeleteFunc(leavers, func(l leaver) bool {
+		return !accepts[l.to] || int(l.Layer) >= b.contacts[l.to].heard.layers || b.ledger.departures.holdsBack(l.Hit, tick)
+	})
 	b.mu.Unlock()
+	if b.draining {
+		leavers = b.limitRate(leavers)
+		b.draining = len(leavers) < found
+	}
+	var carried exports
+	if b.halo != nil && len(leavers) > 0 {
+		carried = b.halo.carriers.export(leavers)
+	}
 
 	var list []*handover
 	var h *handover
@@ -113,7 +181,7 @@ func (b *border) handOver(tick uint64, leavers []leaver) {
 			h = &handover{from: b.config.Cell, to: to, tick: tick}
 			list = append(list, h)
 		}
-		e.components = nil // the buffer is reused
+		e.components, e.carried = nil, nil // the buffer is reused
 		h.data, h.entries = append(h.data, item...), append(h.entries, e)
 		return nil
 	}
@@ -122,12 +190,12 @@ func (b *border) handOver(tick uint64, leavers []leaver) {
 		b.report(add(r.to, handedEntry{Entry: zones.Entry{Hit: r.Hit}, removal: true}))
 	}
 	for _, l := range leavers {
-		if !accepts[l.to] || int(l.Layer) >= b.contacts[l.to].heard.layers {
-			continue
+		with, err := carried.of(l.Hit)
+		if err == nil {
+			components, err = b.views.Pack(components[:0], l.Hit)
 		}
-		var err error
-		if components, err = b.views.Pack(components[:0], l.Hit); err == nil {
-			err = add(l.to, handedEntry{Entry: l.Entry, components: components})
+		if err == nil {
+			err = add(l.to, handedEntry{Entry: l.Entry, components: components, carried: with})
 		}
 		if err != nil {
 			b.report(fmt.Errorf("cells: entry %d stays in cell %d: %w", l.ID, b.config.Cell, err))

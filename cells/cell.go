@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/remote"
+	"github.com/vicinity/vicinity/trigger"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -40,7 +42,8 @@ var (
 	ErrReplaced = errors.New("cells: cell has been started elsewhere")
 )
 
-// Config describes a cell. Layout must be the same in all of a world's.
+// Config describes a cell. Layout must be the same in all of a world's, and stays
+// the one that the world began with when [Cell.Relayout] has moved the borders.
 type Config struct {
 	// Cell is this cell's number in Layout.
 	Cell   int
@@ -52,6 +55,17 @@ type Config struct {
 	Reach     float64
 	Transport Transport
 
+	// Halo, if above 0, gives the index copies of the other cells' entries that are within
+	// this distance of its own: see [Copy] and [Cell.Fence]. Every cell of the world needs one.
+	Halo float64
+	// Margin is how far past a border an entry's centre must be before it is handed
+	// over, so that one on the border does not go back and forth.
+	Margin float64
+	// Regions and Pairs, which need a halo, list those whose state goes with an entry that
+	// is handed over. Every cell lists its own in the same order.
+	Regions []*trigger.Regions
+	Pairs   []*trigger.Pairs
+
 	// Deadline is how long a tick waits for the other cells; 0 means a second.
 	// One that misses it is not waited for until it is heard from again.
 	Deadline time.Duration
@@ -59,7 +73,7 @@ type Config struct {
 	// other cells to start; 0 means ten seconds.
 	Startup time.Duration
 
-	// Shapes decodes the custom shapes of other cells' observers. It may be nil.
+	// Shapes decodes the custom shapes of other cells' observers and regions. It may be nil.
 	Shapes *geom.Registry
 	// OnError, if not nil, is told of faults that do not stop the cell, up to 16
 	// at a time, on the goroutine that calls Receive and Send. They match
@@ -75,6 +89,10 @@ func (c *Config) check() error {
 		return fmt.Errorf("the layout has no cell %d", c.Cell)
 	case !(c.Reach > 0):
 		return fmt.Errorf("the value of Reach is %v, and must be above 0", c.Reach)
+	case !(c.Halo >= 0) || !(c.Margin >= 0) || math.IsInf(c.Margin, 1):
+		return fmt.Errorf("a distance is out of range: Halo %v, Margin %v", c.Halo, c.Margin)
+	case c.Halo == 0 && len(c.Regions)+len(c.Pairs) > 0:
+		return errors.New("there is no Halo, which Regions and Pairs need")
 	case c.Transport == nil:
 		return errors.New("there is no Transport")
 	case c.Deadline < 0 || c.Startup < 0:
@@ -97,6 +115,7 @@ type Cell struct {
 	router    router
 	border    border
 	applier   applier
+	halo      *halo // nil without one
 
 	// resource orders saves among the jobs of Receive and Send.
 	resource      deps.Resource
@@ -116,12 +135,18 @@ func New(index *zones.Index, views *fov.Views, config Config) (*Cell, error) {
 	if err := config.check(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
+	carriers, err := newCarriers(index, &config)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
+	}
 	if index == nil || views == nil || !remote.Of(views).Join(cut.Of(index), config.Cell, len(config.Layout)) {
 		return nil, fmt.Errorf("%w: the views must be over the index, and in no other cell", ErrConfig)
 	}
 	config.Deadline, config.Startup = cmp.Or(config.Deadline, time.Second), cmp.Or(config.Startup, 10*time.Second)
+	config.Reach += config.Margin
 	n := len(config.Layout)
 	s := &shared{config: config, world: fingerprint(config.Layout), index: index, views: remote.Of(views), wake: make(chan struct{}, 1)}
+	s.layout, s.zone, s.loads = relayout{areas: config.Layout}, config.Layout[config.Cell], make([]Load, n)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	l := &ledger{shared: s, accounts: make([]account, n), trimWork: make(chan struct{}, 1)}
 	m := &messenger{shared: s, ledger: l, peers: make([]peer, n), queue: make(chan outgoing, 4*n+16)}
@@ -129,14 +154,23 @@ func New(index *zones.Index, views *fov.Views, config Config) (*Cell, error) {
 	for i, area := range config.Layout {
 		contacts[i].reach, l.accounts[i].work = grown(area, config.Reach), make(chan struct{}, 1)
 	}
-	return &Cell{
+	c := &Cell{
 		shared: s, ledger: l, messenger: m, log: logClient{s, l, m},
 		lockstep: lockstep{shared: s, ledger: l, messenger: m, contacts: contacts},
 		router:   router{shared: s, contacts: contacts},
 		border:   border{shared: s, ledger: l, contacts: contacts, sides: outside(config.Layout[config.Cell])},
 		applier:  applier{shared: s, ledger: l},
 		resource: deps.Resource{Name: "cells.Cell"}, viewsResource: views.Resource(), ghostMu: xsync.NewRBMutex(),
-	}, nil
+	}
+	if config.Halo > 0 {
+		c.halo = newHalo(s, &c.lockstep)
+		carriers.list = append(carriers.list, c.views.UseHalo(c.halo.missing))
+		c.halo.carriers, c.lockstep.halo, c.border.halo, c.applier.halo = carriers, c.halo, c.halo, c.halo
+	}
+	if memory, ok := config.Transport.(*Memory); ok {
+		c.lockstep.siblings = memory.add(s)
+	}
+	return c, nil
 }
 
 // Close ends the cell and its goroutines, and frees its views. To the other
@@ -147,6 +181,9 @@ func (c *Cell) Close() {
 		c.cancel()
 		c.running.Wait()
 		c.setGhostsValid(false)
+		if c.halo != nil {
+			c.halo.close()
+		}
 		c.views.Leave()
 	})
 }
@@ -174,8 +211,13 @@ type Stats struct {
 	Silent  []int // the cells that are not being waited for
 	Pending int   // entries that are leaving or arriving, or whose handover is not yet in the log
 
+	Copies int // in the halo
+	// LayoutTick is when the present layout took effect, or 0 for the first.
+	LayoutTick uint64
+
 	// Since New.
 	Messages, Bytes   uint64 // sent, without the log
+	HaloBytes         uint64 // the part of Bytes that is copies, as encoded
 	Records, LogBytes uint64 // appended to the log
 	Questions         uint64 // put to other cells, one for each observer and cell
 	Partial           uint64 // results
@@ -190,7 +232,7 @@ func (c *Cell) Stats() Stats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s := c.stats
-	s.Tick, s.Pending = c.ledger.tick, c.ledger.pending()
+	s.Tick, s.Pending, s.LayoutTick = c.ledger.tick, c.ledger.pending(), c.layout.tick
 	for i, p := range c.messenger.peers {
 		if p.silent {
 			s.Silent = append(s.Silent, i)
@@ -228,6 +270,11 @@ type shared struct {
 	running sync.WaitGroup
 	wake    chan struct{} // tells Receive to look again
 
+	// Receive and Send own these. Receive changes layout under mu.
+	layout relayout
+	coming []relayout // agreed, for later ticks
+	zone   geom.Box   // this cell's area, and what it has yet to give up of earlier ones
+
 	// mu guards these, the ledger and the messenger's peers. It is never held
 	// during the user's or the transport's code.
 	mu      sync.Mutex
@@ -236,6 +283,7 @@ type shared struct {
 	faults  []error
 	limit   int // of a message's size
 	stats   Stats
+	loads   []Load // by cell
 }
 
 func (s *shared) locked(fn func()) {

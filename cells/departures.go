@@ -119,9 +119,9 @@ func (d *departures) take(tick uint64) (due []removal) {
 	return slices.Compact(due)
 }
 
-// write ends a save. With nothing to say it writes nothing, as the first release did.
-func (d *departures) write(w *codec.Writer) {
-	if len(d.byEntry)+len(d.due) == 0 {
+// write writes nothing if it ends a save and has nothing to say, as the first release did.
+func (d *departures) write(w *codec.Writer, last bool) {
+	if last && len(d.byEntry)+len(d.due) == 0 {
 		return
 	}
 	w.Int(len(d.byEntry))

@@ -1,6 +1,7 @@
 // Package cells divides one world among many indexes, in one process or on many
 // machines. Observers see across the borders, and entries that cross one are
-// handed over with their components.
+// handed over with their components. With a halo, queries, regions and pairs
+// cross the borders too.
 //
 // By task:
 //
@@ -8,6 +9,8 @@
 //   - Connect the cells: [Memory], the package natsbus, or your own [Transport].
 //   - Start and stop a cell: [New], [Config], [Cell.Close].
 //   - Run a tick: [Cell.Receive], your logic, [Cell.Send].
+//   - Hold copies of the neighbours' entries: Config.Halo, [Copy], [Cell.Fence], [Cell.Missing].
+//   - Move the borders: [Cell.Loads], [Layout.Balance], [Cell.Relayout], [Cell.Layout].
 //   - Learn what came and went: [Cell.Handovers].
 //   - Read another cell's entry: [Cell.Ghost].
 //   - Save, and rejoin after a crash: [Cell.Section], [Cell.Saved].

@@ -32,6 +32,14 @@ import (
 //     given the same places to other records, and the cell stops.
 //  7. A removal travels as a handover, behind that of its entry on the same
 //     route. One that rule 3 finds missing is sent again: see departures.go.
+//  8. What goes with an entry (its volume, regions, pairs and observers) is in the
+//     entry's record, and is dropped and taken in with it, so rules 1 to 4 cover it.
+//  9. A layout counts from when its proposer's record to itself is in the log, and that
+//     place is its rank. The proposer then writes it to each cell, again in a run that
+//     reads it again, and a cell that has adopted it writes it to any that has not. In a
+//     tick, the layout is the one of highest rank whose tick has come. No rule above
+//     mentions a layout, so cells that disagree for a while still agree on every owner.
+//     They hand each other nothing meanwhile, or entries would go back and forth.
 type ledger struct {
 	*shared
 	tick       uint64      // the last that began
@@ -39,6 +47,7 @@ type ledger struct {
 	sum        uint32      // its checksum
 	unapplied  []*handover // yet to be applied to the index, in order
 	departures departures
+	layouts    layouts
 	accounts   []account // by cell; its own is for the records that it writes to itself
 
 	// These are not saved.
@@ -68,6 +77,8 @@ type account struct {
 	logLate  bool          // its handovers missed a deadline, and none has come since
 	lastSeq  uint64        // of the last record to it that has been read back
 	appended uint64        // the last serial that this run has written
+	layouts  []relayout    // to write to it
+	told     uint64        // the rank of the last of those
 	savedSeq uint64        // how far it lets the log be trimmed
 }
 
@@ -93,6 +104,9 @@ func (l *ledger) read(rec Record) {
 		l.readOwn(&l.accounts[rec.To], rec.Seq, e)
 	default:
 		a := &l.accounts[rec.From]
+		if e.kind == kindLayout {
+			l.layouts.learn(e.layout)
+		}
 		if l.counts(&a.in, e) && e.kind == kindHandover {
 			l.unapplied, l.minTick, a.logLate = append(l.unapplied, e.handover), max(l.minTick, e.handover.tick), false
 		}
@@ -158,6 +172,8 @@ func (l *ledger) readOwn(a *account, seq uint64, e recordBody) {
 		for i := range l.accounts {
 			signal(l.accounts[i].work)
 		}
+	case e.kind == kindLayout && e.layout.rank == 0:
+		l.readProposal(seq, e)
 	case e.kind == kindNote && e.epoch < l.epoch && e.saved > l.loaded:
 		l.fail(fmt.Errorf("%w: it goes up to record %d, and a later one up to %d", ErrStale, l.loaded, e.saved))
 	case e.kind == kindNote:
@@ -214,6 +230,11 @@ func (l *ledger) nextRecord(to int) (_ recordBody, ok bool) {
 	if to == l.config.Cell && l.declared > a.appended {
 		a.appended = l.declared
 		return recordBody{kind: kindNote, epoch: l.epoch, saved: l.declared}, true
+	}
+	if len(a.layouts) > 0 {
+		next := a.layouts[0]
+		a.layouts = a.layouts[1:]
+		return recordBody{kind: kindLayout, epoch: l.epoch, layout: next}, true
 	}
 	for _, h := range a.outbox {
 		if h.serial > a.appended {

@@ -19,6 +19,7 @@ import (
 type Memory struct {
 	once   sync.Once
 	byCell *xsync.MapOf[int, *listener]
+	made   *xsync.MapOf[int, *shared] // the cells that have yet to start
 
 	mu    sync.Mutex // guards the log, which messages do not wait for
 	log   []Record
@@ -29,8 +30,18 @@ type Memory struct {
 type listener struct{ deliver func([]byte) }
 
 func (m *Memory) listeners() *xsync.MapOf[int, *listener] {
-	m.once.Do(func() { m.byCell = xsync.NewMapOf[int, *listener]() })
+	m.once.Do(func() { m.byCell, m.made = xsync.NewMapOf[int, *listener](), xsync.NewMapOf[int, *shared]() })
 	return m.byCell
+}
+
+// add notes a cell until it starts or ends, and returns all such cells.
+func (m *Memory) add(s *shared) *xsync.MapOf[int, *shared] {
+	m.listeners()
+	m.made.Store(s.config.Cell, s)
+	context.AfterFunc(s.ctx, func() {
+		m.made.Compute(s.config.Cell, func(last *shared, found bool) (_ *shared, remove bool) { return last, !found || last == s })
+	})
+	return m.made
 }
 
 // MaxMessage returns 16 MiB.
@@ -40,6 +51,7 @@ func (m *Memory) MaxMessage() int { return 16 << 20 }
 func (m *Memory) Listen(ctx context.Context, cell int, deliver func(message []byte)) error {
 	l := &listener{deliver}
 	m.listeners().Store(cell, l)
+	m.made.Delete(cell)
 	context.AfterFunc(ctx, func() {
 		m.listeners().Compute(cell, func(last *listener, found bool) (_ *listener, remove bool) { return last, !found || last == l })
 	})

@@ -101,6 +101,46 @@ type frame struct {
 	// with the epoch asker. An empty one is a refusal.
 	asker   uint64
 	answers [][]byte
+
+	extent *extent // nil in a world with no halo, whose borders have never moved
+	load   *Load   // now and then, with a halo
+}
+
+// extent is where a cell is, and what it needs of the others in the next tick.
+type extent struct {
+	zone              geom.Box
+	adopted, proposed uint64 // the ranks of its layout, and of the last that it proposed
+	// With a halo.
+	wants, holds []geom.Box // where it needs copies, and where it may have entries
+	staticSum    uint64     // of the static entries that it has from the receiver
+}
+
+func (e *extent) write(w *codec.Writer) {
+	w.Box(finite(e.zone)).Uint(e.adopted).Uint(e.proposed).Uint(e.staticSum)
+	for _, list := range [][]geom.Box{e.wants, e.holds} {
+		w.Int(len(list))
+		for _, box := range list {
+			w.Box(box)
+		}
+	}
+}
+
+func readExtent(r *codec.Reader) *extent {
+	e := &extent{zone: r.Box(), adopted: r.Uint(), proposed: r.Uint(), staticSum: r.Uint()}
+	for _, list := range []*[]geom.Box{&e.wants, &e.holds} {
+		for range r.Int(maxStrays + 2) {
+			*list = append(*list, r.Box())
+		}
+	}
+	return e
+}
+
+// adopted returns the rank of the sender's layout.
+func (f *frame) adopted() uint64 {
+	if f.extent == nil {
+		return 0
+	}
+	return f.extent.adopted
 }
 
 func (f *frame) encode() []byte {
@@ -126,6 +166,11 @@ func (f *frame) encode() []byte {
 			w.Bytes(item)
 		}
 	}
+	if f.extent != nil {
+		if f.extent.write(w); f.load != nil {
+			f.load.write(w)
+		}
+	}
 	return w.Data
 }
 
@@ -145,6 +190,12 @@ func decodeFrame(cells int, data []byte) (*frame, error) {
 		for i := range *list {
 			(*list)[i] = r.Bytes()
 		}
+	}
+	if len(r.Data) > 0 {
+		f.extent = readExtent(&r)
+	}
+	if len(r.Data) > 0 {
+		f.load = readLoad(&r)
 	}
 	return f, r.End()
 }

@@ -13,6 +13,9 @@ type messenger struct {
 	ledger *ledger
 	peers  []peer // by cell
 	queue  chan outgoing
+	// greeting is this run's hello to each cell, during its first tick and the wait for its second.
+	greeting [][]byte
+	haloWake chan struct{} // tells a Fence to look again; nil without a halo
 }
 
 // outgoing is an encoded frame on its way to the transport.
@@ -36,20 +39,47 @@ func (m *messenger) deliver(message []byte) {
 		m.locked(func() { parts, err = m.peers[p.from].assemble(p) })
 	}
 	var f *frame
+	var copies *haloMessage
 	if len(parts) > 1 {
-		f, err = decodeFrame(len(m.peers), slices.Concat(parts...))
+		p.data = slices.Concat(parts...)
+	}
+	if parts != nil && isHaloMessage(p.data) {
+		copies, err = decodeHaloMessage(len(m.peers), p.data)
 	} else if parts != nil {
 		f, err = decodeFrame(len(m.peers), p.data)
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if err != nil {
-		m.fault(badMessage(p.from, err))
-	} else if a := &m.ledger.accounts[p.from]; f != nil && m.peers[p.from].accept(p.epoch, f) && f.saved > a.savedSeq {
+	var greeting []byte
+	m.locked(func() {
+		switch from := &m.peers[p.from]; {
+		case err != nil:
+			m.fault(badMessage(p.from, err))
+		case copies != nil:
+			from.acceptCopies(copies)
+		case f != nil && from.accept(p.epoch, f):
+			greeting = m.note(p.from, f)
+		}
+	})
+	if greeting != nil {
+		m.post(p.from, greeting)
+	}
+	signal(m.wake)
+	signal(m.haloWake)
+}
+
+// note takes in what a new frame says beyond its tick, and returns the hello that it needs
+// in reply, if any: this cell may be done waiting, and so not repeat its own. The caller holds mu.
+func (m *messenger) note(from int, f *frame) (greeting []byte) {
+	if a := &m.ledger.accounts[from]; f.saved > a.savedSeq {
 		a.savedSeq = f.saved
 		signal(m.ledger.trimWork)
 	}
-	signal(m.wake)
+	if f.load != nil {
+		m.loads[from] = *f.load
+	}
+	if f.hello && m.greeting != nil {
+		return m.greeting[from]
+	}
+	return nil
 }
 
 // post queues a frame, or drops it if the transport is stuck: no tick waits for that.
@@ -111,8 +141,9 @@ const framesKept = 4
 
 // peer is the frames that have come from another cell.
 type peer struct {
-	epoch      uint64   // of its frames
-	frames     []*frame // the latest, by tick
+	epoch      uint64         // of its frames
+	frames     []*frame       // the latest, by tick
+	copies     []*haloMessage // the latest, as they came
 	assembling []*assembly
 	silent     bool // it missed a deadline, and has not been heard since
 	saidHello  bool // it has said hello, and wants the last frame again
@@ -135,6 +166,19 @@ func (p *peer) latest() *frame {
 func (p *peer) frameOf(tick uint64) *frame {
 	if i := slices.IndexFunc(p.frames, func(f *frame) bool { return f.tick == tick }); i >= 0 {
 		return p.frames[i]
+	}
+	return nil
+}
+
+func (p *peer) acceptCopies(m *haloMessage) {
+	if p.copiesOf(m.tick) == nil {
+		p.copies = append(p.copies[max(0, len(p.copies)+1-framesKept):], m)
+	}
+}
+
+func (p *peer) copiesOf(tick uint64) *haloMessage {
+	if i := slices.IndexFunc(p.copies, func(m *haloMessage) bool { return m.tick == tick }); i >= 0 {
+		return p.copies[i]
 	}
 	return nil
 }

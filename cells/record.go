@@ -13,6 +13,7 @@ const (
 	kindMarker
 	kindNote
 	kindHandover
+	kindLayout
 )
 
 // handover is some entries that go from one cell to another. It never changes.
@@ -31,6 +32,7 @@ func (h *handover) removes() bool { return len(h.entries) > 0 && h.entries[0].re
 type handedEntry struct {
 	zones.Entry
 	components []byte
+	carried    []byte // with a halo: see carriers
 	removal    bool
 }
 
@@ -39,6 +41,7 @@ const (
 	stateEnabled = iota
 	stateDisabled
 	stateRemoved
+	stateCarrying // is added to one of the first two
 )
 
 func (e *handedEntry) append(b []byte) []byte {
@@ -48,7 +51,13 @@ func (e *handedEntry) append(b []byte) []byte {
 	} else if e.Disabled {
 		state = stateDisabled
 	}
-	return codec.NewWriter(b).Hit(e.Hit).Box(e.Box).Uint(e.Categories).Int(state).Bytes(e.components).Data
+	w := codec.NewWriter(b).Hit(e.Hit).Box(e.Box).Uint(e.Categories)
+	if len(e.carried) > 0 {
+		w.Int(stateCarrying + state).Bytes(e.carried)
+	} else {
+		w.Int(state)
+	}
+	return w.Bytes(e.components).Data
 }
 
 func (h *handover) write(w *codec.Writer) { w.Uint(h.serial).Uint(h.tick).Bytes(h.data) }
@@ -59,9 +68,13 @@ func readHandover(r *codec.Reader, from, to int) *handover {
 	list := codec.NewReader(h.data)
 	for len(list.Data) > 0 {
 		e := zones.Entry{Hit: list.Hit(), Box: list.Box(), Categories: list.Uint()}
-		state := list.Int(stateRemoved)
+		var carried []byte
+		state := list.Int(stateCarrying + stateDisabled)
+		if state >= stateCarrying {
+			state, carried = state-stateCarrying, list.Bytes()
+		}
 		e.Disabled = state == stateDisabled
-		h.entries = append(h.entries, handedEntry{e, list.Bytes(), state == stateRemoved})
+		h.entries = append(h.entries, handedEntry{e, list.Bytes(), carried, state == stateRemoved})
 		list.Require(h.removes() == (state == stateRemoved), "removals are mixed with entries")
 	}
 	if list.Err != nil {
@@ -76,6 +89,7 @@ type recordBody struct {
 	epoch    uint64
 	saved    uint64    // of a note
 	handover *handover // of that kind
+	layout   relayout  // likewise
 }
 
 func (e recordBody) encode(world uint32) []byte {
@@ -85,6 +99,8 @@ func (e recordBody) encode(world uint32) []byte {
 		w.Uint(e.saved)
 	case kindHandover:
 		e.handover.write(w)
+	case kindLayout:
+		e.layout.write(w)
 	}
 	return seal(w.Data)
 }
@@ -92,13 +108,16 @@ func (e recordBody) encode(world uint32) []byte {
 func decodeRecord(world uint32, self, cells int, rec Record) (recordBody, error) {
 	r := unseal(world, rec.Data)
 	r.Require(min(rec.From, rec.To) >= 0 && max(rec.From, rec.To) < cells && (rec.From == self || rec.To == self), "it is misaddressed")
-	e := recordBody{kind: r.Int(kindHandover), epoch: r.Upto(rec.Seq)}
+	e := recordBody{kind: r.Int(kindLayout), epoch: r.Upto(rec.Seq)}
 	switch e.kind {
 	case kindNote:
 		e.saved = r.Upto(rec.Seq)
 		r.Require(rec.From == rec.To, "a note is to another cell")
 	case kindHandover:
 		e.handover = readHandover(&r, rec.From, rec.To)
+	case kindLayout:
+		e.layout = readRelayout(&r, cells)
+		r.Require(e.layout.rank < rec.Seq && (e.layout.rank == 0) == (rec.From == rec.To), "a layout has the wrong rank")
 	}
 	return e, r.End()
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/vicinity/vicinity/fov"
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/jobs"
+	"github.com/vicinity/vicinity/trigger"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -21,14 +22,16 @@ func strip() cells.Layout { return cells.Grid(geom.Rect(0, 0, 300, 100), 3, 1, 1
 // node is a cell whose entries have a name, which is shared and handed over.
 type node struct {
 	*cells.Cell
-	t      *testing.T
-	index  *zones.Index
-	views  *fov.Views
-	names  map[uint64]string
-	name   *fov.Component[string]
-	faults []error
-	tick   uint64
-	result fov.Result // of observer 1, in the last tick
+	t       *testing.T
+	index   *zones.Index
+	views   *fov.Views
+	names   map[uint64]string
+	name    *fov.Component[string]
+	bus     cells.Transport
+	regions *trigger.Regions
+	faults  []error
+	tick    uint64
+	result  fov.Result // of observer 1, in the last tick
 }
 
 func is(t *testing.T, err, want error) {
@@ -47,9 +50,13 @@ func newNode(t *testing.T, bus cells.Transport, number int) *node {
 }
 
 func newNodeReaching(t *testing.T, bus cells.Transport, number int, reach float64) *node {
+	return newNodeWith(t, bus, number, func(_ *node, c *cells.Config) { c.Reach = reach })
+}
+
+func newNodeWith(t *testing.T, bus cells.Transport, number int, configure func(*node, *cells.Config)) *node {
 	sched := jobs.New(jobs.WithWorkers(2))
 	t.Cleanup(sched.Close)
-	n := &node{t: t, index: zones.New(sched), names: map[uint64]string{}}
+	n := &node{t: t, bus: bus, index: zones.New(sched), names: map[uint64]string{}}
 	n.views = fov.New(n.index)
 	var err error
 	n.name, err = fov.AddComponent(n.views, fov.Accessor[string]{
@@ -59,9 +66,11 @@ func newNodeReaching(t *testing.T, bus cells.Transport, number int, reach float6
 		Delete: func(h zones.Hit) { delete(n.names, h.ID) },
 	})
 	ok(t, err)
-	n.Cell, err = cells.New(n.index, n.views, cells.Config{
-		Cell: number, Layout: strip(), Reach: reach, Transport: bus, OnError: func(err error) { n.faults = append(n.faults, err) },
-	})
+	config := cells.Config{
+		Cell: number, Layout: strip(), Reach: 5, Transport: bus, OnError: func(err error) { n.faults = append(n.faults, err) },
+	}
+	configure(n, &config)
+	n.Cell, err = cells.New(n.index, n.views, config)
 	ok(t, err)
 	t.Cleanup(n.Close)
 	return n

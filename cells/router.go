@@ -97,7 +97,16 @@ func (r *router) dispatch(tick uint64, strays []geom.Box, frames []frame) (asked
 // around its strays, and around other cells' strays that may be handed to it.
 func (r *router) updateExtents(ownStrays []geom.Box) {
 	for i := range r.contacts {
-		r.contacts[i].extent = append(r.contacts[i].extent[:0], r.contacts[i].reach)
+		k := &r.contacts[i]
+		k.extent = append(k.extent[:0], k.reach)
+		// While borders move, its zone may take in a new area, and drift with the entries that wait to leave.
+		zone := k.zone.Union(r.layout.areas[i])
+		for _, l := range r.coming {
+			zone = zone.Union(l.areas[i])
+		}
+		if zone = finite(zone); zone != finite(k.zone) || zone != finite(r.layout.areas[i]) {
+			k.extent = append(k.extent, grown(zone, 3*r.config.Reach))
+		}
 	}
 	for from := range r.contacts {
 		var strays []geom.Box

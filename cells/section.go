@@ -61,7 +61,8 @@ func (l *ledger) save() ([]byte, error) {
 	for _, a := range l.accounts {
 		writeHandovers(w.Uint(a.in.epoch).Uint(a.in.serial).Uint(a.out.epoch).Uint(a.out.serial).Uint(a.lastSerial), a.outbox)
 	}
-	l.departures.write(w)
+	l.departures.write(w, len(l.layouts.known) == 0)
+	l.layouts.write(w)
 	return seal(w.Data), nil
 }
 
@@ -92,6 +93,7 @@ func (l *ledger) load(data []byte) (install func(), err error) {
 		saved.accounts = append(saved.accounts, account{in: route{r.Uint(), r.Uint()}, out: route{r.Uint(), r.Uint()}, lastSerial: r.Uint(), outbox: l.readHandovers(&r)})
 	}
 	saved.departures = readDepartures(&r, l.config.Cell, len(l.accounts))
+	saved.layouts = readLayouts(&r, len(l.accounts))
 	if err := r.End(); err != nil {
 		return nil, fmt.Errorf("cells: load: %w: %w", unreadable(data), err)
 	}
@@ -109,6 +111,7 @@ func (l *ledger) load(data []byte) (install func(), err error) {
 			return
 		}
 		l.tick, l.cursor, l.sum, l.unapplied = saved.tick, saved.cursor, saved.sum, saved.unapplied
+		l.layouts = saved.layouts
 		l.departures, l.minTick, l.savePoints, l.declared = saved.departures, 0, nil, 0
 		for _, h := range l.unapplied {
 			if l.minTick = max(l.minTick, h.tick); h.from == l.config.Cell {

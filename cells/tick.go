@@ -35,6 +35,9 @@ func (c *Cell) Receive(ctx context.Context) (tick uint64, err error) {
 	}
 	stores := c.views.Begin()
 	access := deps.Access{Writes: append([]*deps.Resource{&c.resource, c.viewsResource}, stores...)}
+	if c.halo != nil {
+		access.Writes = append(access.Writes, c.halo.carriers.resources...)
+	}
 	// A fence that is still to run must not take this tick's arrivals for the last.
 	access.Reads, access.Name = []*deps.Resource{c.index.Resource()}, cut.Of(c.index).JobName("cells.Receive")
 	if err := deps.Go(cut.Of(c.index).Sched, access, func() error { return c.begin(tick) }).Wait(); err != nil {
@@ -49,6 +52,7 @@ func (c *Cell) begin(tick uint64) error {
 	if err := c.applier.applyDue(tick); err != nil {
 		return err
 	}
+	c.applier.transfer(tick)
 	c.router.collect(tick, c.ledger.epoch)
 	partial, err := c.views.Merge(tick, func(cell int, err error) { c.report(badMessage(cell, err)) })
 
@@ -63,31 +67,57 @@ func (c *Cell) begin(tick uint64) error {
 	return nil
 }
 
+// Fence is [zones.Index.Fence] for the tick in progress. With a halo it also sends the
+// neighbours their copies and waits, up to the deadline and on no worker, for this cell's.
+// So the tick's regions, pairs and queries see all cells' entries of the same tick.
+//
+// Call it once in a tick, in the place of the index's own. Writes that are staged after
+// it has begun reach the neighbours a tick later. Outside a tick it fails with [ErrOrder].
+func (c *Cell) Fence(after ...jobs.Handle) jobs.Handle {
+	tick, err := c.tickInProgress("Fence")
+	switch {
+	case err != nil:
+		var refused jobs.Promise
+		refused.Complete(err)
+		return refused.Handle()
+	case c.halo == nil || c.halo.tick == tick:
+		return c.index.Fence(tick, after...)
+	}
+	c.lockstep.replaceStandIns(tick)
+	exchanged := c.halo.exchange(tick, &c.resource, jobs.Combine(after...).OrderOnly())
+	return jobs.Combine(exchanged, c.index.Fence(tick, exchanged))
+}
+
+func (c *Cell) tickInProgress(call string) (uint64, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.fatal == nil && !c.ledger.inTick {
+		return 0, fmt.Errorf("%w: %s before Receive", ErrOrder, call)
+	}
+	return c.ledger.tick, c.fatal
+}
+
 // Send ends the tick. It waits for the handles in after, whether or not they
 // fail, and fences the tick unless the user has scheduled that already. From
 // that state it answers the other cells, puts the questions of its own observers
 // that are due, and hands over the entries of dynamic layers whose centres are
-// in another cell. It waits for no other cell, nor for the transport.
+// in another cell. It waits for the transport never, and for other cells only if
+// it has to call [Cell.Fence] for a halo.
 //
 // An entry that is handed over stays in the index until the next Receive. If it
 // is removed before then, it is removed from every cell. Other writes to it that
 // are staged after the fence, or made after Send, are lost.
 func (c *Cell) Send(after ...jobs.Handle) error {
 	defer c.flushFaults()
-	c.mu.Lock()
-	tick, inTick, fatal := c.ledger.tick, c.ledger.inTick, c.fatal
-	c.mu.Unlock()
-	switch {
-	case fatal != nil:
-		return fatal
-	case !inTick:
-		return fmt.Errorf("%w: Send before Receive", ErrOrder)
+	tick, err := c.tickInProgress("Send")
+	if err != nil {
+		return err
 	}
 	if err := jobs.Combine(jobs.Combine(after...).OrderOnly(), c.index.Resource().ReadAfter()).Wait(); err != nil {
 		return err
 	}
-	if c.fencedTick() < tick {
-		if err := c.index.Fence(tick).Wait(); err != nil {
+	if c.fencedTick() < tick || c.halo != nil && c.halo.tick != tick {
+		if err := c.Fence().Wait(); err != nil {
 			return err
 		}
 	}
@@ -97,6 +127,10 @@ func (c *Cell) Send(after ...jobs.Handle) error {
 		Writes:  []*deps.Resource{&c.resource, c.viewsResource},
 		Options: jobs.Options{Name: cut.Of(c.index).JobName("cells.Send")},
 	}
+	if c.halo != nil {
+		access.Reads = append(access.Reads, c.halo.carriers.resources...)
+	}
+	c.lockstep.replaceStandIns(tick)
 	return deps.Go(cut.Of(c.index).Sched, access, func() error { c.end(tick); return nil }).Wait()
 }
 
@@ -113,6 +147,10 @@ func (c *Cell) end(tick uint64) {
 	for i := range frames {
 		f := &frames[i]
 		f.tick, f.layers, f.lacking, f.strays = tick, len(world.Layers), c.lockstep.lacking, c.border.strays
+	}
+	if c.halo != nil {
+		c.halo.announce(c.border.strays, frames)
+		c.shareLoad(tick, world, frames)
 	}
 	c.lockstep.broadcast(frames)
 }

@@ -17,6 +17,7 @@ type bridge struct {
 	self, cells int
 	fixed       *catalog
 	rounds      [3]round // by tick: one being asked, one answered, one merged
+	travellers  travellers
 
 	// For handovers, one entry at a time.
 	handedOver table
@@ -32,7 +33,7 @@ func (b *bridge) Join(hub *cut.Hub, self, n int) bool {
 	if hub != b.base.Hub || !b.inCell.CompareAndSwap(false, true) {
 		return false
 	}
-	b.self, b.cells, b.rounds = self, n, [3]round{}
+	b.self, b.cells, b.rounds, b.travellers = self, n, [3]round{}, travellers{}
 	return true
 }
 
@@ -44,7 +45,11 @@ func (b *bridge) Begin() []*deps.Resource {
 }
 
 func (b *bridge) Pack(dst []byte, h zones.Hit) ([]byte, error) {
-	s := Seen{Hit: h, selected: b.fixed.portable}
+	return b.pack(dst, h, b.fixed.portable)
+}
+
+func (b *bridge) pack(dst []byte, h zones.Hit, selected Selection) ([]byte, error) {
+	s := Seen{Hit: h, selected: selected}
 	b.handedOver.fetch(b.fixed, &s, 0)
 	w := codec.NewWriter(dst)
 	err := b.fixed.writeValues(w, &s, &b.encoded)

@@ -66,7 +66,9 @@ type Accessor[T any] struct {
 // safe for concurrent use.
 type Component[T any] struct {
 	accessor Accessor[T]
+	views    *Views
 	number   int
+	tag      uint32
 	codec    *codec.Value[T] // nil if values cannot be encoded
 	plain    bool            // == compares them
 }
@@ -74,7 +76,7 @@ type Component[T any] struct {
 // AddComponent registers a component, of which v can have 63. Evaluations
 // scheduled earlier may or may not see it.
 func AddComponent[T any](v *Views, a Accessor[T]) (*Component[T], error) {
-	c := &Component[T]{accessor: a, plain: plain(reflect.TypeFor[T]())}
+	c := &Component[T]{accessor: a, views: v, plain: plain(reflect.TypeFor[T]())}
 	err := v.register("component", a.Name, func(k *catalog) (err error) {
 		tag := crc32.ChecksumIEEE([]byte(a.Name))
 		switch other := k.tagged(tag); {
@@ -87,7 +89,7 @@ func AddComponent[T any](v *Views, a Accessor[T]) (*Component[T], error) {
 		case len(k.components) == maxComponents:
 			return fmt.Errorf("there are already %d", maxComponents)
 		}
-		c.number = len(k.components)
+		c.number, c.tag = len(k.components), tag
 		if c.codec, err = codec.For[T](); err == nil {
 			k.encodable |= 1 << c.number
 		} else if a.Shareable || a.Set != nil {
@@ -95,7 +97,7 @@ func AddComponent[T any](v *Views, a Accessor[T]) (*Component[T], error) {
 		}
 		k.add(component{
 			name: a.Name, tag: tag, remove: a.Delete,
-			has:       func(h zones.Hit) bool { _, ok := a.Get(h); return ok },
+			has:       func(h zones.Hit) bool { _, ok := c.Get(h); return ok },
 			newColumn: func() column { return &columnOf[T]{Component: c} },
 		}, a.Resource, a.Shareable)
 		return nil
@@ -109,8 +111,16 @@ func AddComponent[T any](v *Views, a Accessor[T]) (*Component[T], error) {
 // Select returns the selection of c alone.
 func (c *Component[T]) Select() Selection { return Bare | 1<<c.number }
 
-// Get reads an entry's value from the store, as a rule does.
-func (c *Component[T]) Get(h zones.Hit) (T, bool) { return c.accessor.Get(h) }
+// Get reads an entry's value from the store, as a rule does. For a copy in a
+// cell's halo, a Shareable component has the value that the owner last sent.
+func (c *Component[T]) Get(h zones.Hit) (T, bool) {
+	if copies := c.views.copies.Load(); copies != nil && c.accessor.Shareable {
+		if data, ok := copies.Load(h); ok {
+			return c.ofCopy(data)
+		}
+	}
+	return c.accessor.Get(h)
+}
 
 // Of returns the value that an observer saw, if the entry had one and the
 // predicate selected it. It is valid for as long as the result that s came from.
@@ -249,7 +259,7 @@ func (c *columnOf[T]) isOf(other column) bool {
 }
 
 func (c *columnOf[T]) fetch(row int, h zones.Hit) bool {
-	value, ok := c.accessor.Get(h)
+	value, ok := c.Get(h)
 	if ok {
 		*c.at(row) = value
 	}

@@ -54,7 +54,7 @@ func (w *worker) addDetails(o *observer, seq uint64) {
 			before = before[1:]
 		}
 		// A handover between cells adds an entry, and is no jump.
-		if jumps && !s.Ghost && !before[0].Ghost && w.views.jumped(o, s.Hit, seq) {
+		if jumps && (o.spec.travels || !s.Ghost && !before[0].Ghost) && w.views.jumped(o, s.Hit, seq) {
 			s.Change = Teleported
 		}
 		s.Updated = !sameValues(&before[0], s)

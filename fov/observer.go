@@ -61,6 +61,10 @@ type Observer struct {
 	Heading geom.Rotation
 	// FollowRotation then turns them with that entry's volume, if it has one.
 	FollowRotation bool
+	// Travels, in a cell that has a halo, hands the observer over with the followed entry.
+	// It then asks no other cell: it sees as far as the halo reaches, and only Shareable
+	// components. It needs Follow, and an ID that is unique in the world.
+	Travels bool
 
 	// ExitMargin keeps an entry of the last result in view until it is farther
 	// than this from the shape.
@@ -93,7 +97,7 @@ type sight struct {
 	heading   geom.Rotation
 	occluders zones.Filter
 
-	hasEye, follows, skip, turns, occluded, detailed bool
+	hasEye, follows, skip, turns, occluded, detailed, travels bool
 }
 
 // spec is an Observer that shares nothing with its caller.
@@ -107,7 +111,7 @@ func specOf(o *Observer) spec {
 	s := spec{frequency: o.Frequency, start: o.Start, sight: sight{
 		shape: o.Shape, filter: o.Filter, predicate: o.Predicate,
 		margin: o.ExitMargin, nearest: o.Nearest, skip: o.SkipFollowed,
-		heading: o.Heading, turns: o.FollowRotation, detailed: o.Detailed,
+		heading: o.Heading, turns: o.FollowRotation, detailed: o.Detailed, travels: o.Travels,
 	}}
 	if o.Occluders != nil {
 		s.occluded, s.occluders = true, *o.Occluders
@@ -125,7 +129,7 @@ func (s *spec) observer() Observer {
 	o := Observer{
 		Shape: s.shape, Filter: s.filter, Predicate: s.predicate, Frequency: s.frequency,
 		Start: s.start, SkipFollowed: s.skip, ExitMargin: s.margin, Nearest: s.nearest,
-		Heading: s.heading, FollowRotation: s.turns, Detailed: s.detailed,
+		Heading: s.heading, FollowRotation: s.turns, Detailed: s.detailed, Travels: s.travels,
 	}
 	if s.occluded {
 		o.Occluders = new(s.occluders)
@@ -163,6 +167,8 @@ func (l *sight) check() error {
 		cause = fmt.Errorf("the value of Nearest is %d", l.nearest)
 	case l.nearest > 0 && !l.hasEye && !l.follows:
 		cause = errors.New("with Nearest, Eye or Follow must say where to measure from")
+	case l.travels && !l.follows:
+		cause = errors.New("with Travels, Follow must name the entry to go with")
 	case l.occluded && !l.hasEye && !l.follows:
 		cause = errors.New("with Occluders, Eye or Follow must say where to look from")
 	case l.hasEye && geom.Point(l.eye).Check() != nil:

@@ -49,6 +49,7 @@ func (b *bridge) Ask(tick uint64) ([]remote.Question, error) {
 	if err := b.findDue(eval.Call[*catalog]{Tick: tick, Arg: b.fixed}); err != nil {
 		return nil, err
 	}
+	b.setTravellersAside(tick)
 	due := len(b.results.due)
 	b.addLocators(tick)
 	n := len(b.results.due)
@@ -74,7 +75,7 @@ func (b *bridge) Ask(tick uint64) ([]remote.Question, error) {
 func (b *bridge) addLocators(tick uint64) {
 	due := b.results.due
 	for i, next := range b.schedule.next {
-		if o := b.schedule.order[i]; next == tick+2 && o.spec.follows {
+		if o := b.schedule.order[i]; next == tick+2 && o.spec.follows && !b.travels(o) {
 			if _, asks := slices.BinarySearchFunc(due, o, byID); !asks {
 				b.results.due = append(b.results.due, o)
 			}
@@ -133,6 +134,7 @@ func readQuestion(r *codec.Reader, shapes *geom.Registry) sight {
 func (w *worker) look(l *sight, seeking bool, allowed Selection) (anchor geom.Vec, holds bool) {
 	if w.found = w.found[:0]; !seeking {
 		h := &w.turns[0].hits
+		l.filter.None |= w.views.base.Hub.Copies.Load() // their owners answer for them
 		w.search(h, l, 0)
 		w.see(h, l, nil)
 	}
@@ -242,8 +244,9 @@ func (b *bridge) Merge(tick uint64, bad func(cell int, err error)) (partial int,
 		a.observer = nil
 	}
 	r.questions = r.questions[:0]
+	more, failure := b.refreshTravellers(tick)
 	b.count(time.Since(start))
-	return partial, err
+	return partial + more, errors.Join(err, failure)
 }
 
 func (b *bridge) merge(w *worker, a *ask, q *remote.Question) {

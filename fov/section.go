@@ -38,22 +38,65 @@ func (v *Views) write(w *codec.Writer) {
 	w.ShareShapes()
 	w.Bool(v.base.Started).Uint(v.base.Tick).Int(len(all))
 	for _, o := range all {
-		o.mu.Lock()
-		s := o.want
-		o.mu.Unlock()
-		if s.write(w.Uint(o.id)); w.Err != nil {
-			w.Err = fmt.Errorf("observer %d: %w", o.id, w.Err)
+		if v.writeObserver(w, o); w.Err != nil {
 			return
 		}
-		o.writeLastResult(w.Int(s.frequency.Ticks()).Uint(s.start))
-		w.Bool(o.overdue).Rotation(s.heading).Rotation(o.status.facing).Bool(s.turns)
-		if w.Bool(s.occluded); s.occluded {
-			w.Filter(s.occluders).Bool(s.occluders.SkipDisabled)
+	}
+}
+
+// The flags of an observer, as they are written.
+const (
+	flagOccluded = 1 << iota
+	flagTravels
+)
+
+// writeObserver encodes o, for a save or for another cell.
+func (v *Views) writeObserver(w *codec.Writer, o *observer) {
+	o.mu.Lock()
+	s := o.want
+	o.mu.Unlock()
+	if s.write(w.Uint(o.id)); w.Err != nil {
+		w.Err = fmt.Errorf("observer %d: %w", o.id, w.Err)
+		return
+	}
+	o.writeLastResult(w.Int(s.frequency.Ticks()).Uint(s.start))
+	w.Bool(o.overdue).Rotation(s.heading).Rotation(o.status.facing).Bool(s.turns)
+	flags := 0
+	if s.travels {
+		flags = flagTravels
+	}
+	if s.occluded {
+		w.Int(flags | flagOccluded).Filter(s.occluders).Bool(s.occluders.SkipDisabled)
+	} else {
+		w.Int(flags)
+	}
+	if w.Bool(s.detailed); s.detailed {
+		v.writeDetails(w, o, v.catalog.Load())
+	}
+}
+
+func readObserver(r *codec.Reader, version uint64, shapes *geom.Registry, k *catalog) *observer {
+	o := &observer{id: r.Uint(), stores: len(k.stores)}
+	o.want = spec{readSight(r, shapes), Every(r.Int(math.MaxInt32)), r.Uint()}
+	o.readLastResult(r)
+	if o.overdue = version >= 2 && r.Bool(); version >= 3 {
+		s := &o.want
+		s.heading, o.status.facing, s.turns = r.Rotation(), r.Rotation(), r.Bool()
+		flags := r.Int(flagOccluded | flagTravels)
+		if s.occluded, s.travels = flags&flagOccluded != 0, flags&flagTravels != 0; s.occluded {
+			s.occluders = r.Filter()
+			s.occluders.SkipDisabled = r.Bool()
 		}
-		if w.Bool(s.detailed); s.detailed {
-			v.writeDetails(w, o, v.catalog.Load())
+		if s.detailed = r.Bool(); s.detailed {
+			o.readDetails(r, k)
 		}
 	}
+	if r.Err == nil {
+		if err := o.want.ready(k); err != nil {
+			r.Fail(err)
+		}
+	}
+	return o
 }
 
 // writeLastResult writes what o compares its next result with, without the ghosts.
@@ -96,24 +139,9 @@ func (v *Views) read(r *codec.Reader, version uint64, shapes *geom.Registry) (in
 	var last *observer
 	detailed := false
 	for range r.Len(1) {
-		o := &observer{id: r.Uint(), stores: len(k.stores)}
-		o.want = spec{readSight(r, shapes), Every(r.Int(math.MaxInt32)), r.Uint()}
-		o.readLastResult(r)
-		if o.overdue = version >= 2 && r.Bool(); version >= 3 {
-			s := &o.want
-			s.heading, o.status.facing, s.turns = r.Rotation(), r.Rotation(), r.Bool()
-			if s.occluded = r.Bool(); s.occluded {
-				s.occluders = r.Filter()
-				s.occluders.SkipDisabled = r.Bool()
-			}
-			if s.detailed = r.Bool(); s.detailed {
-				o.readDetails(r, k)
-				detailed = true
-			}
-		}
-		if r.Require(last == nil || last.id < o.id, "observers out of order"); r.Err == nil {
-			r.Err = o.want.ready(k)
-		}
+		o := readObserver(r, version, shapes, k)
+		r.Require(last == nil || last.id < o.id, "observers out of order")
+		detailed = detailed || o.want.detailed
 		if last = o; r.Err != nil {
 			r.Err = fmt.Errorf("observer %d: %w", o.id, r.Err)
 			return nil

@@ -26,6 +26,7 @@ type Views struct {
 	catalog  atomic.Pointer[catalog]
 	registry atomic.Pointer[registry] // a load replaces it
 	inCell   atomic.Bool
+	copies   atomic.Pointer[copyValues] // nil without a halo
 
 	mu    sync.Mutex // guards stats, and the replacing of the catalog
 	stats Stats

@@ -32,6 +32,7 @@ type pairSearcher struct {
 	changed  zones.LayerSet // pairs with no member in one of these carry over
 	since    uint64         // the cut that those were found in, if the options are the same
 	known    bool
+	halo     bool // the index has one
 	sparse   bool // only the movers' pairs are looked for
 	movers   int  // about how many there are
 	old      pairSet
@@ -114,6 +115,7 @@ func (ps *pairSearcher) search(o *PairOptions, old pairSet, limit int) (found in
 
 func (ps *pairSearcher) searchLayers(o *PairOptions) (found int) {
 	ps.tallied.Store(0)
+	ps.halo = ps.hub.Copies.Load() != 0
 	for w := range ps.pool.All {
 		w.found, w.admitted = w.found[:0], 0
 	}
@@ -238,6 +240,9 @@ func (w *pairWorker) add(a, b uint64) bool {
 func (w *pairWorker) keep(a, b uint64) bool {
 	ps := w.ps
 	k := pairOf(zones.Hit{ID: a, Layer: ps.sides[0].layer}, zones.Hit{ID: b, Layer: ps.sides[1].layer})
+	if ps.halo && ledByCopy(ps.hub, k) {
+		return true
+	}
 	if ps.sparse && !ps.old.has(k) {
 		k.Tag = uint32(Enter)
 	}

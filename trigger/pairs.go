@@ -11,6 +11,7 @@ import (
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/eval"
+	"github.com/vicinity/vicinity/internal/remote"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -82,6 +83,7 @@ func (o PairOptions) detached() *PairOptions {
 // one with [NewPairs]. It is safe for concurrent use, within the limits that
 // [Pairs.Events] states. No method waits for an evaluation, or holds one up.
 type Pairs struct {
+	carrierLink
 	base eval.Evaluator[struct{}]
 
 	// mu guards these, and is held only to copy or swap them.
@@ -103,6 +105,7 @@ func NewPairs(index *zones.Index, o PairOptions) (*Pairs, error) {
 		return nil, fmt.Errorf("%w: the index is nil", ErrPairs)
 	}
 	ps := &Pairs{current: newPairSet(nil)}
+	ps.carrierLink = remote.NewCarrierLink(pairCarrier{ps})
 	ps.base.Init(index, "trigger.Pairs", ps.evaluate)
 	if err := ps.SetOptions(o); err != nil {
 		return nil, err

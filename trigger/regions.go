@@ -6,12 +6,14 @@ import (
 
 	"github.com/vicinity/vicinity/deps"
 	"github.com/vicinity/vicinity/internal/eval"
+	"github.com/vicinity/vicinity/internal/remote"
 	"github.com/vicinity/vicinity/zones"
 )
 
 // Regions is a set of trigger regions over one index. Make one with [NewRegions].
 // It is safe for concurrent use, within the limits that [Regions.Events] states.
 type Regions struct {
+	carrierLink
 	base eval.Evaluator[*Handle] // the argument is the one region to evaluate, or nil
 
 	// running is held by an evaluation throughout, and guards the parts from table on.
@@ -35,6 +37,7 @@ type Regions struct {
 // NewRegions returns an empty set of regions over index.
 func NewRegions(index *zones.Index) *Regions {
 	rs := new(Regions)
+	rs.carrierLink = remote.NewCarrierLink(regionCarrier{rs})
 	rs.base.Init(index, "trigger.Regions", rs.evaluate)
 	rs.table.locator.kernels = rs.base.Hub.Kernels
 	rs.follower.init(rs.base.Hub, &rs.table)
@@ -80,11 +83,7 @@ func (rs *Regions) Update(h Handle, def Region) error {
 // Destroy removes a region. The next [Regions.Evaluate] gives a Leave for each
 // occupant, whether or not the region was due.
 func (rs *Regions) Destroy(h Handle) error {
-	return rs.edit(h, func(s *slot) {
-		s.alive = false
-		rs.registry.count--
-		rs.registry.keys.remove(h.slot())
-	})
+	return rs.edit(h, func(*slot) { rs.registry.destroy(h.slot()) })
 }
 
 func (rs *Regions) edit(h Handle, change func(*slot)) error {

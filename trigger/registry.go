@@ -55,6 +55,13 @@ func (g *registry) create(def *Region) (Handle, error) {
 	return handleOf(i, s.gen), nil
 }
 
+func (g *registry) destroy(i uint32) {
+	g.slots[i].alive = false
+	g.count--
+	g.keys.remove(i)
+	g.enqueue(i)
+}
+
 func (g *registry) handle(i uint32) Handle { return handleOf(i, g.slots[i].gen) }
 
 func (g *registry) verify(h Handle) error {

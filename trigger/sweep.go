@@ -85,6 +85,7 @@ func (w *sweepWorker) sweepEntries(parts *eval.Items) {
 	for ; parts.Next < parts.End; parts.Next++ {
 		w.diff.Each(parts.Next, &w.change, func(c *query.Change) {
 			if c.Travelled() && c.Old.Box != c.New.Box {
+				c.Old.Categories &^= w.hub.Copies.Load() &^ c.New.Categories // the move of an entry that has just been handed here counts
 				w.sweepEntry(c)
 			}
 		})

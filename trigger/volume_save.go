@@ -38,7 +38,9 @@ func (vs *Volumes) write(w *codec.Writer) {
 		vs.shards[i].mu.Lock()
 		for _, id := range ids[i] {
 			r, _ := vs.byID.Load(id) // only a writer of the index deletes one
-			r.write(w, vs.hub.Cut.Seq, vs.loads != vs.hub.Cut.Loads, staged)
+			if r.Categories&vs.hub.Copies.Load() == 0 {
+				r.write(w, vs.hub.Cut.Seq, vs.loads != vs.hub.Cut.Loads, staged)
+			}
 		}
 		vs.shards[i].mu.Unlock()
 	}

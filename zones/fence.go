@@ -13,6 +13,7 @@ import (
 	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/pin"
 	"github.com/vicinity/vicinity/internal/stage"
+	"github.com/vicinity/vicinity/internal/write"
 	"github.com/vicinity/vicinity/jobs"
 )
 
@@ -97,6 +98,11 @@ func (x *Index) runFence(tick uint64) error {
 	if last := x.hub.Cut.Now.Tick; tick < last {
 		return fmt.Errorf("zones: fence: %w from %d to %d", ErrTick, last, tick)
 	}
+	return x.lockingLayers(func() error { return x.endTick(tick) })
+}
+
+// lockingLayers is mutate for a change that takes the staged writes of layers.
+func (x *Index) lockingLayers(change func() error) error {
 	f := &x.fence
 	f.layers, f.queues = f.layers[:0], f.queues[:0]
 	defer func() {
@@ -104,7 +110,22 @@ func (x *Index) runFence(tick uint64) error {
 			l.mu.Unlock()
 		}
 	}()
-	return x.mutate(func() error { return x.endTick(tick) })
+	return x.mutate(change)
+}
+
+// take locks a SingleVersion layer, and returns its writes from before limit.
+func (f *fence) take(l *Layer, limit uint64) write.Chunks {
+	l.mu.Lock()
+	kernel.Prefetch(l.index.hub.Kernels, l.tree)
+	f.layers, f.queues = append(f.layers, l), append(f.queues, l.queue)
+	return l.queue.Take(l.runner, limit)
+}
+
+// showLayers puts the layers that were taken from in a world.
+func (f *fence) showLayers(w *cut.World) {
+	for _, l := range f.layers {
+		w.Layers[l.id].View = l.tree.Publish()
+	}
 }
 
 // endTick is a fence's work. It leaves the layers in fence.layers locked.
@@ -123,10 +144,7 @@ func (x *Index) endTick(tick uint64) error {
 	limit := x.pool.BeginFence()
 	for _, l := range *x.layers.Load() {
 		if l.opts.Mode == SingleVersion {
-			l.mu.Lock()
-			kernel.Prefetch(x.hub.Kernels, l.tree)
-			f.layers, f.queues = append(f.layers, l), append(f.queues, l.queue)
-			chunks, expired := l.lifetimes.withExpired(l.queue.Take(l.runner, limit), tick)
+			chunks, expired := l.lifetimes.withExpired(f.take(l, limit), tick)
 			report.Writes -= expired
 			f.steps.add(l, chunks)
 		} else {
@@ -136,12 +154,10 @@ func (x *Index) endTick(tick uint64) error {
 			l.idleVersioned()
 		}
 	}
-	f.steps.run(x.hub.Sched, &report)
+	f.steps.run(x.hub.Sched, &report, true)
 	x.publishCut(true, func(w *cut.World) {
 		w.Tick = tick
-		for _, l := range f.layers {
-			w.Layers[l.id].View = l.tree.Publish()
-		}
+		f.showLayers(w)
 	})
 	x.settleLifetimes()
 	x.pool.Recycle(f.queues)

@@ -15,6 +15,7 @@ const sideBySideLeast = 512
 type layerSteps struct {
 	list   []layerStep
 	large  int
+	last   bool // these writes are the last before a cut
 	runner *jobrun.Runner
 	body   func(lo, hi, worker int) // stepRange, bound once to spare an allocation
 }
@@ -39,8 +40,8 @@ func (s *layerSteps) add(l *Layer, chunks write.Chunks) {
 }
 
 // run applies the writes, and adds them to a report in the order of the layers.
-func (s *layerSteps) run(sched *jobs.Scheduler, report *Report) {
-	if s.large < 2 {
+func (s *layerSteps) run(sched *jobs.Scheduler, report *Report, last bool) {
+	if s.last = last; s.large < 2 {
 		s.stepRange(0, len(s.list), 0)
 	} else {
 		if s.runner == nil {
@@ -60,7 +61,10 @@ func (s *layerSteps) run(sched *jobs.Scheduler, report *Report) {
 
 func (s *layerSteps) stepRange(lo, hi, _ int) {
 	for i := lo; i < hi; i++ {
-		step := &s.list[i]
-		step.refusals = step.layer.tree.Step(step.layer.runner, step.chunks)
+		if step := &s.list[i]; s.last {
+			step.refusals = step.layer.tree.Step(step.layer.runner, step.chunks)
+		} else {
+			step.refusals = step.layer.tree.Apply(step.layer.runner, step.chunks)
+		}
 	}
 }

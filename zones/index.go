@@ -59,6 +59,7 @@ func New(sched *jobs.Scheduler, opts ...Option) *Index {
 		link: cut.NewLink(hub), hub: hub, self: []*deps.Resource{&hub.Resource},
 		pins: pin.NewTable[cut.World](&hub.Hook), pool: stage.NewPool(&hub.Hook, c.stagingLimit),
 	}
+	hub.Flusher = flusher{x}
 	x.root.Store(new(cut.World))
 	x.layers.Store(new([]*Layer))
 	x.writer = x.addLayer(LayerOptions{Name: "default"}).writer

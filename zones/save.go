@@ -63,6 +63,7 @@ type capture struct {
 	sections []Section
 	data     [][]byte // by section
 	layers   []*Layer
+	copies   uint64 // the category of a halo's entries, which are left out
 
 	// Sections describe the cut, and the next fence compares with it. What has
 	// been published since is saved as changes to it.
@@ -94,7 +95,7 @@ func (c *capture) take(x *Index) error {
 // hold pins the worlds. It needs layersMu, with which no layer is in the world and
 // not yet in the list.
 func (c *capture) hold(x *Index) {
-	c.latest, c.layers = x.snapshot(), *x.layers.Load()
+	c.latest, c.layers, c.copies = x.snapshot(), *x.layers.Load(), x.hub.Copies.Load()
 	// The fence's own pin is prolonged. A second one could be set behind a
 	// commit that is scanning the pins, and the first be gone before it got there.
 	c.cut, c.cutPin = x.hub.Cut.Now, x.fence.now
@@ -150,11 +151,14 @@ func (c *capture) encode(to io.Writer) error {
 	for i := range c.layers {
 		from := viewOf(c.cut, i)
 		for r := range from.All() {
+			if r.Categories&c.copies != 0 {
+				continue
+			}
 			if w.Entry(i, &r); w.Failed() {
 				break
 			}
 		}
-		encodeChanges(w, i, query.Diff{From: from, To: &c.latest.world.Layers[i].View})
+		encodeOwnChanges(w, i, query.Diff{From: from, To: &c.latest.world.Layers[i].View}, c.copies)
 	}
 	for i, s := range c.sections {
 		w.Section(s.Name, c.data[i])
@@ -179,14 +183,21 @@ func viewOf(w *cut.World, layer int) *store.View {
 }
 
 func encodeChanges(w *savefile.Writer, layer int, diff query.Diff) {
+	encodeOwnChanges(w, layer, diff, 0)
+}
+
+// encodeOwnChanges takes the entries with the category copies to be absent.
+func encodeOwnChanges(w *savefile.Writer, layer int, diff query.Diff, copies uint64) {
 	if *diff.From == *diff.To {
 		return
 	}
 	var scratch query.Change
 	for part := 0; part < diff.Parts() && !w.Failed(); part++ {
 		diff.Each(part, &scratch, func(c *query.Change) {
-			kind, r := savedChange(c)
-			w.Change(layer, kind, r)
+			if c.Was, c.Is = c.Was && c.Old.Categories&copies == 0, c.Is && c.New.Categories&copies == 0; c.Was || c.Is {
+				kind, r := savedChange(c)
+				w.Change(layer, kind, r)
+			}
 		})
 	}
 }

@@ -21,6 +21,8 @@ type clusterCmd struct {
 	Deadline  time.Duration `placeholder:"D" help:"How long a tick waits for the other cells (default: 10s, or 250ms with --chaos, and more in a large world)."`
 	Verify    bool          `help:"Check every view against a single index that holds the whole world."`
 	Chaos     bool          `help:"Pause, cut off and kill cells, and restart the embedded server."`
+	Seamless  bool          `help:"Add a halo, regions, pairs, neighbours and travelling observers, which --verify checks too."`
+	Crowd     bool          `help:"Put 80% of the entities in the first cell's area, and let the borders follow. Implies --seamless."`
 
 	damage cluster.Damage // set by tests
 }
@@ -44,7 +46,7 @@ func (c *clusterCmd) Run(e *env) error {
 	}
 	o := cluster.Options{
 		Cells: c.Cells, Entities: c.Entities, Observers: c.Observers, Ticks: c.Ticks, Seed: c.Seed,
-		NATS: c.NATS, Deadline: c.Deadline, Verify: c.Verify, Chaos: c.Chaos, Damage: c.damage,
+		NATS: c.NATS, Deadline: c.Deadline, Verify: c.Verify, Chaos: c.Chaos, Seamless: c.Seamless, Crowd: c.Crowd, Damage: c.damage,
 		Command: func() *exec.Cmd {
 			command := exec.Command(self, "cluster-cell")
 			command.Args[0] = "stress"
@@ -86,6 +88,11 @@ func (c *clusterCmd) repeat() string {
 	if c.Deadline != 0 {
 		command += fmt.Sprint(" --deadline ", c.Deadline)
 	}
+	if c.Crowd {
+		command += " --crowd"
+	} else if c.Seamless {
+		command += " --seamless"
+	}
 	if c.Chaos {
 		command += " --chaos"
 	}
@@ -108,6 +115,13 @@ func (c *clusterCmd) tabulate(t *table, res *cluster.Result) {
 	} else {
 		t.row("handovers\t%d; the run ended before the entities could be counted", res.Handovers)
 	}
+	if c.Seamless || c.Crowd {
+		t.row("halo\t%.0f copies, %.0f bytes a tick; partial in %d ticks of a cell", each.Copies, each.HaloBytes, res.PartialTicks)
+		t.row("borders\tmoved %d times; the busiest cell has %.2f times the mean", res.Relayouts, res.LoadRatio)
+	}
+	if res.VerifiedEvents > 0 {
+		t.row("events\t%d equal to a single index's", res.VerifiedEvents)
+	}
 	if c.Verify {
 		t.row("verified\t%d ticks complete in every cell, %d mismatches", res.VerifiedTicks, res.Mismatches)
 	}
@@ -115,6 +129,9 @@ func (c *clusterCmd) tabulate(t *table, res *cluster.Result) {
 		t.row("chaos\t%d pauses, %d disconnections, %d broker restarts", f.Pauses, f.Disconnections, f.BrokerRestarts)
 		t.row("\t%d cells killed, %d restarted from a save", f.Kills, f.FromSave)
 		t.row("\tkilled in a handover: %d senders, %d receivers, %d pairs", f.SenderKills, f.ReceiverKills, f.PairKills)
+		if c.Crowd {
+			t.row("\tkilled in a change of layout: %d", f.LayoutKills)
+		}
 	}
 	if res.TransportErrors > 0 {
 		t.row("transport\t%d failed calls", res.TransportErrors)

@@ -76,12 +76,14 @@ type Hub struct {
 	Sched   *jobs.Scheduler
 	Kernels kernel.Set
 	Hook    stall.Hook
+	Flusher Flusher
 
 	// These change between fences, so any goroutine may read them.
 	jobNames     atomic.Pointer[[]string]
 	Closed       atomic.Bool
 	Broken       atomic.Bool   // a write was interrupted halfway
 	Static       atomic.Uint64 // a bit for each static layer
+	Copies       atomic.Uint64 // Copy once the index has a halo, and otherwise 0
 	Journal      Journal
 	Volumes      VolumeSets
 	KeepsExpired atomic.Bool // an evaluator reads Expired

@@ -1,5 +1,5 @@
-// Package remote is what a set of views shows to the cell that it is in. Views
-// encode questions, answers and components; the cell decides where they go.
+// Package remote is what views, regions, pairs and volumes show to the cell that they
+// are in. They encode questions, answers and state; the cell decides where those go.
 package remote
 
 import (
@@ -75,6 +75,14 @@ type Views[Seen any] interface {
 	Pack(b []byte, h zones.Hit) ([]byte, error)
 	Unpack(h zones.Hit, data []byte) error
 	Forget(h zones.Hit)
+
+	// UseHalo lets observers travel. missing appends the cells whose entries within
+	// some bounds the last cut may lack, and is safe for concurrent use.
+	UseHalo(missing func(dst []int, bounds geom.Box) []int) Carrier
+	// Share appends an entry's shareable components. SetCopy, which needs no job, makes
+	// those the components of a copy, or with no data forgets them.
+	Share(b []byte, h zones.Hit) ([]byte, error)
+	SetCopy(h zones.Hit, data []byte)
 
 	// Ghost finds an entry in the fresh results. It needs no job, and is safe for
 	// concurrent use while they are valid.

@@ -20,8 +20,8 @@ var order = strings.Fields(`
 	internal/tree/store internal/tree/query internal/tree/bulk internal/tree/apply internal/tree/upkeep internal/tree
 	quadtree
 	internal/atomicfile internal/savefile internal/journal internal/cut zones
-	internal/codec internal/eval trigger
-	internal/remote fov
+	internal/codec internal/eval internal/remote trigger
+	fov
 	cells inspect cells/natsbus
 	internal/testkit/twin internal/testkit/faultdisk internal/testkit/mapstore internal/testkit/celltest internal/testkit/worldtest
 	internal/goloop internal/latency bench/scene bench/peer bench/timeline bench/world bench

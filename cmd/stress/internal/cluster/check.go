@@ -14,6 +14,12 @@ type tally struct {
 	complete uint64 // all the results that were due came, and none was partial
 	whole    uint64
 	owned    [][]uint64
+
+	punctual uint64 // its halo was complete
+	seamless bool   // so were all
+	events   []happening
+	sights   []sight
+	lists    int
 }
 
 func (c *coordinator) tally(tick uint64) *tally {
@@ -99,6 +105,9 @@ func (c *coordinator) countOwners(p *process, r *report) {
 		} else if n > 1 {
 			c.result.Duplicated++
 		}
+	}
+	for _, owned := range t.owned {
+		c.result.LoadRatio = max(c.result.LoadRatio, float64(len(owned)*c.Cells)/float64(c.Entities))
 	}
 	c.result.Counted = true
 }

@@ -24,11 +24,12 @@ const (
 
 type coordinator struct {
 	Options
-	ctx    context.Context
-	setup  setup
-	result Result
-	broker *broker
-	oracle *oracle // nil unless verifying
+	ctx      context.Context
+	setup    setup
+	result   Result
+	broker   *broker
+	oracle   *oracle         // nil unless verifying
+	seamless *seamlessOracle // nor that of a seamless world
 
 	running []*process // by cell; nil for a dead one
 	events  chan event
@@ -39,6 +40,7 @@ type coordinator struct {
 	complete uint64 // the highest whose results were complete in every cell
 	tallies  map[uint64]*tally
 	handover struct{ from, to int } // the last reported; equal if none
+	layout   uint64                 // the tick of the latest that a cell has adopted
 	times    *latency.Histogram
 	counting bool // the measured ticks are over
 }
@@ -65,7 +67,7 @@ func Run(ctx context.Context, o Options) (_ *Result, err error) {
 	}
 	defer func() { err = errors.Join(err, c.broker.close()) }()
 	c.setup = setup{
-		Plan: plan{o.Cells, o.Entities, o.Observers, o.Seed}, URL: c.broker.url, World: c.broker.world, Dir: dir,
+		Plan: plan{o.Cells, o.Entities, o.Observers, o.Seed, o.Seamless || o.Crowd, o.Crowd, o.Chaos}, URL: c.broker.url, World: c.broker.world, Dir: dir,
 		Deadline: o.deadline(), SaveEvery: 256, Verify: o.Verify, Damage: o.Damage,
 	}
 	if o.Chaos {
@@ -76,6 +78,12 @@ func Run(ctx context.Context, o Options) (_ *Result, err error) {
 			return nil, err
 		}
 		defer c.oracle.close()
+	}
+	if o.Verify && c.setup.Plan.Seamless {
+		if c.seamless, err = newSeamlessOracle(&c.setup.Plan); err != nil {
+			return nil, err
+		}
+		defer c.seamless.close()
 	}
 	defer c.stopAll()
 	for cell := range c.running {
@@ -168,6 +176,12 @@ func (c *coordinator) handle(e event) {
 		c.measure(p, r)
 	}
 	c.checkReport(p, r)
+	if err := c.checkSeamless(p, r); err != nil {
+		c.mismatch(r.Tick, err)
+	}
+	if r.Stats.LayoutTick > c.layout {
+		c.layout, c.result.Relayouts = r.Stats.LayoutTick, c.result.Relayouts+1
+	}
 	c.countOwners(p, r)
 	p.tick, p.stats, p.owned = r.Tick, r.Stats, r.Owned
 	if r.Tick > c.latest {
@@ -210,12 +224,14 @@ func (c *coordinator) measure(p *process, r *report) {
 	t.LogBytes += float64(now.LogBytes - was.LogBytes)
 	t.Questions += float64(now.Questions - was.Questions)
 	t.Ghosts += float64(r.Ghosts)
+	t.Copies += float64(now.Copies)
+	t.HaloBytes += float64(now.HaloBytes - was.HaloBytes)
 }
 
 // finish counts the entities, if every cell lives to be asked.
 func (c *coordinator) finish() {
 	res, t := &c.result, &c.result.PerTick
-	for _, x := range []*float64{&t.Messages, &t.Bytes, &t.Records, &t.LogBytes, &t.Questions, &t.Ghosts} {
+	for _, x := range []*float64{&t.Messages, &t.Bytes, &t.Records, &t.LogBytes, &t.Questions, &t.Ghosts, &t.Copies, &t.HaloBytes} {
 		*x /= float64(max(res.Ticks, 1))
 	}
 	res.TickMS = c.times.Summary(time.Millisecond)

@@ -86,6 +86,15 @@ func TestViewsEqualASingleIndex(t *testing.T) {
 	}
 }
 
+func TestACrowdedWorldIsSeamlessWhileBordersMove(t *testing.T) {
+	o := small(4)
+	o.Crowd, o.Ticks = true, 24
+	res := mustRun(t.Context(), t, o)
+	if mustBeSound(t, res); res.VerifiedEvents < 1000 || res.PartialTicks != 0 || res.Relayouts == 0 || res.LoadRatio > 1.5 {
+		t.Errorf("got %+v", res)
+	}
+}
+
 func TestChaos(t *testing.T) {
 	t.Parallel()
 	o := small(3)

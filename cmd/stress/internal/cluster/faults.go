@@ -20,6 +20,10 @@ func (c *coordinator) injectFaults() {
 		func() { c.kill(rng, &f.PairKills, true, true) },
 		func() { c.restartBroker(rng) },
 	}
+	if c.Crowd {
+		faults = append(faults, func() { c.killInRelayout(rng, false) }, func() { c.killInRelayout(rng, true) })
+		defer c.advance(48) // for the borders to follow the crowd again
+	}
 	for n := 0; c.recovered() && (n < len(faults) || c.result.Ticks < c.Ticks); n++ {
 		if n%len(faults) == 0 {
 			rng.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
@@ -78,13 +82,35 @@ func (c *coordinator) kill(rng *rand.Rand, count *int, sender, receiver bool) {
 		from, to = c.handover.from, c.handover.to
 		*count++
 	}
-	var targets []*process
+	var cells []int
 	for _, cell := range []int{from, to} {
 		if cell == from && sender || cell == to && receiver {
-			targets = append(targets, c.running[cell])
-			c.stop(c.running[cell], true)
-			c.result.Chaos.Kills++
+			cells = append(cells, cell)
 		}
+	}
+	c.killAndRestart(rng, cells, atOnce)
+}
+
+// killInRelayout has the first cell propose the first layout again, which moves most entities.
+// It kills that cell or another, between the proposal and the last of those handovers.
+func (c *coordinator) killInRelayout(rng *rand.Rand, proposer bool) {
+	c.instruct(c.running[0], func(o *orders) { o.Resets++ })
+	target := 0
+	if !proposer {
+		target = 1 + rng.IntN(c.Cells-1)
+	}
+	if c.advance(lead + rng.IntN(10)) {
+		c.result.Chaos.LayoutKills++
+		c.killAndRestart(rng, []int{target}, rng.IntN(3) == 0)
+	}
+}
+
+func (c *coordinator) killAndRestart(rng *rand.Rand, cells []int, atOnce bool) {
+	var targets []*process
+	for _, cell := range cells {
+		targets = append(targets, c.running[cell])
+		c.stop(c.running[cell], true)
+		c.result.Chaos.Kills++
 	}
 	// A process must be gone before the next reads its save.
 	c.await("a killed cell to end", func() bool { return !slices.ContainsFunc(targets, func(p *process) bool { return !p.gone }) })

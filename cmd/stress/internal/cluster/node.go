@@ -20,6 +20,7 @@ import (
 	"github.com/vicinity/vicinity/fov"
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/jobs"
+	"github.com/vicinity/vicinity/trigger"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -62,6 +63,9 @@ type node struct {
 	cell   *cells.Cell
 	report report // of the tick in progress
 	saved  uint64
+
+	evaluators *evaluators // nil unless the world is seamless
+	resets     int
 }
 
 func (n *node) problem(format string, args ...any) {
@@ -82,7 +86,7 @@ func (n *node) run(out *gob.Encoder) error {
 			continue
 		}
 		if err == nil {
-			err = n.tick(tick, o.CountOwners)
+			err = n.tick(tick, o)
 		}
 		if err != nil {
 			return err
@@ -121,15 +125,22 @@ func (n *node) start() error {
 		return err
 	}
 	layout := n.Plan.layout()
-	n.cell, err = cells.New(n.index, n.views, cells.Config{
+	config := cells.Config{
 		Cell: n.Cell, Layout: layout, Reach: reach, Transport: bus, Deadline: n.Deadline, Startup: hangTimeout,
 		OnError: func(err error) {
 			if !errors.Is(err, cells.ErrTransport) {
 				n.problem("%v", err)
 			}
 		},
-	})
-	if err != nil {
+	}
+	if n.Plan.Seamless {
+		if n.evaluators, err = newEvaluators(n.index, n.views); err != nil {
+			return err
+		}
+		config.Halo, config.Margin = haloWidth, margin
+		config.Regions, config.Pairs = []*trigger.Regions{n.evaluators.regions}, []*trigger.Pairs{n.evaluators.pairs}
+	}
+	if n.cell, err = cells.New(n.index, n.views, config); err != nil {
 		return err
 	}
 	if n.saved, err = n.index.LoadFile(n.path(), n.sections()...); !errors.Is(err, os.ErrNotExist) {
@@ -143,7 +154,16 @@ func (n *node) start() error {
 			if err := batch.Add(id, box, categories(id)); err != nil {
 				return err
 			}
-			n.add(&n.Plan, id)
+			if n.add(&n.Plan, id); n.Plan.Seamless {
+				if err := n.evaluators.follow(&n.Plan, id); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if n.Plan.Seamless {
+		if err := n.evaluators.addFixed(&n.Plan, n.Cell == n.Plan.Cells-1); err != nil {
+			return err
 		}
 	}
 	return batch.Commit()
@@ -152,7 +172,11 @@ func (n *node) start() error {
 func (n *node) path() string { return filepath.Join(n.Dir, fmt.Sprintf("cell-%d.save", n.Cell)) }
 
 func (n *node) sections() []zones.Section {
-	return []zones.Section{n.cell.Section("cell"), {
+	sections := []zones.Section{n.cell.Section("cell")}
+	if e := n.evaluators; e != nil {
+		sections = append(sections, e.regions.Section("regions", nil), e.pairs.Section("pairs"), n.views.Section("views", nil))
+	}
+	return append(sections, zones.Section{
 		Name: "store",
 		Save: func() ([]byte, error) {
 			var b bytes.Buffer
@@ -167,11 +191,11 @@ func (n *node) sections() []zones.Section {
 				maps.Copy(n.Secret, s.Secret)
 			}, err
 		},
-	}}
+	})
 }
 
 // tick is all that follows Receive.
-func (n *node) tick(tick uint64, countOwners bool) error {
+func (n *node) tick(tick uint64, o orders) error {
 	for h := range n.cell.Handovers() {
 		if h.To == n.Cell {
 			n.report.Senders = append(n.report.Senders, h.From)
@@ -198,17 +222,20 @@ func (n *node) tick(tick uint64, countOwners bool) error {
 		id := uint64(n.Cell*n.Plan.Observers + i)
 		err = errors.Join(err, n.views.Put(id, n.observer(id, tick)))
 	}
-	if countOwners {
+	if o.CountOwners {
 		side := n.Plan.side()
 		err = errors.Join(err, n.views.Put(countObserver, fov.Observer{Shape: geom.Area(-side, -side, 2*side, 2*side), Filter: zones.Filter{All: 1 << 63}}))
 	}
-	if err := errors.Join(err, batch.Commit(), n.cell.Send()); err != nil {
+	if err = errors.Join(err, batch.Commit()); err == nil && n.Plan.Seamless {
+		err = n.evaluateSeamless(tick, o)
+	}
+	if err := errors.Join(err, n.cell.Send()); err != nil {
 		return err
 	}
 	if fence, _ := n.index.Report(tick); len(fence.Rejected) > 0 {
 		n.problem("its components and its index disagree: %v", fence.Rejected[0])
 	}
-	if countOwners {
+	if o.CountOwners {
 		return n.count()
 	}
 	return nil
@@ -221,6 +248,12 @@ func (n *node) noteResult(r fov.Result, tick uint64) {
 	}
 	if r.Observer == countObserver {
 		n.report.Whole = len(r.Missing) == 0
+		return
+	}
+	if r.Observer >= travelling {
+		if n.Verify && len(r.Missing) == 0 {
+			n.report.Sights = append(n.report.Sights, n.sightOf(r))
+		}
 		return
 	}
 	for _, s := range r.Seen {
@@ -246,7 +279,7 @@ func (n *node) noteResult(r fov.Result, tick uint64) {
 func (n *node) count() error {
 	snap := n.index.Snapshot()
 	defer snap.Release()
-	for e, err := range snap.All(zones.Filter{}) {
+	for e, err := range snap.All(zones.Filter{None: cells.Copy}) {
 		if err != nil {
 			return err
 		}

@@ -36,6 +36,9 @@ type Options struct {
 	NATS            string        // a server's URL; if empty, one is embedded
 	Deadline        time.Duration // of a tick; 0 suits it to the run
 	Verify, Chaos   bool
+	// Seamless adds a halo, regions, pairs, neighbours and travelling observers. Crowd, which
+	// implies it, puts most entities in the first cell's area, and moves the borders.
+	Seamless, Crowd bool
 
 	// Command returns a new command whose process calls Serve.
 	Command func() *exec.Cmd
@@ -92,6 +95,9 @@ func checkURLs(list string) error {
 // short under chaos, where each fault costs one.
 func (o *Options) deadline() time.Duration {
 	perWork := time.Duration(o.Entities+100*o.Cells*o.Observers) * 4 * time.Microsecond
+	if o.Seamless || o.Crowd {
+		perWork *= 3
+	}
 	switch {
 	case o.Deadline > 0:
 		return o.Deadline
@@ -120,11 +126,17 @@ type Result struct {
 	Lost       int  `json:"lost"`
 	Duplicated int  `json:"duplicated"`
 
-	VerifiedTicks int        `json:"verified_ticks"`
-	Mismatches    int        `json:"mismatches"`
-	Differences   []Mismatch `json:"differences,omitempty"`
-	Interrupted   bool       `json:"interrupted"`
-	Chaos         *Faults    `json:"chaos,omitempty"`
+	// LoadRatio is the busiest cell's entries over the mean, when they were counted.
+	LoadRatio    float64 `json:"load_ratio"`
+	Relayouts    int     `json:"relayouts"`
+	PartialTicks int     `json:"partial_ticks"` // of a cell, in which its halo was
+
+	VerifiedEvents int        `json:"verified_events"`
+	VerifiedTicks  int        `json:"verified_ticks"`
+	Mismatches     int        `json:"mismatches"`
+	Differences    []Mismatch `json:"differences,omitempty"`
+	Interrupted    bool       `json:"interrupted"`
+	Chaos          *Faults    `json:"chaos,omitempty"`
 }
 
 // Traffic is what all cells together send.
@@ -135,6 +147,8 @@ type Traffic struct {
 	LogBytes  float64 `json:"log_bytes"`
 	Questions float64 `json:"questions"`
 	Ghosts    float64 `json:"ghosts"`
+	Copies    float64 `json:"copies"`
+	HaloBytes float64 `json:"halo_bytes"`
 }
 
 // Faults says how often each fault happened.
@@ -145,6 +159,8 @@ type Faults struct {
 	SenderKills   int `json:"sender_kills"`
 	ReceiverKills int `json:"receiver_kills"`
 	PairKills     int `json:"pair_kills"`
+	// LayoutKills counts the times that cells were killed in the middle of a change of layout.
+	LayoutKills int `json:"layout_kills"`
 	// FromSave counts the restarts that had a save to load. The rest replayed the whole log.
 	FromSave       int `json:"restarts_from_save"`
 	Disconnections int `json:"disconnections"`

@@ -43,12 +43,9 @@ func (o *oracle) close() {
 	o.sched.Close()
 }
 
-// at returns what the questions of the tick before see in a tick.
-func (o *oracle) at(tick uint64) (map[uint64][]item, error) {
-	if views := o.known[tick]; views != nil {
-		return views, nil
-	}
-	placed := o.sched.For(o.plan.Entities, func(r jobs.Range) error {
+// place stages every entity's box of a tick.
+func (o *oracle) place(tick uint64) jobs.Handle {
+	return o.sched.For(o.plan.Entities, func(r jobs.Range) error {
 		batch := o.index.Batch()
 		defer batch.Discard()
 		for id := uint64(r.Lo); id < uint64(r.Hi); id++ {
@@ -58,6 +55,14 @@ func (o *oracle) at(tick uint64) (map[uint64][]item, error) {
 		}
 		return batch.Commit()
 	})
+}
+
+// at returns what the questions of the tick before see in a tick.
+func (o *oracle) at(tick uint64) (map[uint64][]item, error) {
+	if views := o.known[tick]; views != nil {
+		return views, nil
+	}
+	placed := o.place(tick)
 	var err error
 	for id := range uint64(o.plan.Cells * o.plan.Observers) {
 		observer := o.observer(id, tick-1)

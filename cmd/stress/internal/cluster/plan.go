@@ -25,9 +25,12 @@ const (
 type plan struct {
 	Cells, Entities, Observers int
 	Seed                       uint64
+	Seamless, Crowd, Faults    bool
 }
 
 func (p *plan) side() float64 { return 10 * math.Sqrt(float64(p.Entities)) }
+
+func (p *plan) middle() geom.Vec { return geom.Vec{X: p.side() / 2, Y: p.side() / 2} }
 
 // grid is the squarest that has the right number of cells.
 func (p *plan) grid() (nx, ny int) {
@@ -50,7 +53,12 @@ func (p *plan) box(id, tick uint64) geom.Box {
 	unit := func(bits uint64) float64 { return float64(uint32(bits)) / (1 << 32) }
 	speed, half := 0.5+unit(b)/2, 0.5+unit(b>>32)
 	sin, cos := math.Sincos(float64(id) + float64(tick)*speed/orbit)
-	x, y := p.side()*unit(a)+orbit*cos, p.side()*unit(a>>32)+orbit*sin
+	x, y := p.side()*unit(a), p.side()*unit(a>>32)
+	if p.Crowd && id%5 != 0 {
+		nx, ny := p.grid()
+		x, y = x/float64(nx), y/float64(ny)
+	}
+	x, y = x+orbit*cos, y+orbit*sin
 	return geom.Rect(x-half, y-half, x+half, y+half)
 }
 

@@ -27,6 +27,7 @@ type orders struct {
 	Paused       bool
 	Disconnected bool // from the broker
 	CountOwners  bool
+	Resets       int // how often the first cell is to have proposed the first layout again
 }
 
 // report is one tick of one cell.
@@ -41,6 +42,12 @@ type report struct {
 	Ghosts   int
 	Results  []viewResult // of the tick before
 	Problems []string
+
+	// In a seamless world. What is marked partial is left out.
+	Late   bool // something was
+	Events []happening
+	Lists  []item
+	Sights []sight // of the tick before
 
 	// With CountOwners.
 	Owned []uint64

@@ -1,0 +1,309 @@
+package cells_test
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/vicinity/vicinity/cells"
+	"github.com/vicinity/vicinity/fov"
+	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/jobs"
+	"github.com/vicinity/vicinity/trigger"
+	"github.com/vicinity/vicinity/zones"
+)
+
+func point(x float64) geom.Box { return geom.Point(geom.Vec{X: x}) }
+
+// inHalo runs a test in the strip, with a halo of 20.
+func inHalo(t *testing.T, margin float64, test func(*testing.T, world)) {
+	synctest.Test(t, func(t *testing.T) {
+		var w world
+		bus := new(cells.Memory)
+		for i := range 3 {
+			w = append(w, newNodeWith(t, bus, i, func(n *node, c *cells.Config) {
+				n.regions = trigger.NewRegions(n.index)
+				ok(t, second(n.index.AddLayer(zones.LayerOptions{Name: "walls", Static: true})))
+				c.Halo, c.Margin, c.Regions = 20, margin, []*trigger.Regions{n.regions}
+			}))
+		}
+		test(t, w)
+		for _, n := range w {
+			if len(n.faults) > 0 {
+				t.Error(n.faults)
+			}
+		}
+	})
+}
+
+// fenced runs a tick from one goroutine, with more logic after the fence, and returns the regions' events.
+func (w world) fenced(before, after func()) (events []string) {
+	t := w[0].t
+	t.Helper()
+	w.tick(func() {
+		before()
+		var done []jobs.Handle
+		for _, n := range w {
+			done = append(done, n.regions.Evaluate(n.tick, n.Fence()))
+		}
+		ok(t, jobs.Combine(done...).Wait())
+		for _, n := range w {
+			for e := range n.regions.Events() {
+				events = append(events, fmt.Sprint(e.Kind, " ", e.ID))
+			}
+		}
+		after()
+	})
+	return events
+}
+
+func idle() {}
+
+func (n *node) get(h zones.Hit) (zones.Entry, bool) {
+	s := n.index.Snapshot()
+	defer s.Release()
+	e, err := s.Get(h)
+	return e, err == nil
+}
+
+func TestAWallHidesATargetAcrossTheBorder(t *testing.T) {
+	inHalo(t, 0, func(t *testing.T, w world) {
+		const wall = 2
+		ok(t, w[0].index.Layer("walls").Put(9, geom.Rect(95, -1, 96, 1), wall))
+		w[1].put(1, 105)
+		ok(t, w[1].index.Put(2, geom.Point(geom.Vec{X: 102, Y: 10})))
+		eye := geom.Vec{X: 90}
+		ok(t, w[0].views.Put(1, fov.Observer{Shape: geom.Circle(eye, 20), Eye: &eye, Filter: zones.Filter{None: wall}, Occluders: &zones.Filter{Any: wall}}))
+		for range 4 {
+			w.fenced(idle, idle)
+		}
+		w[0].saw([]uint64{2})
+		ok(t, w[0].index.Layer("walls").Remove(9))
+		w.fenced(idle, idle)
+		w.fenced(idle, idle)
+		w[0].saw([]uint64{1, 2})
+	})
+}
+
+func TestCopiesAreOfTheSameTickReadOnlyAndUnsaved(t *testing.T) {
+	inHalo(t, 0, func(t *testing.T, w world) {
+		w[1].put(1, 110)
+		w[1].put(2, 150)
+		w[1].names[1] = "cart"
+		w.fenced(idle, idle)
+		w.fenced(func() { w[1].put(1, 111); ok(t, w[1].index.Disable(1)); w[0].put(1, 3) }, idle)
+		want := zones.Entry{Hit: zones.Hit{ID: 1}, Box: point(111), Categories: cells.Copy, Disabled: true}
+		if got, _ := w[0].get(want.Hit); got != want || w[0].has(2) || w[0].Stats().Copies != 1 {
+			t.Errorf("got %+v, %+v", got, w[0].Stats())
+		}
+		if name, _ := w[0].name.Get(want.Hit); name != "cart" {
+			t.Errorf("its name is %q", name)
+		}
+		if near, far := w[0].Missing(point(100).Grow(20)), w[0].Missing(point(100).Grow(40)); near != nil || !slices.Equal(far, []int{1}) {
+			t.Errorf("missing %v and %v", near, far)
+		}
+		var save bytes.Buffer
+		ok(t, w[0].index.Save(&save))
+		sched := jobs.New()
+		defer sched.Close()
+		loaded := zones.New(sched)
+		if ok(t, second(loaded.Load(&save))); loaded.Stats().Entries != 0 {
+			t.Error("a copy was saved")
+		}
+		if w.fenced(func() { ok(t, w[1].index.Remove(1)) }, idle); w[0].has(1) {
+			t.Error("the copy outlives its entry")
+		}
+	})
+}
+
+func TestALateNeighbourCausesNoLeave(t *testing.T) {
+	inHalo(t, 0, func(t *testing.T, w world) {
+		ok(t, second(w[0].regions.Create(trigger.Region{Shape: geom.Circle(geom.Vec{X: 100}, 10)})))
+		w[0].put(1, 99)
+		w[1].put(2, 105)
+		got := w.fenced(func() { w[0].put(1, 101) }, idle) // and its new owner is late too
+		for range 3 {
+			got = append(got, w[:1].fenced(idle, idle)...)
+		}
+		if missing := w[0].Missing(point(100)); !slices.Equal(got, []string{"enter 1", "enter 2"}) || !slices.Contains(missing, 1) {
+			t.Errorf("got %v, missing %v", got, missing)
+		}
+	})
+}
+
+func TestAMarginStopsBouncing(t *testing.T) {
+	inHalo(t, 2, func(t *testing.T, w world) {
+		for i := range 10 {
+			w.fenced(func() { w[0].put(1, 99+2*float64(i%2)) }, idle)
+		}
+		if left := w[0].Stats().Left; left != 0 {
+			t.Fatalf("%d handovers", left)
+		}
+		w.fenced(func() { w[0].put(1, 102.5) }, idle)
+		if w.fenced(idle, idle); w[1].Stats().Arrived != 1 {
+			t.Error("it stays past the margin")
+		}
+	})
+}
+
+func TestAVolumeTravelsAndIsCopiedWithItsShape(t *testing.T) {
+	inHalo(t, 0, func(t *testing.T, w world) {
+		var sets []*trigger.Volumes
+		for _, n := range w {
+			vs, err := trigger.NewVolumes(n.index, zones.DefaultLayer)
+			ok(t, err)
+			sets = append(sets, vs)
+		}
+		v := trigger.Volume{ID: 1, Shape: trigger.SphereVolume, Size: geom.Vec{X: 4, Y: 4}, Transform: geom.Transform{Position: geom.Vec{X: 101}}}
+		ok(t, sets[0].Put(v))
+		for range 3 {
+			w.fenced(idle, idle)
+		}
+		own, _ := sets[1].Get(1)
+		copied, _ := sets[0].Get(1)
+		if copied.Categories ^= cells.Copy; own != v || copied != v {
+			t.Errorf("got %+v and %+v", own, copied)
+		}
+		// It is removed as it crosses back.
+		w.fenced(func() { ok(t, sets[1].Move(1, geom.Transform{Position: geom.Vec{X: 99}})) }, func() { ok(t, sets[1].Remove(1)) })
+		for range 3 {
+			w.fenced(idle, idle)
+		}
+		if sets[0].Len()+sets[1].Len() != 0 || w[0].has(1) || w[1].has(1) {
+			t.Error("it lives on")
+		}
+	})
+}
+
+func TestARemovalAsItCrossesEndsWhatFollowsIt(t *testing.T) {
+	inHalo(t, 0, func(t *testing.T, w world) {
+		w[0].put(1, 99)
+		w[0].put(2, 97)
+		follow := &zones.Hit{ID: 1}
+		ok(t, second(w[0].regions.Create(trigger.Region{Shape: geom.Circle(geom.Vec{}, 10), Follow: follow, SkipFollowed: true})))
+		ok(t, w[0].views.Put(1, fov.Observer{Shape: geom.Circle(geom.Vec{}, 10), Follow: follow, Travels: true}))
+		got := w.fenced(func() { w[0].put(1, 101) }, func() { ok(t, w[0].index.Remove(1)) })
+		for range 3 {
+			got = append(got, w.fenced(idle, idle)...)
+		}
+		for i, n := range w {
+			if n.has(1) || n.regions.Stats().Regions+n.views.Stats().Observers != 0 {
+				t.Errorf("something is left in cell %d", i)
+			}
+		}
+		if !slices.Equal(got, []string{"enter 2", "leave 2"}) {
+			t.Errorf("got %v", got)
+		}
+	})
+}
+
+func TestAllAdoptALayoutAtOneTickAndEntriesFollowAtItsRate(t *testing.T) {
+	inHalo(t, 0, func(t *testing.T, w world) {
+		for id := range uint64(90) {
+			w[0].put(id, float64(id))
+		}
+		is(t, w[0].Relayout(strip(), 1), cells.ErrOrder)
+		w.fenced(idle, idle)
+		is(t, w[0].Relayout(strip()[:2], 1), cells.ErrConfig)
+		is(t, w[0].Relayout(strip(), 0), cells.ErrConfig)
+		next := strip().Balance(w[2].Loads())
+		ok(t, w[0].Relayout(strip(), 10))
+		synctest.Wait()
+		ok(t, w[2].Relayout(next, 10)) // the later wins
+		for left := uint64(0); w[0].tick < 14; left = w[0].Stats().Left {
+			w.fenced(idle, idle)
+			for i, n := range w {
+				if slices.Equal(n.Layout(), next) != (n.tick >= 5) || n.Stats().Left > left+10 {
+					t.Fatalf("tick %d, cell %d: %v, %+v", n.tick, i, n.Layout(), n.Stats())
+				}
+			}
+		}
+		for i, n := range w {
+			if own := n.index.Stats().Entries - n.Stats().Copies; own != 30 {
+				t.Errorf("cell %d has %d entries", i, own)
+			}
+		}
+		save := w[1].save()
+		w[1].Close()
+		w[1] = newNodeWith(t, w[1].bus, 1, func(n *node, c *cells.Config) { n.regions, c.Halo = trigger.NewRegions(n.index), 20 })
+		ok(t, w[1].load(save))
+		if w.fenced(idle, idle); !slices.Equal(w[1].Layout(), next) {
+			t.Errorf("it restarts with %v", w[1].Layout())
+		}
+	})
+}
+
+func TestBalanceGivesAValidLayoutForAnyLoad(t *testing.T) {
+	grid := cells.Grid(geom.Rect(0, 0, 90, 90), 3, 3, 1)
+	for _, sample := range [][]geom.Vec{nil, {{}}, {{X: 1}, {X: 1}, {X: 1}}, {{X: math.NaN()}}, {{X: math.MaxFloat64}, {Y: -math.MaxFloat64}}} {
+		sched := jobs.New()
+		index := zones.New(sched)
+		c, err := cells.New(index, fov.New(index), cells.Config{Layout: grid.Balance([]cells.Load{{Weight: 1, Sample: sample}}), Reach: 1, Transport: new(cells.Memory)})
+		ok(t, err)
+		c.Close()
+		sched.Close()
+	}
+}
+
+func TestOneGoroutineRunsEveryCell(t *testing.T) {
+	inHalo(t, 0, func(t *testing.T, w world) {
+		start := time.Now()
+		w[0].put(1, 101)
+		w[0].watch(100, 150)
+		for tick := uint64(1); tick <= 3; tick++ {
+			for _, n := range w {
+				got, err := n.Receive(t.Context())
+				if ok(t, err); got != tick {
+					t.Fatalf("tick %d, want %d", got, tick)
+				}
+			}
+			r, _ := w[0].views.Result(1)
+			w[0].result = r.Clone()
+			for _, n := range w {
+				n.Fence()
+			}
+			for _, n := range w {
+				if ok(t, n.Send()); n.Missing(point(100)) != nil && n == w[0] {
+					t.Errorf("tick %d is partial", tick)
+				}
+			}
+		}
+		if w[0].saw([]uint64{1}); time.Since(start) > time.Second/2 || w[1].Stats().Arrived != 1 {
+			t.Errorf("it took %v: %+v", time.Since(start), w[1].Stats())
+		}
+	})
+}
+
+// Release 75a3079 wrote the files, so they must never be written again. The cells saved after
+// ticks 3, 4 and 5. In tick 4 entries 1 and 2 went on to the next cell, which only the log knows in full.
+func TestAWorldOfTheFirstReleaseGoesOnWithAHalo(t *testing.T) {
+	inHalo(t, 0, func(t *testing.T, w world) {
+		read := func(name string) []byte {
+			data, err := os.ReadFile("testdata/release1_" + name + ".bin")
+			ok(t, err)
+			return data
+		}
+		install(t, w[0].bus.(*cells.Memory).Section(""), read("memory"))
+		for i, n := range w {
+			ok(t, n.load(read(fmt.Sprint("cell", i)), n.views.Section("views", nil)))
+		}
+		for range 5 {
+			w.fenced(idle, idle)
+		}
+		for id, owner := range map[uint64]int{1: 1, 2: 2, 3: 2} {
+			for i, n := range w {
+				if e, has := n.get(zones.Hit{ID: id}); (has && e.Categories == 0) != (i == owner) {
+					t.Errorf("cell %d has %+v", i, e)
+				}
+			}
+		}
+		if w[0].saw([]uint64{1, 2, 3}); w[1].names[1] != "walker 1" || !w[0].has(1) {
+			t.Errorf("got %v", w[1].names)
+		}
+	})
+}
