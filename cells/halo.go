@@ -206,7 +206,8 @@ func (h *halo) send(tick uint64, world *cut.World) {
 			_, _ = sum.Write(static.Data) // it cannot fail
 			m.staticSum = sum.Sum64()
 		}
-		m.hasStatic = m.staticSum != e.staticSum || h.lockstep.contacts[i].heard == nil
+		k := &h.lockstep.contacts[i]
+		m.epoch, m.hasStatic = k.epoch, m.staticSum != e.staticSum || k.heard == nil
 		data := m.encode(dynamic.Data, static.Data)
 		h.lockstep.messenger.post(i, data)
 		h.locked(func() { h.stats.HaloBytes += uint64(len(data)) })

@@ -46,8 +46,8 @@ func (h *halo) stage(tick uint64) error {
 		if m != nil && m.hasStatic {
 			n.static, n.staticSum = m.static, m.staticSum
 		}
-		// One that has not heard this cell has sent what it wanted in an earlier tick.
-		unheard[i] = k.heard == nil || len(cover.holds[i]) == 0 || n.near && (m == nil || m.staticSum != n.staticSum || slices.Contains(m.lacking, self))
+		// One that has not heard this cell has sent what it wanted in an earlier tick or run.
+		unheard[i] = k.heard == nil || len(cover.holds[i]) == 0 || n.near && (m == nil || m.epoch != h.lockstep.ledger.epoch || m.staticSum != n.staticSum || slices.Contains(m.lacking, self))
 		if unheard[i] {
 			cover.late = append(cover.late, i)
 		}

@@ -11,7 +11,8 @@ const haloMark = 2
 // haloMessage is what a cell sends a neighbour in the middle of a tick.
 type haloMessage struct {
 	tick    uint64
-	lacking []int // as in a frame
+	epoch   uint64 // of the receiver's run whose wants it meets
+	lacking []int  // as in a frame
 	// handed is the entries that the sender has handed over, and has yet to see in the hands of
 	// their new owner. That cell may be late, and their copies must outlast the wait.
 	handed  []removal
@@ -62,7 +63,7 @@ func readCopies(r *codec.Reader) (list []copied) {
 
 // encode takes the entries as copied.write left them.
 func (m *haloMessage) encode(dynamic, static []byte) []byte {
-	w := codec.NewWriter(make([]byte, 0, overhead+len(dynamic))).Uint(m.tick).Int(haloMark).Int(len(m.lacking))
+	w := codec.NewWriter(make([]byte, 0, overhead+len(dynamic))).Uint(m.tick).Int(haloMark).Uint(m.epoch).Int(len(m.lacking))
 	for _, cell := range m.lacking {
 		w.Int(cell)
 	}
@@ -86,6 +87,7 @@ func decodeHaloMessage(cells int, data []byte) (*haloMessage, error) {
 	r := codec.NewReader(data)
 	m := &haloMessage{tick: r.Upto(maxTick)}
 	r.Uint()
+	m.epoch = r.Uint()
 	for range r.Int(cells) {
 		m.lacking = append(m.lacking, r.Int(cells-1))
 	}

@@ -235,6 +235,7 @@ func TestAllAdoptALayoutAtOneTickAndEntriesFollowAtItsRate(t *testing.T) {
 		if w.fenced(idle, idle); !slices.Equal(w[1].Layout(), next) {
 			t.Errorf("it restarts with %v", w[1].Layout())
 		}
+		w[1].faults = nil // the others had begun their tick, and so it waited in vain
 	})
 }
 

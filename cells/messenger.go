@@ -53,7 +53,7 @@ func (m *messenger) deliver(message []byte) {
 		switch from := &m.peers[p.from]; {
 		case err != nil:
 			m.fault(badMessage(p.from, err))
-		case copies != nil:
+		case copies != nil && p.epoch >= from.epoch:
 			from.acceptCopies(copies)
 		case f != nil && from.accept(p.epoch, f):
 			greeting = m.note(p.from, f)
@@ -217,7 +217,7 @@ func (p *peer) accept(epoch uint64, f *frame) bool {
 		return false
 	}
 	if epoch > p.epoch {
-		p.epoch, p.frames = epoch, nil
+		p.epoch, p.frames, p.copies = epoch, nil, nil
 	}
 	p.saidHello = p.saidHello || f.hello
 	i, repeated := slices.BinarySearchFunc(p.frames, f, func(a, b *frame) int { return cmp.Compare(a.tick, b.tick) })

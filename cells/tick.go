@@ -101,8 +101,8 @@ func (c *Cell) tickInProgress(call string) (uint64, error) {
 // fail, and fences the tick unless the user has scheduled that already. From
 // that state it answers the other cells, puts the questions of its own observers
 // that are due, and hands over the entries of dynamic layers whose centres are
-// in another cell. It waits for the transport never, and for other cells only if
-// it has to call [Cell.Fence] for a halo.
+// in another cell. It does not wait for the transport, nor for other cells
+// unless it has to call [Cell.Fence] for a halo.
 //
 // An entry that is handed over stays in the index until the next Receive. If it
 // is removed before then, it is removed from every cell. Other writes to it that

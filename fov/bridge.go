@@ -91,16 +91,24 @@ func (b *bridge) Ghost(h zones.Hit) (Seen, bool) {
 			b.ghosts = map[zones.Hit]Seen{}
 		}
 		clear(b.ghosts)
-		for result := range b.Results() {
-			for _, s := range result.Seen {
-				if s.Ghost {
-					b.addGhost(s)
+		for _, travels := range []bool{true, false} { // an owner's answer goes over a copy, which may be old
+			for _, o := range b.results.due {
+				if b.fresh(o) && !o.removed.Load() && b.travels(o) == travels {
+					b.addGhosts(o.seen)
 				}
 			}
 		}
 	}
 	s, ok := b.ghosts[h]
 	return s, ok
+}
+
+func (b *bridge) addGhosts(seen []Seen) {
+	for _, s := range seen {
+		if s.Ghost {
+			b.addGhost(s)
+		}
+	}
 }
 
 func (b *bridge) addGhost(s Seen) {

@@ -2,6 +2,7 @@ package fov
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/vicinity/vicinity/geom"
@@ -75,6 +76,9 @@ func (w *worker) refreshTraveller(o *observer, missing func([]int, geom.Box) []i
 		w.search(h, l, o.guess)
 		w.see(h, l, o)
 		o.guess, o.missing = w.guess, missing(o.missing, l.shape.NearBounds(l.margin).Union(geom.Point(l.eye)))
+	} else if !o.taken { // it has only just come, with an entry that this cell had no copy of
+		far := geom.Vec{X: math.MaxFloat64, Y: math.MaxFloat64, Z: math.MaxFloat64}
+		o.missing = missing(o.missing, geom.Box{Min: geom.Vec{}.Sub(far), Max: far})
 	}
 	for i := range w.found {
 		s := &w.found[i]
