@@ -23,8 +23,9 @@
 //     next log begins. It is written after that log is made, and older files are
 //     removed after it. So the newest checkpoint always has all its logs.
 //  7. Opening plays those logs over it. A killed process may have left records and
-//     names that were never synced, so opening syncs the last log and the directory.
-//     Then it makes the next log, before anything is shown.
+//     names that were never synced, or whose sync failed. So opening writes the last
+//     log again from its last mark, and syncs it and the directory. Then it makes the
+//     next log, before anything is shown.
 //  8. An event gets its number in its tick's record, and a checkpoint holds those that
 //     are not acknowledged. By 3 and 7 an event that was shown is recovered, under
 //     the same number. A number is given again only if its record was dropped, and

@@ -34,6 +34,7 @@ type Files interface {
 type File interface {
 	io.WriteCloser
 	io.ReaderAt
+	io.WriterAt
 	io.Seeker
 	Sync() error
 	Truncate(size int64) error

@@ -24,6 +24,7 @@ type Recovered struct {
 	checkpoint, last uint64 // numbers of files, or 0
 	checkpointSize   int64
 	logSize, lastEnd int64 // of all the logs, and of the last
+	lastSynced       int64 // how much of the last is known to be on disk
 	unfinished       []string
 	feed             feed
 }
@@ -127,7 +128,7 @@ func (r *Recovered) play(replay *savefile.Replay, number uint64) error {
 			counts = size
 		}
 		r.lastEnd, err = log.Play(replay, counts, number == r.last)
-		r.logSize, r.Torn = r.logSize+size, counts-r.lastEnd
+		r.logSize, r.lastSynced, r.Torn = r.logSize+size, log.Synced, counts-r.lastEnd
 		return err
 	})
 }
@@ -174,15 +175,25 @@ func (r *Recovered) readFeed() error {
 	return nil
 }
 
+// syncLast puts all that counts of the last log on disk. A sync passes over what an
+// earlier one failed to write, though that still reads back, so it is written again first.
+func (r *Recovered) syncLast() error {
+	f, err := r.files.Open(fileName(r.last, logFile), os.O_RDWR)
+	if err != nil {
+		return err
+	}
+	size := r.lastEnd - r.lastSynced
+	if _, err = io.CopyN(io.NewOffsetWriter(f, r.lastSynced), io.NewSectionReader(f, r.lastSynced, size), size); err == nil {
+		err = f.Sync()
+	}
+	return errors.Join(err, f.Close())
+}
+
 // Start begins the next log, by step 7 of the protocol. What is appended to it waits
 // until Run is called. Closing it unlocks the directory.
 func (r *Recovered) Start(o Options) (*Log, error) {
 	if r.last != 0 {
-		f, err := r.files.Open(fileName(r.last, logFile), os.O_RDWR)
-		if err != nil {
-			return nil, err
-		}
-		if err := errors.Join(f.Sync(), f.Close(), r.files.Sync()); err != nil {
+		if err := errors.Join(r.syncLast(), r.files.Sync()); err != nil {
 			return nil, err
 		}
 	}

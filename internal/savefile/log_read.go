@@ -12,6 +12,8 @@ import (
 type LogReader struct {
 	// Previous is how many bytes of the log before it count.
 	Previous int64
+	// Synced is how many of its own bytes are known to be on disk, once it has been played.
+	Synced int64
 
 	file   io.ReaderAt
 	number uint64
@@ -44,9 +46,12 @@ func (r *LogReader) Play(p *Replay, size int64, last bool) (end int64, err error
 	f := &r.frames
 	f.r = bufio.NewReader(io.NewSectionReader(r.file, f.read, max(0, size-f.read)))
 	p.beginLog()
-	for end = f.read; end != size && err == nil; {
-		if err = p.readRecord(f, r.number); err == nil {
-			end = f.read
+	for end, r.Synced = f.read, f.read; end != size; end = f.read {
+		if err = p.readRecord(f, r.number); err != nil {
+			break
+		}
+		if f.buf[0] == frameSynced {
+			r.Synced = end
 		}
 	}
 	if !last || !f.broken || !errors.Is(err, ErrCorrupt) {

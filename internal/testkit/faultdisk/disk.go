@@ -22,7 +22,7 @@ var ErrFault = errors.New("the disk has failed")
 
 // Op is a call that changes the disk.
 type Op struct {
-	Kind string // "lock", "create", "write", "sync", "truncate", "rename", "remove" or "sync directory"
+	Kind string // "lock", "create", "write", "rewrite", "sync", "truncate", "rename", "remove" or "sync directory"
 	Name string
 }
 
@@ -65,13 +65,14 @@ type content struct {
 	data   []byte
 	synced int    // bytes
 	lost   []bool // by byte: a failed sync gave up on it
+	redone []int  // bytes that have been written again since the last sync
 }
 
 // New returns a disk that has some files, all synced.
 func New(files map[string][]byte) *Disk {
 	d := &Disk{names: map[string]*content{}}
 	for name, data := range files {
-		d.names[name] = &content{slices.Clone(data), len(data), make([]bool, len(data))}
+		d.names[name] = &content{data: slices.Clone(data), synced: len(data), lost: make([]bool, len(data))}
 	}
 	d.synced = maps.Clone(d.names)
 	return d
@@ -193,7 +194,7 @@ func (d *Disk) Sync() error {
 	return d.change(Op{Kind: "sync directory"}, func() { d.synced, d.pending = maps.Clone(d.names), nil }, nil)
 }
 
-// file only appends, as a journal does.
+// file only appends, or writes the same bytes again, as a journal does.
 type file struct {
 	disk *Disk
 	name string
@@ -210,10 +211,28 @@ func (f *file) Write(p []byte) (n int, err error) {
 	return len(p), nil
 }
 
+func (f *file) WriteAt(p []byte, offset int64) (n int, err error) {
+	err = f.disk.change(Op{"rewrite", f.name}, func() {
+		n = copy(f.data[offset:], p)
+		for i := range n {
+			f.redone = append(f.redone, int(offset)+i)
+		}
+	}, nil)
+	return n, err
+}
+
 func (f *file) Sync() error {
-	return f.disk.change(Op{"sync", f.name}, func() { f.synced = len(f.data) }, func() {
-		for i := f.synced; i < len(f.data) && !f.disk.stopped; i++ {
-			f.lost[i] = true
+	return f.disk.change(Op{"sync", f.name}, func() {
+		for _, i := range f.redone {
+			f.lost[i] = false
+		}
+		f.synced, f.redone = len(f.data), nil
+	}, func() {
+		if !f.disk.stopped {
+			f.redone = nil
+			for i := f.synced; i < len(f.data); i++ {
+				f.lost[i] = true
+			}
 		}
 	})
 }
