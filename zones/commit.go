@@ -3,6 +3,8 @@ package zones
 import (
 	"fmt"
 	"maps"
+	"math"
+	"slices"
 	"sync/atomic"
 
 	"github.com/vicinity/vicinity/internal/cut"
@@ -33,9 +35,10 @@ type history struct {
 // transaction is writes that are published together, outside a fence.
 type transaction struct {
 	chunks write.Chunks
-	began  uint64 // from begin; used only in a Versioned layer
-	clear  bool   // the writes start from an empty layer
-	ofTick bool   // see loggedCommit.withTick
+	began  uint64     // from begin, or the highest number to have no conflicts; used only in a Versioned layer
+	clear  bool       // the writes start from an empty layer
+	ofTick bool       // see layerJournal.withTick
+	job    *jobCommit // if not nil, it takes over the wait for a journal's disk
 }
 
 // begin opens a transaction on a Versioned layer, which commit closes.
@@ -50,7 +53,12 @@ func (l *Layer) current() cut.Layer { return l.index.root.Load().Layers[l.id] }
 
 // commit applies and publishes a transaction.
 func (l *Layer) commit(tx *transaction) error {
-	return l.mutateDurably(tx.ofTick, func() error { return l.apply(tx) })
+	group, err := l.mutateLogged(tx.ofTick, func() error { return l.apply(tx) })
+	if tx.job != nil {
+		tx.job.group = group
+		return err
+	}
+	return awaitCommit(group, err)
 }
 
 func (l *Layer) apply(tx *transaction) error {
@@ -67,7 +75,9 @@ func (l *Layer) apply(tx *transaction) error {
 	if len(tx.chunks) == 0 {
 		return nil
 	}
-	l.lifetimes.note(tx.chunks)
+	if l.lifetimes.note(tx.chunks); l.logsCommits() {
+		l.logged.removals = slices.Collect(tx.chunks.Removals())
+	}
 	var refusals []write.Refusal
 	if l.opts.Mode == Versioned {
 		refusals = l.tree.Commit(l.runner, tx.chunks)
@@ -86,7 +96,9 @@ func (l *Layer) commitOne(w *write.Write) error {
 
 func (l *Layer) applyOne(w *write.Write) error {
 	before := l.current().View
-	l.lifetimes.noteOne(w.ID, w.Op)
+	if l.lifetimes.noteOne(w.ID, w.Op); w.Op.Removes() && l.logsCommits() {
+		l.logged.removals = []uint64{w.ID}
+	}
 	err := l.tree.CommitOne(w)
 	// Even a refused write may have made a new version, which must be published
 	// before the one it left behind can count as unreachable.
@@ -106,6 +118,7 @@ func (l *Layer) applyOne(w *write.Write) error {
 func (l *Layer) refill(writes write.Chunks) error {
 	l.tree = l.tree.Successor()
 	l.lifetimes.noteReplaced()
+	l.logged.removals = l.logged.unrecorded
 	refusals := l.tree.Apply(l.runner, writes)
 	after, _ := l.show()
 	l.history = history{replaced: after.Commits}
@@ -133,7 +146,7 @@ func (l *Layer) show() (after cut.Layer, watched bool) {
 
 func (l *Layer) conflict(tx *transaction, now *cut.Layer) error {
 	h := &l.history
-	if now.Commits == tx.began {
+	if now.Commits == tx.began || tx.began == math.MaxUint64 {
 		return nil
 	}
 	if tx.clear {

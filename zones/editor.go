@@ -29,8 +29,11 @@ type edit struct {
 // Staged writes stay staged, and triggers see the edits after the next fence.
 //
 // Call it from a job that writes [Index.Resource], as [Layer.Write] does. In a
-// [Versioned] layer the edits are a transaction, which may fail with [ErrConflict].
-func (w *writer) Edit(fn func(*Editor) error) error {
+// [Versioned] layer the edits are a transaction, which may fail with [ErrConflict]. With a
+// [Journal] it then returns once they are on disk, and so holds up the next fence. Write does not.
+func (w *writer) Edit(fn func(*Editor) error) error { return w.edit(fn, nil) }
+
+func (w *writer) edit(fn func(*Editor) error, job *jobCommit) error {
 	if fn == nil {
 		return failed("edit", errNoFunction)
 	}
@@ -38,7 +41,7 @@ func (w *writer) Edit(fn func(*Editor) error) error {
 	if err := l.index.hub.Journal.Refusal(); err != nil {
 		return err
 	}
-	e := &Editor{layer: l, edits: make(map[uint64]edit)}
+	e := &Editor{layer: l, edits: make(map[uint64]edit), tx: transaction{job: job}}
 	open := l.opts.Mode == Versioned
 	if open {
 		l.begin()

@@ -94,7 +94,8 @@ type Journal struct {
 	resource   deps.Resource
 	access     deps.Access
 	changes    cutChanges
-	checkpoint jobs.Handle // the latest
+	checkpoint jobs.Handle  // the latest
+	consumed   feedProgress // fences read it too, and no record runs beside one
 }
 
 // Recovery returns what [Index.OpenJournal] found.

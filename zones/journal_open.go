@@ -181,6 +181,7 @@ func (j *Journal) start(state recovered, resources []*deps.Resource) error {
 			return err
 		}
 		j.changes.start()
+		j.followFeed(true)
 		if err := j.sectionChanges(func(string, []byte) {}); err != nil || !state.checkpoint {
 			return err
 		}

@@ -85,6 +85,7 @@ func (j *Journal) appendTick(drafts []*savefile.Draft, events []journal.Batch, d
 	j.describeLayers(drafts[0], j.index.hub.Cut.Now.Tick)
 	j.log.AppendTick(drafts, events, done)
 	j.records.Add(1)
+	j.followFeed(false)
 }
 
 // describeLayers needs order, so that no record has fewer layers than the one before.

@@ -3,8 +3,10 @@ package zones_test
 import (
 	"bytes"
 	"errors"
+	"iter"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -116,6 +118,68 @@ func TestJournalOnADiskThatHangs(t *testing.T) {
 	}
 }
 
+// Writer jobs come before the next fence, so only their handles may wait for the disk.
+func TestFenceDoesNotWaitForAWriterJobsCommit(t *testing.T) {
+	for _, fault := range []faultdisk.Fault{faultdisk.None, faultdisk.Fail} {
+		disk, hung, resume := faultdisk.New(nil), new(atomic.Bool), make(chan struct{})
+		disk.Before = func(faultdisk.Op) faultdisk.Fault {
+			if !hung.Load() {
+				return faultdisk.None
+			}
+			<-resume
+			return fault
+		}
+		r := openRig(t, "memory", disk, zones.JournalOptions{})
+		source := zones.Source{Grid: zones.Grid{CellSize: 1}, Chunks: func(bool) iter.Seq[zones.Chunk] {
+			return slices.Values([]zones.Chunk{zones.ChunkOf(zones.Created, zones.Block{ID: 1, Direction: geom.Vec{X: 1}, Width: 1, Depth: 1})})
+		}}
+		succeed(t, r.ledger.MarkLoaded())
+		hung.Store(true)
+		handles := []jobs.Handle{
+			r.ledger.Sync(source), // it rebuilds
+			r.ledger.Sync(source),
+			r.ledger.Write(func(e *zones.Editor) error { return e.Put(2, pointAt(2)) }),
+			r.ledger.Write(func(*zones.Editor) error { return nil }), // it has seen the others
+		}
+		select {
+		case <-r.Fence(1).Chan():
+		case <-time.After(time.Minute):
+			t.Error("the fence waits for the disk")
+		}
+		if i := slices.IndexFunc(handles, jobs.Handle.Done); i >= 0 {
+			t.Errorf("job %d is done, and nothing is on disk: %v", i, handles[i].Err())
+		}
+		close(resume)
+		for i, h := range handles {
+			if err := h.Wait(); (err != nil) != (fault == faultdisk.Fail) || err != nil && !errors.Is(err, zones.ErrJournal) {
+				t.Errorf("job %d, with fault %v: %v", i, fault, err)
+			}
+		}
+	}
+}
+
+// An entry expires in a tick that a crash loses. A commit has removed it too, so it stays gone.
+func TestJournalKeepsTheRemovalOfAnExpiredEntry(t *testing.T) {
+	for name, remove := range map[string]func(*zones.Layer) error{
+		"alone": func(l *zones.Layer) error { return l.TryRemove(1) },
+		"in a batch": func(l *zones.Layer) error {
+			b := l.Batch()
+			return errors.Join(b.TryRemove(1), b.Commit())
+		},
+		"by clearing": func(l *zones.Layer) error { return l.Write((*zones.Editor).Clear).Wait() },
+		"":            func(l *zones.Layer) error { return l.TryRemove(2) },
+	} {
+		disk := faultdisk.New(nil)
+		r := openRig(t, "memory", disk, zones.JournalOptions{})
+		_, err := zones.NewExpiry(r.Index, r.ledger.ID(), 1)
+		succeed(t, err, r.ledger.Put(1, pointAt(1)), r.Fence(1).Wait(), r.Record().Wait())
+		succeed(t, r.Fence(2).Wait(), remove(r.ledger), r.Journal.Close())
+		if n := openRig(t, "memory", disk, zones.JournalOptions{}).Index.Stats().Entries; (n == 0) != (name != "") {
+			t.Errorf("removed %q: %d entries are recovered", name, n)
+		}
+	}
+}
+
 func TestJournalAcknowledgesNothingAfterAFailure(t *testing.T) {
 	for _, kind := range []string{"write", "sync", "rename"} {
 		disk, armed := faultdisk.New(nil), new(atomic.Bool)
@@ -140,6 +204,37 @@ func TestJournalAcknowledgesNothingAfterAFailure(t *testing.T) {
 		if n := openRig(t, "memory", disk.CutPower(rand.New(rand.NewPCG(1, 1))), zones.JournalOptions{}).Index.Stats().Entries; n != 1 {
 			t.Errorf("after a failed %s, %d entries", kind, n)
 		}
+	}
+}
+
+// What a failed sync gave up on still reads back, so a later opening counts it.
+func TestJournalOpensAgainAfterAFailedSyncOnOpening(t *testing.T) {
+	disk := faultdisk.New(nil)
+	syncs := func(fault faultdisk.Fault) {
+		disk.Before = func(op faultdisk.Op) faultdisk.Fault {
+			if op.Kind == "sync" && op.Name == "0000000001.log" {
+				return fault
+			}
+			return faultdisk.None
+		}
+	}
+	syncs(faultdisk.Stop)
+	r := openRig(t, "memory", disk, zones.JournalOptions{})
+	killed := errors.Join(r.ledger.Put(1, pointAt(1)), r.Journal.Close())
+
+	disk.Restart()
+	syncs(faultdisk.Fail)
+	x := bareIndex(t)
+	disk.Serve(x)
+	if _, err := x.OpenJournal("memory", zones.JournalOptions{}); !errors.Is(err, faultdisk.ErrFault) || killed == nil {
+		t.Fatalf("got %v, and then %v", killed, err)
+	}
+
+	syncs(faultdisk.None)
+	r = openRig(t, "memory", disk, zones.JournalOptions{})
+	succeed(t, r.ledger.Put(2, pointAt(2)), r.Journal.Close())
+	if n := openRig(t, "memory", disk.CutPower(rand.New(rand.NewPCG(1, 1))), zones.JournalOptions{}).Index.Stats().Entries; n != 2 {
+		t.Errorf("%d entries", n)
 	}
 }
 

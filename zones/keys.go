@@ -21,7 +21,8 @@ import (
 //
 // IDs count up from 1, and none is given twice. A key is forgotten once its entry has
 // been absent, and the key neither placed nor assigned, for 1,024 to 2,048 fences. Until
-// then the events of its leaving can still be looked up.
+// then the events of its leaving can still be looked up. With a [Journal]'s feed, it is
+// also kept until those events are acknowledged.
 type Keys[K ~string | ~[16]byte] struct {
 	layer *Layer
 	table atomic.Pointer[keyTable[K]]
@@ -184,8 +185,8 @@ func (k *Keys[K]) noteReplaced() {
 func (k *Keys[K]) forgetGone(view *store.View) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	table := k.table.Load()
-	for len(k.checks) > 0 && k.checks[0].due <= k.fences {
+	table, lag := k.table.Load(), k.layer.index.feedLag()
+	for len(k.checks) > 0 && k.checks[0].due+lag <= k.fences {
 		c, r := k.checks[0], k.checks[0].record
 		k.checks[0], k.checks, r.checking = keyCheck[K]{}, k.checks[1:], false
 		switch _, present := view.Get(r.id); {

@@ -113,7 +113,7 @@ type Layer struct {
 	tree    *tree.Tree
 	runner  *jobrun.Runner
 	history history
-	logged  loggedCommit
+	logged  layerJournal
 }
 
 // AddLayer registers a layer. An index has at most 63.

@@ -52,6 +52,10 @@ func (e *Expiry) changes() ([]byte, error) {
 		if row, ok := e.times.rowOf[id]; ok {
 			tick = e.times.rows[row].tick
 		}
+		// To merge, a written entry has come back. It has not if the write was refused.
+		if until, ok := hub.Expired.Until(uint8(l.id), id); ok {
+			j.expired = append(j.expired, expiredEntry{id, until})
+		}
 		data = appendNumbers(data, id, tick)
 		return tick != nextTick // or else the next fence changes it
 	})

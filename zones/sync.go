@@ -76,7 +76,8 @@ type syncState struct {
 //
 // Bad blocks are left out and fail the job, as joined [*WriteError]s, but the
 // others are published and Synced is called. A job that is skipped, or fails in
-// any other way before publishing, changes nothing.
+// any other way before publishing, changes nothing. With a [Journal], the handle
+// waits for the disk as that of [Layer.Write] does.
 func (w *writer) Sync(src Source, after ...jobs.Handle) jobs.Handle {
 	l, x := w.layer, w.layer.index
 	err := cmp.Or(x.writable(), src.Grid.check())
@@ -106,12 +107,13 @@ func (l *Layer) scheduleSync(src Source, after []jobs.Handle) jobs.Handle {
 	} else if src.Resource != nil {
 		access.Reads = []*deps.Resource{src.Resource}
 	}
-	h := deps.Go(l.index.hub.Sched, access, func() error { return l.runSync(&src) }, after...)
+	commit := l.newJobCommit()
+	h := commit.handle(deps.Go(l.index.hub.Sched, access, func() error { return l.runSync(&src, commit) }, after...))
 	l.sync.last.Store(&h)
 	return h
 }
 
-func (l *Layer) runSync(src *Source) error {
+func (l *Layer) runSync(src *Source, commit *jobCommit) error {
 	if err := l.index.admits(); err != nil {
 		return err
 	}
@@ -124,15 +126,13 @@ func (l *Layer) runSync(src *Source) error {
 	if err != nil {
 		return failed("sync", err)
 	}
+	if l.opts.Mode == Versioned {
+		l.begin()
+	}
+	// The store is the truth, so no earlier commit is a conflict.
+	err = l.commit(&transaction{chunks: writes, began: math.MaxUint64, clear: rebuild, job: commit})
 	if rebuild {
-		err = l.mutateDurably(false, func() error { return l.refill(writes) })
 		l.sync.loaded.Store(false)
-	} else {
-		if l.opts.Mode == Versioned {
-			l.begin()
-		}
-		// The store is the truth, so no earlier commit is a conflict.
-		err = l.commit(&transaction{chunks: writes, began: math.MaxUint64})
 	}
 	if src.Synced != nil && !errors.Is(err, ErrBroken) {
 		src.Synced()

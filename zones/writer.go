@@ -88,10 +88,12 @@ func (w *writer) Batch() Batch {
 	return Batch{l, b, b.Gen.Load()}
 }
 
-// Write schedules [Layer.Edit] as a writer job.
+// Write schedules [Layer.Edit] as a writer job. In a [Versioned] layer with a [Journal], the
+// handle is done once the edits are on disk. The index's later jobs do not wait for that.
 func (w *writer) Write(fn func(*Editor) error, after ...jobs.Handle) jobs.Handle {
 	if fn == nil {
 		return refusedJob("write", errNoFunction)
 	}
-	return w.layer.index.write("zones.Write", func() error { return w.Edit(fn) }, after...)
+	commit := w.layer.newJobCommit()
+	return commit.handle(w.layer.index.write("zones.Write", func() error { return w.edit(fn, commit) }, after...))
 }

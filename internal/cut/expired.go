@@ -34,8 +34,14 @@ func (e *Expired) Add(layer uint8, id, until uint64) {
 
 // Has reports whether an entry expired.
 func (e *Expired) Has(layer uint8, id uint64) bool {
-	_, ok := e.until[expiredID{id, layer}]
+	_, ok := e.Until(layer, id)
 	return ok
+}
+
+// Until returns the last cut at which an entry is remembered, if it expired.
+func (e *Expired) Until(layer uint8, id uint64) (uint64, bool) {
+	until, ok := e.until[expiredID{id, layer}]
+	return until, ok
 }
 
 // Remove forgets an entry that has come back.

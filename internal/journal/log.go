@@ -42,11 +42,12 @@ type Log struct {
 
 // Stats is a log's counters.
 type Stats struct {
-	Syncs, Checkpoints  uint64
-	CheckpointSize      int64
-	Size                int64 // of the records since the last checkpoint began
-	Waiting             int   // bytes
-	Shown, Acknowledged uint64
+	Syncs, Checkpoints uint64
+	CheckpointSize     int64
+	Size               int64 // of the records since the last checkpoint began
+	Waiting            int   // bytes
+	// The numbers of the last event that is appended, shown and acknowledged.
+	Appended, Shown, Acknowledged uint64
 }
 
 // Group is records that share a sync.
@@ -245,7 +246,7 @@ func (l *Log) Stats() Stats {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := l.stats
-	s.Shown, s.Acknowledged = l.feed.shown, l.feed.acked
+	s.Appended, s.Shown, s.Acknowledged = l.feed.last, l.feed.shown, l.feed.acked
 	return s
 }
 
