@@ -14,10 +14,11 @@ import (
 // eventsPerBatch bounds what the feed decodes to reach an event.
 const eventsPerBatch = 1024
 
-// Each event starts with its kind and these flags.
+// Each event starts with its kind, these flags, and its Reason times perReason.
 const (
 	ofNextRegion = 4 << iota // a handle and a key follow; otherwise they are the last event's
 	ofPair                   // a second hit follows the first
+	perReason
 )
 
 // eventLog keeps an evaluator's events until its section's next Changes. They are both
@@ -32,12 +33,13 @@ type eventLog struct {
 	region Handle
 }
 
-func (l *eventLog) addRegions(hub *cut.Hub, tick uint64, events iter.Seq[Event]) {
-	for e := range events {
-		if l.count > 0 && e.Region == l.region {
-			l.w.Uint(uint64(e.Kind))
+func (l *eventLog) addRegions(v *visitor) {
+	hub, tick := v.hub, v.tick
+	for e := range v.events {
+		if head := uint64(e.Kind) | uint64(v.reason(e))*perReason; l.count > 0 && e.Region == l.region {
+			l.w.Uint(head)
 		} else {
-			l.w.Uint(uint64(e.Kind | ofNextRegion)).Uint(uint64(e.Region.slot())).Uint(uint64(e.Region.gen())).Uint(e.Key)
+			l.w.Uint(head | ofNextRegion).Uint(uint64(e.Region.slot())).Uint(uint64(e.Region.gen())).Uint(e.Key)
 		}
 		l.w.Hit(e.Hit)
 		if l.region, l.count = e.Region, l.count+1; l.count == eventsPerBatch {
@@ -102,9 +104,11 @@ func readEvents(r *codec.Reader, use func(*FeedEvent)) {
 func decodeBatch(b *journal.Batch, use func(*FeedEvent)) error {
 	r, e := codec.NewReader(b.Data), FeedEvent{Section: b.Section, Tick: b.Tick}
 	for i := uint64(0); i < b.Count; i++ {
-		flags := Kind(r.Upto(uint64(Leave | ofPair)))
+		head := r.Upto(uint64(Expired+1)*perReason - 1)
+		flags := Kind(head % perReason)
 		kind := flags &^ (ofNextRegion | ofPair)
-		switch e.Number = b.First + i; {
+		r.Require(flags <= Leave|ofPair, "a pair's event is of no known kind")
+		switch e.Number, e.Reason = b.First+i, Reason(head/perReason); {
 		case flags&ofPair != 0:
 			e.Region, e.Pair = Event{}, PairEvent{zones.Pair{A: r.Hit(), B: r.Hit()}, kind}
 		case flags&ofNextRegion != 0:

@@ -25,6 +25,7 @@ type FeedEvent struct {
 	Section string // the name of its regions' or pairs' section
 	Region  Event
 	Pair    PairEvent
+	Reason  Reason // of a region's Leave, with [Regions.TrackReasons]
 }
 
 // Feed is the events of the regions and pairs whose sections a journal keeps. It shows

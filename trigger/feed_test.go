@@ -104,3 +104,75 @@ func TestFeedNumbersAndBacklog(t *testing.T) {
 		t.Errorf("a reader that waits through Close: %v", err)
 	}
 }
+
+func TestKeyIsKeptUntilItsEventsAreAcknowledged(t *testing.T) {
+	disk, tick := faultdisk.New(nil), uint64(0)
+	var keys *zones.Keys[string]
+	var j *zones.Journal
+	var index *zones.Index
+	var regions *trigger.Regions
+	open := func() {
+		index = zones.New(jobs.New(jobs.WithExecutor(jobs.Inline(), 1)))
+		keys, regions = orPanic(zones.NewKeys[string](index, zones.DefaultLayer)), trigger.NewRegions(index)
+		regions.TrackReasons()
+		disk.Serve(index)
+		j = orPanic(index.OpenJournal("memory", zones.JournalOptions{Feed: true}, regions.Section("regions", nil), keys.Section("keys")))
+	}
+	// knownAfter runs some fences, of which it evaluates and records a few.
+	knownAfter := func(fences int) bool {
+		for i := range fences {
+			tick++
+			if orPanic(0, index.Fence(tick).Wait()); i%100 == 0 {
+				regions.Evaluate(tick)
+				orPanic(0, j.Record().Wait())
+			}
+		}
+		_, known := keys.ID("van")
+		return known
+	}
+	open()
+	orPanic(regions.Create(trigger.Region{Shape: geom.Area(-1, -1, 1, 1)}))
+	orPanic(0, keys.Place("van", geom.Box{}))
+	knownAfter(1)
+	orPanic(0, index.Remove(keys.Assign("van")))
+	if !knownAfter(2200) {
+		t.Fatal("the key is forgotten, and nothing is acknowledged")
+	}
+	orPanic(0, j.Close())
+	open()
+	feed := orPanic(trigger.NewFeed(j))
+	if orPanic(0, feed.Acknowledge(1)); !knownAfter(2200) {
+		t.Fatal("after a restart, the key is forgotten before its Leave is acknowledged")
+	}
+	if e := orPanic(feed.Read(context.Background(), nil, 0))[0]; e.Region.Kind != trigger.Leave || e.Reason != trigger.Removed {
+		t.Errorf("got %+v", e)
+	}
+	if orPanic(0, feed.Acknowledge(2)); knownAfter(200) {
+		t.Error("the key is still known, and all is acknowledged")
+	}
+	orPanic(0, j.Close())
+}
+
+// A write that is refused does not bring an expired entry back, in the journal either.
+func TestReasonExpiredSurvivesARestart(t *testing.T) {
+	disk := faultdisk.New(nil)
+	w, j, err := openFiles(disk)
+	orPanic(0, err)
+	orPanic(w.regions.Create(trigger.Region{Shape: geom.Area(-1, -1, 1, 1)}))
+	orPanic(0, w.index.Put(1, geom.Box{}))
+	w.regions.Evaluate(1, w.index.Fence(1))
+	w.index.Fence(20)
+	orPanic(0, j.Record().Wait())
+	orPanic(0, w.index.Move(1, geom.Box{}))
+	w.index.Fence(21)
+	orPanic(0, errors.Join(j.Record().Wait(), j.Close()))
+
+	w, j, err = openFiles(disk)
+	orPanic(0, err)
+	w.regions.Evaluate(22, w.index.Fence(22))
+	j.Record()
+	if e := orPanic(orPanic(trigger.NewFeed(j)).Read(context.Background(), nil, 2))[0]; e.Reason != trigger.Expired {
+		t.Errorf("got %+v", e)
+	}
+	orPanic(0, j.Close())
+}

@@ -158,8 +158,8 @@ func (h *crashHistory) play(w, twin *durableWorld, j *zones.Journal) error {
 		if w.refusedByDisk != nil {
 			return w.refusedByDisk
 		}
-		if err := differenceOf(w.state(), twin.state()); err != nil || !slices.Equal(gotRegions, regions) || !slices.Equal(gotPairs, pairs) {
-			return fmt.Errorf("tick %d: %w; events %v %v, want %v %v", tick, err, gotRegions, gotPairs, regions, pairs)
+		if err := errors.Join(differenceOf(w.state(), twin.state()), differenceOf(gotRegions, regions), differenceOf(gotPairs, pairs)); err != nil {
+			return fmt.Errorf("tick %d: %w", tick, err)
 		}
 		regionEvents, pairEvents = append(regionEvents, regions...), append(pairEvents, pairs...)
 		record := j.Record
@@ -227,7 +227,7 @@ func TestJournalLosesNothingOnAFaultyDisk(t *testing.T) {
 	}
 	for seed := range uint64(seeds) {
 		if err := runCrashHistory(seed, nil); err != nil {
-			t.Fatal(err)
+			t.Error(err)
 		}
 	}
 }

@@ -41,6 +41,7 @@ func newDurableWorld(sched *jobs.Scheduler) *durableWorld {
 		return orPanic(x.AddLayer(zones.LayerOptions{Name: name, Mode: mode}))
 	}
 	w := &durableWorld{index: x, walls: layer("walls", zones.Versioned), named: layer("named", zones.Versioned), regions: trigger.NewRegions(x)}
+	w.regions.TrackReasons()
 	w.pairs = orPanic(trigger.NewPairs(x, trigger.PairOptions{}))
 	w.keys = orPanic(zones.NewKeys[string](x, w.named.ID()))
 	w.sections = []zones.Section{
@@ -204,7 +205,7 @@ func (w *durableWorld) evaluate(tick, seed uint64) (regions, pairs []trigger.Fee
 		w.note(w.regions.Evaluate(tick).Wait())
 	}
 	for e := range w.regions.Events() {
-		regions = append(regions, trigger.FeedEvent{Tick: tick, Section: "regions", Region: e})
+		regions = append(regions, trigger.FeedEvent{Tick: tick, Section: "regions", Region: e, Reason: w.regions.Reason(e)})
 	}
 	w.note(w.pairs.Evaluate(tick).Wait())
 	for e := range w.pairs.Events() {
@@ -241,10 +242,10 @@ func (w *durableWorld) state() []string {
 	return lines
 }
 
-func differenceOf(got, want []string) error {
+func differenceOf[T comparable](got, want []T) error {
 	for i := range max(len(got), len(want)) {
 		if i >= min(len(got), len(want)) || got[i] != want[i] {
-			return fmt.Errorf("got %q, want %q", got[i:min(i+1, len(got))], want[i:min(i+1, len(want))])
+			return fmt.Errorf("got %+v, want %+v", got[i:min(i+1, len(got))], want[i:min(i+1, len(want))])
 		}
 	}
 	return nil

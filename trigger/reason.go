@@ -39,11 +39,18 @@ func (rs *Regions) TrackReasons() {
 // Reason returns why a Leave of the last evaluation happened. It is valid for as long as
 // [Regions.Events] is. For any other event, and without [Regions.TrackReasons], it is zero.
 func (rs *Regions) Reason(e Event) Reason {
-	slot, visited := e.Region.slot(), rs.visitor.visited
-	if e.Kind != Leave || rs.base.Stopped() || int(slot/64) >= len(visited) || !visited.has(slot) {
+	if rs.base.Stopped() {
 		return 0
 	}
-	r := rs.table.regions[slot]
+	return rs.visitor.reason(e)
+}
+
+func (v *visitor) reason(e Event) Reason {
+	slot := e.Region.slot()
+	if e.Kind != Leave || !v.table.explains || int(slot/64) >= len(v.visited) || !v.visited.has(slot) {
+		return 0
+	}
+	r := v.table.regions[slot]
 	if r.gen != e.Region.gen() || r.out.n == 0 {
 		return 0
 	}

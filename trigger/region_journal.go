@@ -56,7 +56,7 @@ func (rs *Regions) noteEvaluation(turn eval.Turn, all bool) {
 	if !j.events.on {
 		return
 	}
-	j.events.addRegions(rs.base.Hub, v.tick, v.events)
+	j.events.addRegions(v)
 	j.evaluated = j.evaluated || all
 	if turn.Rewound {
 		for slot := range t.alive.all() {

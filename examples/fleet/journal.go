@@ -51,12 +51,11 @@ func (t *tracker) openJournal(dir string, feed bool) (err error) {
 
 // message is an event as it is published.
 type message struct {
-	Tick  uint64 `json:"tick"`
-	Kind  string `json:"kind"`
-	Fence string `json:"fence"`
-	ID    uint64 `json:"id"`
-	// Vehicle is empty if the event has waited for so long that the name is forgotten.
+	Tick    uint64 `json:"tick"`
+	Kind    string `json:"kind"`
+	Fence   string `json:"fence"`
 	Vehicle string `json:"vehicle"`
+	Reason  string `json:"reason,omitempty"` // of a leave
 }
 
 // publish passes the feed to JetStream, until ctx ends. An event is acknowledged only once
@@ -98,8 +97,12 @@ func (t *tracker) publish(ctx context.Context, url string) error {
 
 // send tries until the stream has an event. Meanwhile the later ones wait in the journal.
 func (t *tracker) send(ctx context.Context, js jetstream.JetStream, e trigger.FeedEvent) error {
-	name, _ := t.vehicles.Key(e.Region.ID)
-	data, err := json.Marshal(message{e.Tick, e.Region.Kind.String(), t.fenceName(e.Region.Key), e.Region.ID, name})
+	m := message{Tick: e.Tick, Kind: e.Region.Kind.String(), Fence: t.fenceName(e.Region.Key)}
+	m.Vehicle, _ = t.vehicles.Key(e.Region.ID) // it is kept until the event is acknowledged
+	if e.Region.Kind == trigger.Leave {
+		m.Reason = e.Reason.String()
+	}
+	data, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}

@@ -70,7 +70,7 @@ func TestStreamGetsEachEventOnce(t *testing.T) {
 	ok(err)
 	second, err := s.GetMsg(t.Context(), 2)
 	ok(err)
-	const want = `{"tick":2,"kind":"leave","fence":"depot","id":1,"vehicle":"van"}`
+	const want = `{"tick":2,"kind":"leave","fence":"depot","vehicle":"van","reason":"moved out"}`
 	if n := s.CachedInfo().State.Msgs; n != 5 || string(second.Data) != want || second.Header.Get(jetstream.MsgIDHeader) != "2" {
 		t.Errorf("%d messages; the second is %s %v", n, second.Data, second.Header)
 	}
