@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"fmt"
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
@@ -18,14 +19,25 @@ type details struct {
 	Gone  bool        `json:"gone"`
 	Title string      `json:"title"`
 	Rows  [][2]string `json:"rows"`
+	Lists []list      `json:"lists"`
 
 	Rings  [][]int32 `json:"rings"`
 	Bounds []int32   `json:"bounds"`
 	Center []float64 `json:"center"` // on the plane, for the map to follow
+	Around []float64 `json:"around"` // for the map to fit
+	Marks  []int32   `json:"marks"`  // four sides for each occupant in view
 
 	// Only if it can be edited.
 	Fields    []fieldText `json:"fields"`
 	Resizable bool        `json:"resizable"` // by dragging a corner
+}
+
+// list is other items that the selected one has to do with.
+type list struct {
+	Title string `json:"title"`
+	Note  string `json:"note"`
+	Lines bool   `json:"lines"` // each link has a line of its own
+	Links []link `json:"links"`
 }
 
 type fieldText struct {
@@ -37,8 +49,16 @@ func (d *details) row(label, format string, args ...any) {
 	d.Rows = append(d.Rows, [2]string{label, fmt.Sprintf(format, args...)})
 }
 
+func (d *details) list(title string, links []link, total int) {
+	note := strconv.Itoa(total)
+	if len(links) < total {
+		note = fmt.Sprint(len(links), " of ", total)
+	}
+	d.Lists = append(d.Lists, list{Title: title, Note: note, Links: links})
+}
+
 func (p *painter) describe(text string, editable bool) (*details, error) {
-	it, err := p.world.parseItem(text)
+	it, err := parseItem(text)
 	if err != nil {
 		return nil, err
 	}
@@ -47,12 +67,12 @@ func (p *painter) describe(text string, editable bool) (*details, error) {
 	var bounds geom.Box
 	switch it.kind {
 	case "entry":
-		shape, bounds, err = d.entry(p.world, it.Hit)
+		shape, bounds, err = p.describeEntry(d, it.Hit)
 	case "region":
-		shape, err = d.region(p.world, trigger.Handle(it.ID))
+		shape, err = p.describeRegion(d, trigger.Handle(it.ID))
 		bounds = shape.Bounds()
 	default:
-		shape, err = d.view(p.world, it.ID)
+		shape, err = p.describeView(d, it.ID)
 		bounds = shape.Bounds()
 	}
 	if err != nil && statusOf(err) == http.StatusNotFound {
@@ -61,57 +81,64 @@ func (p *painter) describe(text string, editable bool) (*details, error) {
 		return nil, err
 	}
 	if shape.Err() == nil {
-		center := swap(p.cam.plane, bounds.Center())
-		d.Center = []float64{clamp(center.X, -far, far), clamp(center.Y, -far, far)}
+		s := newExtent(&p.cam).add(bounds).sides()
+		d.Center, d.Around = []float64{(s[0] + s[2]) / 2, (s[1] + s[3]) / 2}, p.around(bounds, it.kind == "entry")
 		d.Rings, d.Bounds = p.outline(shape), p.cam.appendRect(nil, p.cam.rect(bounds))
-		d.row("Min", "%s", short(bounds.Min))
-		d.row("Max", "%s", short(bounds.Max))
+		d.sides(bounds)
 	}
 	if editable {
-		if f, err := p.world.formOf(it); err == nil {
+		if f, err := p.formOf(it); err == nil {
 			d.Fields, d.Resizable = f.texts(), f.resize != nil
 		}
 	}
 	return d, nil
 }
 
-func (d *details) entry(w *World, hit zones.Hit) (geom.Shape, geom.Box, error) {
-	snap := w.Index.Snapshot()
-	e, err := snap.Get(hit)
-	if snap.Release(); err != nil {
+func (d *details) sides(b geom.Box) {
+	lo, hi := coordinates(b.Min), coordinates(b.Max)
+	for i, axis := range axes {
+		text := number(lo[i])
+		if hi[i] != lo[i] {
+			text += " to " + number(hi[i])
+		}
+		d.row(axis, "%s", strings.ReplaceAll(text, "Inf", "∞"))
+	}
+}
+
+func (m moment) describeEntry(d *details, hit zones.Hit) (geom.Shape, geom.Box, error) {
+	if int(hit.Layer) >= len(m.Index.Layers()) {
+		return geom.Shape{}, geom.Box{}, zones.ErrNotFound
+	}
+	e, err := m.snap.Get(hit)
+	if err != nil {
 		return geom.Shape{}, geom.Box{}, err
 	}
-	d.Title = fmt.Sprint("Entry ", e.ID)
-	d.row("Layer", "%s", w.layerName(e.Layer))
+	d.Title = m.entryLink(hit).Label
+	d.row("Layer", "%s", m.layerName(e.Layer))
 	d.row("Categories", "%#x", e.Categories)
 	if e.Disabled {
 		d.row("State", "disabled")
 	}
-	if w.Regions != nil {
-		if in, err := w.Regions.Containing(nil, e); err == nil {
-			d.row("In regions", "%d", len(in))
-		}
+	if m.Regions != nil {
+		m.listRegions(d, e)
 	}
-	if vs := w.volumesIn(e.Layer); vs != nil {
-		if v, err := vs.Get(e.ID); err == nil {
-			d.Title = fmt.Sprint("Volume ", e.ID)
-			d.row("Shape", "%s", [...]string{"box", "sphere", "capsule"}[v.Shape])
-			d.row("Position", "%s", short(v.Transform.Position))
-			d.row("Oriented", "%s", short(v.Oriented().Size))
-			d.row("Detection", "%s", short(e.Box.Size()))
-			return v.Placed(), e.Box, nil
-		}
+	if v, ok := m.volume(hit); ok {
+		d.Title = "Volume " + m.entryName(hit)
+		d.row("Shape", "%s", [...]string{"box", "sphere", "capsule"}[v.Shape])
+		d.row("Position", "%s", vector(v.Transform.Position))
+		d.row("Oriented", "%s", vector(v.Oriented().Size))
+		d.row("Detection", "%s", vector(e.Box.Size()))
+		return v.Placed(), e.Box, nil
 	}
 	return e.Box.Shape(), e.Box, nil
 }
 
-func (d *details) region(w *World, h trigger.Handle) (geom.Shape, error) {
-	// Not Occupants or Status: they would hold up the next evaluation.
-	info, err := w.Regions.Get(h)
+func (p *painter) describeRegion(d *details, h trigger.Handle) (geom.Shape, error) {
+	info, err := p.region(h)
 	if err != nil {
 		return geom.Shape{}, err
 	}
-	d.Title = fmt.Sprint("Region ", info.Key)
+	d.Title = p.regionLink(h, info.Key).Label
 	d.row("Occupants", "%d", info.Occupants)
 	d.row("Shape", "%s", fieldsOf(info.Shape).kind)
 	d.row("Handle", "%#x", uint64(h))
@@ -125,16 +152,18 @@ func (d *details) region(w *World, h trigger.Handle) (geom.Shape, error) {
 	if info.Dwell > 0 {
 		d.row("Dwell", "%d ticks", info.Dwell)
 	}
-	d.watching(w, info.Filter, info.Follow, info.ExitMargin)
+	d.watching(p.World, info.Filter, info.Follow, info.ExitMargin)
+	p.listOccupants(d, h, &info)
+	p.listEvents(d, h)
 	return info.Placed, nil
 }
 
-func (d *details) view(w *World, id uint64) (geom.Shape, error) {
-	info, err := w.Views.Get(id)
+func (m moment) describeView(d *details, id uint64) (geom.Shape, error) {
+	info, err := m.view(id)
 	if err != nil {
 		return geom.Shape{}, err
 	}
-	d.Title = fmt.Sprint("View ", id)
+	d.Title = viewLink(id).Label
 	d.row("Sees", "%d", info.Seen)
 	d.row("Shape", "%s", fieldsOf(info.Shape).kind)
 	d.row("Refreshed", "%s", every(info.Frequency.Ticks()))
@@ -144,7 +173,10 @@ func (d *details) view(w *World, id uint64) (geom.Shape, error) {
 	if info.Nearest > 0 {
 		d.row("Keeps", "the nearest %d", info.Nearest)
 	}
-	d.watching(w, info.Filter, info.Follow, info.ExitMargin)
+	if info.Occluders != nil {
+		d.row("Occluders", "block its sight")
+	}
+	d.watching(m.World, info.Filter, info.Follow, info.ExitMargin)
 	return info.Placed, nil
 }
 
@@ -169,10 +201,10 @@ func (d *details) watching(w *World, f zones.Filter, follow *zones.Hit, margin f
 		d.row("Layers", "%s", strings.Join(layers, ", "))
 	}
 	if follow != nil {
-		d.row("Follows", "%d in %s", follow.ID, w.layerName(follow.Layer))
+		d.Lists = append(d.Lists, list{Title: "Follows", Note: w.layerName(follow.Layer), Links: []link{w.entryLink(*follow)}})
 	}
 	if margin > 0 {
-		d.row("Exit margin", "%g", margin)
+		d.row("Exit margin", "%s", number(margin))
 	}
 }
 
@@ -193,8 +225,16 @@ func every(ticks int) string {
 	return fmt.Sprintf("every %d ticks", ticks)
 }
 
-// short rounds for reading. Fields to edit keep every digit.
-func short(v geom.Vec) string {
-	text := func(x float64) string { return strings.Replace(strconv.FormatFloat(x, 'g', 7, 64), "Inf", "∞", 1) }
-	return text(v.X) + ", " + text(v.Y) + ", " + text(v.Z)
+var axes = [...]string{"X", "Y", "Z"}
+
+func coordinates(v geom.Vec) [3]float64 { return [...]float64{v.X, v.Y, v.Z} }
+
+// number gives every digit of x, with an exponent only where it would run to many zeros.
+func number(x float64) string {
+	if size := math.Abs(x); size != 0 && (size < 1e-6 || size >= 1e21) {
+		return strconv.FormatFloat(x, 'g', -1, 64)
+	}
+	return strconv.FormatFloat(x, 'f', -1, 64)
 }
+
+func vector(v geom.Vec) string { return number(v.X) + ", " + number(v.Y) + ", " + number(v.Z) }

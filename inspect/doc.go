@@ -7,5 +7,7 @@
 //   - Say what there is to see: [World].
 //   - Mount the page, as one does net/http/pprof: [Handler].
 //   - Let the page change regions and volumes, or reach it by name: [Options].
+//   - Show names in place of numbers: [Names].
+//   - Play a recording, with a slider: [Player].
 //   - Export the counters to a metrics system: [World.Stats].
 package inspect

@@ -1,20 +1,16 @@
 package inspect
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"math"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/vicinity/vicinity/geom"
 )
 
-const maxEditBytes = 4 << 10
+const maxUndos = 100
 
 // edit is the body of edit.json. It carries only what changed, so every other
 // number keeps its exact value, and whatever the host has made of it meanwhile.
@@ -30,47 +26,90 @@ type edit struct {
 	Plane  string         `json:"plane"`
 	Move   *[2]float64    `json:"move"`
 	Resize *[2][2]float64 `json:"resize"`
+
+	// Undo, if not 0, is the number of an edit to take back, and nothing else counts.
+	Undo int `json:"undo"`
 }
 
-func readEdit(w http.ResponseWriter, r *http.Request) (*edit, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxEditBytes))
-	if _, long := errors.AsType[*http.MaxBytesError](err); long {
-		return nil, refuse(http.StatusRequestEntityTooLarge, "an edit has at most %d bytes", maxEditBytes)
+// edited is the answer to edit.json.
+type edited struct {
+	Number int `json:"number,omitempty"` // to undo it by
+}
+
+// undos can take back the latest edits, by their numbers.
+type undos struct {
+	last    int
+	restore map[int]func() error
+}
+
+func (u *undos) add(restore func() error) int {
+	if u.restore == nil {
+		u.restore = map[int]func() error{}
 	}
-	e := new(edit)
+	u.last++
+	u.restore[u.last] = restore
+	delete(u.restore, u.last-maxUndos)
+	return u.last
+}
+
+func (u *undos) undo(number int) error {
+	restore := u.restore[number]
+	if restore == nil {
+		return refuse(http.StatusNotFound, "that edit can no longer be undone")
+	}
+	delete(u.restore, number)
+	return restore()
+}
+
+func (h *handler) apply(e *edit) (edited, error) {
+	if e.Undo != 0 {
+		return edited{}, cause(h.undos.undo(e.Undo))
+	}
+	f, err := h.fill(e)
 	if err == nil {
-		err = json.Unmarshal(body, e)
+		err = f.save()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading the edit: %w", err)
+		return edited{}, cause(err)
 	}
-	return e, nil
+	return edited{h.undos.add(f.restore)}, nil
 }
 
-// apply makes all of an edit, or none of it.
-func (h *handler) apply(e *edit) error {
-	it, badItem := h.world.parseItem(e.Item)
+// cause strips an error of what is meant for a programmer: the packages that it came
+// through, and advice on which function to call.
+func cause(err error) error {
+	if err == nil {
+		return nil
+	}
+	text := err.Error()
+	if _, reason, ok := strings.Cut(text, geom.ErrInvalid.Error()+": "); ok {
+		text, _, _ = strings.Cut(reason, "; ")
+	}
+	return refuse(statusOf(err), "%s", strings.TrimPrefix(strings.TrimPrefix(text, "trigger: "), "bad region: "))
+}
+
+// fill returns an item's form with all of an edit in it, yet to be saved.
+func (h *handler) fill(e *edit) (*form, error) {
+	it, badItem := parseItem(e.Item)
 	plane, badPlane := parsePlane(e.Plane)
 	if err := errors.Join(badItem, badPlane); err != nil {
-		return err
+		return nil, err
 	}
 	f, err := h.world.formOf(it)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if len(e.Set) == 0 && e.Move == nil && e.Resize == nil {
-		return errors.New("the edit changes nothing")
+		return nil, errors.New("the edit changes nothing")
 	}
 	for _, set := range e.Set {
 		i := slices.IndexFunc(f.fields, func(f field) bool { return f.name == set.Field })
 		if i < 0 || set.Index < 0 || set.Index >= len(f.fields[i].values) {
-			return fmt.Errorf("%s has no value %d of %.32q", it, set.Index, set.Field)
+			return nil, fmt.Errorf("%s has no value %d of %.32q", it, set.Index, set.Field)
 		}
-		x, err := strconv.ParseFloat(strings.TrimSpace(set.Value), 64)
-		if err != nil || math.IsNaN(x) {
-			return fmt.Errorf("%s must be a number, not %.32q", set.Field, set.Value)
+		if err := f.fields[i].set(set.Index, set.Value); err != nil {
+			return nil, err
 		}
-		*f.fields[i].values[set.Index] = x
 	}
 	onGround := func(by [2]float64) geom.Vec { return swap(plane, geom.Vec{X: by[0], Y: by[1]}) }
 	if e.Move != nil {
@@ -78,9 +117,9 @@ func (h *handler) apply(e *edit) error {
 	}
 	if e.Resize != nil {
 		if f.resize == nil {
-			return fmt.Errorf("%s cannot be resized by its corners", it)
+			return nil, fmt.Errorf("%s cannot be resized by its corners", it)
 		}
 		f.resize(onGround(e.Resize[0]), onGround(e.Resize[1]))
 	}
-	return f.save()
+	return f, nil
 }

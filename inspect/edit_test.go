@@ -80,7 +80,7 @@ func TestBadEditsChangeNothing(t *testing.T) {
 		{region, `"move":[1,1],"plane":"up"`, 400, "plane"},
 		{region, `"mvoe":[1,1]`, 400, "changes nothing"},
 		{region, `"move":`, 400, "reading the edit"},
-		{region, set("Min", 0, strings.Repeat("0", maxEditBytes)), 413, "at most"},
+		{region, set("Min", 0, strings.Repeat("0", maxBodyBytes)), 413, "at most"},
 		{"region:0:99", `"move":[1,1]`, 404, "no such region"},
 		{"view:0:4", `"move":[1,1]`, 400, "only regions and volumes"},
 		{"entry:0:1", `"move":[1,1]`, 400, "only regions and volumes"},
@@ -95,4 +95,23 @@ func TestBadEditsChangeNothing(t *testing.T) {
 	}
 	want(t, "the region is as it was", sure(r.Regions.Get(h)).Shape.Equal(geom.Area(0, 0, 40, 40)), true)
 	want(t, "the volume", sure(r.Volumes[0].Get(8)), before)
+}
+
+func TestRefusalsNameTheAxisAndTheCauseAlone(t *testing.T) {
+	r := newRig(t)
+	r.Populate()
+	region := func(s geom.Shape) string { return regionItem(sure(r.Regions.Create(trigger.Region{Shape: s}))) }
+	ground, circle := region(geom.Area(0, 0, 4, 4).On(geom.XZ).Heights(1, 2)), region(geom.Circle(geom.Vec{}, 1))
+	for _, c := range [][3]string{
+		{ground, set("Min", 2, "5"), "Z: Min 5 is above Max 4"},
+		{ground, set("Max", 1, "0"), "Y: Min 1 is above Max 0"},
+		{ground, `"resize":[[9,0],[0,0]]`, "X: Min 9 is above Max 4"},
+		{circle, set("Centre", 1, "Inf"), "Centre Y must be finite, not +Inf"},
+		{circle, `"resize":[[2,2],[0,0]]`, "circle radius -1 is negative"},
+		{"entry:1:8", set("Size", 1, "-1"), "Size Y must be at least 0, not -1"},
+		{"", `"undo":9`, "that edit can no longer be undone"},
+	} {
+		_, answer := r.edit(c[0], c[1])
+		want(t, c[1], strings.TrimSpace(answer), c[2])
+	}
 }

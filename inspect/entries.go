@@ -51,7 +51,7 @@ func (p *painter) entries(f *frame, hidden zones.LayerSet, oriented bool) error 
 // markPaired notes which of a layer's entries are in a pair. Those of a static layer
 // never count: most scenery touches something, and would lose its layer's colour.
 func (p *painter) markPaired(layer zones.LayerID, entries []zones.Entry) {
-	if clear(p.paired); len(p.pairs) == 0 || p.world.Index.Layers()[layer].Options().Static {
+	if clear(p.paired); len(p.pairs) == 0 || p.Index.Layers()[layer].Options().Static {
 		return
 	}
 	for _, e := range entries {
@@ -68,7 +68,6 @@ func (p *painter) markPaired(layer zones.LayerID, entries []zones.Entry) {
 
 func (p *painter) groups(layer zones.LayerID, entries []zones.Entry, oriented, named bool) []group {
 	groups := []group{{Layer: layer, State: "disabled"}, {Layer: layer, State: "plain"}, {Layer: layer, State: "paired"}}
-	volumes := p.world.volumesIn(layer)
 	p.markPaired(layer, entries)
 	for _, e := range entries {
 		g, r := &groups[1], p.cam.rect(e.Box)
@@ -78,8 +77,8 @@ func (p *painter) groups(layer zones.LayerID, entries []zones.Entry, oriented, n
 			g = &groups[2]
 		}
 		var rings [][]int32
-		if oriented && volumes != nil && r.size() >= minOutline {
-			if v, err := volumes.Get(e.ID); err == nil {
+		if oriented && r.size() >= minOutline {
+			if v, ok := p.volume(e.Hit); ok {
 				rings = p.outline(v.Placed())
 			}
 		}

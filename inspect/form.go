@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/trigger"
@@ -15,24 +17,66 @@ import (
 // form is the numbers of one region or volume that the page may change. Its
 // functions share them with its fields.
 type form struct {
-	fields []field
-	move   func(by geom.Vec)
-	resize func(minBy, maxBy geom.Vec) // nil if the shape can only move
-	save   func() error
+	fields  []field
+	move    func(by geom.Vec)
+	resize  func(minBy, maxBy geom.Vec) // nil if the shape can only move
+	save    func() error
+	restore func() error // puts back exactly what save replaced
 }
 
 type field struct {
 	name   string
 	values []*float64
+	role   fieldRole
 }
 
-func vecField(name string, v *geom.Vec) field { return field{name, []*float64{&v.X, &v.Y, &v.Z}} }
+// fieldRole says which numbers a field takes.
+type fieldRole int
+
+const (
+	position fieldRole = iota // any that is finite
+	length                    // nor negative
+	side                      // infinite too
+)
+
+func vecField(name string, v *geom.Vec, role fieldRole) field {
+	return field{name, []*float64{&v.X, &v.Y, &v.Z}, role}
+}
+
+func (f field) set(i int, text string) error {
+	label := f.name
+	if len(f.values) > 1 {
+		label += " " + axes[i]
+	}
+	switch x, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(text), "∞", "Inf", 1), 64); {
+	case err != nil || math.IsNaN(x):
+		return fmt.Errorf("%s must be a number, not %.32q", label, text)
+	case f.role != side && math.IsInf(x, 0):
+		return fmt.Errorf("%s must be finite, not %s", label, number(x))
+	case f.role == length && x < 0:
+		return fmt.Errorf("%s must be at least 0, not %s", label, number(x))
+	default:
+		*f.values[i] = x
+		return nil
+	}
+}
+
+// checkSides names the world's axis, where an area on XZ would name its own.
+func checkSides(b geom.Box) error {
+	lo, hi := coordinates(b.Min), coordinates(b.Max)
+	for i, axis := range axes {
+		if lo[i] > hi[i] {
+			return fmt.Errorf("%s: Min %s is above Max %s", axis, number(lo[i]), number(hi[i]))
+		}
+	}
+	return nil
+}
 
 func (f *form) texts() (texts []fieldText) {
 	for _, field := range f.fields {
 		t := fieldText{Name: field.name}
 		for _, x := range field.values {
-			t.Values = append(t.Values, strconv.FormatFloat(*x, 'g', -1, 64))
+			t.Values = append(t.Values, number(*x))
 		}
 		texts = append(texts, t)
 	}
@@ -40,7 +84,7 @@ func (f *form) texts() (texts []fieldText) {
 }
 
 func (w *World) formOf(it item) (*form, error) {
-	if it.kind == "region" {
+	if it.kind == "region" && w.Regions != nil {
 		return regionForm(w.Regions, trigger.Handle(it.ID))
 	}
 	if vs := w.volumesIn(it.Layer); vs != nil && it.kind == "entry" {
@@ -55,12 +99,13 @@ func regionForm(rs *trigger.Regions, h trigger.Handle) (*form, error) {
 		return nil, err
 	}
 	var build func() geom.Shape
-	f := new(form)
+	f, check := new(form), func() error { return nil }
 	parts, plane := fieldsOf(info.Shape), info.Shape.Plane()
 	switch parts.kind {
 	case "box", "area":
 		b := info.Shape.Bounds()
-		f.fields = []field{vecField("Min", &b.Min), vecField("Max", &b.Max)}
+		f.fields = []field{vecField("Min", &b.Min, side), vecField("Max", &b.Max, side)}
+		check = func() error { return checkSides(b) }
 		f.move = func(by geom.Vec) { f.resize(by, by) }
 		f.resize = func(minBy, maxBy geom.Vec) { b.Min, b.Max = b.Min.Add(minBy), b.Max.Add(maxBy) }
 		build = func() geom.Shape {
@@ -71,7 +116,7 @@ func regionForm(rs *trigger.Regions, h trigger.Handle) (*form, error) {
 			return geom.Area(lo.X, lo.Y, hi.X, hi.Y).On(plane).Heights(lo.Z, hi.Z)
 		}
 	case "circle", "sphere":
-		f.fields = []field{vecField("Centre", &parts.origin), {"Radius", []*float64{&parts.radius}}}
+		f.fields = []field{vecField("Centre", &parts.origin, position), {"Radius", []*float64{&parts.radius}, length}}
 		f.move = func(by geom.Vec) { parts.origin = parts.origin.Add(by) }
 		f.resize = func(minBy, maxBy geom.Vec) {
 			grown := maxBy.Sub(minBy) // along two axes, whose mean counts
@@ -85,14 +130,24 @@ func regionForm(rs *trigger.Regions, h trigger.Handle) (*form, error) {
 		}
 	default:
 		var shift geom.Vec
-		f.fields = []field{vecField("Move by", &shift)}
+		f.fields = []field{vecField("Move by", &shift, position)}
 		f.move = func(by geom.Vec) { shift = shift.Add(by) }
 		build = func() geom.Shape { return info.Shape.Translate(shift) }
 	}
+	put := func(s geom.Shape) error {
+		latest, err := rs.Get(h)
+		if err != nil {
+			return err
+		}
+		latest.Shape = s
+		return rs.Update(h, latest.Region)
+	}
+	f.restore = func() error { return put(info.Shape) }
 	f.save = func() error {
-		def := info.Region
-		def.Shape = build()
-		return rs.Update(h, def)
+		if err := check(); err != nil {
+			return err
+		}
+		return put(build())
 	}
 	return f, nil
 }
@@ -105,8 +160,16 @@ func volumeForm(vs *trigger.Volumes, id uint64) (*form, error) {
 	}
 	one := geom.Vec{X: 1, Y: 1, Z: 1}
 	center, size := v.Center, cmp.Or(v.Size, one)
+	put := func(center, size geom.Vec) error {
+		latest, err := vs.Get(id) // the owner may have moved since
+		if err != nil {
+			return err
+		}
+		latest.Center, latest.Size = center, size
+		return vs.Put(latest)
+	}
 	return &form{
-		fields: []field{vecField("Centre", &center), vecField("Size", &size)},
+		fields: []field{vecField("Centre", &center, position), vecField("Size", &size, length)},
 		move: func(by geom.Vec) {
 			by, scale := v.Transform.Rotation.Inverse().Apply(by), cmp.Or(v.Transform.Scale, one)
 			center = center.Add(geom.Vec{X: unscale(by.X, scale.X), Y: unscale(by.Y, scale.Y), Z: unscale(by.Z, scale.Z)})
@@ -115,13 +178,9 @@ func volumeForm(vs *trigger.Volumes, id uint64) (*form, error) {
 			if size == (geom.Vec{}) {
 				return errors.New("a volume's size cannot be 0 along every axis")
 			}
-			latest, err := vs.Get(id) // the owner may have moved since
-			if err != nil {
-				return err
-			}
-			latest.Center, latest.Size = center, size
-			return vs.Put(latest)
+			return put(center, size)
 		},
+		restore: func() error { return put(v.Center, v.Size) },
 	}, nil
 }
 
@@ -146,13 +205,13 @@ func fieldsOf(s geom.Shape) shapeFields {
 	if err != nil || int(data[1]) >= len(kinds) {
 		return shapeFields{kind: "custom"}
 	}
-	number := func(i int) float64 { return math.Float64frombits(binary.LittleEndian.Uint64(data[3+8*i:])) }
-	a := shapeFields{kind: kinds[data[1]], origin: geom.Vec{X: number(0), Y: number(1), Z: number(2)}}
+	float := func(i int) float64 { return math.Float64frombits(binary.LittleEndian.Uint64(data[3+8*i:])) }
+	a := shapeFields{kind: kinds[data[1]], origin: geom.Vec{X: float(0), Y: float(1), Z: float(2)}}
 	switch a.kind {
 	case "circle":
-		a.lo, a.hi, a.radius = number(3), number(4), number(5)
+		a.lo, a.hi, a.radius = float(3), float(4), float(5)
 	case "sphere":
-		a.radius = number(3)
+		a.radius = float(3)
 	}
 	return a
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -26,13 +25,15 @@ const (
 
 // frame is the answer to map.json. Positions are in subpixels of the camera's view.
 type frame struct {
-	Name   string    `json:"name"`
-	Plane  string    `json:"plane"` // the world's, which need not be the camera's
-	Edit   bool      `json:"edit"`
-	Parts  []string  `json:"parts"`
-	Tick   string    `json:"tick"` // text, as JavaScript's numbers hold only 53 bits
-	Stats  Stats     `json:"stats"`
-	Extent []float64 `json:"extent"` // of the world on the plane: least u and v, greatest u and v
+	Instance string    `json:"instance"`
+	Name     string    `json:"name"`
+	Plane    string    `json:"plane"` // the world's, which need not be the camera's
+	Edit     bool      `json:"edit"`
+	Parts    []string  `json:"parts"`
+	Tick     string    `json:"tick"` // text, as JavaScript's numbers hold only 53 bits
+	Stats    Stats     `json:"stats"`
+	Extent   []float64 `json:"extent"` // if fit was asked for: least u and v, greatest u and v
+	Playback *playback `json:"playback"`
 
 	InView    int      `json:"inView"`
 	Estimated bool     `json:"estimated"`
@@ -60,9 +61,10 @@ type group struct {
 
 // painter makes one frame at a time.
 type painter struct {
-	world *World
-	snap  zones.Snapshot
-	cam   camera
+	moment
+	player    Player
+	occupants *occupantReader
+	cam       camera
 	// What is left of the budgets for outlines.
 	corners, sourceCorners int
 
@@ -85,32 +87,54 @@ func parseView(q url.Values) (cam camera, hidden zones.LayerSet, shows func(part
 }
 
 func (h *handler) frame(r *http.Request) (*frame, error) {
-	start, q, w := time.Now(), r.URL.Query(), &h.world
+	start, q := time.Now(), r.URL.Query()
 	cam, hidden, shows, err := parseView(q)
 	if err != nil {
 		return nil, err
 	}
+	m, err := h.moment(q)
+	if err != nil {
+		return nil, err
+	}
+	defer m.release()
 	p, ok := h.painters.Get().(*painter)
 	if !ok {
-		p = &painter{paired: map[uint64]bool{}}
+		p = &painter{player: h.Player, occupants: &h.occupants, paired: map[uint64]bool{}}
 	}
-	defer h.painters.Put(p)
-	p.world, p.cam, p.corners, p.sourceCorners = w, cam, maxCorners, maxSourceCorners
+	p.moment, p.cam, p.corners, p.sourceCorners = m, cam, maxCorners, maxSourceCorners
+	defer func() {
+		p.moment = moment{}
+		h.painters.Put(p)
+	}()
 
-	f := &frame{Name: w.Name, Plane: w.Plane.String(), Edit: h.Edit, Parts: w.parts(), Stats: w.Stats()}
+	f := &frame{
+		Instance: h.instance, Name: m.Name, Plane: m.Plane.String(), Edit: h.Edit, Parts: m.parts(),
+		Tick: strconv.FormatUint(m.snap.Tick(), 10), Stats: m.stats, Playback: playbackOf(h.Player),
+	}
+	if q.Has("fit") && h.Player != nil {
+		f.Extent = newExtent(&cam).add(h.Player.Playback().Bounds).sides()
+	} else if q.Has("fit") {
+		if f.Extent, err = p.fit(); err != nil {
+			return nil, err
+		}
+	}
 	if q.Has("select") {
-		if f.Selected, err = p.describe(q.Get("select"), h.Edit); err != nil {
+		// An edit would change a world that a paused page does not show.
+		if f.Selected, err = p.describe(q.Get("select"), h.Edit && m.paused == nil); err != nil {
 			return nil, err
 		}
 	}
 	if err := p.paintIndex(f, hidden, shows); err != nil {
 		return nil, err
 	}
-	if w.Views != nil && shows("views") {
-		f.Views = p.views()
+	if m.Views != nil && shows("views") {
+		f.Views = p.paintViews(f.Stats.Views.Observers)
 	}
-	if w.Regions != nil && shows("regions") {
-		if f.Regions, err = p.regions(f.Stats.Regions.Regions); err != nil {
+	if m.Regions != nil {
+		m.history() // so that a region has events by the time that it is selected
+	}
+	if m.Regions != nil && shows("regions") {
+		if f.Regions, err = p.paintRegions(f.Stats.Regions.Regions); err != nil {
 			return nil, err
 		}
 	}
@@ -130,16 +154,12 @@ func (w *World) parts() (names []string) {
 	return names
 }
 
-// paintIndex does all that needs a snapshot, so as to hold it no longer.
 func (p *painter) paintIndex(f *frame, hidden zones.LayerSet, shows func(string) bool) (err error) {
-	p.snap = p.world.Index.Snapshot()
-	defer func() {
-		p.snap.Release()
-		p.snap = zones.Snapshot{}
-	}()
-	f.Tick = strconv.FormatUint(p.snap.Tick(), 10)
-	if f.Extent, err = p.extent(); err != nil || ^hidden == 0 {
+	if _, err := p.snap.Bounds(0); errors.Is(err, zones.ErrClosed) {
 		return err
+	}
+	if ^hidden == 0 {
+		return nil
 	}
 	if shows("nodes") {
 		if f.Nodes, err = p.nodes(^hidden); err != nil {
@@ -147,62 +167,14 @@ func (p *painter) paintIndex(f *frame, hidden zones.LayerSet, shows func(string)
 		}
 	}
 	if shows("entries") {
-		if p.pairs = p.pairs[:0]; shows("pairs") && p.world.Pairs != nil {
+		if p.pairs = p.pairs[:0]; shows("pairs") && p.Pairs != nil {
 			if f.Unmarked = f.Stats.Pairs.Pairs > maxPairs; !f.Unmarked {
-				p.pairs = p.world.Pairs.Append(p.pairs)
+				p.pairs = p.appendPairs(p.pairs)
 			}
 		}
 		return p.entries(f, hidden, shows("oriented"))
 	}
 	return nil
-}
-
-// extent returns what the map should fit: the entries, less far outliers, or if
-// there are none, some regions.
-func (p *painter) extent() ([]float64, error) {
-	b, err := p.snap.Bounds(0)
-	if err != nil && !errors.Is(err, zones.ErrNotFound) {
-		return nil, err
-	}
-	found := err == nil
-	if core, ok := p.core(); ok && p.cam.span(b) > 1000*p.cam.span(core) {
-		b = core.Grow(p.cam.span(core) / 4)
-	}
-	if !found && p.world.Regions != nil {
-		for _, info := range atMost(maxShapes, p.world.Regions.All()) {
-			if more := info.Placed.Bounds(); info.Placed.Err() == nil && found {
-				b = b.Union(more)
-			} else if info.Placed.Err() == nil {
-				b, found = more, true
-			}
-		}
-	}
-	if !found {
-		return nil, nil
-	}
-	lo, hi := swap(p.cam.plane, b.Min), swap(p.cam.plane, b.Max)
-	return []float64{clamp(lo.X, -far, far), clamp(lo.Y, -far, far), clamp(hi.X, -far, far), clamp(hi.Y, -far, far)}, nil
-}
-
-// core returns a box with the centres of most of a sample of the entries.
-func (p *painter) core() (b geom.Box, ok bool) {
-	const sample = 256
-	var us, vs []float64
-	for e, err := range atMost(sample, p.snap.All(zones.Filter{})) {
-		if err != nil {
-			return b, false
-		}
-		c := swap(p.cam.plane, e.Box.Center())
-		us, vs = append(us, c.X), append(vs, c.Y)
-	}
-	if len(us) < sample {
-		return b, false
-	}
-	slices.Sort(us)
-	slices.Sort(vs)
-	at := func(i int) geom.Vec { return swap(p.cam.plane, geom.Vec{X: us[i], Y: vs[i]}) }
-	b = geom.Box{Min: at(sample / 16), Max: at(sample - 1 - sample/16)}
-	return b, p.cam.span(b) > 0
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -137,7 +137,7 @@ func TestFitLeavesOutAFarOutlier(t *testing.T) {
 	r := newRig(t)
 	r.OK(r.Index.Put(1<<40, geom.Point(geom.Vec{X: 1e23})))
 	r.crowd(1000)
-	if e := r.frame(view).Extent; e[0] > 0 || e[1] > 0 || e[2] < 100 || e[2] > 200 || e[3] < 100 {
+	if e := r.frame(view + "&fit").Extent; e[0] > 0 || e[1] > 0 || e[2] < 100 || e[2] > 200 || e[3] < 100 {
 		t.Errorf("the extent is %v", e)
 	}
 }
@@ -169,7 +169,7 @@ func TestEndsOfTheRange(t *testing.T) {
 	for _, query := range []string{view, "u=1e150&v=-1e150&scale=1e150&w=8192&h=1", "u=0&v=0&scale=1e-150&w=1&h=1&plane=XZ"} {
 		decode[[]picked](t, r.get("pick.json?"+query+everything))
 		for _, it := range items {
-			if f := r.frame(query + everything + "&select=" + it); f.InView == 0 || f.Selected.Gone {
+			if f := r.frame(query + everything + "&fit&select=" + it); f.InView == 0 || f.Selected.Gone {
 				t.Errorf("%s of %s: %d in view, gone %v", query, it, f.InView, f.Selected.Gone)
 			}
 		}
@@ -202,7 +202,7 @@ func TestPickAndDescribe(t *testing.T) {
 	h := r.Populate()
 	for at, rows := range map[string][][2]string{
 		"u=21&v=21": {{"Entry 18446744073709551615", "[Categories 0x5]"}, {"Region 7", "[Occupants 2]"}},
-		"u=81&v=21": {{"Entry 3", "[In regions 0]"}, {"View 4", "[Sees 1]"}},
+		"u=81&v=21": {{"Entry 3", "[X 80 to 82]"}, {"View 4", "[Sees 1]"}},
 		"u=45&v=65": {{"Entry 8", "[Oriented 20, 4, 0]"}},
 		"u=5&v=95":  {},
 	} {

@@ -25,8 +25,9 @@ func secure(h http.Header) {
 // admit refuses a request for the named file that should not be answered.
 func (h *handler) admit(w http.ResponseWriter, r *http.Request, name string) error {
 	editing := name == "edit.json"
+	posted := editing || slices.Contains([]string{"pause.json", "resume.json", "play.json"}, name)
 	allowed := []string{http.MethodGet, http.MethodHead}
-	if editing {
+	if posted {
 		allowed = []string{http.MethodPost}
 	}
 	site := r.Header.Get("Sec-Fetch-Site")
@@ -45,8 +46,8 @@ func (h *handler) admit(w http.ResponseWriter, r *http.Request, name string) err
 		return refuse(http.StatusForbidden, "requests from another origin are refused")
 	}
 	// No form can send this type, and no foreign script without asking first.
-	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); editing && kind != "application/json" {
-		return refuse(http.StatusUnsupportedMediaType, "an edit must be application/json")
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); posted && kind != "application/json" {
+		return refuse(http.StatusUnsupportedMediaType, "the body must be application/json")
 	}
 	return nil
 }

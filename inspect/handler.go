@@ -1,10 +1,14 @@
 package inspect
 
 import (
+	"crypto/rand"
 	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
+	"math"
 	"net/http"
 	"path"
 	"slices"
@@ -30,33 +34,45 @@ type Options struct {
 	// other name is refused: always for an edit, and for watching too if Hosts
 	// is set or the connection is to a loopback address.
 	Hosts []string
+	// Player, if set, is controlled by anyone who may watch.
+	Player Player
 }
 
 type handler struct {
 	world World
 	Options
-	origins http.CrossOriginProtection
+	instance string // tells a page that the program has restarted
+	origins  http.CrossOriginProtection
 
 	// turn is held by the one request that is reading the world, so that any
 	// number of watchers take one core and pin one snapshot between them.
 	turn     chan struct{}
 	painters sync.Pool // of *painter; the collector empties it when nobody watches
 	recorder recorder
+
+	// Guarded by the turn.
+	pauses    pauses
+	occupants occupantReader
+	undos     undos
 }
 
 // Handler returns the page for w, to mount under any path that ends in a slash.
 // It panics if w has no Index.
 //
-// The handler starts no goroutine and needs no closing: it works only while it
-// answers a request, and never schedules or waits for a job. It checks no
-// password, so serve it as privately as you would net/http/pprof.
+// The handler needs no closing: what it starts ends by itself once nobody watches.
+// It never schedules a job. It checks no password, so serve it as privately as you
+// would net/http/pprof.
 func Handler(w World, o Options) http.Handler {
 	if w.Index == nil {
 		panic("inspect: the World has no Index")
 	}
 	w.Volumes, o.Hosts = slices.Clone(w.Volumes), slices.Clone(o.Hosts)
-	h := &handler{world: w, Options: o, turn: make(chan struct{}, 1)}
-	h.recorder.world, h.recorder.sched = &h.world, cut.Of(w.Index).Sched
+	w.EntryNames = maps.Clone(w.EntryNames)
+	h := &handler{world: w, Options: o, instance: rand.Text(), turn: make(chan struct{}, 1)}
+	h.recorder.init(&h.world)
+	if o.Player != nil && w.Regions != nil { // a recording's events matter from its start
+		cut.KeepHistory(w.Regions, math.MaxInt64)
+	}
 	return h
 }
 
@@ -102,12 +118,16 @@ func (h *handler) route(w http.ResponseWriter, r *http.Request) error {
 		return answer(w, r, h.turn, h.frame)
 	case "pick.json":
 		return answer(w, r, h.turn, h.pick)
+	case "find.json":
+		return answer(w, r, h.turn, h.find)
+	case "pause.json":
+		return answer(w, r, h.turn, h.pause)
+	case "resume.json":
+		return answer(w, r, h.turn, h.resume)
 	case "edit.json":
-		e, err := readEdit(w, r) // before its turn, which a slow client must not hold
-		if err != nil {
-			return err
-		}
-		return answer(w, r, h.turn, func(*http.Request) (struct{}, error) { return struct{}{}, h.apply(e) })
+		return obey(w, r, h.turn, "edit", h.apply)
+	case "play.json":
+		return obey(w, r, nil, "order", h.play)
 	case "ticks.json":
 		return answer(w, r, nil, h.recorder.ticks)
 	case "stats.json":
@@ -138,6 +158,25 @@ func answer[T any](w http.ResponseWriter, r *http.Request, turn chan struct{}, r
 		send(w, "application/json", body)
 	}
 	return err
+}
+
+const maxBodyBytes = 4 << 10
+
+// obey is answer for a request with a body, which it reads before its turn: a slow
+// client must not hold that.
+func obey[B, T any](w http.ResponseWriter, r *http.Request, turn chan struct{}, what string, do func(*B) (T, error)) error {
+	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	if _, long := errors.AsType[*http.MaxBytesError](err); long {
+		return refuse(http.StatusRequestEntityTooLarge, "an %s has at most %d bytes", what, maxBodyBytes)
+	}
+	body := new(B)
+	if err == nil {
+		err = json.Unmarshal(data, body)
+	}
+	if err != nil {
+		return fmt.Errorf("reading the %s: %w", what, err)
+	}
+	return answer(w, r, turn, func(*http.Request) (T, error) { return do(body) })
 }
 
 func serveFile(w http.ResponseWriter, r *http.Request, name string) error {

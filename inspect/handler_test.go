@@ -117,12 +117,13 @@ func TestBadQueries(t *testing.T) {
 func TestIndexAloneAndClosed(t *testing.T) {
 	r := newRig(t)
 	r.handler = Handler(World{Index: r.Index}, Options{})
-	all := view + "&show=entries,nodes,regions,pairs,views,oriented"
+	all := view + "&fit&show=entries,nodes,regions,pairs,views,oriented"
 	if f := r.frame(all); f.Parts != nil || f.Extent != nil || f.InView != 0 {
 		t.Errorf("an empty world gave %+v", f)
 	}
 	want(t, "picked", decode[[]picked](t, r.get("pick.json?"+all)), "[]")
-	want(t, "a region", r.get("map.json?select=region:0:1&"+all).Code, http.StatusBadRequest)
+	want(t, "a region", r.frame("select=region:0:1&"+all).Selected.Gone, true)
+	want(t, "a view", r.frame("select=view:0:1&"+all).Selected.Gone, true)
 	r.Index.Close()
 	want(t, "closed", r.get("map.json?"+all).Code, http.StatusServiceUnavailable)
 }

@@ -64,7 +64,7 @@ func TestThePageLeavesOutOtherIndexes(t *testing.T) {
 	}
 	answer := ask(Handler(World{Index: w.Index}, Options{}), http.MethodGet, "http://localhost/ticks.json", "")
 	want(t, "markup in the answer", strings.Contains(answer.Body.String(), "<"), false)
-	got, fences := decode[ticks](t, answer), 0
+	got, fences := decode[ticks](t, answer).Last, 0
 	for _, s := range got.Spans {
 		name := got.Names[s.Name]
 		if name == "zones.Fence ("+oddName+")" && s.Phase == phaseFence {

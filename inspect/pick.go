@@ -2,11 +2,8 @@ package inspect
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/zones"
@@ -17,85 +14,78 @@ const (
 	maxPickTried = 2_000 // entries or regions under the pointer
 )
 
-// item names an entry, a region or an observer, as "entry:LAYER:ID",
-// "region:0:HANDLE" or "view:0:ID".
-type item struct {
-	kind string
-	zones.Hit
-}
-
-func (it item) String() string { return fmt.Sprintf("%s:%d:%d", it.kind, it.Layer, it.ID) }
-
-func (w *World) parseItem(text string) (item, error) {
-	if parts := strings.SplitN(text, ":", 3); len(parts) == 3 {
-		layer, badLayer := strconv.ParseUint(parts[1], 10, 6)
-		id, badID := strconv.ParseUint(parts[2], 10, 64)
-		kind := parts[0]
-		known := kind == "entry" || kind == "region" && w.Regions != nil || kind == "view" && w.Views != nil
-		if known && badLayer == nil && badID == nil {
-			return item{kind, zones.Hit{ID: id, Layer: zones.LayerID(layer)}}, nil
-		}
-	}
-	return item{}, fmt.Errorf("%.64q names nothing in this world", text)
-}
-
 // picked is something under the pointer.
 type picked struct {
-	Item  string `json:"item"`
-	Label string `json:"label"`
-	rank  float64
+	link
+	rank float64
 }
 
-// pick answers pick.json, whose camera sees only the few pixels around a click.
-// Entries come first, and of each kind the smallest, which is the hardest to hit.
+// pick answers pick.json, whose camera sees only the few pixels around a click. First
+// comes what the page found in its own picture, as the world may have moved on since.
+// Then the smallest comes first, as it is the hardest to hit.
 func (h *handler) pick(r *http.Request) ([]picked, error) {
-	q, w := r.URL.Query(), &h.world
+	q := r.URL.Query()
 	cam, hidden, shows, err := parseView(q)
 	if err != nil {
 		return nil, err
 	}
-	all, some, column := []picked{}, []picked{}, cam.column(1)
-	note := func(it item, label string, b geom.Box) {
-		r := cam.rect(b)
-		off := max(r.x0-cam.w/2, cam.w/2-r.x1, r.y0-cam.h/2, cam.h/2-r.y1, 0)
-		some = append(some, picked{it.String(), label, r.size() + off})
+	m, err := h.moment(q)
+	if err != nil {
+		return nil, err
 	}
+	defer m.release()
+
+	all, some, column := []picked{}, []picked{}, cam.column(1)
+	drawn := q["drawn"][:min(len(q["drawn"]), maxPicked)]
+	for _, text := range drawn {
+		it, err := parseItem(text)
+		if err != nil {
+			return nil, err
+		}
+		if l, ok := m.linkTo(it); ok {
+			all = append(all, picked{l, -1})
+		}
+	}
+	note := func(l link, b geom.Box) {
+		if r := cam.rect(b); !slices.Contains(drawn, l.Item) {
+			some = append(some, picked{l, r.size() + max(r.x0-cam.w/2, cam.w/2-r.x1, r.y0-cam.h/2, cam.h/2-r.y1, 0)})
+		}
+	}
+	byRank := func(a, b picked) int { return cmp.Compare(a.rank, b.rank) }
 	keep := func() {
-		slices.SortFunc(some, func(a, b picked) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.Item, b.Item)) })
+		slices.SortFunc(some, func(a, b picked) int { return cmp.Or(byRank(a, b), cmp.Compare(a.Item, b.Item)) })
 		all, some = append(all, some[:min(len(some), maxPicked)]...), some[:0]
 	}
 
 	if shows("entries") && ^hidden != 0 {
-		snap := w.Index.Snapshot()
-		defer snap.Release()
-		for e, err := range atMost(maxPickTried, snap.Search(column.Shape(), zones.Filter{Layers: ^hidden})) {
+		for e, err := range atMost(maxPickTried, m.snap.Search(column.Shape(), zones.Filter{Layers: ^hidden})) {
 			if err != nil {
 				return nil, err
 			}
-			note(item{"entry", e.Hit}, fmt.Sprint("Entry ", e.ID), e.Box)
+			note(m.entryLink(e.Hit), e.Box)
 		}
-		snap.Release()
 		keep()
 	}
-	if w.Regions != nil && shows("regions") {
-		handles, err := w.Regions.At(nil, column)
+	if m.Regions != nil && shows("regions") {
+		handles, err := m.regionsAt(column)
 		if err != nil {
 			return nil, err
 		}
 		for _, handle := range handles[:min(len(handles), maxPickTried)] {
-			if info, err := w.Regions.Get(handle); err == nil {
-				note(item{"region", zones.Hit{ID: uint64(handle)}}, fmt.Sprint("Region ", info.Key), info.Placed.Bounds())
+			if info, err := m.region(handle); err == nil {
+				note(m.regionLink(handle, info.Key), info.Placed.Bounds())
 			}
 		}
 		keep()
 	}
-	if w.Views != nil && shows("views") {
-		for id, info := range atMost(maxShapes, w.Views.All()) {
+	if m.Views != nil && shows("views") {
+		for id, info := range m.views() {
 			if info.Placed.Overlaps(column) {
-				note(item{"view", zones.Hit{ID: id}}, fmt.Sprint("View ", id), info.Placed.Bounds())
+				note(viewLink(id), info.Placed.Bounds())
 			}
 		}
 		keep()
 	}
+	slices.SortStableFunc(all, byRank)
 	return all, nil
 }

@@ -3,6 +3,7 @@ package inspect
 import (
 	"iter"
 	"math"
+	"strconv"
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/trigger"
@@ -13,6 +14,7 @@ const (
 	maxCorners       = 100_000 // of the outlines that are sent; shapes past it are sent as bounds
 	maxSourceCorners = 300_000 // of those outlines, before they are clipped and thinned
 	minOutline       = 4       // pixels; a smaller shape looks no different from its bounds
+	minClickable     = 16      // pixels; a smaller shape is not picked by its border
 	// maxLocated bounds what one Regions.At is expected to find, as an evaluation
 	// that starts meanwhile waits for it.
 	maxLocated = 2_000
@@ -20,7 +22,8 @@ const (
 
 // shapes is the regions or the observers in view.
 type shapes struct {
-	Boxes    []int32    `json:"boxes"` // four sides and a count each
+	Boxes    []int32    `json:"boxes"`  // four sides and a count each
+	BoxIDs   []string   `json:"boxIds"` // handles or IDs; empty below minClickable
 	Outlines []outlined `json:"outlines"`
 	Partial  bool       `json:"partial"` // more may be in view
 }
@@ -28,20 +31,25 @@ type shapes struct {
 type outlined struct {
 	Rings [][]int32 `json:"rings"`
 	Count int       `json:"count"` // of occupants, or of entries seen
+	ID    string    `json:"id"`
 }
 
-func (p *painter) add(to *shapes, s geom.Shape, count int) {
+func (p *painter) add(to *shapes, id uint64, s geom.Shape, count int) {
 	r := p.cam.rect(s.Bounds())
 	if s.Err() != nil || !p.cam.sees(r) {
 		return
 	}
+	var name string
+	if r.size() >= minClickable {
+		name = strconv.FormatUint(id, 10)
+	}
 	if !s.IsBox() && r.size() >= minOutline {
 		if rings := p.outline(s); rings != nil {
-			to.Outlines = append(to.Outlines, outlined{rings, count})
+			to.Outlines = append(to.Outlines, outlined{rings, count, name})
 			return
 		}
 	}
-	to.Boxes = append(p.cam.appendRect(to.Boxes, r), int32(count))
+	to.Boxes, to.BoxIDs = append(p.cam.appendRect(to.Boxes, r), int32(count)), append(to.BoxIDs, name)
 }
 
 // outline returns the rings of s that are in view, or nil if the frame has no room for them.
@@ -65,19 +73,18 @@ func (p *painter) outline(s geom.Shape) [][]int32 {
 	return rings
 }
 
-func (p *painter) views() (out shapes) {
-	for _, info := range atMost(maxShapes, p.world.Views.All()) {
-		p.add(&out, info.Placed, info.Seen)
+func (p *painter) paintViews(count int) (out shapes) {
+	for id, info := range p.views() {
+		p.add(&out, id, info.Placed, info.Seen)
 	}
-	out.Partial = p.world.Views.Stats().Observers > maxShapes
+	out.Partial = count > maxShapes
 	return out
 }
 
-func (p *painter) regions(count int) (out shapes, err error) {
-	rs := p.world.Regions
+func (p *painter) paintRegions(count int) (out shapes, err error) {
 	if count <= maxShapes {
-		for _, info := range atMost(maxShapes, rs.All()) {
-			p.add(&out, info.Placed, info.Occupants)
+		for h, info := range p.regions() {
+			p.add(&out, uint64(h), info.Placed, info.Occupants)
 		}
 		return out, nil
 	}
@@ -85,14 +92,14 @@ func (p *painter) regions(count int) (out shapes, err error) {
 	// a step, which doubles the area, would find too many.
 	var found []trigger.Handle
 	for i := 20; i >= 0 && !out.Partial; i-- {
-		if found, err = rs.At(found[:0], p.cam.column(math.Pow(math.Sqrt2, -float64(i)))); err != nil {
+		if found, err = p.Regions.At(found[:0], p.cam.column(math.Pow(math.Sqrt2, -float64(i)))); err != nil {
 			return out, err
 		}
 		out.Partial = i > 0 && len(found) > maxLocated/2 || len(found) > maxShapes
 	}
 	for _, h := range found[:min(len(found), maxShapes)] {
-		if info, err := rs.Get(h); err == nil {
-			p.add(&out, info.Placed, info.Occupants)
+		if info, err := p.region(h); err == nil {
+			p.add(&out, uint64(h), info.Placed, info.Occupants)
 		}
 	}
 	return out, nil

@@ -11,9 +11,8 @@ import (
 )
 
 const (
-	maxSpans     = 4_000 // in a timeline; the shortest are left out
-	maxNameBytes = 100
-	fenceJob     = "zones.Fence"
+	maxSpans = 4_000 // in a timeline; the shortest are left out
+	fenceJob = "zones.Fence"
 )
 
 // phase is a kind of work. The page lists them in the same order.
@@ -59,14 +58,20 @@ func isFence(name string) bool {
 	return job == fenceJob
 }
 
-// ticks is the answer to ticks.json: what one recording saw. Times are milliseconds.
+// ticks is the answer to ticks.json: the whole ticks since the last answer. Times are milliseconds.
 type ticks struct {
 	Stats   Stats           `json:"stats"`
 	Ticks   int             `json:"ticks"`
 	Phases  [phases]float64 `json:"phases"` // of the mean tick
 	Slowest float64         `json:"slowest"`
+	Missed  bool            `json:"missed"` // there were too many jobs to record them all
 
-	// The last of those ticks.
+	Last        *timeline `json:"last"`
+	SlowestJobs *timeline `json:"slowestJobs"`
+}
+
+// timeline is the jobs of one tick.
+type timeline struct {
 	Names   []string `json:"names"`
 	Spans   []span   `json:"spans"`
 	Partial bool     `json:"partial"` // it may have had more jobs
@@ -82,26 +87,23 @@ type span struct {
 	Failed bool    `json:"failed,omitempty"`
 }
 
-func summarize(spans []jobs.Span) *ticks {
-	t, all := new(ticks), split(spans)
-	switch {
-	case len(all) == 0:
+func summarize(all [][]jobs.Span) *ticks {
+	t := &ticks{Ticks: len(all)}
+	if len(all) == 0 {
 		return t
-	case len(all) >= fencesWanted:
-		all = all[1 : len(all)-1] // the recording began in the first, and ended in the last
-	default:
-		all, t.Partial = [][]jobs.Span{slices.MaxFunc(all, func(a, b []jobs.Span) int { return len(a) - len(b) })}, true
 	}
-	t.Ticks = len(all)
+	slowest := all[0]
 	for _, tick := range all {
 		var total float64
 		for p, ms := range busy(tick) {
 			t.Phases[p] += ms / float64(len(all))
 			total += ms
 		}
-		t.Slowest = max(t.Slowest, total)
+		if total > t.Slowest {
+			t.Slowest, slowest = total, tick
+		}
 	}
-	t.timeline(all[len(all)-1])
+	t.Last, t.SlowestJobs = newTimeline(all[len(all)-1]), newTimeline(slowest)
 	return t
 }
 
@@ -173,21 +175,22 @@ func busy(spans []jobs.Span) (ms [phases]float64) {
 	return ms
 }
 
-func (t *ticks) timeline(spans []jobs.Span) {
-	origin := spans[0].Start
+func newTimeline(spans []jobs.Span) *timeline {
+	t, origin := new(timeline), spans[0].Start
 	if len(spans) > maxSpans {
-		slices.SortFunc(spans, func(a, b jobs.Span) int { return cmp.Compare(b.End.Sub(b.Start), a.End.Sub(a.Start)) })
+		spans = slices.SortedFunc(slices.Values(spans), func(a, b jobs.Span) int { return cmp.Compare(b.End.Sub(b.Start), a.End.Sub(a.Start)) })
 		spans, t.Partial = spans[:maxSpans], true
 	}
 	numbers := map[string]int{}
 	for _, s := range spans {
 		if _, ok := numbers[s.Name]; !ok {
 			numbers[s.Name] = len(t.Names)
-			t.Names = append(t.Names, strings.ToValidUTF8(s.Name[:min(len(s.Name), maxNameBytes)], ""))
+			t.Names = append(t.Names, shortened(s.Name))
 		}
 		t.Spans = append(t.Spans, span{
 			numbers[s.Name], phaseOf(s.Name), s.Worker,
 			milliseconds(s.Start.Sub(origin)), milliseconds(s.End.Sub(s.Start)), s.Hi - s.Lo, s.Failed,
 		})
 	}
+	return t
 }

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
@@ -31,15 +32,14 @@ func TestSummaryOfKnownSpans(t *testing.T) {
 		add("fov.Views.Evaluate", 10, 14)
 		add("react", 15, 15+tick)
 	}
-	got := summarize(spans)
-	want(t, "summary", []any{got.Ticks, got.Phases, got.Slowest, got.Partial}, "[2 [4.5 0 4 3 0 3] 15 false]")
-	want(t, "names", got.Names, "[move zones.Fence zones.apply trigger.Regions.Evaluate fov.Views.Evaluate react]")
-	want(t, "the last job", got.Spans[6], span{Name: 5, Start: 15, Length: 2})
-	want(t, "one fence is partial", summarize(spans[:7]).Partial, true)
-	want(t, "a tick after the end of another", len(summarize(spans[4:14]).Spans), 7)
-	want(t, "no fence", summarize(spans[:2]).Ticks, 0)
+	got := summarize(split(spans)[1:3])
+	want(t, "summary", []any{got.Ticks, got.Phases, got.Slowest, got.Last.Partial}, "[2 [4.5 0 4 3 0 3] 15 false]")
+	want(t, "names", got.Last.Names, "[move zones.Fence zones.apply trigger.Regions.Evaluate fov.Views.Evaluate react]")
+	want(t, "the last job", got.Last.Spans[6], span{Name: 5, Start: 15, Length: 2})
+	want(t, "a tick after the end of another", len(split(spans[4:14])[0]), 7)
+	want(t, "no fence", summarize(split(spans[:2])).Ticks, 0)
 
-	many := summarize(append(slices.Repeat(spans[:1], 2*maxSpans), spans[2]))
+	many := newTimeline(append(slices.Repeat(spans[:1], 2*maxSpans), spans[2]))
 	want(t, "a timeline's length", len(many.Spans), maxSpans)
 }
 
@@ -62,9 +62,9 @@ func TestWatchersSeeEveryPhase(t *testing.T) {
 	for _, w := range answers {
 		got := decode[ticks](t, w)
 		var seen [phases]bool
-		for _, s := range got.Spans {
+		for _, s := range got.Last.Spans {
 			seen[s.Phase] = true
-			if name := got.Names[s.Name]; s.Phase == phaseHost && name != markup {
+			if name := got.Last.Names[s.Name]; s.Phase == phaseHost && name != markup {
 				t.Errorf("%q counts as the host's", name)
 			}
 		}
@@ -74,16 +74,16 @@ func TestWatchersSeeEveryPhase(t *testing.T) {
 	}
 }
 
-func TestRecordingLastsOnlyAsLongAsARequest(t *testing.T) {
+func TestARequestTakesOverFromOneThatGivesUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, start := newRig(t), time.Now()
-		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
+		impatient, cancel := context.WithTimeout(t.Context(), longest/2)
 		defer cancel()
 		go r.handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(impatient, http.MethodGet, "/ticks.json", nil))
 		synctest.Wait()
 		// This one joins the first, and takes over when that gives up.
 		want(t, "ticks of an idle world", decode[ticks](t, r.get("ticks.json")).Ticks, 0)
-		want(t, "the wait", time.Since(start), time.Second+longest)
+		want(t, "the wait", time.Since(start), longest/2+longest)
 	})
 }
 
@@ -150,4 +150,38 @@ func TestTicksAndWatchersDoNotWaitForEachOther(t *testing.T) {
 	wg.Go(func() { r.Tick() })
 	<-evaluation.entered
 	want(t, "the tick shown during its evaluation", decode[frame](t, r.get(selected)).Tick, 2)
+}
+
+func TestEveryTickIsReportedOnce(t *testing.T) {
+	for _, c := range []struct{ usual, slow time.Duration }{{time.Millisecond, 150 * time.Millisecond}, {3 * time.Second, 4 * time.Second}} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t)
+			var wg sync.WaitGroup
+			wg.Go(func() {
+				for tick := range 100 {
+					time.Sleep(10 * time.Millisecond)
+					name, length := "usual", c.usual
+					if tick == 90 {
+						name, length = "slow", c.slow
+					}
+					r.Tick(r.Sched.GoWith(jobs.Options{Name: name}, func() error { time.Sleep(length); return nil }))
+				}
+			})
+			var count int
+			var total float64
+			var slowest ticks
+			for end := time.Now().Add(101*c.usual + c.slow + 2*time.Second); time.Now().Before(end); time.Sleep(30 * time.Millisecond) {
+				got := decode[ticks](t, r.get("ticks.json"))
+				count, total = count+got.Ticks, total+float64(got.Ticks)*got.Phases[phaseHost]
+				if got.Slowest > slowest.Slowest {
+					slowest = got
+				}
+			}
+			wg.Wait()
+			want(t, "ticks but the first and the last", []any{count, math.Round(total)}, []any{98, milliseconds(97*c.usual + c.slow)})
+			want(t, "the slowest", []any{slowest.Slowest, slowest.SlowestJobs.Names[0]}, []any{milliseconds(c.slow), "slow"})
+			time.Sleep(2 * linger)
+			want(t, "a recording once nobody asks", r.handler.(*handler).recorder.idle.Load() != nil, false)
+		})
+	}
 }

@@ -20,6 +20,20 @@ type World struct {
 	Pairs   *trigger.Pairs
 	Volumes []*trigger.Volumes // at most one set for each layer
 	Views   *fov.Views
+
+	// EntryNames, for each layer's IDs, and RegionNames, for the regions' keys, are what
+	// the page shows and searches in place of the numbers.
+	EntryNames  map[zones.LayerID]Names
+	RegionNames Names
+}
+
+// Names pairs numbers with the text that people know them by. A *zones.Keys[string] is
+// one. It must be safe for concurrent use.
+type Names interface {
+	// Key returns the text for a number, if it has one.
+	Key(id uint64) (string, bool)
+	// ID returns the number for a text, if it has one.
+	ID(key string) (uint64, bool)
 }
 
 // Stats is a world's counters. Those of a part that it lacks are zero.

@@ -58,6 +58,7 @@ func (rs *Regions) evaluate(c eval.Call[*Handle]) error {
 	failure = cmp.Or(rs.visitor.run(all), failure)
 	t.schedule.finish(t.regions, c.Tick, rs.visitor.serial, all)
 	rs.noteEvaluation(turn, all)
+	rs.noteHistory(c.Tick)
 
 	rs.mu.Lock()
 	defer rs.mu.Unlock()

@@ -1,40 +1,40 @@
 // Holds the page's state, and joins the controls, the handler and the drawing.
 
+import { onAddress, readAddress, writeAddress } from "./address.js";
 import * as api from "./api.js";
 import { Camera } from "./camera.js";
-import { onApply, showDetails, showOthers } from "./details.js";
+import { showDetails, showOthers } from "./details.js";
 import { $, coordinate, setText } from "./dom.js";
-import { corners, drawMap, entriesAt } from "./draw.js";
+import { drawMap } from "./draw.js";
+import { Editor } from "./editing.js";
 import { listen } from "./gestures.js";
-import { showPanels } from "./panels.js";
-import { plot } from "./plots.js";
-import { showTimeline } from "./timeline.js";
+import { drawnAt } from "./hits.js";
+import { forgetLayers, showPanels } from "./panels.js";
+import { onPlayer, showPlayer, togglePlayer } from "./player.js";
+import { breakPlots, clearPlots, plot } from "./plots.js";
+import * as status from "./status.js";
+import { clearTimeline, showTimeline } from "./timeline.js";
 
 const canvas = $("map");
 const camera = new Camera();
+const editor = new Editor(camera, changed);
 let frame; // the latest from the handler
+let labels = []; // the counts that were drawn on it
 let selection; // the item that frames are asked to describe
-let drag; // an edit in progress
 let hidden = 0n; // a bit for each layer
-let paused = false;
+let pause; // the handler's token for the state that it keeps for this page
 let following = false;
 let planeChosen = false;
-let fitWanted = true;
+let goal = "world"; // what the camera goes to with the next frame: "world", "selection" or nothing
 
-// The address keeps the view, so that it survives a reload and can be sent to someone.
-function readAddress() {
-  const [plane, ...numbers] = location.hash.slice(1).split(",");
-  const [u, v, scale] = numbers.map(Number);
-  if (!["XY", "XZ"].includes(plane) || ![u, v, scale].every(Number.isFinite) || scale <= 0) return;
-  setPlane(plane);
-  camera.look(u, v, scale);
-  fitWanted = false;
-}
-
-let addressTimer;
-function writeAddress() {
-  clearTimeout(addressTimer);
-  addressTimer = setTimeout(() => history.replaceState(null, "", `#${[camera.plane, camera.u, camera.v, camera.scale]}`), 250);
+function followAddress() {
+  const { view, item } = readAddress();
+  if (view) {
+    setPlane(view.plane);
+    camera.look(view.u, view.v, view.scale);
+  }
+  select(item);
+  goal = view ? undefined : item ? "selection" : "world";
 }
 
 function setPlane(plane) {
@@ -49,7 +49,7 @@ function measure() {
 
 function query() {
   const show = [...document.querySelectorAll("#show :checked, [name=box]:checked")].map((input) => input.value);
-  return { ...camera, show, hide: hidden };
+  return { ...camera, show: String(show), hide: hidden, pause };
 }
 
 let drawWanted = false;
@@ -60,43 +60,76 @@ function redraw() {
   requestAnimationFrame(() => {
     const start = performance.now();
     drawWanted = false;
-    drawMap(canvas, camera, frame, drag);
+    labels = drawMap(canvas, camera, frame, editor.drag);
     drawMS = performance.now() - start;
   });
 }
 
-function setStatus(kind, text = kind) {
-  $("status").className = kind;
-  setText($("status"), text);
-}
-
 async function fetchFrame() {
   const view = { ...camera };
-  const asked = query();
-  const key = String(new URLSearchParams(asked));
-  const next = await api.get("map", { ...asked, ...(selection && { select: selection }) });
+  const asked = { ...query(), select: selection, fit: goal === "world" || undefined };
+  status.asking();
+  const next = await api.get("map", asked);
+  status.answered(next, Boolean(asked.pause));
+  if (frame && next.instance !== frame.instance) return restarted(next), 0;
   if (!planeChosen) setPlane(next.plane);
-  if (view.plane !== camera.plane) return changed(), 0;
-  if (fitWanted && next.extent) {
-    fitWanted = false;
-    camera.fit(next.extent);
-    return moved(), 0;
+  if (view.plane !== camera.plane || asked.pause !== pause || asked.select !== selection) return changed(), 0;
+  if (goal && aim(next)) return moved(), 0;
+  frame = { ...next, view };
+  if (following && frame.selected?.center && !editor.drag) {
+    camera.look(...frame.selected.center);
+    writeAddress(camera, selection);
+    if (pause && (camera.u !== view.u || camera.v !== view.v)) refresh(); // or none would come
   }
-  if (next.selected?.item !== selection) next.selected = null;
-  // A paused picture stays until the view changes.
-  frame = paused && frame?.key === key ? { ...frame, selected: next.selected } : { ...next, view, key };
-  if (following && frame.selected?.center && !drag) camera.look(...frame.selected.center);
   showPanels(frame, (layer) => ((hidden ^= 1n << BigInt(layer)), changed()));
   showDetails(frame.selected);
-  setStatus(paused ? "paused" : "live");
+  showPlayer(frame.playback);
   redraw();
   // Resting keeps a watcher to about a tenth of one of the host's cores.
   return Math.min(Math.max(50, 10 * frame.costMs, 3 * drawMS), 2000);
 }
 
+// aim takes the camera to its goal, and returns whether the frame had what that takes.
+function aim({ extent, selected, density }) {
+  if (goal === "world" && !extent) return false;
+  if (goal === "world") camera.fit(extent);
+  else if (selected?.around && (density || !camera.shows(selected.around))) camera.fit(selected.around);
+  goal = goal === "selection" && !selected?.around && !frame ? "world" : undefined;
+  return true;
+}
+
+// restarted keeps the view and the plots if the new program has the same world as the old.
+function restarted(next) {
+  const kind = ({ name, plane, parts, stats }) => JSON.stringify([name, plane, parts, stats.Index.Layers?.map((l) => l.Name)]);
+  if (kind(next) !== kind(frame) || (frame.inView && !next.inView)) {
+    [goal, hidden] = ["world", 0n];
+    setPlane(next.plane);
+    select();
+    showDetails();
+    forgetLayers();
+    clearPlots();
+    clearTimeline();
+  }
+  frame = undefined;
+  editor.forget();
+  breakPlots();
+}
+
+function failed(error) {
+  if (error.status === 410) {
+    setPause();
+    setText($("notice"), "The pause had expired, so the page is live again.");
+  } else if (error.status === 400 && selection) {
+    select(); // a mistyped address
+    goal &&= "world";
+  } else {
+    status.failed(error);
+  }
+}
+
 async function fetchTicks() {
   const ticks = await api.get("ticks");
-  if (!paused) {
+  if (!pause) {
     plot(ticks, frame?.parts ?? []);
     showTimeline(ticks);
   }
@@ -109,16 +142,25 @@ function changed() {
 }
 
 function moved() {
-  writeAddress();
+  writeAddress(camera, selection);
   changed();
 }
 
-function select(item, picked = []) {
+// select takes the others that were found with item, and whether to take the camera there.
+function select(item, found = [], show = false) {
   selection = item;
-  setText($("problem"), "");
-  showOthers(picked, item, select);
+  if (show) goal = "selection";
+  for (const id of ["problem", "notice"]) setText($(id), "");
+  showOthers(found, item, (other) => select(other, found, show));
   if (!item) follow(false);
+  if (frame) writeAddress(camera, selection);
   changed();
+}
+
+async function search(text) {
+  const found = await api.get("find", { q: text, pause });
+  select(found[0]?.item, found, found.length > 0);
+  if (!found.length) setText($("notice"), `No entry, region or view is called “${text}”.`);
 }
 
 function follow(on) {
@@ -126,26 +168,31 @@ function follow(on) {
   $("follow").ariaPressed = String(on);
 }
 
-// edit resolves to whether the handler took the change.
-async function edit(item, change) {
-  const problem = await api.edit({ item, plane: camera.plane, ...change }).then(() => "", (error) => error.message);
-  setText($("problem"), problem);
-  frame.key = undefined;
+function setPause(token) {
+  if (pause) api.post("resume", {}, { pause }).catch(() => {}); // it expires anyway
+  pause = token;
+  $("pause").ariaPressed = String(Boolean(pause));
+  setText($("notice"), "");
+  breakPlots();
   changed();
-  return !problem;
 }
 
 const on = {
   pan: (dx, dy) => (follow(false), camera.pan(dx, dy), moved()),
   zoom: (...how) => (camera.zoom(...how), moved()),
-  fit: () => ((fitWanted = true), follow(false), refresh()),
-  cancel: () => ((drag = undefined), redraw()),
-  escape: () => (drag ? on.cancel() : select()),
+  fit: () => ((goal = "world"), follow(false), refresh()),
+  grab: (x, y) => editor.grip(frame, x, y),
+  drag: (...how) => (editor.pull(...how), redraw()),
+  drop: () => editor.drop(),
+  undo: () => editor.undo(),
+  cancel: () => ((editor.drag = undefined), redraw()),
+  escape: () => (editor.drag ? on.cancel() : select()),
+  search: () => $("query").select(),
 
   pause() {
-    paused = !paused;
-    $("pause").ariaPressed = String(paused);
-    setStatus(paused ? "paused" : "live");
+    if (frame?.playback) togglePlayer();
+    else if (pause) setPause();
+    else api.post("pause").then(setPause, failed);
   },
 
   hover(x, y) {
@@ -153,63 +200,24 @@ const on = {
     setText($("pointer"), at.map((n, i) => `${camera.plane[i]} ${coordinate(n, camera.scale)}`).join(", "));
   },
 
-  async click(x, y) {
+  click(x, y) {
     const [u, v] = camera.toWorld(x, y);
-    // Entries may have moved since they were drawn, so the picture comes first.
-    const drawn = frame ? entriesAt(camera.projection(frame.view), frame, x, y) : [];
-    const there = await api.get("pick", { ...query(), u, v, w: 10, h: 10 }).catch(lost);
-    const picked = [...drawn, ...(there ?? []).filter(({ item }) => !drawn.some((d) => d.item === item))];
-    select(picked[0]?.item, picked);
-  },
-
-  grab(x, y) {
-    const selected = frame?.selected;
-    if (!selected?.fields || !selected.bounds) return;
-    const handles = corners(camera.projection(frame.view), selected);
-    const corner = handles.findIndex(([cx, cy]) => Math.hypot(cx - x, cy - y) <= 7);
-    if (selected.resizable && corner >= 0) {
-      const round = selected.fields.some((f) => f.name === "Radius");
-      return { item: selected.item, corner, round, cursor: corner % 3 ? "nesw-resize" : "nwse-resize" };
-    }
-    // A selection that fills the map must leave a way to pan.
-    const [[x0, y0], , , [x1, y1]] = handles;
-    const fills = x0 < 0 && y0 < 0 && x1 > camera.w && y1 > camera.h;
-    if (!fills && x >= x0 && x <= x1 && y >= y0 && y <= y1) return { item: selected.item, cursor: "move" };
-  },
-
-  drag(grip, dx, dy) {
-    if (grip.round) {
-      const [sx, sy] = [grip.corner & 1 ? 1 : -1, grip.corner & 2 ? 1 : -1];
-      const grown = (dx * sx + dy * sy) / 2;
-      [dx, dy] = [grown * sx, grown * sy];
-    }
-    drag = { ...grip, [grip.corner === undefined ? "move" : "by"]: [dx, dy] };
-    redraw();
-  },
-
-  drop() {
-    const { item, corner, move, by } = drag;
-    const [dx, dy] = move ?? by;
-    const [du, dv] = [dx, -dy].map((n) => Number(coordinate(n * camera.scale, camera.scale)));
-    const resize = [[0, 0], [0, 0]];
-    resize[corner & 1][0] = du;
-    resize[corner & 2 ? 0 : 1][1] = dv;
-    drag = undefined;
-    edit(item, move ? { move: [du, dv] } : { resize });
+    const drawn = frame ? drawnAt(camera.projection(frame.view), frame, labels, x, y) : [];
+    api.get("pick", { ...query(), u, v, w: 10, h: 10, drawn }).then((found) => select(found[0]?.item, found), failed);
   },
 };
 
-const lost = (error) => setStatus("lost", error.message);
-
+const refresh = api.repeat(fetchFrame, () => !pause, failed);
+api.repeat(fetchTicks, () => !pause, breakPlots);
 measure();
-readAddress();
-const refresh = api.repeat(fetchFrame, () => !paused, lost);
-api.repeat(fetchTicks, () => !paused, () => {});
+followAddress();
 
 listen(canvas, on);
-onApply((set) => edit(frame.selected.item, { set }));
+onAddress(followAddress);
+onPlayer((order) => api.post("play", order).then(changed, status.failed));
 new ResizeObserver(() => (measure(), changed())).observe(canvas);
-window.onhashchange = () => (readAddress(), changed());
+window.onpagehide = () => setPause();
+$("search").onsubmit = (e) => (e.preventDefault(), $("query").value.trim() && search($("query").value).catch(failed));
 $("show").onchange = changed;
 $("modes").onchange = ({ target }) => (target.name === "plane" ? (setPlane(target.value), on.fit()) : changed());
 $("in").onclick = () => on.zoom(2);

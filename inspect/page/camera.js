@@ -41,6 +41,13 @@ export class Camera {
     this.look((u0 + u1) / 2, (v0 + v1) / 2, 1.1 * Math.max((u1 - u0) / this.w, (v1 - v0) / this.h) || 0.05);
   }
 
+  // shows reports whether the middle of an extent is in view, and its size suits the view.
+  shows([u0, v0, u1, v1]) {
+    const [x, y] = this.toScreen((u0 + u1) / 2, (v0 + v1) / 2);
+    const pixels = Math.max(u1 - u0, v1 - v0) / this.scale;
+    return x > 0 && y > 0 && x < this.w && y < this.h && pixels > 100 && pixels < 4 * this.h;
+  }
+
   // projection places a frame that was made for the view `from`: a position n in
   // it, in eighths of a pixel, is now at n * k + x, or + y. So panning and zooming
   // never wait for the handler.

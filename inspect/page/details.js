@@ -1,58 +1,44 @@
-// The selected item, and the form that edits it.
+// The selected item, and its links to others.
 
-import { $, el, setRows, setText } from "./dom.js";
+import { $, el, fill, setRows, setText } from "./dom.js";
+import { showForm } from "./form.js";
 
-let layout; // what the form's inputs were built for
+let listed; // the item whose lists are shown
+let aimedAt = -Infinity;
+$("lists").onpointermove = () => (aimedAt = performance.now());
+$("lists").onpointerleave = () => (aimedAt = -Infinity);
 
 export function showDetails(selected) {
   $("details").hidden = !selected || selected.gone;
   $("hint").hidden = !$("details").hidden;
-  setText($("hint"), selected?.gone ? "The selection no longer exists." : "Click an entry, a region or a view on the map.");
-  if ($("details").hidden) {
-    layout = undefined;
-    return;
-  }
+  setText($("hint"), selected?.gone ? "The selection does not exist now." : "Search, or click an entry, a region or a view on the map.");
+  showForm(selected);
+  if ($("details").hidden) return;
   setText($("title"), selected.title);
-  setRows($("rows"), selected.rows.filter(([label]) => !selected.fields?.some((f) => f.name === label)));
-  showFields(selected.item, selected.fields ?? []);
-  setText($("drag-hint"), selected.resizable ? "Or drag it, or a corner, on the map." : "Or drag it on the map.");
+  setRows($("rows"), selected.rows);
+  // Links hold still for a moment while the pointer aims at one.
+  if (listed !== selected.item || performance.now() - aimedAt > 1500) showLists(selected.lists ?? []);
+  listed = selected.item;
 }
 
-function showFields(item, fields) {
-  $("edit").hidden = fields.length === 0;
-  const wanted = [item, ...fields.map((f) => f.name)].join();
-  if (layout !== wanted) {
-    layout = wanted;
-    $("fields").replaceChildren(...fields.map(({ name, values }) =>
-      el("div", {}, name, ...values.map((_, index) => input(name, index, values.length > 1)))));
-  }
-  // What is being typed must outlive the frames that arrive meanwhile.
-  const inputs = $("fields").querySelectorAll("input");
-  fields.flatMap((f) => f.values).forEach((value, i) => {
-    if (!inputs[i].classList.contains("changed") && inputs[i].value !== value) inputs[i].value = value;
+// showLists changes elements in place, which keeps their focus and scrolling.
+function showLists(lists) {
+  const newList = () => el("div", {}, el("h2", {}, el("span"), el("b")), el("ul"));
+  fill($("lists"), lists, newList, ({ children: [heading, ul] }, { title, note, lines, links }) => {
+    setText(heading.firstChild, title);
+    setText(heading.lastChild, note);
+    ul.className = lines ? "lines" : "";
+    fill(ul, links ?? [], () => el("li", {}, el("a"), el("small")), ({ children: [a, small] }, { item, label, note = "" }) => {
+      if (a.hash !== `#${item}`) a.href = `#${item}`;
+      setText(a, label);
+      setText(small, note);
+    });
   });
 }
 
-function input(field, index, hasAxis) {
-  const label = hasAxis ? `${field} ${"XYZ"[index]}` : field;
-  const box = el("input", { type: "text", spellcheck: false, title: label, ariaLabel: label });
-  Object.assign(box.dataset, { field, index });
-  box.oninput = () => box.classList.add("changed");
-  return box;
-}
-
-// onApply calls submit with the typed values. If it resolves to true, they were taken.
-export function onApply(submit) {
-  $("edit").onsubmit = async (e) => {
-    e.preventDefault();
-    const changed = [...$("fields").querySelectorAll(".changed")];
-    const set = changed.map(({ dataset, value }) => ({ field: dataset.field, index: Number(dataset.index), value }));
-    if (set.length && (await submit(set))) changed.forEach((box) => box.classList.remove("changed"));
-  };
-}
-
-// showOthers lists everything that was under a click, if there is a choice.
-export function showOthers(picked, current, select) {
-  const button = ({ item, label }) => el("button", { ariaPressed: String(item === current), onclick: () => select(item, picked) }, label);
-  $("others").replaceChildren(...(picked.length > 1 ? picked.map(button) : []));
+// showOthers lists everything that a click or a search found, if there is a choice.
+export function showOthers(found, current, select) {
+  const button = ({ item, label, note }) =>
+    el("button", { ariaPressed: String(item === current), onclick: () => select(item) }, note ? `${label} in ${note}` : label);
+  $("others").replaceChildren(...(found.length > 1 ? found.map(button) : []));
 }

@@ -13,13 +13,15 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+// fill gives parent a child for each of items: make returns a new one, and update sets it.
+export function fill(parent, items, make, update) {
+  while (parent.children.length > items.length) parent.lastChild.remove();
+  items.forEach((item, i) => update(parent.children[i] ?? parent.appendChild(make(i)), item));
+}
+
 // setRows fills a <dl> with [label, value] pairs.
 export function setRows(list, rows) {
-  while (list.children.length > rows.length) list.lastChild.remove();
-  rows.forEach((row, i) => {
-    const line = list.children[i] ?? list.appendChild(el("div", {}, el("dt"), el("dd")));
-    row.forEach((text, j) => setText(line.children[j], text));
-  });
+  fill(list, rows, () => el("div", {}, el("dt"), el("dd")), (line, row) => row.forEach((text, j) => setText(line.children[j], text)));
 }
 
 const style = getComputedStyle(document.documentElement);
@@ -60,5 +62,6 @@ export function duration(ms) {
 // coordinate gives x with the digits that tell it from a value one step away.
 export function coordinate(x, step) {
   const digits = Math.max(0, -Math.floor(Math.log10(step) + 1e-9));
-  return Math.abs(x) >= 1e12 || digits > 12 ? x.toExponential(4) : (x + 0).toFixed(digits);
+  if (Math.abs(x) < 1e15 && digits <= 12) return (x + 0).toFixed(digits);
+  return x.toExponential(Math.min(Math.max(Math.ceil(Math.log10(Math.abs(x) / step)), 0), 16));
 }

@@ -1,24 +1,28 @@
 // Draws a frame of the map.
 
 import { begin, colour, coordinate, layerColour, roundStep } from "./dom.js";
+import { boundsOf, paint, paintBox, place, trace } from "./paths.js";
+import { drawSelection } from "./selection.js";
 
-// A drag is { move: [dx, dy] } or { corner, by: [dx, dy] }, in pixels.
+// drawMap returns the labels that it drew.
 export function drawMap(canvas, camera, frame, drag) {
   const { ctx } = begin(canvas);
   const lines = gridLines(camera);
+  let drawn = [];
   drawGrid(ctx, camera, lines);
   if (frame?.view.plane === camera.plane) {
     const at = camera.projection(frame.view);
     if (frame.density) drawDensity(ctx, at, frame.density);
     drawNodes(ctx, at, frame.nodes ?? []);
     const labels = [];
-    drawShapes(ctx, at, frame.regions, colour("regions"), labels);
-    drawShapes(ctx, at, frame.views, colour("views"), labels);
-    for (const group of frame.entries ?? []) drawEntries(ctx, at, group);
-    drawLabels(ctx, camera, labels);
-    if (frame.selected?.bounds) drawSelection(ctx, at, frame.selected, drag);
+    drawShapes(ctx, camera, at, frame.regions, "region", labels);
+    drawShapes(ctx, camera, at, frame.views, "view", labels);
+    for (const group of frame.entries ?? []) drawEntries(ctx, camera, at, group);
+    if (frame.selected?.bounds) drawSelection(ctx, camera, at, frame.selected, drag);
+    drawn = drawLabels(ctx, camera, labels);
   }
   drawAxes(ctx, camera, lines);
+  return drawn;
 }
 
 function gridLines(camera) {
@@ -77,38 +81,6 @@ function drawDensity(ctx, at, density) {
   ctx.drawImage(image, at.x, at.y, image.width * cell, image.height * cell);
 }
 
-// place returns the box at list[i] as [x, y, width, height], no smaller than least.
-function place({ k, x, y }, list, i, least = 0) {
-  const w = Math.max((list[i + 2] - list[i]) * k, least);
-  const h = Math.max((list[i + 3] - list[i + 1]) * k, least);
-  return [((list[i] + list[i + 2]) * k - w) / 2 + x, ((list[i + 1] + list[i + 3]) * k - h) / 2 + y, w, h];
-}
-
-function trace(ctx, { k, x, y }, rings) {
-  ctx.beginPath();
-  for (const ring of rings) {
-    ctx.moveTo(ring[0] * k + x, ring[1] * k + y);
-    for (let i = 2; i < ring.length; i += 2) ctx.lineTo(ring[i] * k + x, ring[i + 1] * k + y);
-    ctx.closePath();
-  }
-}
-
-const faintest = 0.015; // a weaker fill costs time and shows nothing
-
-function paint(ctx, fill, stroke) {
-  ctx.globalAlpha = fill;
-  if (fill > faintest) ctx.fill("evenodd");
-  ctx.globalAlpha = stroke;
-  ctx.stroke();
-}
-
-function paintBox(ctx, box, fill, stroke) {
-  ctx.globalAlpha = fill;
-  if (fill > faintest) ctx.fillRect(...box);
-  ctx.globalAlpha = stroke;
-  ctx.strokeRect(...box);
-}
-
 function drawNodes(ctx, at, nodes) {
   ctx.strokeStyle = colour("nodes");
   for (let i = 0; i < nodes.length; i += 5) {
@@ -117,116 +89,80 @@ function drawNodes(ctx, at, nodes) {
   }
 }
 
-function drawEntries(ctx, at, { layer, state, boxes, rings }) {
+const isLarge = ([, , w, h]) => w * h > 2500;
+
+// thinning returns the share of its fill that each large box gets. Fills add up, so that
+// is the less, the deeper they are stacked and the more of the map they cover.
+function thinning({ w, h }, boxes) {
+  const area = ([x0, y0, x1, y1]) => Math.max(x1 - x0, 0) * Math.max(y1 - y0, 0);
+  const seen = boxes.filter(isLarge).map(([x, y, bw, bh]) => [Math.max(x, 0), Math.max(y, 0), Math.min(x + bw, w), Math.min(y + bh, h)]);
+  const painted = seen.reduce((sum, box) => sum + area(box), 0);
+  return painted ? Math.min(1, Math.min(area(boundsOf(seen.flat())), (w * h) / 2) / painted) : 1;
+}
+
+const placeAll = (at, list, stride, least) => Array.from({ length: (list?.length ?? 0) / stride }, (_, i) => place(at, list, i * stride, least));
+
+function drawEntries(ctx, camera, at, { layer, state, boxes, rings }) {
   ctx.fillStyle = ctx.strokeStyle = state === "paired" ? colour("pairs") : state === "disabled" ? colour("dim") : layerColour(layer);
   const strength = state === "disabled" ? 0.4 : 1;
-  for (let i = 0; i < boxes?.length; i += 4) {
-    const box = place(at, boxes, i, 2);
+  const placed = placeAll(at, boxes, 4, 2);
+  const thin = thinning(camera, [...placed, ...(rings ?? []).map((ring) => place(at, boundsOf(ring), 0))]);
+  const fill = (box) => 0.22 * strength * (isLarge(box) ? thin : 1);
+  for (const box of placed) {
     if (box[2] < 5 && box[3] < 5) {
       ctx.globalAlpha = 0.9 * strength;
       ctx.fillRect(...box);
     } else {
-      paintBox(ctx, box, 0.22 * strength, 0.9 * strength);
+      paintBox(ctx, box, fill(box), 0.9 * strength);
     }
   }
   for (const ring of rings ?? []) {
     trace(ctx, at, [ring]);
-    paint(ctx, 0.22 * strength, 0.9 * strength);
+    paint(ctx, fill(place(at, boundsOf(ring), 0)), 0.9 * strength);
   }
 }
 
 // drawShapes fills regions or views the more strongly, the more entries they have.
-function drawShapes(ctx, at, shapes, ink, labels) {
+function drawShapes(ctx, camera, at, shapes, kind, labels) {
+  const ink = colour(`${kind}s`);
   const boxes = shapes.boxes ?? [];
-  const outlines = shapes.outlines ?? [];
+  const outlines = (shapes.outlines ?? []).filter((o) => o.rings.length);
+  const placed = placeAll(at, boxes, 5, 1);
+  const bounds = outlines.map((o) => place(at, boundsOf(o.rings[0]), 0));
   let most = outlines.reduce((n, o) => Math.max(n, o.count), 1);
   for (let i = 4; i < boxes.length; i += 5) most = Math.max(most, boxes[i]);
   // Thousands of them must not hide what is underneath.
   const sparse = Math.min(1, 100 / (boxes.length / 5 + outlines.length));
   const fade = Math.max(0.3, sparse ** 0.35);
-  const alphas = (count) => (count ? [(0.03 + 0.11 * Math.sqrt(count / most)) * sparse, 0.8 * fade] : [0, 0.35 * fade]);
-  const label = (count, [x, y, w, h]) => {
-    if (count && w >= 40 && h >= 24) labels.push({ count, x: x + w / 2, y: y + h / 2, ink });
+  const thin = Math.min(sparse, 3 * thinning(camera, [...placed, ...bounds]));
+  const alphas = (count) => (count ? [(0.03 + 0.11 * Math.sqrt(count / most)) * thin, 0.8 * fade] : [0, 0.35 * fade]);
+  // Above the middle, where the entry is that a shape follows.
+  const label = (id, count, [x, y, w, h]) => {
+    if (id && count && w >= 40 && h >= 24) labels.push({ item: `${kind}:0:${id}`, count, x: x + w / 2, y: y + h / 2 - Math.min(h / 4, 20), ink });
   };
   ctx.fillStyle = ctx.strokeStyle = ink;
-  for (let i = 0; i < boxes.length; i += 5) {
-    const box = place(at, boxes, i, 1);
-    paintBox(ctx, box, ...alphas(boxes[i + 4]));
-    label(boxes[i + 4], box);
-  }
-  for (const { rings, count } of outlines) {
+  placed.forEach((box, i) => {
+    paintBox(ctx, box, ...alphas(boxes[5 * i + 4]));
+    label(shapes.boxIds[i], boxes[5 * i + 4], box);
+  });
+  outlines.forEach(({ id, rings, count }, i) => {
     trace(ctx, at, rings);
     paint(ctx, ...alphas(count));
-    if (rings.length) label(count, place(at, boundsOf(rings[0]), 0));
-  }
-}
-
-function boundsOf(ring) {
-  const b = [Infinity, Infinity, -Infinity, -Infinity];
-  ring.forEach((n, i) => {
-    b[i % 2] = Math.min(b[i % 2], n);
-    b[(i % 2) + 2] = Math.max(b[(i % 2) + 2], n);
+    label(id, count, bounds[i]);
   });
-  return b;
 }
 
-// drawLabels leaves out a count that would run into another.
+// drawLabels leaves out a count that would run into another, and returns the rest.
 function drawLabels(ctx, { w, h }, labels) {
   const drawn = [];
   ctx.save();
   ctx.font = "600 11px Inter, system-ui, sans-serif";
   ctx.textAlign = "center";
-  for (const { count, x, y, ink } of labels) {
+  for (const { item, count, x, y, ink } of labels) {
     if (x < 0 || y < 0 || x > w || y > h || drawn.some((o) => Math.abs(o.x - x) < 30 && Math.abs(o.y - y) < 16)) continue;
     haloText(ctx, String(count), x, y, ink);
-    if (drawn.push({ x, y }) === 300) break;
+    if (drawn.push({ item, x, y, reach: ctx.measureText(count).width / 2 + 3 }) === 300) break;
   }
   ctx.restore();
-}
-
-// entriesAt returns the drawn entries at a pixel that came with their IDs, smallest first.
-export function entriesAt(at, frame, px, py) {
-  const found = [];
-  for (const { layer, boxes, rings, boxIds, ringIds } of frame.entries ?? []) {
-    const test = (id, [x, y, w, h]) => {
-      const off = Math.max(x - px, px - x - w, y - py, py - y - h, 0);
-      if (off <= 5) found.push({ item: `entry:${layer}:${id}`, label: `Entry ${id}`, rank: Math.max(w, h) + off });
-    };
-    boxIds?.forEach((id, i) => test(id, place(at, boxes, 4 * i)));
-    ringIds?.forEach((id, i) => test(id, place(at, boundsOf(rings[i]), 0)));
-  }
-  return found.sort((a, b) => a.rank - b.rank).slice(0, 8);
-}
-
-// corners returns where the selection's handles are. Bit 0 of an index is set on
-// the right, and bit 1 at the bottom.
-export function corners(at, selected) {
-  const [x, y, w, h] = place(at, selected.bounds, 0, 10);
-  return [[x, y], [x + w, y], [x, y + h], [x + w, y + h]];
-}
-
-function drawSelection(ctx, at, selected, drag) {
-  if (drag?.move) at = { ...at, x: at.x + drag.move[0], y: at.y + drag.move[1] };
-  ctx.fillStyle = ctx.strokeStyle = "#fff";
-  ctx.lineWidth = 1.5;
-  trace(ctx, at, selected.rings ?? []);
-  paint(ctx, 0.05, 1);
-
-  const handles = corners(at, selected);
-  if (drag?.by) {
-    handles.forEach((p, i) => {
-      for (const axis of [0, 1]) {
-        const sameSide = ((i ^ drag.corner) >> axis & 1) === 0;
-        if (sameSide) p[axis] += drag.by[axis];
-        else if (drag.round) p[axis] -= drag.by[axis];
-      }
-    });
-  }
-  const [[x0, y0], , , [x1, y1]] = handles;
-  ctx.lineWidth = 1;
-  ctx.setLineDash([3, 3]);
-  paintBox(ctx, [x0, y0, x1 - x0, y1 - y0], 0, 0.7);
-  ctx.setLineDash([]);
-  ctx.globalAlpha = 1;
-  if (selected.resizable) for (const [x, y] of handles) ctx.fillRect(x - 3, y - 3, 6, 6);
+  return drawn;
 }

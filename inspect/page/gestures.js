@@ -63,16 +63,18 @@ export function listen(canvas, on) {
     "-": () => on.zoom(1 / 1.5),
     f: on.fit,
     p: on.pause,
+    "/": on.search,
     Escape: () => {
       pointers.clear();
       on.escape();
     },
   };
   document.onkeydown = (e) => {
-    const action = keys[e.key] ?? keys[e.key?.toLowerCase()];
-    // A text box needs every key, and a switch its arrows.
-    const taken = e.target.type === "text" || (e.target.type === "radio" && e.key.startsWith("Arrow"));
-    if (e.ctrlKey || e.metaKey || e.altKey || taken || !action) return;
+    const key = e.key?.toLowerCase();
+    const action = e.ctrlKey || e.metaKey ? key === "z" && !e.shiftKey && on.undo : keys[e.key] ?? keys[key];
+    // A text box needs every key, and a switch or a slider its arrows.
+    const taken = ["text", "search"].includes(e.target.type) || (["radio", "range"].includes(e.target.type) && key.startsWith("arrow"));
+    if (e.altKey || taken || !action) return;
     e.preventDefault();
     action();
   };

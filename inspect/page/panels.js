@@ -1,6 +1,6 @@
 // The counters, the list of layers and the map's caption.
 
-import { $, brief, count, el, layerColour, setRows, setText } from "./dom.js";
+import { $, brief, count, el, fill, layerColour, setRows, setText } from "./dom.js";
 
 export function showPanels(frame, toggleLayer) {
   const { Index, Regions, Pairs, Views, Volumes } = frame.stats;
@@ -32,14 +32,15 @@ export function showPanels(frame, toggleLayer) {
   setText($("in-view"), caption(frame));
 }
 
+export const forgetLayers = () => $("layers").replaceChildren();
+
 function showLayers(layers, toggle) {
-  layers.forEach((layer, i) => {
-    let row = $("layers").children[i];
-    if (!row) {
-      const box = el("input", { type: "checkbox", checked: true, onchange: () => toggle(i) });
-      row = $("layers").appendChild(el("label", {}, box, el("span"), el("small")));
-      row.style.setProperty("--colour", layerColour(i));
-    }
+  const make = (i) => {
+    const row = el("label", {}, el("input", { type: "checkbox", checked: true, onchange: () => toggle(i) }), el("span"), el("small"));
+    row.style.setProperty("--colour", layerColour(i));
+    return row;
+  };
+  fill($("layers"), layers, make, (row, layer) => {
     row.title = `${layer.Name}: ${layer.Is3D ? "3D" : "2D"}, ${count(layer.Pages)} pages, depth ${layer.Depth}`;
     setText(row.children[1], layer.Name);
     setText(row.children[2], count(layer.Entries));

@@ -1,4 +1,4 @@
-// Plots of tick time and events. Each recording of the handler gives one sample.
+// Plots of tick time and events. Each answer of the handler gives one sample.
 
 import { $, begin, brief, colour, duration, el, roundStep, setText } from "./dom.js";
 
@@ -22,11 +22,13 @@ const events = [
   { name: "disappear", ink: "good", part: "views", counter: "Disappeared" },
 ];
 
-const windowMS = 30_000;
+export const windowMS = 30_000;
 const sum = (list) => list.reduce((a, b) => a + b, 0);
 
 class Plot {
-  samples = []; // { at, values, peak }
+  samples = []; // { at, values, peak, afterBreak }
+  broken = false; // time has passed unseen since the last sample
+  now = 0;
   parts = [];
 
   constructor(id, series, format) {
@@ -39,25 +41,40 @@ class Plot {
     new ResizeObserver(() => this.draw()).observe(canvas);
   }
 
-  add(values, peak) {
-    const at = performance.now();
-    this.samples = [...this.samples.filter((s) => s.at > at - windowMS), { at, values, peak }];
+  // advance moves the plot on to the present, and adds a sample if there are values.
+  advance(values, peak) {
+    this.now = performance.now();
+    this.samples = this.samples.filter((s) => s.at > this.now - windowMS);
+    if (values) {
+      this.samples.push({ at: this.now, values, peak, afterBreak: this.broken });
+      this.broken = false;
+    }
     this.draw();
+  }
+
+  // runs cuts the samples where nothing is known: at a break, or an unusual wait for a tick.
+  runs() {
+    const waits = this.samples.map((s, i) => s.at - (this.samples[i - 1] ?? s).at);
+    const longest = Math.max(1000, 3 * waits.toSorted((a, b) => a - b)[waits.length >> 1]);
+    const runs = [];
+    this.samples.forEach((s, i) => (i && !s.afterBreak && waits[i] <= longest ? runs.at(-1).push(s) : runs.push([s])));
+    return runs;
   }
 
   draw() {
     const { ctx, w, h } = begin($(this.id));
-    const { samples } = this;
-    if (samples.length < 2) {
+    const { samples, now } = this;
+    if (!samples.length) {
       Object.assign(ctx, { fillStyle: colour("dim"), textAlign: "center" });
       ctx.fillText("Waiting for ticks", w / 2, h / 2);
-      if (samples.length) this.describe(samples[0]);
+      setText($(`${this.id}-now`), "");
+      $(`${this.id}-legend`).replaceChildren();
       return;
     }
     const [left, top, bottom] = [46, 6, h - 16];
     const last = samples.at(-1);
-    const span = Math.max(last.at - samples[0].at, 5000);
-    const x = (s) => w - ((last.at - s.at) / span) * (w - left);
+    const span = Math.max(now - samples[0].at, 5000);
+    const x = (s) => w - ((now - s.at) / span) * (w - left);
     // A rare spike of the peak runs off the top, rather than flatten all the rest.
     const peaks = samples.map((s) => s.peak ?? 0).sort((a, b) => a - b);
     const highest = Math.max(...samples.map((s) => sum(s.values)), peaks[Math.floor(peaks.length * 0.8)]) || 1;
@@ -76,22 +93,26 @@ class Plot {
     ctx.textAlign = "left";
     ctx.fillText(`${Math.round(span / 1000)} s ago`, left, h - 6);
 
-    const line = (height) => {
-      ctx.beginPath();
-      for (const s of samples) ctx.lineTo(x(s), y(height(s)));
-    };
-    if (last.peak !== undefined) {
-      line((s) => s.peak);
-      Object.assign(ctx, { strokeStyle: colour("dim"), globalAlpha: 0.55 });
-      ctx.stroke();
+    for (const run of this.runs()) {
+      const [first] = run;
+      const points = [[x(first) - 2, first], ...run.map((s) => [x(s), s])]; // a lone sample has a width too
+      const line = (height) => {
+        ctx.beginPath();
+        for (const [px, s] of points) ctx.lineTo(px, y(height(s)));
+      };
+      if (last.peak !== undefined) {
+        line((s) => s.peak);
+        Object.assign(ctx, { strokeStyle: colour("dim"), globalAlpha: 0.55 });
+        ctx.stroke();
+      }
+      ctx.globalAlpha = 0.85;
+      this.series.forEach(({ ink }, i) => {
+        line((s) => sum(s.values.slice(0, i + 1)));
+        for (const [px, s] of points.toReversed()) ctx.lineTo(px, y(sum(s.values.slice(0, i))));
+        ctx.fillStyle = colour(ink);
+        ctx.fill();
+      });
     }
-    ctx.globalAlpha = 0.85;
-    this.series.forEach(({ ink }, i) => {
-      line((s) => sum(s.values.slice(0, i + 1)));
-      for (const s of samples.toReversed()) ctx.lineTo(x(s), y(sum(s.values.slice(0, i))));
-      ctx.fillStyle = colour(ink);
-      ctx.fill();
-    });
 
     let shown = last;
     if (this.pointer !== undefined) {
@@ -121,8 +142,8 @@ let before; // the counters at the last sample
 
 export function plot(ticks, parts) {
   timePlot.parts = eventPlot.parts = parts;
-  if (ticks.ticks) timePlot.add(ticks.phases, ticks.slowest);
-  // Counters miss nothing between two recordings. They fall if the program restarts.
+  timePlot.advance(ticks.ticks && ticks.phases, ticks.slowest);
+  // Counters miss nothing between two answers. They fall if the program restarts.
   const fences = ticks.stats.Index.Fences - before?.Index.Fences;
   const rate = ({ part, counter }) => {
     const key = part[0].toUpperCase() + part.slice(1);
@@ -131,6 +152,16 @@ export function plot(ticks, parts) {
     const evaluations = gain("Evaluations");
     return gain(counter) / (evaluations && Math.abs(evaluations - fences) <= 1 ? evaluations : fences);
   };
-  if (fences > 0) eventPlot.add(events.map(rate));
+  eventPlot.advance(fences > 0 && events.map(rate));
   before = ticks.stats;
+}
+
+export function breakPlots() {
+  timePlot.broken = eventPlot.broken = true;
+  before = undefined;
+}
+
+export function clearPlots() {
+  timePlot.samples = [];
+  eventPlot.samples = [];
 }

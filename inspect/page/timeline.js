@@ -1,10 +1,12 @@
 // The jobs of one tick, with a row for each that ran at the same time.
 
 import { $, begin, colour, count, duration, roundStep, setText } from "./dom.js";
-import { phases } from "./plots.js";
+import { phases, windowMS } from "./plots.js";
 
 const canvas = $("jobs");
-let tick;
+let last; // the jobs of the latest tick
+let slow = []; // { at, ms, jobs } of recent ticks, each slower than all after it
+let tick; // the one that is shown
 let pointer; // while it is here the tick is kept, so that it can be read
 
 canvas.onpointermove = canvas.onpointerleave = (e) => {
@@ -12,21 +14,38 @@ canvas.onpointermove = canvas.onpointerleave = (e) => {
   draw();
 };
 new ResizeObserver(draw).observe(canvas);
+$("which").onchange = choose;
 
 export function showTimeline(ticks) {
-  if (!ticks.spans) {
-    setText($("jobs-now"), "no fence lately");
-  } else if (!pointer || !tick) {
-    tick = ticks;
-    draw();
+  const at = performance.now();
+  const mark = (jobs) => ({ ...jobs, partial: jobs.partial || ticks.missed });
+  slow = slow.filter((s) => s.at > at - windowMS && s.ms > ticks.slowest);
+  if (ticks.last) {
+    last = mark(ticks.last);
+    slow.push({ at, ms: ticks.slowest, jobs: mark(ticks.slowestJobs) });
   }
+  if (!pointer || !tick) choose();
+}
+
+export function clearTimeline() {
+  [last, slow] = [undefined, []];
+  choose();
+}
+
+function choose() {
+  tick = $("slowest").checked ? slow[0]?.jobs : slow.length ? last : undefined;
+  draw();
 }
 
 const nameOf = (span) => tick.names[span.name] || "unnamed";
 
 function draw() {
   const { ctx, w, h } = begin(canvas);
-  if (!tick) return;
+  if (!tick) {
+    setText($("jobs-now"), "no whole tick lately");
+    setText($("job"), "");
+    return;
+  }
   const end = Math.max(...tick.spans.map((s) => s.start + s.length), 1e-3);
   const rows = Math.max(...tick.spans.map((s) => s.row)) + 1;
   const bottom = h - 16;

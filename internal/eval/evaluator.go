@@ -24,6 +24,8 @@ type Evaluator[A any] struct {
 	Access  deps.Access
 	calls   jobrun.Calls[Call[A]]
 	stopped atomic.Bool
+	// History is nil unless a debug page wants the events. Any goroutine may use it.
+	History atomic.Pointer[cut.History]
 
 	// Resource guards the rest, and the results of the evaluator.
 	Resource deps.Resource
