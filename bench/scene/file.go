@@ -41,6 +41,9 @@ func (s *Scene) read(rng *rand.Rand, c Config) error {
 	for i := range s.Boxes {
 		s.drawVelocity(rng, i)
 	}
+	if c.Variant.Tethered {
+		s.tether(typical / 4)
+	}
 	s.place = func(rng *rand.Rand) Region {
 		at := sites[rng.IntN(len(sites))]
 		if at.reach == 0 {
@@ -50,6 +53,17 @@ func (s *Scene) read(rng *rand.Rand, c Config) error {
 		return area(grown(geom.Rect(x, y, x, y), at.reach))
 	}
 	return nil
+}
+
+// tether walls each entity in around where it is: within reach, and within about a pixel
+// or two of a map of the whole world.
+func (s *Scene) tether(reach float64) {
+	size := s.World.Size()
+	short := min(reach, max(size.X, size.Y)/500)
+	s.tethered, s.areas = true, make([]geom.Box, len(s.Boxes))
+	for i, b := range s.Boxes {
+		s.areas[i], s.velocity[i] = grown(b, short), s.velocity[i].Scale(short/reach)
+	}
 }
 
 // site is a place among the entities, with half the side of the square around

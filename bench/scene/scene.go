@@ -57,6 +57,7 @@ type Scene struct {
 	place    func(*rand.Rand) Region // draws a region of about 50 occupants
 	shuffled bool                    // writes come in a new order each tick
 	churns   bool
+	tethered bool    // areas has one for each slot
 	inRooms  bool    // areas has one for each RoomEntities slots
 	drift    float64 // share of the rows that swap places in a tick
 	follows  bool    // region i is a circle around the entity in slot i

@@ -127,6 +127,9 @@ func (s *Scene) sample(rng *rand.Rand, p float64, visit func(slot int)) {
 }
 
 func (s *Scene) walls(slot int) *geom.Box {
+	if s.tethered {
+		return &s.areas[slot]
+	}
 	if s.inRooms {
 		return &s.areas[slot/RoomEntities]
 	}

@@ -13,6 +13,8 @@ type Variant struct {
 	Rooms  bool    // each RoomEntities of a swarm keep to a room, with its own regions
 	Drift  float64 // share of the rows that swap places in each tick, for good
 	Shapes Shapes
+	// Tethered keeps each entity of a file near its place there, so that the map stays recognisable.
+	Tethered bool
 	// Polygons are the regions of Borders. If there are none, about 200 are drawn.
 	Polygons []geom.Shape
 }

@@ -15,7 +15,9 @@ import (
 
 	"github.com/vicinity/vicinity/cmd/stress/internal/replay"
 	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
+	"github.com/vicinity/vicinity/inspect"
 	"github.com/vicinity/vicinity/internal/goloop"
+	"github.com/vicinity/vicinity/zones"
 )
 
 type replayCmd struct {
@@ -29,6 +31,8 @@ type replayCmd struct {
 	ExitMargin     float64   `placeholder:"M" help:"Keep an occupant until it is farther than M from the region."`
 	Dwell          string    `placeholder:"D" help:"Also report a stay of D ticks, or in a trace with times of a duration such as 90s or 5m."`
 	ReloadEvery    *int64    `placeholder:"N" help:"Save and load the world every N ticks."`
+	Serve          string    `placeholder:"ADDR" help:"Show the replay on a live page at PORT, on loopback, or at HOST:PORT, with play, pause and a slider, until Ctrl-C."`
+	Rate           *float64  `placeholder:"N" help:"With --serve, play N ticks a second, not counting those in which nothing happens (default: 30)."`
 	File           fileFlags `embed:""`
 }
 
@@ -48,6 +52,13 @@ func (c *replayCmd) Run(e *env) error {
 	if err != nil {
 		return err
 	}
+	var page *site
+	if c.Serve != "" {
+		if page, err = listen(e, c.Serve); err != nil {
+			return err
+		}
+		defer page.stop()
+	}
 	file := c.File.options(e)
 	if file.Geo = c.Geo; c.ExitMargin > 0 {
 		file.Distance = "--exit-margin"
@@ -62,7 +73,7 @@ func (c *replayCmd) Run(e *env) error {
 	f, isFile := e.stdout.(*os.File)
 	onTerminal := isFile && term.IsTerminal(int(f.Fd()))
 	var bar progress
-	if e.json || !onTerminal { // otherwise the events would run through the bar
+	if page == nil && (e.json || !onTerminal) { // otherwise the events would run through the bar
 		bar = e.progress("replaying")
 	}
 	o.Progress = func(done float64) { bar.set("", done) }
@@ -82,6 +93,18 @@ func (c *replayCmd) Run(e *env) error {
 		}
 		o.Event = func(v replay.Event) error {
 			return out.Write([]string{trace.Label(v.Tick), text(o.Regions[v.Region].ID), text(trace.IDs[v.Entity]), v.Kind.String()})
+		}
+	}
+	if page != nil {
+		o.Progress = func(float64) { out.Flush() } // in step with the page
+		o.Show = func(w inspect.World, player inspect.Player) {
+			var regions fileNames
+			for _, r := range o.Regions {
+				regions.ids = append(regions.ids, r.ID)
+			}
+			w.Name, w.RegionNames = c.Path, regions
+			w.EntryNames = map[zones.LayerID]inspect.Names{zones.DefaultLayer: fileNames{ids: trace.IDs}}
+			page.show(w, inspect.Options{Player: player})
 		}
 	}
 	res, err := replay.Run(e.ctx, trace, o)
@@ -120,7 +143,14 @@ func (c *replayCmd) dwell(tick time.Duration) (int, error) {
 
 func (c *replayCmd) options(e *env) (o replay.Options, err error) {
 	o.Swept, o.ExitMargin = c.Swept, c.ExitMargin
+	if o.Pace, err = period(*cmp.Or(c.Rate, new(float64(watchedRate)))); err != nil {
+		return o, err
+	}
 	switch {
+	case c.Rate != nil && c.Serve == "":
+		return o, errors.New("--rate needs --serve")
+	case c.ReloadEvery != nil && c.Serve != "":
+		return o, errors.New("--reload-every cannot go with --serve, which shows one index")
 	case !(c.ExitMargin >= 0) || math.IsInf(c.ExitMargin, 1):
 		return o, fmt.Errorf("--exit-margin must be finite and at least 0, not %v", c.ExitMargin)
 	case c.Path == "-" && c.Regions == "-":

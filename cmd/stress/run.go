@@ -3,9 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/vicinity/vicinity/bench/scene"
 	"github.com/vicinity/vicinity/bench/world"
 	"github.com/vicinity/vicinity/cmd/stress/internal/run"
 	"github.com/vicinity/vicinity/internal/latency"
@@ -21,6 +23,7 @@ type runCmd struct {
 	Every      int           `default:"1" help:"Evaluate each region once in this many ticks."`
 	Ticks      *int          `placeholder:"N" help:"Stop after N ticks (default: 120, or no limit with --duration)."`
 	Duration   time.Duration `placeholder:"D" help:"Stop after this long, as in 30s or 10m, and print histograms."`
+	Rate       *float64      `placeholder:"N" help:"Tick at most N times a second (default: no limit, but see --serve)."`
 	Workers    int           `placeholder:"N" help:"Number of workers (default: one for each core)."`
 	Readers    int           `placeholder:"N" help:"Goroutines that query without pause during the ticks."`
 	Executor   string        `default:"pool" enum:"pool,goroutines,errgroup,inline" help:"What runs the jobs: ${enum}."`
@@ -54,6 +57,9 @@ func (c *runCmd) options(e *env) (run.Options, error) {
 	} else if c.Duration == 0 {
 		o.Ticks = defaultTicks
 	}
+	if c.onlyWatched() {
+		o.Ticks = run.MaxTicks
+	}
 	switch {
 	case c.Ticks != nil && o.Ticks < 1:
 		return o, fmt.Errorf("ticks must be from 1 to %d, not %d", run.MaxTicks, o.Ticks)
@@ -75,15 +81,8 @@ func (c *runCmd) Run(e *env) (err error) {
 		return err
 	}
 	bar := e.progress("ticking")
-	o.Progress = func(ticks int, elapsed time.Duration) {
-		var done float64
-		if o.Ticks > 0 {
-			done = float64(ticks) / float64(o.Ticks)
-		}
-		if o.Duration > 0 {
-			done = max(done, float64(elapsed)/float64(o.Duration))
-		}
-		bar.set("", done)
+	if o.Progress, err = c.betweenTicks(e, &o, bar); err != nil {
+		return err
 	}
 	stop, err := c.serve(e, &o, bar)
 	if err != nil {
@@ -109,6 +108,40 @@ func (c *runCmd) Run(e *env) (err error) {
 	return errors.Join(failure, e.print(out, func(t *table) { c.tabulate(t, res) }))
 }
 
+// onlyWatched reports whether the run has a page and no end.
+func (c *runCmd) onlyWatched() bool { return c.Page.Serve != "" && c.Ticks == nil && c.Duration == 0 }
+
+// betweenTicks returns the hook that shows progress and keeps to the rate.
+func (c *runCmd) betweenTicks(e *env, o *run.Options, bar progress) (func(int, time.Duration), error) {
+	rate, rest := c.Rate, func(time.Duration) {}
+	if rate == nil && c.onlyWatched() {
+		rate = new(float64(watchedRate))
+	}
+	if rate != nil {
+		every, err := period(*rate)
+		if err != nil {
+			return nil, err
+		}
+		rest = pacer(e.ctx, every)
+	}
+	return func(ticks int, elapsed time.Duration) {
+		var done float64
+		left := run.MaxDuration
+		if o.Ticks > 0 {
+			done = float64(ticks) / float64(o.Ticks)
+		}
+		if o.Duration > 0 {
+			done, left = max(done, float64(elapsed)/float64(o.Duration)), o.Duration-elapsed
+		}
+		if !c.onlyWatched() {
+			bar.set("", done)
+		}
+		if ticks != o.Ticks {
+			rest(left)
+		}
+	}, nil
+}
+
 // repeat spells out the run, defaults too, up to the tick at which it stopped.
 func (c *runCmd) repeat(res *run.Result) string {
 	command := "stress run --verify --scene " + shellWord(res.Scene)
@@ -123,6 +156,9 @@ func (c *runCmd) repeat(res *run.Result) string {
 	}
 	if c.Chaos {
 		command += " --chaos"
+	}
+	if c.Page.Serve != "" && !slices.Contains(scene.Names(), res.Scene) { // a served file moves differently
+		command += " --serve 0"
 	}
 	if c.Moving != nil {
 		command += fmt.Sprint(" --moving ", *c.Moving)

@@ -8,16 +8,17 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/vicinity/vicinity/cmd/stress/internal/run"
+	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
+	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/inspect"
+	"github.com/vicinity/vicinity/zones"
 )
-
-// watchedTick paces a run that is only there to be watched.
-const watchedTick = time.Second / 30
 
 // serveFlags put a run's world on the page of package inspect.
 type serveFlags struct {
@@ -40,8 +41,75 @@ func listenAddress(addr string) (host, port string, err error) {
 	return host, port, nil
 }
 
-// serve adds the page to the hooks in o. It listens at once, so that a port in
-// use does not cost the loading of a scene. The caller must call stop.
+// site is the address of a page, which has a world to show from show until stop.
+type site struct {
+	e        *env
+	listener net.Listener
+	hosts    []string
+	shutDown func() // nil unless it is serving
+}
+
+// listen takes the address at once, so that a port in use does not cost the loading of
+// a file. The caller must call stop.
+func listen(e *env, addr string) (*site, error) {
+	host, port, err := listenAddress(addr)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return nil, fmt.Errorf("--serve: %w", err)
+	}
+	// With Hosts set, a stranger's name is refused on every interface.
+	s := &site{e: e, listener: listener, hosts: []string{host}}
+	if name, err := os.Hostname(); err == nil && !s.private() {
+		s.hosts = append(s.hosts, name)
+	}
+	return s, nil
+}
+
+func (s *site) private() bool {
+	local, ok := s.listener.Addr().(*net.TCPAddr)
+	return ok && local.IP.IsLoopback()
+}
+
+func (s *site) show(w inspect.World, o inspect.Options) {
+	w.Name, o.Hosts = filepath.Base(w.Name), s.hosts
+	w.Regions.TrackReasons()
+	s.shutDown = startServer(s.e, s.listener, inspect.Handler(w, o))
+	s.e.note("watch at http://%s/", s.listener.Addr())
+	if !s.private() {
+		s.e.note("the page has no password, and other machines can reach it")
+	}
+}
+
+func (s *site) stop() {
+	if s.shutDown != nil {
+		s.shutDown()
+	}
+	s.shutDown = nil       // lets go of the world, whose memory is about to be weighed
+	_ = s.listener.Close() // the server may have done so
+}
+
+// fileNames are a file's own IDs, for things that are numbered in their order from first.
+type fileNames struct {
+	first uint64
+	ids   []string
+}
+
+func (n fileNames) Key(id uint64) (string, bool) {
+	if id -= n.first; id < uint64(len(n.ids)) {
+		return n.ids[id], true
+	}
+	return "", false
+}
+
+func (n fileNames) ID(key string) (uint64, bool) {
+	i := slices.Index(n.ids, key)
+	return n.first + uint64(i), i >= 0
+}
+
+// serve adds the page to the hooks in o. The caller must call stop.
 func (c *runCmd) serve(e *env, o *run.Options, bar progress) (stop func(), err error) {
 	switch {
 	case c.Page.Edit && c.Page.Serve == "":
@@ -51,45 +119,31 @@ func (c *runCmd) serve(e *env, o *run.Options, bar progress) (stop func(), err e
 	case c.Page.Serve == "":
 		return func() {}, nil
 	}
-	host, port, err := listenAddress(c.Page.Serve)
+	page, err := listen(e, c.Page.Serve)
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
-	if err != nil {
-		return nil, fmt.Errorf("--serve: %w", err)
-	}
-	// With Hosts set, a stranger's name is refused on every interface.
-	options := inspect.Options{Edit: c.Page.Edit, Hosts: []string{host}}
-	local, _ := listener.Addr().(*net.TCPAddr)
-	if name, err := os.Hostname(); err == nil && !local.IP.IsLoopback() {
-		options.Hosts = append(options.Hosts, name)
-	}
-
-	shutDown := func() {}
-	stop = func() {
-		shutDown()
-		shutDown = func() {} // lets go of the world, whose memory is about to be weighed
-		_ = listener.Close() // the server may have done so
+	names := map[zones.LayerID]inspect.Names{}
+	o.Scene.Variant.Tethered = true
+	o.Scene.Read = func(name string) ([]geom.Box, bool, error) {
+		file, err := scenefile.ReadScene(name, c.Source.File.options(e))
+		if err != nil {
+			return nil, false, err
+		}
+		names[zones.DefaultLayer] = fileNames{1, file.IDs}
+		return file.Boxes, file.Is3D, nil
 	}
 	o.Show = func(w inspect.World) {
-		w.Name = filepath.Base(w.Name)
-		shutDown = startServer(e, listener, inspect.Handler(w, options))
 		bar.clear()
-		e.note("watch at http://%s/", local)
-		if !local.IP.IsLoopback() {
-			e.note("the page has no password, and other machines can reach it")
-		}
+		w.EntryNames = names
+		page.show(w, inspect.Options{Edit: c.Page.Edit})
 	}
 	stopped := o.Stopped
 	o.Stopped = func() {
 		stopped()
-		stop()
+		page.stop()
 	}
-	if c.Ticks == nil && c.Duration == 0 {
-		o.Ticks, o.Progress = run.MaxTicks, pacer()
-	}
-	return stop, nil
+	return page.stop, nil
 }
 
 // startServer returns a function that ends the server, and waits for its requests.
@@ -114,14 +168,5 @@ func startServer(e *env, listener net.Listener, h http.Handler) (shutDown func()
 			_ = server.Close() // of a browser that keeps a connection it never used
 		}
 		<-done
-	}
-}
-
-// pacer returns a Progress hook that sleeps out the rest of each watchedTick.
-func pacer() func(int, time.Duration) {
-	var next time.Time
-	return func(int, time.Duration) {
-		time.Sleep(time.Until(next))
-		next = time.Now().Add(watchedTick)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/vicinity/vicinity/inspect"
 )
@@ -86,6 +87,23 @@ func TestListenAddress(t *testing.T) {
 	for addr, want := range map[string]string{"80": "127.0.0.1", ":80": "127.0.0.1", "[::1]:80": "::1", "0.0.0.0:80": "0.0.0.0"} {
 		if host, port, err := listenAddress(addr); host != want || port != "80" || err != nil {
 			t.Errorf("%s: got %q, %q, %v", addr, host, port, err)
+		}
+	}
+}
+
+func TestRate(t *testing.T) {
+	start := time.Now()
+	if status, _, stderr := call(t, new(cli), strings.Fields("run --entities 100 --ticks 6 --rate 50")...); status != 0 || time.Since(start) < 100*time.Millisecond {
+		t.Errorf("six ticks took %v, with status %d: %s", time.Since(start), status, stderr)
+	}
+	for args, word := range map[string]string{
+		"run --rate 0":   "--rate must be",
+		"run --rate NaN": "--rate must be",
+		"replay none.csv --region 0,0,1,1 --rate 5":                   "needs --serve",
+		"replay none.csv --region 0,0,1,1 --serve 0 --reload-every 2": "cannot go with",
+	} {
+		if status, _, stderr := call(t, new(cli), strings.Fields(args)...); status != 2 || !strings.Contains(stderr, word) {
+			t.Errorf("%s: status %d: %s", args, status, stderr)
 		}
 	}
 }

@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/vicinity/vicinity/bench/scene"
 	"github.com/vicinity/vicinity/cmd/stress/internal/scenefile"
+	"github.com/vicinity/vicinity/inspect"
 	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/trigger"
 	"github.com/vicinity/vicinity/zones"
@@ -29,6 +31,12 @@ type Options struct {
 	Event func(Event) error
 	// Progress, if set, is told between ticks what share of the rows is done.
 	Progress func(done float64)
+
+	// Show, if set, is given the world before the first tick. The replay then takes Pace
+	// for a tick, obeys the player and lasts until ctx ends. A tick that is played again
+	// gives no events and adds to no total. It does not go with ReloadEvery.
+	Show func(inspect.World, inspect.Player)
+	Pace time.Duration
 }
 
 // Event is an Enter, a Leave or a Dwell.
@@ -58,21 +66,36 @@ type Result struct {
 
 type player struct {
 	Options
-	result    Result
-	sched     *jobs.Scheduler
-	index     *zones.Index
-	regions   *trigger.Regions
-	entered   []bool
-	dwellsDue []uint64 // the ticks at which those who entered will have stayed long enough
-	hash      uint64
-	save      bytes.Buffer
+	place
+	trace    *scenefile.Trace
+	last     []uint64 // by entity, the tick of its last row
+	result   Result
+	unplayed uint64 // the first tick that is not in the result
+	sched    *jobs.Scheduler
+	index    *zones.Index
+	regions  *trigger.Regions
+	entered  []bool
+	hash     uint64
+	save     bytes.Buffer
+}
+
+// place is how far a trace has been played.
+type place struct {
+	tick      uint64
+	rows      []scenefile.Row // that are still to come
+	ended     []uint64        // entities whose last row was in that tick
+	dwellsDue []uint64        // the ticks at which those who entered will have stayed long enough
 }
 
 // Run plays a trace up to one tick past its last row. An entity exists from its
 // first row to its last. If ctx ends, the result is of the ticks so far.
 func Run(ctx context.Context, trace *scenefile.Trace, o Options) (*Result, error) {
-	p := &player{Options: o, sched: jobs.New(), entered: make([]bool, len(trace.IDs))}
+	p := &player{Options: o, place: place{rows: trace.Rows}, trace: trace, sched: jobs.New()}
 	defer p.sched.Close()
+	p.entered, p.last = make([]bool, len(trace.IDs)), make([]uint64, len(trace.IDs))
+	for _, row := range trace.Rows {
+		p.last[row.Entity] = row.Tick
+	}
 	p.result = Result{Entities: len(trace.IDs), Regions: len(o.Regions), FirstTick: trace.Rows[0].Tick}
 	p.reset()
 	for i, r := range o.Regions {
@@ -80,8 +103,12 @@ func Run(ctx context.Context, trace *scenefile.Trace, o Options) (*Result, error
 			return nil, fmt.Errorf("region %q: %w", r.ID, err)
 		}
 	}
-	if err := p.play(ctx, trace); err != nil {
-		return nil, fmt.Errorf("tick %d: %w", p.result.LastTick, err)
+	run := p.play
+	if o.Show != nil {
+		run = p.watch
+	}
+	if err := run(ctx); err != nil {
+		return nil, fmt.Errorf("tick %d: %w", p.tick, err)
 	}
 	if trace.Tick != 0 {
 		p.result.FirstTime, p.result.LastTime = trace.Label(p.result.FirstTick), trace.Label(p.result.LastTick)
@@ -95,26 +122,25 @@ func (p *player) reset() {
 	p.regions = trigger.NewRegions(p.index)
 }
 
-// play visits only the ticks with a row or a removal, or at which a Dwell may be due.
+// next returns the next tick with a row or a removal, or at which a Dwell may be due.
 // No other can give an event.
-func (p *player) play(ctx context.Context, trace *scenefile.Trace) error {
-	last := make([]uint64, len(trace.IDs))
-	for _, row := range trace.Rows {
-		last[row.Entity] = row.Tick
+func (p *place) next() (tick uint64, more bool) {
+	switch {
+	case len(p.ended) > 0:
+		return p.tick + 1, true
+	case len(p.rows) == 0:
+		return 0, false
+	case len(p.dwellsDue) > 0:
+		return min(p.rows[0].Tick, p.dwellsDue[0]), true
 	}
-	var ended []uint64 // entities whose last row was in the previous tick
+	return p.rows[0].Tick, true
+}
+
+func (p *player) play(ctx context.Context) error {
 	var periods uint64
-	for rows, tick := trace.Rows, uint64(0); len(rows) > 0 || len(ended) > 0; tick++ {
+	for tick, more := p.next(); more; tick, more = p.next() {
 		if p.result.Interrupted = ctx.Err() != nil; p.result.Interrupted {
 			return nil
-		}
-		if len(ended) == 0 {
-			if tick = rows[0].Tick; len(p.dwellsDue) > 0 {
-				tick = min(tick, p.dwellsDue[0])
-			}
-		}
-		if len(p.dwellsDue) > 0 && p.dwellsDue[0] == tick {
-			p.dwellsDue = p.dwellsDue[1:]
 		}
 		if n := p.ReloadEvery; n > 0 && (tick-p.result.FirstTick)/n > periods {
 			periods = (tick - p.result.FirstTick) / n
@@ -122,28 +148,37 @@ func (p *player) play(ctx context.Context, trace *scenefile.Trace) error {
 				return err
 			}
 		}
-		p.result.LastTick = tick
+		if err := p.step(tick); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
-		batch := p.index.Batch()
-		var err error
-		for _, id := range ended {
-			err = errors.Join(err, batch.Remove(id))
+// step plays the tick that next returned.
+func (p *player) step(tick uint64) error {
+	if p.tick = tick; len(p.dwellsDue) > 0 && p.dwellsDue[0] == tick {
+		p.dwellsDue = p.dwellsDue[1:]
+	}
+	batch := p.index.Batch()
+	var err error
+	for _, id := range p.ended {
+		err = errors.Join(err, batch.Remove(id))
+	}
+	for p.ended = p.ended[:0]; err == nil && len(p.rows) > 0 && p.rows[0].Tick == tick; p.rows = p.rows[1:] {
+		id := uint64(p.rows[0].Entity)
+		if err = batch.Put(id, p.rows[0].Box); p.last[id] == tick {
+			p.ended = append(p.ended, id)
 		}
-		for ended = ended[:0]; err == nil && len(rows) > 0 && rows[0].Tick == tick; rows = rows[1:] {
-			id := uint64(rows[0].Entity)
-			if err = batch.Put(id, rows[0].Box); last[id] == tick {
-				ended = append(ended, id)
-			}
-		}
-		if err := errors.Join(err, batch.Commit()); err != nil {
-			return err
-		}
-		if err := p.evaluate(tick); err != nil {
-			return err
-		}
-		if p.Progress != nil {
-			p.Progress(1 - float64(len(rows))/float64(len(trace.Rows)))
-		}
+	}
+	if err := errors.Join(err, batch.Commit()); err != nil {
+		return err
+	}
+	if err := p.evaluate(tick); err != nil {
+		return err
+	}
+	if p.Progress != nil {
+		p.Progress(1 - float64(len(p.rows))/float64(len(p.trace.Rows)))
 	}
 	return nil
 }
@@ -152,13 +187,20 @@ func (p *player) evaluate(tick uint64) error {
 	if err := p.regions.Evaluate(tick, p.index.Fence(tick)).Wait(); err != nil {
 		return err
 	}
+	again := tick < p.unplayed
+	if !again {
+		p.result.LastTick, p.unplayed = tick, tick+1
+	}
 	for e := range p.regions.Events() {
+		if due, n := tick+uint64(p.Dwell), len(p.dwellsDue); e.Kind == trigger.Enter && p.Dwell > 0 && (n == 0 || p.dwellsDue[n-1] != due) {
+			p.dwellsDue = append(p.dwellsDue, due)
+		}
+		if again {
+			continue
+		}
 		switch e.Kind {
 		case trigger.Enter:
 			p.result.Enters++
-			if due, n := tick+uint64(p.Dwell), len(p.dwellsDue); p.Dwell > 0 && (n == 0 || p.dwellsDue[n-1] != due) {
-				p.dwellsDue = append(p.dwellsDue, due)
-			}
 		case trigger.Leave:
 			p.result.Leaves++
 		case trigger.Dwell:
