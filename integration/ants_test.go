@@ -15,9 +15,22 @@ import (
 	"github.com/vicinity/vicinity/jobs/jobstest"
 )
 
+// atExit holds what ends the things that tests share.
+var atExit []func()
+
+type suite struct{ *testing.M }
+
+func (s suite) Run() int {
+	status := s.M.Run()
+	for _, end := range atExit {
+		end()
+	}
+	return status
+}
+
 func TestMain(m *testing.M) {
 	ants.Release() // the default pool, which starts goroutines on import
-	goleak.VerifyTestMain(m)
+	goleak.VerifyTestMain(suite{m})
 }
 
 func antsPool(t *testing.T, size int, nonblocking bool) (*ants.Pool, jobs.Executor) {

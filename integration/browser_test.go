@@ -8,11 +8,11 @@ package integration
 import (
 	"context"
 	"fmt"
-	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -21,10 +21,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/inspect"
 	"github.com/vicinity/vicinity/internal/testkit/worldtest"
-	"github.com/vicinity/vicinity/zones"
 )
 
 const markup = worldtest.Markup
@@ -38,10 +36,8 @@ type tab struct {
 	console []string
 }
 
-func openTab(t *testing.T) *tab {
-	if testing.Short() {
-		t.Skip("starts a browser")
-	}
+// sharedBrowser is nil if there is no Chromium.
+var sharedBrowser = sync.OnceValues(func() (context.Context, error) {
 	var browser string
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome", "chrome"} {
 		if browser == "" {
@@ -49,19 +45,32 @@ func openTab(t *testing.T) *tab {
 		}
 	}
 	if browser == "" {
-		t.Skip("no Chromium on PATH")
+		return nil, nil
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(browser), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0)) // as root it will not start otherwise
-	ctx, cancel := context.WithTimeout(context.Background(), 90*time.Second)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	ctx, release := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, quit := chromedp.NewContext(ctx)
+	atExit = append(atExit, quit, release)
+	return ctx, chromedp.Do(ctx)
+})
+
+// openTab makes the test parallel, as most of its time goes in waiting.
+func openTab(t *testing.T) *tab {
+	t.Parallel()
+	browser, err := sharedBrowser()
+	if err != nil {
+		t.Fatal(err)
+	} else if browser == nil {
+		t.Skip("no Chromium on PATH")
+	}
+	ctx, cancel := context.WithTimeout(browser, 3*time.Minute)
 	t.Cleanup(cancel)
 	var wg sync.WaitGroup
 	t.Cleanup(wg.Wait)
-	ctx, cancel = chromedp.NewContext(ctx)
+	ctx, cancel = chromedp.NewContext(ctx, chromedp.WithNewWindow(true)) // a hidden tab would rest
 	t.Cleanup(cancel)
 
 	b, messages := &tab{t: t, ctx: ctx}, chromedp.Console(ctx)
@@ -75,7 +84,43 @@ func openTab(t *testing.T) *tab {
 		}
 	})
 	b.do(chromedp.EmulateViewport(1200, 800))
+	t.Cleanup(func() {
+		if strings.Contains(b.errors(), "Uncaught") {
+			t.Errorf("the console has:\n%s", b.errors())
+		}
+	})
 	return b
+}
+
+func worldOf(r *worldtest.World) inspect.World {
+	return inspect.World{Index: r.Index, Regions: r.Regions, Views: r.Views, Volumes: r.Volumes, Pairs: r.Pairs}
+}
+
+// open serves h until the test ends, and goes to the page at a fragment.
+func (b *tab) open(h http.Handler, fragment string) {
+	b.t.Helper()
+	server := httptest.NewServer(h)
+	b.t.Cleanup(func() {
+		_ = chromedp.Do(b.ctx, chromedp.Navigate("about:blank")) // or the server would wait for its requests
+		server.Close()
+	})
+	b.visit(server.URL + "/" + fragment)
+}
+
+func (b *tab) visit(url string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate(url))
+	b.shows("counters", "Tick")
+}
+
+// photograph saves a screenshot, if VICINITY_SCREENSHOTS names a folder for it.
+func (b *tab) photograph(name string) {
+	if dir := os.Getenv("VICINITY_SCREENSHOTS"); dir != "" {
+		png := worldtest.Must(chromedp.Run(b.ctx, chromedp.CaptureScreenshot()))
+		if err := os.WriteFile(filepath.Join(dir, name+".png"), png, 0o644); err != nil {
+			b.t.Error(err)
+		}
+	}
 }
 
 func (b *tab) errors() string {
@@ -102,19 +147,54 @@ func eval[T any](b *tab, script string) T {
 
 func (b *tab) until(what string, holds func() bool) {
 	b.t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(15 * time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(30 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("never saw %s in:\n%s\n%s", what, eval[string](b, "document.body.innerText"), b.errors())
 		}
 	}
 }
 
+func (b *tab) text(id string) string {
+	b.t.Helper()
+	return eval[string](b, fmt.Sprintf("document.getElementById(%q).textContent", id))
+}
+
 func (b *tab) shows(id, text string) {
 	b.t.Helper()
-	b.until(fmt.Sprintf("%q in #%s", text, id), func() bool {
-		return strings.Contains(eval[string](b, fmt.Sprintf("document.getElementById(%q).textContent", id)), text)
-	})
+	b.until(fmt.Sprintf("%q in #%s", text, id), func() bool { return strings.Contains(b.text(id), text) })
 }
+
+// holds waits for an expression to be true.
+func (b *tab) holds(script string) {
+	b.t.Helper()
+	b.until(script, func() bool { return eval[bool](b, "Boolean("+script+")") })
+}
+
+// camera returns where the address says that the map looks.
+func (b *tab) camera() (u, v, scale float64) {
+	_, _ = fmt.Sscanf(eval[string](b, "location.hash"), "#XY,%g,%g,%g", &u, &v, &scale) // zero until it does
+	return u, v, scale
+}
+
+func (b *tab) typeInto(selector, text string) {
+	b.t.Helper()
+	b.holds(fmt.Sprintf("document.querySelector(%q)", selector))
+	eval[chromedp.Void](b, fmt.Sprintf(`{ const box = document.querySelector(%q); box.focus(); box.select() }`, selector))
+	b.do(chromedp.KeyEvent(text))
+}
+
+func (b *tab) search(text string) { b.typeInto("#query", text+kb.Enter) }
+
+func field(label string) string { return fmt.Sprintf("#fields [aria-label=%q]", label) }
+
+func (b *tab) apply(label, text string) {
+	b.t.Helper()
+	b.typeInto(field(label), text)
+	b.do(chromedp.Click("#apply"))
+}
+
+// handleAbove is how far above a selection its round handle is, at the tests' scale.
+const handleAbove = 16.0 / 5
 
 // The tests look at (50, 50), with five pixels to a unit.
 const address = "#XY,50,50,0.2"
@@ -138,120 +218,6 @@ func (b *tab) painted(u, v float64, wanted bool) {
 	script := fmt.Sprintf(`{ const c = document.getElementById("map");
 		c.getContext("2d").getImageData(c.width / 2 + %v, c.height / 2 - %v, 1, 1).data[3] > 0 }`, 5*(u-50), 5*(v-50))
 	b.until(fmt.Sprintf("paint at %v, %v be %v", u, v, wanted), func() bool { return eval[bool](b, script) == wanted })
-}
-
-func TestPageInABrowser(t *testing.T) {
-	r := worldtest.New(t)
-	region := r.Populate()
-	mux := http.NewServeMux()
-	mux.Handle("/debug/world/", inspect.Handler(inspect.World{Name: markup, Index: r.Index, Regions: r.Regions, Views: r.Views, Volumes: r.Volumes, Pairs: r.Pairs}, inspect.Options{Edit: true}))
-	mux.Handle("/watch/", inspect.Handler(inspect.World{Index: r.Index, Regions: r.Regions, Plane: geom.XZ}, inspect.Options{}))
-	server := httptest.NewServer(mux)
-	t.Cleanup(server.Close)
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	t.Cleanup(elsewhere.Close)
-	b := openTab(t)
-	r.Run()
-	regionIs := func(s geom.Shape) {
-		t.Helper()
-		b.until(fmt.Sprint("the region become ", s.Bounds()), func() bool { return worldtest.Must(r.Regions.Get(region)).Shape.Equal(s) })
-	}
-
-	b.do(chromedp.Navigate(server.URL + "/debug/world/" + address))
-	b.shows("status", "live")
-	b.shows("in-view", "5 entries in view")
-	b.shows("time-legend", "fence")
-	b.shows("events-legend", "enter0.")
-	b.shows("jobs-now", "runs in")
-	for _, id := range []string{"name", "layers", "job"} {
-		b.shows(id, markup)
-	}
-
-	// A corner of a volume's detection box is outside its oriented box.
-	b.painted(50.5, 70.5, true)
-	b.painted(43, 77, false)
-	b.do(chromedp.Click("#detection"))
-	b.painted(43, 77, true)
-
-	b.click(21, 21)
-	b.shows("title", "Entry 18446744073709551615")
-	b.click(43, 65)
-	b.shows("title", "Volume 8")
-	b.shows("rows", markup)
-	b.drag(43, 65, 0, 10)
-	b.until("the volume move", func() bool { return worldtest.Must(r.Volumes[0].Get(8)).Bounds().Center().Y > 79 })
-
-	// A paused picture keeps its entries where they were, to be clicked.
-	b.do(chromedp.Click("#pause"))
-	b.shows("status", "paused")
-	r.OK(r.Index.Move(3, geom.Rect(90, 40, 92, 42)))
-	b.until("a fence", func() bool {
-		snap := r.Index.Snapshot()
-		defer snap.Release()
-		return worldtest.Must(snap.Any(geom.Area(91, 41, 91, 41), zones.Filter{}))
-	})
-	b.click(81, 21)
-	b.shows("rows", "90, 40, 0")
-	b.do(chromedp.Click("#pause"))
-
-	b.click(30, 30)
-	b.shows("title", "Region 7")
-	b.drag(40, 40, 4, 6)
-	regionIs(geom.Area(0, 0, 44, 46))
-	typeIn := func(text string) {
-		eval[chromedp.Void](b, `{ const box = document.querySelector("#fields input"); box.focus(); box.select() }`)
-		b.do(chromedp.KeyEvent(text), chromedp.Click("#apply"))
-	}
-	typeIn("x")
-	b.shows("problem", `must be a number, not "x"`)
-	typeIn("-2")
-	regionIs(geom.Area(-2, 0, 44, 46))
-
-	b.drag(100, 90, -20, 0)
-	b.until("the pan", func() bool { return eval[string](b, "location.hash") == "#XY,70,50,0.2" })
-	b.do(chromedp.Click("#in"), chromedp.Click("#in"), chromedp.Click("#in"))
-	b.shows("in-view", "0 entries")
-	b.do(chromedp.Click("#fit"))
-	b.shows("in-view", "5 entries")
-
-	// The wheel keeps the point under the pointer, here (70, 50), in its place.
-	eval[string](b, fmt.Sprintf("location.hash = %q", address))
-	b.painted(21, 21, true)
-	x, y := b.at(70, 50)
-	eval[bool](b, fmt.Sprintf(`document.getElementById("map").dispatchEvent(new WheelEvent("wheel", { deltaY: -300, clientX: %v, clientY: %v }))`, x, y))
-	// Keys work in either case, and wherever the focus is but in a text box.
-	b.do(chromedp.KeyEvent(kb.ArrowRight+kb.ArrowUp+"-"), chromedp.Click("#oriented"), chromedp.KeyEvent("P"+kb.Escape))
-	b.shows("status", "paused")
-	b.until("the selection go", func() bool { return eval[bool](b, `document.getElementById("details").hidden`) })
-	b.until("the view settle", func() bool {
-		var u, v, scale float64
-		_, err := fmt.Sscanf(eval[string](b, "location.hash"), "#XY,%g,%g,%g", &u, &v, &scale)
-		return err == nil && math.Abs(u-68) < 0.2 && math.Abs(v-58) < 0.2 && math.Abs(scale-0.15) < 1e-9
-	})
-	b.do(chromedp.KeyEvent("p++++"))
-	b.shows("in-view", "1 entry")
-	b.do(chromedp.KeyEvent("F"))
-	b.shows("in-view", "5 entries")
-
-	// Without Edit there is no form, and an XZ world opens on its own plane.
-	b.do(chromedp.Navigate(server.URL + "/watch/"))
-	b.shows("status", "live")
-	want(t, "plane", eval[string](b, `document.querySelector("[name=plane]:checked").value`), "XZ")
-	eval[string](b, fmt.Sprintf("location.hash = %q", address))
-	b.painted(31, 31, true)
-	b.click(30, 30)
-	b.shows("title", "Region 7")
-	want(t, "the form is hidden", eval[bool](b, `document.getElementById("edit").hidden`), true)
-	// The one error is the refusal of "x".
-	if errs := b.errors(); strings.Contains(errs, "\n") || !strings.Contains(errs, "400") {
-		t.Errorf("the console has:\n%s", errs)
-	}
-
-	b.do(chromedp.Navigate(elsewhere.URL))
-	eval[string](b, fmt.Sprintf(`Promise.allSettled(["cors", "no-cors"].map((mode) =>
-		fetch(%q, { mode, method: "POST", headers: { "Content-Type": "application/json" }, body: '{"item":%q,"move":[1,1]}' }))).then(String)`,
-		server.URL+"/debug/world/edit.json", fmt.Sprint("region:0:", uint64(region))))
-	regionIs(geom.Area(-2, 0, 44, 46))
 }
 
 func want[T comparable](t *testing.T, what string, got, wanted T) {
