@@ -73,16 +73,11 @@ func (h *hits) inLayer(layer zones.LayerID) (first int, refs []store.Ref) {
 
 // keep drops the hits whose lines are blocked.
 func (h *hits) keep(lines *query.Lines) {
-	ids, refs, inMargin, i, n := h.IDs, h.Refs, h.InMargin, 0, 0
-	for p := range h.layers {
-		part := &h.layers[p]
-		for end := part.end; i < end; i++ {
-			if ids[n], refs[n] = ids[i], refs[i]; len(inMargin) > 0 {
-				inMargin[n] = inMargin[i]
-			}
-			n += lines.Clear(i)
-		}
-		part.end = n
+	h.IDs, h.Refs = query.KeepClear(lines, h.IDs), query.KeepClear(lines, h.Refs)
+	if len(h.InMargin) > 0 {
+		h.InMargin = query.KeepClear(lines, h.InMargin)
 	}
-	h.IDs, h.Refs, h.InMargin = ids[:n], refs[:n], inMargin[:min(n, len(inMargin))]
+	for i := range h.layers {
+		h.layers[i].end = lines.ClearBefore(h.layers[i].end)
+	}
 }

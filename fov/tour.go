@@ -86,4 +86,7 @@ func (t *tour) prefetch(i int) {
 		kernel.Prefetch(t.hub.Kernels, o)
 		kernel.Prefetch(t.hub.Kernels, at)
 	}
+	if i+1 < len(t.sorted) { // the next call reads this
+		kernel.Prefetch(t.hub.Kernels, &t.due[t.index(i+1)])
+	}
 }

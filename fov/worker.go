@@ -164,10 +164,10 @@ func (w *worker) publish(o *observer, at status) {
 	if eval.Oversized(cap(o.seen), n) {
 		o.values = table{}
 	}
+	o.serial, at.seen = w.views.results.serial, n
+	o.setStatus(at) // before the copies, whose stores its lock would wait for
 	w.gone, o.gone = gone, append(resized(o.gone, len(gone))[:0], gone...)
 	w.copyFound(&o.seen, &o.values)
-	o.serial, at.seen = w.views.results.serial, n
-	o.setStatus(at)
 	c.Refreshed, c.Seen, c.Appeared, c.Moved, c.Disappeared = c.Refreshed+1, c.Seen+n, c.Appeared+changes[Appeared], c.Moved+changes[Moved], c.Disappeared+uint64(len(gone))
 }
 

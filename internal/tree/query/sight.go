@@ -2,6 +2,7 @@ package query
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 	_ "unsafe" // for go:linkname
 
@@ -107,8 +108,25 @@ func (l *Lines) Block(kernels kernel.Set, b *geom.Body, spared int, exactly func
 	}
 }
 
-// Clear returns 1 for a line that nothing blocks, and otherwise 0.
-func (l *Lines) Clear(line int) int { return int(l.clear[line>>6] >> (line & 63) & 1) }
+// KeepClear drops from a list, which has an item for each line, those whose lines are blocked.
+func KeepClear[T any](l *Lines, items []T) []T {
+	n := 0
+	for word, open := range l.clear {
+		for ; open != 0; open &= open - 1 {
+			items[n] = items[64*word+bits.TrailingZeros64(open)]
+			n++
+		}
+	}
+	return items[:n]
+}
+
+// ClearBefore returns how many of the lines below some number are clear.
+func (l *Lines) ClearBefore(line int) (n int) {
+	for word, open := range l.clear {
+		n += bits.OnesCount64(open & (1<<max(line-64*word, 0) - 1))
+	}
+	return n
+}
 
 // Any reports whether some line is clear.
 func (l *Lines) Any() bool {
@@ -125,8 +143,8 @@ type interval struct {
 func (i *interval) add(numbers []float64) {
 	negative, positive := i.negative, i.positive
 	for _, x := range numbers {
-		bits := math.Float64bits(x)
-		negative, positive = max(negative, bits), max(positive, int64(bits))
+		raw := math.Float64bits(x)
+		negative, positive = max(negative, raw), max(positive, int64(raw))
 	}
 	i.negative, i.positive = negative, positive
 }
