@@ -17,7 +17,7 @@ import (
 func TestLinesOfSightInACrowd(t *testing.T) {
 	for _, set := range []simd.Set{simd.Go, simd.NEON, simd.AVX2, simd.AVX512} {
 		for seed := range uint64(4) {
-			if set.Supported() {
+			if set.Supported() && (!testing.Short() || seed == uint64(set)) {
 				r := newRig(t)
 				r.index = zones.New(r.sched, zones.WithSIMD(set))
 				r.Views = fov.New(r.index)
