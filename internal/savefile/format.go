@@ -1,5 +1,5 @@
 // Package savefile encodes an index's saves, and the logs of its journal, which
-// are made of the same frames. docs/saving.md gives the layout.
+// are made of the same frames. docs/formats.md gives the layout.
 //
 //   - Write a save: [NewWriter].
 //   - Read one: [Read].
