@@ -67,10 +67,15 @@ func (h *halo) stage(tick uint64) error {
 	h.coverage.Store(cover)
 	h.noteHanded(tick)
 	for hit, c := range h.copies {
-		if c.tick != tick && !unheard[c.owner] && !slices.Contains(lacking[c.owner], c.from) {
-			if err := h.drop(snap, layers[hit.Layer], hit); err != nil {
-				return err
-			}
+		if c.tick == tick {
+			continue
+		}
+		settle := h.drop
+		if unheard[c.owner] || slices.Contains(lacking[c.owner], c.from) {
+			settle = h.keep
+		}
+		if err := settle(snap, layers[hit.Layer], hit); err != nil {
+			return err
 		}
 	}
 	h.locked(func() { h.stats.Copies = len(h.copies) })
@@ -91,28 +96,47 @@ func (h *halo) noteHanded(tick uint64) {
 	}
 }
 
-func (h *halo) put(snap zones.Snapshot, layers []*zones.Layer, c *copied, state copyState) (err error) {
+func (h *halo) put(snap zones.Snapshot, layers []*zones.Layer, c *copied, state copyState) error {
 	old, absent := snap.Get(c.Hit)
 	if _, known := h.copies[c.Hit]; int(c.Layer) >= len(layers) || absent == nil && !known && old.Categories&Copy == 0 {
 		return nil // this cell has its own, such as scenery that both have loaded
 	}
-	l, e := layers[c.Layer], c.Entry
-	e.Categories |= Copy
 	h.copies[c.Hit] = state
 	h.views.SetCopy(c.Hit, c.components)
-	if absent != nil || old.Box != e.Box || old.Categories != e.Categories || h.expiring>>c.Layer&1 != 0 {
+	err := h.write(layers[c.Layer], c.Entry, c.teleported, old, absent == nil)
+	if bad := h.setVolume(c.Hit, c.Categories|Copy, c.volume); bad != nil {
+		h.report(badMessage(state.owner, bad))
+	}
+	return err
+}
+
+// keep holds a copy whose owner is late as the last cut had it. Otherwise it could expire,
+// or a write of the user's could make it this cell's own, to be saved and handed over.
+func (h *halo) keep(snap zones.Snapshot, l *zones.Layer, hit zones.Hit) error {
+	last := cut.Of(h.index).Cut.Now
+	if int(hit.Layer) >= len(last.Layers) {
+		return nil
+	}
+	r, was := last.Layers[hit.Layer].View.Get(hit.ID)
+	if !was {
+		return nil
+	}
+	old, absent := snap.Get(hit)
+	return h.write(l, zones.Entry{Hit: hit, Box: r.Box, Categories: r.Categories, Disabled: r.Disabled}, false, old, absent == nil)
+}
+
+// write stages what it takes to turn old, if it is present, into a copy of e.
+func (h *halo) write(l *zones.Layer, e zones.Entry, teleported bool, old zones.Entry, present bool) (err error) {
+	if e.Categories |= Copy; !present || old.Box != e.Box || old.Categories != e.Categories || h.expiring>>e.Layer&1 != 0 {
 		err = l.Put(e.ID, e.Box, e.Categories)
 	}
-	if c.teleported {
+	if teleported {
 		err = errors.Join(err, l.Teleport(e.ID, e.Box))
 	}
 	if e.Disabled && !old.Disabled {
 		err = errors.Join(err, l.Disable(e.ID))
 	} else if old.Disabled && !e.Disabled {
 		err = errors.Join(err, l.Enable(e.ID))
-	}
-	if bad := h.setVolume(c.Hit, e.Categories, c.volume); bad != nil {
-		h.report(badMessage(state.owner, bad))
 	}
 	return err
 }

@@ -2,10 +2,12 @@ package cells_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"math"
 	"os"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -22,9 +24,13 @@ func point(x float64) geom.Box { return geom.Point(geom.Vec{X: x}) }
 
 // inHalo runs a test in the strip, with a halo of 20.
 func inHalo(t *testing.T, margin float64, test func(*testing.T, world)) {
+	inHaloOn(t, func() cells.Transport { return new(cells.Memory) }, margin, test)
+}
+
+func inHaloOn(t *testing.T, newBus func() cells.Transport, margin float64, test func(*testing.T, world)) {
 	synctest.Test(t, func(t *testing.T) {
 		var w world
-		bus := new(cells.Memory)
+		bus := newBus()
 		for i := range 3 {
 			w = append(w, newNodeWith(t, bus, i, func(n *node, c *cells.Config) {
 				n.regions = trigger.NewRegions(n.index)
@@ -133,6 +139,97 @@ func TestALateNeighbourCausesNoLeave(t *testing.T) {
 		if missing := w[0].Missing(point(100)); !slices.Equal(got, []string{"enter 1", "enter 2"}) || !slices.Contains(missing, 1) {
 			t.Errorf("got %v, missing %v", got, missing)
 		}
+	})
+}
+
+func TestALateNeighboursCopiesOutlastWritesAndExpiry(t *testing.T) {
+	for name, disturb := range map[string]func(*node) error{
+		"put":     func(n *node) error { return n.index.Put(1, point(3)) },
+		"remove":  func(n *node) error { return n.index.Remove(1) },
+		"disable": func(n *node) error { return n.index.Disable(1) },
+		"expiry":  func(n *node) error { return second(zones.NewExpiry(n.index, zones.DefaultLayer, 2)) },
+	} {
+		inHalo(t, 0, func(t *testing.T, w world) {
+			w[1].put(1, 105)
+			w.fenced(idle, idle)
+			w[:1].fenced(func() { ok(t, disturb(w[0])) }, idle)
+			for range 3 {
+				w[:1].fenced(idle, idle)
+			}
+			want := zones.Entry{Hit: zones.Hit{ID: 1}, Box: point(105), Categories: cells.Copy}
+			if got, _ := w[0].get(want.Hit); got != want {
+				t.Errorf("%s: got %+v", name, got)
+			}
+		})
+	}
+}
+
+func TestACastCrossesTheBorder(t *testing.T) {
+	inHalo(t, 0, func(t *testing.T, w world) {
+		ok(t, w[0].index.Put(1, geom.Rect(95, -1, 96, 1)))
+		ok(t, w[1].index.Layer("walls").Put(3, geom.Rect(112, -1, 113, 1)))
+		for _, x := range []float64{104, 108} {
+			w.fenced(func() { ok(t, w[1].index.Put(2, geom.Rect(x, -1, x+1, 1))) }, idle)
+			want := []zones.Neighbor{{Hit: zones.Hit{ID: 1}, Distance: 5}, {Hit: zones.Hit{ID: 2}, Distance: x - 90}, {Hit: zones.Hit{ID: 3, Layer: 1}, Distance: 22}}
+			for i, n := range w[:2] {
+				s := n.index.Snapshot()
+				got, err := s.Cast(nil, geom.NewRay(geom.Vec{X: 90}, geom.Vec{X: 1}), zones.Filter{})
+				if s.Release(); err != nil || !slices.Equal(got, want) {
+					t.Errorf("cell %d: got %v, %v; want %v", i, got, err, want)
+				}
+			}
+		}
+	})
+}
+
+func TestATravellerThatOutrunsTheHaloIsPartial(t *testing.T) {
+	inHalo(t, 0, func(t *testing.T, w world) {
+		w[0].put(1, 50)
+		w[2].put(2, 255)
+		ok(t, w[0].views.Put(1, fov.Observer{Shape: geom.Circle(geom.Vec{}, 10), Follow: &zones.Hit{ID: 1}, Travels: true}))
+		w.fenced(idle, idle)
+		w.fenced(idle, idle)
+		w.fenced(func() { w[0].put(1, 250) }, idle)
+		if w.fenced(idle, idle); !w[2].result.Fresh || len(w[2].result.Missing) == 0 {
+			t.Errorf("got %+v", w[2].result)
+		}
+		w.fenced(idle, idle)
+		w[2].saw([]uint64{1, 2})
+	})
+}
+
+// deafened loses the messages to cell 0 while it is on.
+type deafened struct {
+	cells.Transport
+	on atomic.Bool
+}
+
+func (d *deafened) Send(ctx context.Context, to int, message []byte) error {
+	if to == 0 && d.on.Load() {
+		return nil
+	}
+	return d.Transport.Send(ctx, to, message)
+}
+
+func TestGhostPrefersTheOwnersAnswerToAnOldCopy(t *testing.T) {
+	bus := new(deafened)
+	inHaloOn(t, func() cells.Transport { bus.Transport = new(cells.Memory); return bus }, 0, func(t *testing.T, w world) {
+		w[0].put(1, 95)
+		w[1].put(7, 105)
+		w[0].watch(95, 15)
+		ok(t, w[0].views.Put(2, fov.Observer{Shape: geom.Circle(geom.Vec{}, 15), Follow: &zones.Hit{ID: 1}, Travels: true}))
+		for range 3 {
+			w.fenced(idle, idle)
+		}
+		w.fenced(func() { w[1].put(7, 106); bus.on.Store(true) }, func() { synctest.Wait(); bus.on.Store(false) })
+		w.fenced(func() {
+			if r, _ := w[0].views.Result(2); len(r.Seen) != 2 || r.Seen[1].Box != point(105) || !slices.Contains(r.Missing, 1) {
+				t.Errorf("the traveller has %+v", r)
+			}
+			if ghost, _ := w[0].Ghost(zones.Hit{ID: 7}); ghost.Box != point(106) {
+				t.Errorf("the ghost is at %v", ghost.Box)
+			}
+		}, idle)
 	})
 }
 
