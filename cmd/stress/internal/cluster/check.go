@@ -15,11 +15,12 @@ type tally struct {
 	whole    uint64
 	owned    [][]uint64
 
-	punctual uint64 // its halo was complete
-	seamless bool   // so were all
-	events   []happening
-	sights   []sight
-	lists    int
+	punctual  uint64 // its halo was complete
+	seamless  bool   // so were all
+	restarted bool   // a cell began a run with it, perhaps after its last run had reported it
+	events    []happening
+	sights    []sight
+	lists     int
 }
 
 func (c *coordinator) tally(tick uint64) *tally {

@@ -62,10 +62,10 @@ func (o *seamlessOracle) truthAt(tick uint64) (*truth, error) {
 	return o.truths[tick], nil
 }
 
-// steady reports whether no cell was late in some ticks up to one, or since the world's start.
+// steady reports whether no cell was late or restarted in some ticks up to one, or since the world's start.
 func (c *coordinator) steady(tick, ticks uint64) bool {
 	for t := tick; t+ticks > tick && t > 0; t-- {
-		if c.tallies[t] == nil || !c.tallies[t].seamless {
+		if c.tallies[t] == nil || !c.tallies[t].seamless || c.tallies[t].restarted {
 			return false
 		}
 	}
@@ -98,7 +98,8 @@ func (c *coordinator) checkSeamless(p *process, r *report) error {
 	}
 	t := c.tally(r.Tick)
 	t.events, t.sights, t.lists = append(t.events, r.Events...), append(t.sights, r.Sights...), t.lists+len(r.Lists)
-	if r.Late || r.First && r.Tick > 1 || !c.enter(&t.punctual, p.cell) {
+	t.restarted = t.restarted || r.First && r.Tick > 1
+	if r.Late || t.restarted || !c.enter(&t.punctual, p.cell) {
 		return nil
 	}
 	events, sights := t.events, t.sights
