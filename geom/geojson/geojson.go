@@ -89,7 +89,7 @@ func quote[T ~string | ~[]byte](s T) string {
 // does not name are ignored, as are "bbox" and "crs".
 func Read(r io.Reader) iter.Seq2[Feature, error] {
 	return func(yield func(Feature, error) bool) {
-		text, err := readText(r)
+		text, err := readText(r, maxBytes, maxValues)
 		if err == nil {
 			err = walk(text, func(f Feature) bool { return yield(f, nil) })
 		}
@@ -99,18 +99,18 @@ func Read(r io.Reader) iter.Seq2[Feature, error] {
 	}
 }
 
-func readText(r io.Reader) (string, error) {
+func readText(r io.Reader, byteLimit, valueLimit int) (string, error) {
 	var all strings.Builder
 	if sized, ok := r.(interface{ Len() int }); ok {
-		all.Grow(min(sized.Len(), maxBytes))
+		all.Grow(min(sized.Len(), byteLimit))
 	}
-	if _, err := io.Copy(&all, io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxBytes+1)); err != nil {
+	if _, err := io.Copy(&all, io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), int64(byteLimit)+1)); err != nil {
 		return "", err
 	}
 	text := all.String()
 	switch {
-	case len(text) > maxBytes:
-		return "", tooLarge(0, "the input is larger than the limit of %d GiB", maxBytes>>30)
+	case len(text) > byteLimit:
+		return "", tooLarge(0, "the input is larger than the limit of %d GiB", byteLimit>>30)
 	case strings.HasPrefix(text, "\x1F\x8B"):
 		return "", invalid(0, "the input is compressed; read it through gzip.NewReader")
 	case !utf8.ValidString(text): // encoding/json would garble IDs without a word
@@ -120,11 +120,11 @@ func readText(r io.Reader) (string, error) {
 			}
 		}
 	}
-	return strings.ReplaceAll(text, recordSeparator, " "), checkLimits(text)
+	return strings.ReplaceAll(text, recordSeparator, " "), checkLimits(text, valueLimit)
 }
 
 // checkLimits runs before anything is decoded.
-func checkLimits(text string) error {
+func checkLimits(text string, valueLimit int) error {
 	depth, values := 0, 0
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
@@ -139,8 +139,8 @@ func checkLimits(text string) error {
 			if depth++; depth > maxDepth {
 				return tooLarge(lineAt(text, i), "the JSON is nested deeper than the limit of %d levels", maxDepth)
 			}
-			if values++; values > maxValues {
-				return tooLarge(lineAt(text, i), "the JSON has more than the limit of %d arrays and objects", maxValues)
+			if values++; values > valueLimit {
+				return tooLarge(lineAt(text, i), "the JSON has more than the limit of %d arrays and objects", valueLimit)
 			}
 		case ']', '}':
 			depth--

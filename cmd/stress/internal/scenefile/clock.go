@@ -16,9 +16,23 @@ const (
 	monthFirst
 )
 
+// timeCount is what a time counts if it is a number.
+type timeCount uint8
+
+const (
+	unixTime   timeCount = 1 + iota
+	serialDays           // from 30 December 1899, as spreadsheets do
+)
+
+// The serial days of 1 January 1970 and 2100.
+const serial1970, serial2100 = 25569, 73051
+
 // A clock reads a file's times, as milliseconds since 1970.
 type clock struct {
 	order dateOrder // from the user, or from the first date that has only one reading
+	count timeCount // from the user
+	// notSerial is set by a number that cannot be a spreadsheet's date.
+	notSerial bool
 	// The first date that was read before the order was known, and the first number too
 	// small to be a Unix time of our day.
 	unsure, small cellAt
@@ -36,7 +50,7 @@ func (c *clock) read(cell, name string, numbers *notation, line int) (uint64, er
 	cell = strings.TrimPrefix(strings.TrimSpace(cell), "'")
 	t, ok := parseTime(cell, time.RFC3339, time.DateTime, "20060102T150405Z0700", "20060102T150405")
 	if !ok && isDigits(cell) && len(cell) != 10 && len(cell) != 13 && (strings.HasPrefix(cell, "19") || strings.HasPrefix(cell, "20")) {
-		t, ok = parseTime(cell, "20060102150405", "20060102")
+		t, ok = parseTime(cell, "20060102150405", "200601021504", "20060102")
 	}
 	if !ok {
 		t, ok = parseTime(cell, "2 Jan 2006 15:04:05", "2-Jan-2006 15:04:05", "Jan 2, 2006 15:04:05")
@@ -48,6 +62,9 @@ func (c *clock) read(cell, name string, numbers *notation, line int) (uint64, er
 			n, err := numbers.float(cell)
 			if err != nil {
 				return 0, err
+			}
+			if c.count == serialDays {
+				return serial(n, cell)
 			}
 			t, ok = c.unix(n, name, cellAt{cell, line})
 		}
@@ -75,9 +92,10 @@ func parseTime(text string, layouts ...string) (time.Time, bool) {
 // unix tells seconds, milliseconds, microseconds and nanoseconds apart by their size, as
 // only one of them gives a date between 1973 and 5138.
 func (c *clock) unix(n float64, name string, at cellAt) (time.Time, bool) {
+	c.notSerial = c.notSerial || n < serial1970 || n >= serial2100
 	if _, unit := splitUnit(name); unit == "ms" {
 		n /= 1000
-	} else if n < 1e8 && unit != "s" && c.small.line == 0 {
+	} else if n < 1e8 && unit != "s" && c.count != unixTime && c.small.line == 0 {
 		c.small = at
 	}
 	for range 3 {
@@ -86,6 +104,19 @@ func (c *clock) unix(n float64, name string, at cellAt) (time.Time, bool) {
 		}
 	}
 	return time.UnixMilli(int64(math.Round(n * 1000))), math.Abs(n) < 1e11
+}
+
+// serial reads a spreadsheet's date. With fewer than eight decimals it cannot tell
+// milliseconds apart, and is taken to the second.
+func serial(days float64, cell string) (uint64, error) {
+	if !(days >= serial1970 && days < serial2100) {
+		return 0, invalid("%s is not a spreadsheet's date from 1970 to 2099, as --columns date=serial has it", quote(cell))
+	}
+	seconds := (days - serial1970) * 24 * 60 * 60
+	if _, decimals, _ := strings.Cut(strconv.FormatFloat(days, 'f', -1, 64), "."); len(decimals) < 8 {
+		seconds = math.Round(seconds)
+	}
+	return uint64(math.Round(seconds * 1000)), nil
 }
 
 // date reads what numericDate has matched.
@@ -128,6 +159,9 @@ func (c *clock) date(m []string, line int) (time.Time, bool) {
 // settle ends a reading of the file, and reports whether it must be read again, now that
 // the order of its dates is known.
 func (c *clock) settle() (again bool, err error) {
+	if c.small.line != 0 && !c.notSerial {
+		return false, atLine(c.small.line, ambiguous("%s could be a spreadsheet's date or count seconds; add --columns date=serial or date=unix", quote(c.small.text)))
+	}
 	unsure := c.unsure
 	if c.unsure = (cellAt{}); unsure.line != 0 && c.order == 0 {
 		return false, atLine(unsure.line, ambiguous("%s could have the day or the month first, and no other row tells; add --columns date=dmy or date=mdy", quote(unsure.text)))

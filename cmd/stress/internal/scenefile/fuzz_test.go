@@ -39,6 +39,7 @@ func FuzzGPX(f *testing.F) {
 func FuzzJSONLines(f *testing.F) {
 	f.Add("{\"id\":1,\"time\":1700000000.5,\"lon\":1,\"lat\":\"2\"}\n\n{\"id\":\"b\",\"time\":\"13/01/21 3:04 PM\",\"lon\":181,\"lat\":2}", "")
 	f.Add(`{"geometry":"POINT(1 2)","radius":3}`, "date=mdy")
+	f.Add("[{\"id\":1,\"time\":44289.5,\n\"x\":1,\"y\":2},\n{\"id\":1,\"time\":44290,\"x\":1,\"y\":3}]", "date=serial")
 	f.Fuzz(checkAnyInput)
 }
 
@@ -76,7 +77,7 @@ func checkAnyInput(t *testing.T, content, columns string) {
 	if !ok(err) {
 		return
 	}
-	text, err := readText(strings.NewReader(content), 0, nil, new(warnings))
+	text, err := readText(strings.NewReader(content), 0, maxFileBytes, nil, new(warnings))
 	if !ok(err) {
 		return
 	}

@@ -53,7 +53,7 @@ func isGPX(text string) bool {
 // readGPX reads points as the rows of a table. In a trace, each track is an entity, and
 // without any times its points are ticks from 0.
 func (s *source) readGPX(use purpose, emit func(*record) error) error {
-	paths, err := s.gpxPaths()
+	paths, err := s.gpxPaths(maxXMLTags)
 	if err != nil {
 		return err
 	}
@@ -87,9 +87,9 @@ func (s *source) readGPX(use purpose, emit func(*record) error) error {
 }
 
 // gpxPaths returns the first of these to have a point: the tracks, the routes, the waypoints.
-func (s *source) gpxPaths() ([]gpxPath, error) {
-	if n := strings.Count(s.text, "<"); n > maxXMLTags {
-		return nil, pastLimit("the GPX has more than the limit of %d tags", maxXMLTags)
+func (s *source) gpxPaths(maxTags int) ([]gpxPath, error) {
+	if n := strings.Count(s.text, "<"); n > maxTags {
+		return nil, pastLimit("the GPX has more than the limit of %d tags", maxTags)
 	}
 	d := xml.NewDecoder(strings.NewReader(s.text))
 	d.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil } // it is UTF-8 by now

@@ -2,16 +2,22 @@ package scenefile
 
 import (
 	"encoding/json"
+	"io"
 	"maps"
 	"slices"
 	"strings"
 )
 
-// isJSONLines reports whether JSON starts with a line that is an object, and no GeoJSON.
+// isJSONLines reports whether JSON starts with an object that is no GeoJSON, on a line of
+// its own or in an array.
 func isJSONLines(text string) bool {
-	line, _, _ := strings.Cut(strings.TrimLeft(text, jsonSpace+recordSeparator), "\n")
+	text = strings.TrimLeft(text, jsonSpace+recordSeparator)
+	first, inArray := strings.CutPrefix(text, "[")
+	if !inArray {
+		first, _, _ = strings.Cut(text, "\n")
+	}
 	var m members
-	if len(line) > maxRowBytes || json.Unmarshal([]byte(line), &m) != nil {
+	if json.NewDecoder(io.LimitReader(strings.NewReader(first), maxRowBytes)).Decode(&m) != nil {
 		return false
 	}
 	for name, value := range m {
@@ -29,26 +35,22 @@ func isJSONLines(text string) bool {
 	return true
 }
 
-// readJSONLines reads one flat object from each line, as a table whose columns are the
-// members of the first, in the order of their names.
+// readJSONLines reads one flat object from each line, or each item of an array, as a table
+// whose columns are the members of the first, in the order of their names.
 func (s *source) readJSONLines(use purpose, emit func(*record) error) error {
-	if err := checkLines(s.text); err != nil {
-		return err
+	each := eachLine
+	if strings.HasPrefix(strings.TrimLeft(s.text, jsonSpace+recordSeparator), "[") {
+		each = eachItem
 	}
 	var rows *rowReader
 	var cells []string
-	line := 0
-	for text := range strings.Lines(s.text) {
-		if line++; len(text) > maxRowBytes {
+	err := each(s.text, func(line int, text string) (err error) {
+		if len(text) > maxRowBytes {
 			return atLine(line, pastLimit("the row is longer than the limit of %d MiB", maxRowBytes>>20))
 		}
-		if text = strings.Trim(text, jsonSpace+recordSeparator); text == "" {
-			continue
-		}
 		var m members
-		err := json.Unmarshal([]byte(text), &m)
-		if err != nil || m == nil {
-			return atLine(line, invalid("%s is not one JSON object on a line of its own", quote(text)))
+		if json.Unmarshal([]byte(text), &m) != nil || m == nil {
+			return atLine(line, invalid("%s is not one JSON object, as each row must be", quote(text)))
 		}
 		if rows == nil {
 			if rows, err = s.namedRows(slices.Sorted(maps.Keys(m)), line, use, emit); err != nil {
@@ -67,6 +69,58 @@ func (s *source) readJSONLines(use purpose, emit func(*record) error) error {
 		if err := rows.read(line, cells); err != nil {
 			return atLine(line, err)
 		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	return rows.end()
+}
+
+// eachLine passes on the lines that are not blank.
+func eachLine(text string, row func(line int, text string) error) error {
+	if err := checkLines(text); err != nil {
+		return err
+	}
+	line := 0
+	for text := range strings.Lines(text) {
+		line++
+		if text = strings.Trim(text, jsonSpace+recordSeparator); text == "" {
+			continue
+		}
+		if err := row(line, text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// eachItem passes on the items of a JSON array, with the lines on which they start.
+func eachItem(text string, row func(line int, text string) error) error {
+	d := json.NewDecoder(strings.NewReader(text))
+	var item json.RawMessage
+	line, counted := 1, 0 // the line of that offset
+	_, err := d.Token()
+	for items := 1; err == nil && d.More(); items++ {
+		if items > maxLines {
+			return pastLimit("the array has more than the limit of %d rows", maxLines)
+		}
+		start := len(text) - len(strings.TrimLeft(text[d.InputOffset():], jsonSpace+","))
+		line, counted = line+strings.Count(text[counted:start], "\n"), start
+		if err = d.Decode(&item); err == nil {
+			if err := row(line, string(item)); err != nil {
+				return err
+			}
+		}
+	}
+	if err == nil {
+		_, err = d.Token()
+	}
+	if err != nil {
+		return atLine(line, invalid("the array is not valid JSON from here on: %s", quote(err.Error())))
+	}
+	if rest := strings.TrimLeft(text[d.InputOffset():], jsonSpace); rest != "" {
+		return atLine(lineAt(text, len(text)-len(rest)), invalid("%s follows the end of the array", quote(rest)))
+	}
+	return nil
 }

@@ -24,7 +24,7 @@ type Options struct {
 	//
 	// "decimal=comma" or "decimal=point" may be added to either form, and so may
 	// "anchor=corner" or "anchor=centre", which makes boxes of width and height,
-	// and "date=dmy" or "date=mdy".
+	// and "date=dmy", "date=mdy", "date=serial" or "date=unix".
 	Columns string
 	// Encoding is a label of the WHATWG Encoding Standard, such as "shift_jis".
 	// The byte order mark of UTF-8 or UTF-16 overrules it.
@@ -51,6 +51,7 @@ type choices struct {
 	decimal marks
 	anchor  anchor
 	dates   dateOrder
+	times   timeCount
 
 	encoding   encoding.Encoding // nil unless the user named one
 	exact, geo bool
@@ -103,8 +104,12 @@ func (o Options) parse() (choices, error) {
 			ch.dates = dayFirst
 		case sameName(key, "date") && sameName(value, "mdy"):
 			ch.dates = monthFirst
+		case sameName(key, "date") && sameName(value, "serial"):
+			ch.times = serialDays
+		case sameName(key, "date") && sameName(value, "unix"):
+			ch.times = unixTime
 		case sameName(key, "date"):
-			return ch, invalid("--columns %s: write date=dmy or date=mdy, or name the column with time=NAME", quote(item))
+			return ch, invalid("--columns %s: write date=dmy, date=mdy, date=serial or date=unix, or name the column with time=NAME", quote(item))
 		case r == noRole:
 			return ch, invalid("--columns %s: write ROLE=COLUMN, where the role is id, tick, time, x, y, z, minx, miny, minz, maxx, maxy, maxz, wkt, radius, width, height or depth", quote(item))
 		case value == "":

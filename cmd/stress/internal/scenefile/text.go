@@ -23,7 +23,7 @@ const byteOrderMark = "\uFEFF"
 // user's choice of encoding, or nil.
 func loadText(path string, named encoding.Encoding, w *warnings) (string, error) {
 	if path == "-" {
-		return readText(os.Stdin, 0, named, w)
+		return readText(os.Stdin, 0, maxFileBytes, named, w)
 	}
 	f, err := os.Open(path)
 	if err != nil {
@@ -37,13 +37,13 @@ func loadText(path string, named encoding.Encoding, w *warnings) (string, error)
 	if info.IsDir() {
 		return "", invalid("this is a folder; name a file in it")
 	}
-	return readText(f, info.Size(), named, w)
+	return readText(f, info.Size(), maxFileBytes, named, w)
 }
 
 // readText is loadText for an open file. The size of a pipe is 0.
-func readText(r io.Reader, size int64, named encoding.Encoding, w *warnings) (string, error) {
-	tooLarge := pastLimit("the file is larger than the limit of %d GiB", maxFileBytes>>30)
-	if size > maxFileBytes {
+func readText(r io.Reader, size, limit int64, named encoding.Encoding, w *warnings) (string, error) {
+	tooLarge := pastLimit("the file is larger than the limit of %d GiB", limit>>30)
+	if size > limit {
 		return "", tooLarge
 	}
 	in := bufio.NewReader(r)
@@ -52,7 +52,7 @@ func readText(r io.Reader, size int64, named encoding.Encoding, w *warnings) (st
 		if err != nil {
 			return "", readError(err)
 		}
-		in, tooLarge = bufio.NewReader(unpacked), pastLimit("unpacked, the file is larger than the limit of %d GiB", maxFileBytes>>30)
+		in, tooLarge = bufio.NewReader(unpacked), pastLimit("unpacked, the file is larger than the limit of %d GiB", limit>>30)
 	}
 	head, err := in.Peek(512)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -68,10 +68,10 @@ func readText(r io.Reader, size int64, named encoding.Encoding, w *warnings) (st
 	}
 	var raw strings.Builder
 	raw.Grow(int(size))
-	if _, err := io.Copy(&raw, io.LimitReader(in, maxFileBytes+1)); err != nil {
+	if _, err := io.Copy(&raw, io.LimitReader(in, limit+1)); err != nil {
 		return "", readError(err)
 	}
-	if raw.Len() > maxFileBytes {
+	if int64(raw.Len()) > limit {
 		return "", tooLarge
 	}
 	return decodeText(raw.String(), decoder, w)

@@ -46,7 +46,7 @@ func ReadTrace(path string, o Options) (*Trace, error) {
 }
 
 func (s *source) trace() (*Trace, error) {
-	s.clock = clock{order: s.choices.dates}
+	s.clock = clock{order: s.choices.dates, count: s.choices.times}
 	t, err := s.traceRows()
 	if err != nil {
 		return nil, err

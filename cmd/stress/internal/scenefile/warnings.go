@@ -23,7 +23,7 @@ var (
 	radiusInDegrees   = &warningKind{"took the radius %v to be in the unit of the coordinates", "regions", "if they are degrees and it is in metres, add --geo"}
 	radiusUnused      = &warningKind{"ignored the radius of feature %d, which is not one point", "features", "on the Earth, --geo makes a corridor of it"}
 	distanceInDegrees = &warningKind{"the positions seem to be longitude and latitude, so %s measures in degrees", "files", "for metres, add --geo"}
-	smallTime         = &warningKind{"took the time %s for seconds since 1970", "times", "if it counts steps, name it with --columns tick=NAME; save a spreadsheet's dates as text"}
+	smallTime         = &warningKind{"took the time %s for seconds since 1970", "times", "if it counts steps, name it with --columns tick=NAME; if seconds, add --columns date=unix"}
 	loneRows          = &warningKind{"each of the %d IDs has one row, so nothing moves", "files", "if they number the rows, name the entities with --columns id=NAME"}
 	pointWithoutTime  = &warningKind{"left out a point that has no time", "points", "the others have one"}
 	otherPoints       = &warningKind{"left out a route point or waypoint", "points", "only the tracks are read, or without any the routes"}
