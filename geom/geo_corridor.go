@@ -25,7 +25,7 @@ func (p geoPath) appendPieces(pieces [][]Vec) [][]Vec {
 	type end struct{ piece, vertex int }
 	ends := make(map[int]end) // by turn
 	for i := 1; i < len(p); i++ {
-		west, east := p.span(i-1, i)
+		west, east := p[i-1 : i+1].span()
 		for turn := firstTurn(east); turn <= lastTurn(west); turn++ {
 			e, ok := ends[turn]
 			if !ok || e.vertex != i-1 {

@@ -34,9 +34,9 @@ func GeoPolygon(outer []Vec, holes ...[]Vec) Shape {
 // GeoMultiPolygon returns the union of several polygons on the Earth. Each part is an
 // outer ring followed by its holes, as for [GeoPolygon].
 func GeoMultiPolygon(parts ...[][]Vec) Shape {
-	flat := make([][][]Vec, len(parts))
+	var flat [][][]Vec
 	for i, part := range parts {
-		pole := 0.0 // one for all rings, so that two of them around it leave a band
+		paths := make([]geoPath, len(part))
 		for j, ring := range part {
 			if n := len(open(ring)); n < 3 {
 				return refuse(invalid("polygon part %d, ring %d has %d vertices, fewer than 3", i, j, n))
@@ -45,23 +45,51 @@ func GeoMultiPolygon(parts ...[][]Vec) Shape {
 			if err != nil {
 				return refuse(locate(err, "polygon part %d, ring %d, vertex %d", i, j, at))
 			}
-			west, east := path.span(0, len(path)-1)
-			switch rounds := path[len(path)-1].turn; {
-			case east-west > maxRingSpan || rounds*rounds > 1:
+			if west, east := path.span(); east-west > maxRingSpan || path.rounds()*path.rounds() > 1 {
 				return refuse(invalid("polygon part %d, ring %d winds more than once round the Earth", i, j))
-			case rounds == 0:
-				for turn := firstTurn(east); turn <= lastTurn(west); turn++ {
-					flat[i] = append(flat[i], path.appendAt(nil, turn))
-				}
-			default:
-				if pole == 0 {
-					pole = path.pole()
-				}
-				flat[i] = append(flat[i], path.around(pole, firstTurn(east), lastTurn(west)))
 			}
+			paths[j] = path
 		}
+		if len(paths) == 0 {
+			return refuse(invalid("polygon part %d has no rings", i))
+		}
+		flat = appendCopies(flat, paths)
 	}
 	return MultiPolygon(flat...).onEarth()
+}
+
+// appendCopies appends the planar parts that stand for an outer ring and its holes.
+func appendCopies(parts [][][]Vec, paths []geoPath) [][][]Vec {
+	if west, east := paths[0].span(); east-west > 360 && !slices.ContainsFunc(paths, func(p geoPath) bool { return p.rounds() != 0 }) {
+		// Its copies may overlap, and in one part they would cancel there.
+		for turn := firstTurn(east); turn <= lastTurn(west); turn++ {
+			part := [][]Vec{paths[0].appendAt(nil, turn)}
+			for _, hole := range paths[1:] {
+				from, to := hole.span()
+				for t := int(math.Ceil((west - from) / 360)); to+float64(360*t) <= east; t++ {
+					part = append(part, hole.appendAt(nil, turn+t))
+				}
+			}
+			parts = append(parts, part)
+		}
+		return parts
+	}
+	var part [][]Vec
+	pole := 0.0 // one for all rings, so that two of them around it leave a band
+	for _, path := range paths {
+		west, east := path.span()
+		if path.rounds() == 0 {
+			for turn := firstTurn(east); turn <= lastTurn(west); turn++ {
+				part = append(part, path.appendAt(nil, turn))
+			}
+			continue
+		}
+		if pole == 0 {
+			pole = path.pole()
+		}
+		part = append(part, path.around(pole, firstTurn(east), lastTurn(west)))
+	}
+	return append(parts, part)
 }
 
 // onEarth makes a geographic polygon of a planar one that is right within the map.
@@ -150,10 +178,13 @@ func (p geoPath) bordersBand(i int) bool {
 	return same(before.x, a.x) && same(after.x, b.x) && before.y > a.y == (after.y > b.y)
 }
 
-// span returns the range of longitudes of the vertices from first to last.
-func (p geoPath) span(first, last int) (west, east float64) {
+// rounds returns how many times a ring goes east round the Earth.
+func (p geoPath) rounds() int { return p[len(p)-1].turn }
+
+// span returns the range of longitudes.
+func (p geoPath) span() (west, east float64) {
 	west, east = math.Inf(1), math.Inf(-1)
-	for _, v := range p[first : last+1] {
+	for _, v := range p {
 		west, east = min(west, v.at(0).X), max(east, v.at(0).X)
 	}
 	return west, east
@@ -177,7 +208,7 @@ func (p geoPath) pole() float64 {
 		}
 		north += (v.at(0).X - p[i].at(0).X) * math.Sin((v.y+p[i].y)*(degree/2))
 	}
-	if north*float64(p[len(p)-1].turn) < 0 {
+	if north*float64(p.rounds()) < 0 {
 		return -1
 	}
 	return 1
@@ -186,7 +217,7 @@ func (p geoPath) pole() float64 {
 // around repeats a ring that goes round the Earth at each of some turns, so that it starts
 // and ends off the map, and closes it beyond a pole.
 func (p geoPath) around(pole float64, first, last int) (ring []Vec) {
-	step := p[len(p)-1].turn
+	step := p.rounds()
 	if step < 0 {
 		first, last = last, first
 	}

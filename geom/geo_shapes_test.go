@@ -37,6 +37,7 @@ func TestGeoPolygonsAsFilesWriteThem(t *testing.T) {
 		"band":        {parts{{ring(-180, 10, 180, 10, 180, 20, -180, 20, -180, 10)}}, band, offBand},
 		"band to 360": {parts{{ring(0, 10, 0, 20, 360, 20, 360, 10)}}, band, offBand},
 		"half dense":  {parts{{ring(-180, 10, -60, 10, 60, 10, 180.00000000000006, 10, 180, 20, -180, 20)}}, band, offBand},
+		"overlapping": {parts{{ring(-190, 10, -60, 10, 60, 10, 190, 10, 190, 20, 60, 20, -60, 20, -190, 20), ring(174, 11, 176, 11, 176, 13, 174, 13)}}, slices.Concat(band, ring(175, 15, -175, 12)), slices.Concat(offBand, ring(175, 12))},
 		"two rounds":  {parts{{ring(0, 10, 120, 10, -120, 10), ring(5, 20, -115, 20, 125, 20)}}, band, offBand},
 		"world":       {parts{{ring(-180, -90, 180, -90, 180, 90, -180, 90)}}, slices.Concat(band, polar), ring(0, 91)},
 		"cap":         {parts{{ring(-180, -70, -90, -70, 0, -70, 90, -70, 180, -70)}}, polar, offPolar},
