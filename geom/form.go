@@ -2,7 +2,7 @@ package geom
 
 import (
 	"math"
-	_ "unsafe" // for go:linkname
+	"unsafe" // for go:linkname, and an address to prefetch
 
 	"github.com/vicinity/vicinity/internal/form"
 )
@@ -10,7 +10,7 @@ import (
 // Package internal/tree/query calls these by their linker names. An exported name
 // would be public for ever, and a call through an interface or a variable would
 // move every shape to the heap.
-var _ = [...]any{describe, describeFaces, describeRay, hitBox, isCustom, sideOf} // a use that linters can see
+var _ = [...]any{describe, describeFaces, describeRay, gridWordAt, hitBox, isCustom, sideOf} // a use that linters can see
 
 // describe sets f for a valid shape, and bounds to a box that every box that overlaps
 // the shape overlaps. It need not be rounded outward for that.
@@ -137,6 +137,13 @@ func isCustom(s *Shape) bool { return s.kind == kindCustom }
 //
 //go:linkname sideOf
 func sideOf(s *Shape, b *Box) (covers, misses bool) {
+	if s.kind == kindGeoPolygon {
+		var flat Box
+		if lo, hi := s.footprint(b, &flat); lo >= s.lo && hi <= s.hi {
+			where := s.againstMap(&flat)
+			return where == inside, where == outside
+		}
+	}
 	if s.kind == kindPolygon || s.kind == kindQuad {
 		var flat Box
 		if lo, hi := s.footprint(b, &flat); lo >= s.lo && hi <= s.hi && flat.Min.finite() && flat.Max.finite() {
@@ -154,4 +161,24 @@ func sideOf(s *Shape, b *Box) (covers, misses bool) {
 	}
 	covers = s.covers(b)
 	return covers, !covers && !s.overlaps(b)
+}
+
+// gridWordAt returns, unread, the word of a polygon's finer grid that has the least corner
+// of a box. It returns nil if there is none, or the coarse grid knows that corner.
+//
+//go:linkname gridWordAt
+func gridWordAt(s *Shape, b *Box) unsafe.Pointer {
+	if s.kind != kindPolygon && s.kind != kindGeoPolygon {
+		return nil
+	}
+	grid := s.ref.polygon.grid
+	if grid == nil || grid.finer == nil {
+		return nil
+	}
+	p := s.plane.flat(b.Min.Sub(s.at))
+	if w, bit := grid.wordAt(p); (w.inside|w.outside)&bit != 0 {
+		return nil
+	}
+	w, _ := grid.finer.wordAt(p)
+	return unsafe.Pointer(w) // a field's address would be checked by reading it
 }

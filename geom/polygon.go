@@ -75,7 +75,7 @@ type together[N, V any] struct { // the parameters are array types
 	vertices V
 }
 
-// share returns what a shape keeps of g.
+// share returns what a shape keeps of g. What a test reads first is in one allocation.
 func (g *polygon) share() *shared {
 	fill := func(s *shared, p *polygon, nodes []node, vertices []Vec) *shared {
 		*p = polygon{append(vertices, g.vertices...), g.rings, append(nodes, g.nodes...), nil}
@@ -89,8 +89,20 @@ func (g *polygon) share() *shared {
 	case len(g.nodes) <= 3:
 		t := new(together[[3]node, [2*leafEdges + 2]Vec])
 		return fill(&t.shared, &t.polygon, t.nodes[:0], t.vertices[:0])
+	case g.grid == nil:
+		return &shared{polygon: g}
 	}
-	return &shared{polygon: g}
+	t := &struct {
+		shared
+		polygon      polygon
+		coarse, fine interiorGrid
+		words        [coarseSide]gridWord
+	}{polygon: *g, coarse: *g.grid}
+	t.coarse.words = append(t.words[:0], g.grid.words...)
+	if t.shared.polygon, t.polygon.grid = &t.polygon, &t.coarse; g.grid.finer != nil {
+		t.fine, t.coarse.finer = *g.grid.finer, &t.fine
+	}
+	return &t.shared
 }
 
 func copyRings(parts [][][]Vec) (*polygon, error) {

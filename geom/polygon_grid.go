@@ -35,7 +35,7 @@ func newGrids(g *polygon) *interiorGrid {
 	if len(g.vertices) < gridLeast {
 		return nil
 	}
-	side := min(finestSide, 4*int(math.Sqrt(float64(len(g.vertices)))))
+	side := min(finestSide, 8*int(math.Sqrt(float64(len(g.vertices)))))
 	grid := newGrid(g, min(side, coarseSide))
 	if grid != nil && side >= 2*coarseSide {
 		grid.finer = newGrid(g, side)
@@ -116,6 +116,12 @@ func (grid *interiorGrid) cell(at float64) int {
 		return int(at)
 	}
 	return 0
+}
+
+// wordAt returns the word and the bit of a point's cell.
+func (grid *interiorGrid) wordAt(p Vec) (*gridWord, uint64) {
+	x, y := grid.cell((p.X-grid.from.X)*grid.scale.X), grid.cell((p.Y-grid.from.Y)*grid.scale.Y)
+	return &grid.words[x/64*grid.side+y], 1 << (x & 63)
 }
 
 // columns returns the bits of c in a strip that it reaches into.

@@ -158,13 +158,34 @@ func (x *boxIndex) near(scan *query.Scan, b geom.Box, visit func(slot uint32)) {
 			continue
 		}
 		scan.SetBox(p.apply(b), store.Filter{})
-		var slots [2 * kernel.Lanes]uint64
 		scan.Start(&x.views[p])
-		for n, more := 0, true; more; {
-			n, more = scan.Take(slots[:], nil)
-			for _, slot := range slots[:n] {
-				visit(uint32(slot))
-			}
+		takeSlots(scan, visit)
+	}
+}
+
+// open begins near's search, for takeSlots to finish once its pages have loaded. It does
+// so only if all regions are in one tree.
+func (x *boxIndex) open(scan *query.Scan, b geom.Box) bool {
+	var only projection
+	trees := 0
+	for p := range projections {
+		if x.views[p].Len() > 0 {
+			only, trees = p, trees+1
+		}
+	}
+	if trees == 1 {
+		scan.SetBox(only.apply(b), store.Filter{})
+		scan.Open(&x.views[only])
+	}
+	return trees == 1
+}
+
+func takeSlots(scan *query.Scan, visit func(slot uint32)) {
+	var slots [2 * kernel.Lanes]uint64
+	for n, more := 0, true; more; {
+		n, more = scan.Take(slots[:], nil)
+		for _, slot := range slots[:n] {
+			visit(uint32(slot))
 		}
 	}
 }

@@ -3,8 +3,10 @@ package trigger
 import (
 	"cmp"
 	"slices"
+	"unsafe" // for the part of a region to prefetch
 
 	"github.com/vicinity/vicinity/internal/eval"
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/order"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -22,13 +24,17 @@ func (rt *retests) add(records []order.Record) {
 }
 
 // tidy restores the order. A region for which a query is cheaper becomes stale instead.
-func (rt *retests) tidy(t *table) {
+func (rt *retests) tidy(t *table, kernels kernel.Set) {
 	if !rt.added {
 		return
 	}
 	sorted := slices.Compact(rt.sorter.Sort(nil, rt.spare, [][]order.Record{rt.list}))
 	rt.list, rt.spare, rt.added = rt.list[:0], sorted, false
 	for len(sorted) > 0 {
+		const ahead, from, to = 8, unsafe.Offsetof(region{}.first), unsafe.Offsetof(region{}.def)
+		if len(sorted) > ahead {
+			kernel.PrefetchPart(kernels, t.regions[sorted[ahead].ID], from, to-from)
+		}
 		slot, n := uint32(sorted[0].ID), 0
 		r, listed := t.regions[slot], true
 		for ; n < len(sorted) && sorted[n].ID == uint64(slot); n++ {
@@ -64,7 +70,7 @@ func (w *visitWorker) retest(slot uint32, r *region) {
 		}
 		layer := zones.LayerID(record.OtherLayer)
 		e, present := w.v.hub.Cut.Now.Layers[layer].View.Get(record.Other)
-		switch now, was := r.standing(&e, present), r.setOf(layer).find(record.Other) >= 0; {
+		switch now, was := r.def.standing(&r.shape, &e, present), r.setOf(layer).find(record.Other) >= 0; {
 		case now == inside && !was:
 			w.changes = append(w.changes, change{record.Other, layer, Enter, 0})
 		case now == outside && was:

@@ -20,6 +20,7 @@ type table struct {
 	explains  bool // this evaluation gives each Leave its reason
 
 	alive, following, sweeping bitset
+	plain                      bitset // see Region.isPlain
 
 	stale     bitset // what is inside may have changed
 	mustVisit bitset // even if it is not stale: for a Dwell, or a pass
@@ -55,8 +56,8 @@ func (t *table) resize(n int) {
 	}
 }
 
-func (t *table) sets() [7]*bitset {
-	return [...]*bitset{&t.alive, &t.following, &t.sweeping, &t.stale, &t.mustVisit, &t.schedule.everyTick, &t.schedule.due}
+func (t *table) sets() [8]*bitset {
+	return [...]*bitset{&t.alive, &t.following, &t.sweeping, &t.plain, &t.stale, &t.mustVisit, &t.schedule.everyTick, &t.schedule.due}
 }
 
 // withLen shortens s, or extends it with zeros.
@@ -141,6 +142,7 @@ func (t *table) list(i uint32) {
 	t.alive.add(i)
 	t.following.sharedSet(i, r.def.Follow != nil)
 	t.sweeping.sharedSet(i, r.def.Swept)
+	t.plain.sharedSet(i, r.def.isPlain())
 	t.locator.stage(i, r)
 }
 

@@ -124,6 +124,7 @@ func (w *visitWorker) fail(items *eval.Items) string {
 func (v *visitor) open(p *probe, slot uint32) {
 	r := v.table.regions[slot]
 	if p.watched, p.changed = 0, 0; !r.placed || !v.table.stale.has(slot) {
+		kernel.PrefetchSlice(v.hub.Kernels, r.first.ids) // for its retests
 		return
 	}
 	p.watched = r.def.layers(v.watcher.all, v.watcher.static)
