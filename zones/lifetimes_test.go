@@ -286,8 +286,23 @@ func FuzzKeysAndExpirySections(f *testing.F) {
 		f.Add(sure(s.Save()))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
+		w := newKeyedWorld(t)
 		for _, s := range w.sections {
-			if _, err := s.Load(data); err != nil && !errors.Is(err, zones.ErrCorrupt) && !errors.Is(err, zones.ErrVersion) && !errors.Is(err, zones.ErrLayer) {
+			install, err := s.Load(data)
+			if err == nil {
+				install()
+			} else if !errors.Is(err, zones.ErrCorrupt) && !errors.Is(err, zones.ErrVersion) && !errors.Is(err, zones.ErrLayer) {
+				t.Fatal(err)
+			}
+		}
+		// What was accepted must work, and save as something that loads.
+		w.populate()
+		id, _ := w.names.ID("véhicule")
+		if name, _ := w.names.Key(id); name != "véhicule" || !slices.Contains(w.idsIn(0), id) {
+			t.Fatalf("ID %d has the key %q, among %v", id, name, w.idsIn(0))
+		}
+		for _, s := range w.sections {
+			if _, err := s.Load(sure(s.Save())); err != nil {
 				t.Fatal(err)
 			}
 		}
