@@ -10,15 +10,34 @@ import (
 	"github.com/vicinity/vicinity/internal/tree/query"
 )
 
+// These are in metres, and only steer the search.
+const halfRoundTheEarth, oneDegree = 20e6, 111e3
+
 type rank struct {
 	distance float64
 	index    int
 }
 
-func (w *worker) byDistance(found []Seen, eye geom.Vec) []rank {
+// distance returns how far a box is from the eye: in metres along the ground if the shape is geographic.
+func (l *sight) distance(b *geom.Box) float64 {
+	if !l.shape.IsGeo() {
+		return query.Distance(*b, l.eye, l.eye)
+	}
+	return geom.Box{Min: l.onMap(b.Min), Max: l.onMap(b.Max)}.GeoDistance(l.onMap(l.eye))
+}
+
+// onMap returns the longitude and latitude of a position.
+func (l *sight) onMap(p geom.Vec) geom.Vec {
+	if l.shape.Plane() == geom.XZ {
+		return geom.Vec{X: p.X, Y: p.Z}
+	}
+	return p
+}
+
+func (w *worker) byDistance(found []Seen, l *sight) []rank {
 	w.ranks = w.ranks[:0]
 	for i := range found {
-		w.ranks = append(w.ranks, rank{query.Distance(found[i].Box, eye, eye), i})
+		w.ranks = append(w.ranks, rank{l.distance(&found[i].Box), i})
 	}
 	order := func(a, b rank) int {
 		if a.distance != b.distance {
@@ -43,7 +62,14 @@ func (w *worker) byDistance(found []Seen, eye geom.Vec) []rank {
 // around returns a box that every entry within a distance of the eye touches. A
 // distance is rounded, so the box is a little larger.
 func (l *sight) around(distance float64) geom.Box {
-	return geom.Point(l.eye).Grow(distance*(1+1e-9) + 1e-300)
+	if !l.shape.IsGeo() {
+		return geom.Point(l.eye).Grow(distance*(1+1e-9) + 1e-300)
+	}
+	eye := l.onMap(l.eye)
+	if at, err := geom.GeoPoint(eye.X, eye.Y); err == nil && distance < halfRoundTheEarth {
+		return geom.GeoCircle(at.Min.X, at.Min.Y, distance*(1+1e-9)+1e-6).On(l.shape.Plane()).Bounds()
+	}
+	return geom.Box{}.Grow(math.Inf(1))
 }
 
 // seeNearest is see for a shape that holds far more than l keeps. It looks ever farther
@@ -55,7 +81,7 @@ func (w *worker) seeNearest(h *hits, l *sight, o *observer) {
 	}
 	if room > 0 {
 		extent := w.extent(l)
-		start, size := extent.Distance(l.eye), extent.Size()
+		start, size := l.distance(&extent), extent.Size()
 		step := (done - start) * 1.5
 		if !(step > 0) {
 			step = w.survey(l)
@@ -82,7 +108,7 @@ func (w *worker) takeBand(h *hits, l *sight, o *observer, beyond float64, room i
 	first, n := len(w.found), len(w.found)
 	w.appendHits(h, l)
 	for i := first; i < len(w.found); i++ {
-		if d := query.Distance(w.found[i].Box, l.eye, l.eye); d > beyond && d <= h.reach {
+		if d := l.distance(&w.found[i].Box); d > beyond && d <= h.reach {
 			w.found[n] = w.found[i]
 			n++
 		}
@@ -118,7 +144,11 @@ func (w *worker) survey(l *sight) float64 {
 	if w.nearest = best.Sorted(); len(w.nearest) == 0 { // all have gone since the guess was made
 		return math.Inf(1)
 	}
-	return w.nearest[len(w.nearest)-1].Distance
+	distance := w.nearest[len(w.nearest)-1].Distance
+	if l.shape.IsGeo() {
+		distance *= oneDegree
+	}
+	return distance
 }
 
 // mergeFrom puts w.found in order, given that it is before first and from there on. Of

@@ -240,3 +240,45 @@ func TestNearestWhileTheCrowdChanges(t *testing.T) {
 		g.Shuffle(len(crowds), func(i, j int) { crowds[i], crowds[j] = crowds[j], crowds[i] })
 	}
 }
+
+func TestNearestOfAGeographicShapeIsInMetres(t *testing.T) {
+	for seed, centre := range []geom.Vec{{X: 15, Y: 78}, {X: 179.9, Y: -17}, {X: -60, Y: 89.8}, {X: -180, Y: 60}} {
+		rng, r, plane := rand.New(rand.NewPCG(uint64(seed), 7)), newRig(t), geom.XY
+		lay := func(p geom.Vec) geom.Vec { return p }
+		if seed == 3 {
+			plane, lay = geom.XZ, func(p geom.Vec) geom.Vec { return geom.Vec{X: p.X, Y: p.Z, Z: p.Y} }
+		}
+		anywhere := func() geom.Vec {
+			return geom.Vec{X: math.Remainder(centre.X+8*rng.NormFloat64(), 360), Y: centre.Y + 0.2 - rng.Float64(), Z: float64(seed % 2 * rng.IntN(99))}
+		}
+		observers, places := make([]fov.Observer, 12), make([]geom.Vec, 900)
+		for id := range observers {
+			shape := geom.GeoCircle(centre.X, centre.Y, oneOf(rng, 2e4, 1e5, 3e7))
+			observers[id] = fov.Observer{Shape: shape.On(plane), Eye: new(lay(oneOf(rng, centre, anywhere()))), Nearest: oneOf(rng, 1, 5, 40)}
+			r.ok(r.Put(uint64(id), observers[id]))
+		}
+		for range 3 {
+			for id := range places {
+				places[id] = anywhere()
+				r.ok(r.index.Put(uint64(id), geom.Point(lay(places[id]))))
+			}
+			r.ok(r.try())
+			for id, o := range observers {
+				var want []uint64
+				metres := make([]float64, len(places))
+				for i, p := range places {
+					if o.Shape.Overlaps(geom.Point(lay(p))) {
+						want, metres[i] = append(want, uint64(i)), geom.GeoDistance(lay(*o.Eye), p)
+					}
+				}
+				slices.SortFunc(want, func(a, b uint64) int { return cmp.Compare(metres[a], metres[b]) })
+				want = want[:min(len(want), o.Nearest)]
+				slices.Sort(want)
+				result, err := r.Result(uint64(id))
+				if r.ok(err); !slices.EqualFunc(result.Seen, want, func(s fov.Seen, id uint64) bool { return s.ID == id }) {
+					t.Fatalf("around %v, tick %d, observer %d: sees %v, want %v", centre, r.tick, id, result.Seen, want)
+				}
+			}
+		}
+	}
+}

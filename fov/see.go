@@ -133,7 +133,7 @@ func (w *worker) choose(l *sight, t test, first, room int) int {
 		}
 	} else {
 		clear(w.kept)
-		for ranks := w.byDistance(found, l.eye); room > 0 && len(ranks) > 0; ranks = ranks[1:] {
+		for ranks := w.byDistance(found, l); room > 0 && len(ranks) > 0; ranks = ranks[1:] {
 			take(ranks[0].index)
 			w.guess = ranks[0].distance
 		}
