@@ -96,7 +96,22 @@ func (c *crowd) checkExact() error {
 	return err
 }
 
-// volumePairs has sides whose pairs differ by design, so only the last exact ones are checked.
+// digest sums up the detection boxes, which are all that the two sides have in common.
+func (c *crowd) digest() (sum uint64, _ error) {
+	snap := c.index.Snapshot()
+	defer snap.Release()
+	for _, id := range c.IDs {
+		e, err := snap.Get(zones.Hit{ID: id})
+		if err != nil {
+			return 0, err
+		}
+		sum += scene.Mix(id + math.Float64bits(e.Box.Min.X) + 3*math.Float64bits(e.Box.Max.Y))
+	}
+	return sum, nil
+}
+
+// volumePairs has sides whose pairs differ by design. So each step checks that they have
+// the same boxes, and the last exact pairs are checked by themselves.
 func volumePairs(b *setup) error {
 	plain, err := b.crowd(b.start.Clone(), false)
 	if err != nil {
@@ -106,9 +121,8 @@ func volumePairs(b *setup) error {
 	if err != nil {
 		return err
 	}
-	unchecked := func() (uint64, error) { return 0, nil }
-	b.Ours = &Side{Name: ourName, prepare: exact.step, work: exact.work, digest: unchecked}
-	b.Peer = &Side{Name: "our pairs of their detection boxes", prepare: plain.step, work: plain.work, digest: unchecked}
+	b.Ours = &Side{Name: ourName, prepare: exact.step, work: exact.work, digest: exact.digest}
+	b.Peer = &Side{Name: "our pairs of their detection boxes", prepare: plain.step, work: plain.work, digest: plain.digest}
 	b.finalChecks = append(b.finalChecks, exact.checkExact)
 	return nil
 }

@@ -78,7 +78,8 @@ func (s *Injector) planEdit(slot int, racing bool) func() error {
 	g, set := &s.regions, s.world.Regions
 	g.keys++
 	next := version{firstKey + g.keys, &g.shapes[s.rng.IntN(len(g.shapes))]}
-	def := trigger.Region{Key: next.key, Shape: next.shape.Shape}
+	// A scan of the scene knows only this layer.
+	def := trigger.Region{Key: next.key, Shape: next.shape.Shape, Filter: zones.Filter{Layers: zones.Only(zones.DefaultLayer)}}
 	r := g.slots[slot]
 	edit := func() error { return set.Update(r.handle, def) }
 	if r == nil {
