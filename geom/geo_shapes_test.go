@@ -43,6 +43,8 @@ func TestGeoPolygonsAsFilesWriteThem(t *testing.T) {
 		"cap":         {parts{{ring(-180, -70, -90, -70, 0, -70, 90, -70, 180, -70)}}, polar, offPolar},
 		"cap, open":   {parts{{ring(30, -70, 150, -70, -90, -70)}}, polar, offPolar},
 		"cap, closed": {parts{{ring(-180, -70, 0, -70, 180, -70, 180, -90, -180, -90)}}, polar, offPolar},
+		"far pole":    {parts{{ring(0, 60, 120, 60, 240, 60, 240, -90, 241, -90, 241, 60)}}, ring(0, 0), ring(0, 70)},
+		"tropics":     {parts{{ring(0, 10, 120, 10, -120, 10), ring(0, -10, 120, -10, -120, -10)}}, ring(5, 0), ring(5, 20, 5, -20)},
 		"cap, holed":  {parts{{ring(0, 70, 120, 70, 240, 70), ring(-1, 75, 1, 75, 1, 76, -1, 76)}}, ring(0, 90, 0, 74, 180, 75.5), ring(0, 75.5, 0, 69)},
 		"wide wedge":  {parts{{ring(-135, 80, 0, 80, 135, 80, 135, 90, -135, 90)}}, ring(0, 85, 134, 89), ring(180, 85, 0, 79)},
 	} {
@@ -191,5 +193,12 @@ func TestCorridorOutline(t *testing.T) {
 	}
 	if drawn := geom.MultiPolygon(parts...); !drawn.Overlaps(at(179.45, 60, 0)) || !drawn.Overlaps(at(-179.4, 60.94, 0)) {
 		t.Errorf("%d rings miss an end", len(parts))
+	}
+}
+
+func TestCorridorEndsNearTheSideOfABox(t *testing.T) {
+	road, side := ring(-1, 0, 0, 0), geom.Rect(0.005, -1, 1, 1) // 556 m apart
+	if !geom.GeoCorridor(560, road).Overlaps(side) || geom.GeoCorridor(550, road).Overlaps(side) {
+		t.Error("the corridor does not end 556 m from the box")
 	}
 }

@@ -308,3 +308,27 @@ func FuzzKeysAndExpirySections(f *testing.F) {
 		}
 	})
 }
+
+func TestKeysAreForgottenAfterAClear(t *testing.T) {
+	r := newRig(t)
+	l := r.layer("fleet", zones.SingleVersion)
+	keys := sure(zones.NewKeys[string](r.Index, l.ID()))
+	r.ok(keys.Place("van", dotAt(0)))
+	r.steps(goneKept + 2) // past the check that a new key gets
+	r.ok(l.Write(func(e *zones.Editor) error { return e.Clear() }).Wait())
+	if r.steps(goneKept + 2); keys.Len() != 0 {
+		t.Fatal("the key is still known")
+	}
+}
+
+func TestKeysRefuseASectionThatWouldShareAnID(t *testing.T) {
+	r := newRig(t)
+	section := sure(zones.NewKeys[string](r.Index, 0)).Section("names")
+	load := func(last, secondKey byte) error {
+		_, err := section.Load([]byte{1, 0, last, 2, 1, 1, 'a', 2, 1, secondKey})
+		return err
+	}
+	r.ok(load(2, 'b'))
+	r.is(load(2, 'a'), zones.ErrCorrupt)
+	r.is(load(1, 'b'), zones.ErrCorrupt)
+}
