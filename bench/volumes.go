@@ -89,7 +89,7 @@ func (c *crowd) checkExact() error {
 		err = errors.Join(err, getErr, bodyErr)
 		return &b
 	}
-	want := slices.DeleteFunc(boxes.Append(nil), func(p zones.Pair) bool { return !body(p.A.ID).Touches(body(p.B.ID)) })
+	want := slices.DeleteFunc(boxes.Append(nil), func(p zones.Pair) bool { return !body(p.A.ID).Overlaps(body(p.B.ID)) })
 	if got := c.pairs.Append(nil); err == nil && !slices.Equal(got, want) {
 		return fmt.Errorf("%w: %d exact pairs, want %d", ErrMismatch, len(got), len(want))
 	}

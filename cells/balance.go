@@ -16,8 +16,8 @@ const (
 	sampleSize = 128 // a share of a quarter is then known to about a sixth of itself
 )
 
-// Load is how busy a cell is, and where.
-type Load struct {
+// Workload is how busy a cell is, and where.
+type Workload struct {
 	// Weight is the number of entries that it owns in dynamic layers. To balance
 	// something else, such as the time of a tick, replace it.
 	Weight float64
@@ -25,9 +25,9 @@ type Load struct {
 	Sample []geom.Vec
 }
 
-// Loads returns what each cell last told of its load, by its number. Cells that have a
-// halo tell every 16 ticks, from tick 1. The Load of one that has not is zero.
-func (c *Cell) Loads() []Load {
+// Workloads returns what each cell last told of its load, by its number. Cells that have a
+// halo tell every 16 ticks, from tick 1. The Workload of one that has not is zero.
+func (c *Cell) Workloads() []Workload {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	loads := slices.Clone(c.loads)
@@ -41,7 +41,7 @@ func (s *shared) shareLoad(tick uint64, world *cut.World, frames []frame) {
 	if tick%loadEvery != 1 {
 		return
 	}
-	load, n, rng := new(Load), 0, rand.New(rand.NewPCG(tick, uint64(s.config.Cell)))
+	load, n, rng := new(Workload), 0, rand.New(rand.NewPCG(tick, uint64(s.config.Cell)))
 	for i := range world.Layers {
 		if world.Layers[i].Static {
 			continue
@@ -64,15 +64,15 @@ func (s *shared) shareLoad(tick uint64, world *cut.World, frames []frame) {
 	}
 }
 
-func (l *Load) write(w *codec.Writer) {
+func (l *Workload) write(w *codec.Writer) {
 	w.Uint(uint64(l.Weight)).Int(len(l.Sample))
 	for _, p := range l.Sample {
 		w.Vec(p)
 	}
 }
 
-func readLoad(r *codec.Reader) *Load {
-	l := &Load{Weight: float64(r.Upto(1 << 40))}
+func readLoad(r *codec.Reader) *Workload {
+	l := &Workload{Weight: float64(r.Upto(1 << 40))}
 	for range r.Int(sampleSize) {
 		p := r.Vec()
 		r.Require(geom.Point(p).Check() == nil, "a sample is not finite")
@@ -85,7 +85,7 @@ func readLoad(r *codec.Reader) *Load {
 // [Cell.Relayout]. It slides the borders of l and keeps the cells in their order, so that few
 // entries move. The result fills all space. Weights that are not above 0 and points that
 // are not finite are left out; with nothing left, or a bad layout, it returns a copy of l.
-func (l Layout) Balance(loads []Load) Layout {
+func (l Layout) Balance(loads []Workload) Layout {
 	var points []weighted
 	for _, load := range loads {
 		for _, p := range load.Sample {

@@ -92,7 +92,7 @@ func (b *border) findLeavers(world *cut.World) (leavers []leaver) {
 func (b *border) destination(centre geom.Vec) int {
 	areas, self := b.layout.areas, b.config.Cell
 	to := areas.Owner(centre)
-	if to != self && b.config.Margin > 0 && areas[self].Distance(centre)-areas[to].Distance(centre) <= b.config.Margin {
+	if to != self && b.config.ExitMargin > 0 && areas[self].Distance(centre)-areas[to].Distance(centre) <= b.config.ExitMargin {
 		return self
 	}
 	return to

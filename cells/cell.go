@@ -58,9 +58,9 @@ type Config struct {
 	// Halo, if above 0, gives the index copies of the other cells' entries that are within
 	// this distance of its own: see [Copy] and [Cell.Fence]. Every cell of the world needs one.
 	Halo float64
-	// Margin is how far past a border an entry's centre must be before it is handed
+	// ExitMargin is how far past a border an entry's centre must be before it is handed
 	// over, so that one on the border does not go back and forth.
-	Margin float64
+	ExitMargin float64
 	// Regions and Pairs, which need a halo, list those whose state goes with an entry that
 	// is handed over. Every cell lists its own in the same order.
 	Regions []*trigger.Regions
@@ -89,8 +89,8 @@ func (c *Config) check() error {
 		return fmt.Errorf("the layout has no cell %d", c.Cell)
 	case !(c.Reach > 0):
 		return fmt.Errorf("the value of Reach is %v, and must be above 0", c.Reach)
-	case !(c.Halo >= 0) || !(c.Margin >= 0) || math.IsInf(c.Margin, 1):
-		return fmt.Errorf("a distance is out of range: Halo %v, Margin %v", c.Halo, c.Margin)
+	case !(c.Halo >= 0) || !(c.ExitMargin >= 0) || math.IsInf(c.ExitMargin, 1):
+		return fmt.Errorf("a distance is out of range: Halo %v, ExitMargin %v", c.Halo, c.ExitMargin)
 	case c.Halo == 0 && len(c.Regions)+len(c.Pairs) > 0:
 		return errors.New("there is no Halo, which Regions and Pairs need")
 	case c.Transport == nil:
@@ -143,10 +143,10 @@ func New(index *zones.Index, views *fov.Views, config Config) (*Cell, error) {
 		return nil, fmt.Errorf("%w: the views must be over the index, and in no other cell", ErrConfig)
 	}
 	config.Deadline, config.Startup = cmp.Or(config.Deadline, time.Second), cmp.Or(config.Startup, 10*time.Second)
-	config.Reach += config.Margin
+	config.Reach += config.ExitMargin
 	n := len(config.Layout)
 	s := &shared{config: config, world: fingerprint(config.Layout), index: index, views: remote.Of(views), wake: make(chan struct{}, 1)}
-	s.layout, s.zone, s.loads = relayout{areas: config.Layout}, config.Layout[config.Cell], make([]Load, n)
+	s.layout, s.zone, s.loads = relayout{areas: config.Layout}, config.Layout[config.Cell], make([]Workload, n)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	l := &ledger{shared: s, accounts: make([]account, n), trimWork: make(chan struct{}, 1)}
 	m := &messenger{shared: s, ledger: l, peers: make([]peer, n), queue: make(chan outgoing, 4*n+16)}
@@ -283,7 +283,7 @@ type shared struct {
 	faults  []error
 	limit   int // of a message's size
 	stats   Stats
-	loads   []Load // by cell
+	loads   []Workload // by cell
 }
 
 func (s *shared) locked(fn func()) {

@@ -15,7 +15,7 @@ func FuzzDecoders(f *testing.F) {
 	f.Add(seed.encode())
 	f.Add((&part{from: 1, count: 2, data: []byte{1}}).encode(0)[sealSize:])
 	f.Add(recordBody{kind: kindHandover, epoch: 1, handover: &handover{serial: 1, data: entry.append(nil)}}.encode(0)[sealSize:])
-	seed.extent, seed.load = &extent{wants: []geom.Box{{}}}, &Load{1, []geom.Vec{{}}}
+	seed.extent, seed.load = &extent{wants: []geom.Box{{}}}, &Workload{1, []geom.Vec{{}}}
 	f.Add(seed.encode())
 	f.Add((&haloMessage{handed: []removal{{}}, hasStatic: true}).encode(nil, nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -26,7 +26,7 @@ func FuzzDecoders(f *testing.F) {
 		}
 		_, _ = decodeHaloMessage(2, data)
 		l, sealed := &ledger{shared: new(shared), accounts: make([]account, 2)}, seal(append(envelope(0, 0), data...))
-		l.loads = make([]Load, 2)
+		l.loads = make([]Workload, 2)
 		m := &messenger{shared: l.shared, ledger: l, peers: make([]peer, 2)}
 		m.deliver(sealed)
 		if l.read(Record{Seq: 5, From: 1, Data: sealed}); l.cursor != 5 || l.fatal != nil {

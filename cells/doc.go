@@ -10,7 +10,7 @@
 //   - Start and stop a cell: [New], [Config], [Cell.Close].
 //   - Run a tick: [Cell.Receive], your logic, [Cell.Send].
 //   - Hold copies of the neighbours' entries: Config.Halo, [Copy], [Cell.Fence], [Cell.Missing].
-//   - Move the borders: [Cell.Loads], [Layout.Balance], [Cell.Relayout], [Cell.Layout].
+//   - Move the borders: [Cell.Workloads], [Layout.Balance], [Cell.Relayout], [Cell.Layout].
 //   - Learn what came and went: [Cell.Handovers].
 //   - Read another cell's entry: [Cell.Ghost].
 //   - Save, and rejoin after a crash: [Cell.Section], [Cell.Saved].

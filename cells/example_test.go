@@ -69,7 +69,7 @@ func ExampleCell_Fence() {
 		regions := trigger.NewRegions(index)
 		cell, err := cells.New(index, fov.New(index), cells.Config{
 			Cell: number, Layout: layout, Reach: 5, Transport: transport, Deadline: time.Minute,
-			Halo: 30, Margin: 1, Regions: []*trigger.Regions{regions},
+			Halo: 30, ExitMargin: 1, Regions: []*trigger.Regions{regions},
 		})
 		check(err)
 		defer cell.Close()
@@ -103,7 +103,7 @@ func ExampleCell_Fence() {
 
 func ExampleLayout_Balance() {
 	layout := cells.Grid(geom.Rect(0, 0, 200, 100), 2, 1, 1)
-	loads := []cells.Load{{Weight: 900, Sample: []geom.Vec{{X: 10}, {X: 20}, {X: 30}}}, {Weight: 300, Sample: []geom.Vec{{X: 150}}}}
+	loads := []cells.Workload{{Weight: 900, Sample: []geom.Vec{{X: 10}, {X: 20}, {X: 30}}}, {Weight: 300, Sample: []geom.Vec{{X: 150}}}}
 	fmt.Println("the border moves to", layout.Balance(loads)[0].Max.X)
 	// Output: the border moves to 25
 }

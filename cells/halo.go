@@ -19,11 +19,11 @@ import (
 	"github.com/vicinity/vicinity/zones"
 )
 
-// Copy is the category that marks another cell's entry in an index with a halo. The copy
+// Copy is the category, bit 63, that marks another cell's entry in an index with a halo. The copy
 // has its owner's layer, ID, box and other categories, so a filter with None: Copy leaves
 // copies out, and one with All: Copy finds only them. Copies are never saved or handed over,
 // and the next [Cell.Fence] undoes a write to one. Give the category to no entry yourself.
-const Copy = cut.Copy
+const Copy uint64 = cut.Copy
 
 // halo exchanges copies with the neighbours, in the middle of a tick.
 //

@@ -35,7 +35,7 @@ func inHaloOn(t *testing.T, newBus func() cells.Transport, margin float64, test 
 			w = append(w, newNodeWith(t, bus, i, func(n *node, c *cells.Config) {
 				n.regions = trigger.NewRegions(n.index)
 				ok(t, second(n.index.AddLayer(zones.LayerOptions{Name: "walls", Static: true})))
-				c.Halo, c.Margin, c.Regions = 20, margin, []*trigger.Regions{n.regions}
+				c.Halo, c.ExitMargin, c.Regions = 20, margin, []*trigger.Regions{n.regions}
 			}))
 		}
 		test(t, w)
@@ -308,7 +308,7 @@ func TestAllAdoptALayoutAtOneTickAndEntriesFollowAtItsRate(t *testing.T) {
 		w.fenced(idle, idle)
 		is(t, w[0].Relayout(strip()[:2], 1), cells.ErrConfig)
 		is(t, w[0].Relayout(strip(), 0), cells.ErrConfig)
-		next := strip().Balance(w[2].Loads())
+		next := strip().Balance(w[2].Workloads())
 		ok(t, w[0].Relayout(strip(), 10))
 		synctest.Wait()
 		ok(t, w[2].Relayout(next, 10)) // the later wins
@@ -341,7 +341,7 @@ func TestBalanceGivesAValidLayoutForAnyLoad(t *testing.T) {
 	for _, sample := range [][]geom.Vec{nil, {{}}, {{X: 1}, {X: 1}, {X: 1}}, {{X: math.NaN()}}, {{X: math.MaxFloat64}, {Y: -math.MaxFloat64}}} {
 		sched := jobs.New()
 		index := zones.New(sched)
-		c, err := cells.New(index, fov.New(index), cells.Config{Layout: grid.Balance([]cells.Load{{Weight: 1, Sample: sample}}), Reach: 1, Transport: new(cells.Memory)})
+		c, err := cells.New(index, fov.New(index), cells.Config{Layout: grid.Balance([]cells.Workload{{Weight: 1, Sample: sample}}), Reach: 1, Transport: new(cells.Memory)})
 		ok(t, err)
 		c.Close()
 		sched.Close()

@@ -102,8 +102,8 @@ type frame struct {
 	asker   uint64
 	answers [][]byte
 
-	extent *extent // nil in a world with no halo, whose borders have never moved
-	load   *Load   // now and then, with a halo
+	extent *extent   // nil in a world with no halo, whose borders have never moved
+	load   *Workload // now and then, with a halo
 }
 
 // extent is where a cell is, and what it needs of the others in the next tick.

@@ -8,7 +8,8 @@
 //   - Refresh it less often, or not at all: [Every].
 //   - Turn it, or let walls block its sight: [Views.SetHeading], [Observer].
 //   - Run a tick: [Views.Evaluate], then [Views.Results] or [Views.Result].
-//   - Send a client what changed: [Result.Changes]. Keep it all: [Result.Clone].
+//   - Send a client what changed: [Result.Changes], or [ChangeBuffer] to reuse memory.
+//     Keep it all: [Result.Clone].
 //   - Attach your own data to entries: [AddComponent], [Component.Of].
 //   - Decide what an observer may see: [AddRule], [Rule.With], [Candidate], [Selection].
 //   - Save and load: [Views.Section].

@@ -57,7 +57,7 @@ type Observer struct {
 	// SkipFollowed leaves the followed entry itself out.
 	SkipFollowed bool
 	// Heading turns Shape and Eye about the followed entry's centre, as [geom.Shape.Rotate]
-	// does. [Views.SetHeading] changes it alone.
+	// does. [Views.SetHeading] changes it and nothing else. It needs Follow.
 	Heading geom.Rotation
 	// FollowRotation then turns them with that entry's volume, if it has one.
 	FollowRotation bool
@@ -67,10 +67,11 @@ type Observer struct {
 	Travels bool
 
 	// ExitMargin keeps an entry of the last result in view until it is farther
-	// than this from the shape.
+	// than this from the shape. For a geographic shape it is in metres.
 	ExitMargin float64
 	// Nearest, if not 0, keeps only so many entries: of those that the predicate
-	// passes, the nearest to the eye, with ties by ID. It needs Eye or Follow.
+	// passes, the nearest to the eye, with ties by ID. It needs Eye or Follow. For a
+	// geographic shape, distances are along the ground.
 	Nearest int
 	// Eye is where distances are measured from. If it is nil, that is the centre
 	// of the followed entry, or else of the shape's bounds.
@@ -80,7 +81,8 @@ type Observer struct {
 	// shapes, and others by their boxes. An entry is hidden if the segment from the eye to
 	// its centre touches one, other than itself and the followed entry. It needs Eye or Follow.
 	Occluders *zones.Filter
-	// Detailed also has results tell [Teleported] from [Moved], and set [Seen.Updated].
+	// Detailed makes results say more of what changed: they tell [Teleported] from
+	// [Moved], and set [Seen.Updated].
 	Detailed bool
 }
 

@@ -56,8 +56,8 @@ func (b *Body) Bounds() Box {
 	return Box{b.lo, b.hi} // only an aligned box is off its own centre
 }
 
-// Touches reports whether b and o share a point, exactly.
-func (b *Body) Touches(o *Body) bool {
+// Overlaps reports whether b and o share a point, exactly.
+func (b *Body) Overlaps(o *Body) bool {
 	m := meeting{a: b, b: o}
 	if m.start(); m.sharp() {
 		return !m.separated()

@@ -97,5 +97,5 @@ func blocks(b *Body, from, to Vec) bool {
 			return !m.separated()
 		}
 	}
-	return b.Touches(&Body{lo: from, hi: to})
+	return b.Overlaps(&Body{lo: from, hi: to})
 }

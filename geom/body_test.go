@@ -107,10 +107,10 @@ func (g *gen) nearEdge(s geom.Shape, flat bool, answer func(*geom.Body) bool) []
 func TestBodiesTouchAsTheTwinSays(t *testing.T) {
 	eachPairOfBodies(t, 6, func(g *gen, flat bool, first, second geom.Shape, seen *tally) string {
 		a, hullA, radiusA := bodyOf(t, first)
-		for _, s := range g.nearEdge(second, flat, a.Touches) {
+		for _, s := range g.nearEdge(second, flat, a.Overlaps) {
 			b, hullB, radiusB := bodyOf(t, s)
 			want := within(hullA, hullB, add(radiusA, radiusB))
-			if seen.add(want); a.Touches(b) != want || b.Touches(a) != want {
+			if seen.add(want); a.Overlaps(b) != want || b.Overlaps(a) != want {
 				return "the answer is wrong"
 			}
 			if b.Bounds() != s.Bounds() {
@@ -211,7 +211,7 @@ func TestBodiesDoNotAllocate(t *testing.T) {
 		for i, a := range bodies {
 			for _, b := range bodies[:i] {
 				_, hit := a.Cast(ray, b)
-				boolSink = hit != a.Touches(b)
+				boolSink = hit != a.Overlaps(b)
 			}
 		}
 	}); n != 0 {

@@ -57,7 +57,7 @@ func (s *Shape) capsuleOverlaps(b *Box) bool {
 	}
 	var box Body
 	box.setAligned(part.Min, part.Max)
-	return core.Touches(&box)
+	return core.Overlaps(&box)
 }
 
 func (s *Shape) capsuleCovers(b *Box) bool {

@@ -21,7 +21,7 @@
 // [Shape.Err] first if the arguments came from outside.
 //
 // To test boxes, spheres and capsules against each other: [Shape.Body],
-// [Body.Touches], [Body.Cast].
+// [Body.Overlaps], [Body.Cast].
 //
 // To place an object: [Transform], [OrientedBox], [Model.Bounds],
 // [Shape.Translate], [Shape.Rotate].

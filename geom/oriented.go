@@ -62,7 +62,7 @@ func (o OrientedBox) Overlaps(p OrientedBox) bool {
 		return false
 	}
 	a, b := o.body(), p.body()
-	return a.Touches(&b)
+	return a.Overlaps(&b)
 }
 
 func (o *OrientedBox) body() Body {

@@ -7,8 +7,8 @@ import (
 	"github.com/vicinity/vicinity/internal/tree/bulk"
 )
 
-// ErrTooMany fails a search that finds more than [Lists].Limit.
-var ErrTooMany = bulk.ErrTooMany
+// ErrTooManyResults fails a search that finds more than [Lists].Limit.
+var ErrTooManyResults = bulk.ErrTooManyResults
 
 // NeighborOptions say whose neighbours to find. A distance is that between two
 // boxes, which is 0 if they touch. No entry is its own neighbour.
@@ -28,7 +28,7 @@ type NeighborOptions struct {
 // slices are good until the next search, and not for writing. It must not be copied.
 type Lists struct {
 	// Limit is the most results that all the lists may hold, up to 2^30. A search that finds
-	// more fails with [ErrTooMany]. 0 means 2^27, which is 1.2 GB, or 2.3 GB with distances.
+	// more fails with [ErrTooManyResults]. 0 means 2^27, which is 1.2 GB, or 2.3 GB with distances.
 	Limit int
 
 	lists bulk.Lists[uint8]

@@ -60,7 +60,7 @@ func TestAFailedSearchLeavesNoNeighbors(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for o, want := range map[quadtree.NeighborOptions]error{{}: quadtree.ErrTooMany, {K: -1}: geom.ErrInvalid, {Within: -1}: geom.ErrInvalid} {
+	for o, want := range map[quadtree.NeighborOptions]error{{}: quadtree.ErrTooManyResults, {K: -1}: geom.ErrInvalid, {Within: -1}: geom.ErrInvalid} {
 		if err := tree.FindNeighbors(&lists, quadtree.NeighborOptions{K: 1}); err != nil || lists.Len() != 3 {
 			t.Fatalf("%d lists, %v", lists.Len(), err)
 		}

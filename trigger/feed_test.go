@@ -71,7 +71,7 @@ func TestFeedNumbersAndBacklog(t *testing.T) {
 	index, ctx := zones.New(jobs.New(jobs.WithExecutor(jobs.Inline(), 1))), context.Background()
 	regions := trigger.NewRegions(index)
 	faultdisk.New(nil).Serve(index)
-	j := orPanic(index.OpenJournal("memory", zones.JournalOptions{Feed: true, Backlog: crowd}, regions.Section("regions", nil)))
+	j := orPanic(index.OpenJournal("memory", zones.JournalOptions{Feed: true, BacklogLimit: crowd}, regions.Section("regions", nil)))
 	feed := orPanic(trigger.NewFeed(j))
 	orPanic(regions.Create(trigger.Region{Shape: geom.Area(-1, -1, 1, 1)}))
 	for id := range uint64(crowd) {

@@ -83,7 +83,7 @@ func (h *crashHistory) live() error {
 	}
 	w := newDurableWorld(h.sched)
 	h.disk.Serve(w.index)
-	j, err := w.index.OpenJournal("memory", zones.JournalOptions{Feed: true, LogSize: 200 << h.rng.IntN(10)}, w.sections...)
+	j, err := w.index.OpenJournal("memory", zones.JournalOptions{Feed: true, LogLimit: 200 << h.rng.IntN(10)}, w.sections...)
 	if errors.Is(err, faultdisk.ErrFault) {
 		return nil
 	} else if err != nil {

@@ -38,12 +38,11 @@ func (c pairCarrier) Over(hub *cut.Hub) bool { return hub == c.base.Hub }
 func (c pairCarrier) Export(leaving map[zones.Hit]*codec.Writer) {
 	set, static := c.hold(), c.base.Hub.Static.Load()
 	defer set.addReaders(-1)
-	exclusive(set.base.keys, set.edits.keys, func(k pairKey, _ bool) bool {
+	for k := range set.all {
 		if lead, other := leader(k, static); leaving[lead] != nil {
 			leaving[lead].Hit(other)
 		}
-		return true
-	})
+	}
 }
 
 func (c pairCarrier) Transfer(t *remote.Transfer) (err error) {
@@ -51,12 +50,11 @@ func (c pairCarrier) Transfer(t *remote.Transfer) (err error) {
 	defer old.addReaders(-1)
 	var flips []pairKey
 	if len(t.Left) > 0 {
-		exclusive(old.base.keys, old.edits.keys, func(k pairKey, _ bool) bool {
+		for k := range old.all {
 			if lead, _ := leader(k, static); t.Left[lead] {
 				flips = append(flips, k)
 			}
-			return true
-		})
+		}
 	}
 	var come []pairKey
 	for _, a := range t.Arrivals {

@@ -117,5 +117,5 @@ func (w *pairWorker) touch(a, b uint64) bool {
 		w.displaced, first = *first, &w.displaced
 	}
 	second := w.body(&w.ps.sides[1], b)
-	return !first.isVolume && !second.isVolume || first.body.Touches(&second.body)
+	return !first.isVolume && !second.isVolume || first.body.Overlaps(&second.body)
 }

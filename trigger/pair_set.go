@@ -58,9 +58,9 @@ func (s pairSet) has(k pairKey) bool {
 	return inBase != inEdits
 }
 
-// exclusive yields, in order, the pairs that are in just one of two lists, and
-// whether that is the second.
-func exclusive(a, b []pairKey, yield func(k pairKey, second bool) bool) {
+// all yields the pairs in order.
+func (s pairSet) all(yield func(pairKey) bool) {
+	a, b := s.base.keys, s.edits.keys
 	for more := true; more && len(a)+len(b) > 0; {
 		c := len(b) - len(a) // for when one has run out
 		if len(a) > 0 && len(b) > 0 {
@@ -68,16 +68,17 @@ func exclusive(a, b []pairKey, yield func(k pairKey, second bool) bool) {
 		}
 		switch {
 		case c < 0:
-			more, a = yield(a[0], false), a[1:]
+			more, a = yield(a[0]), a[1:]
 		case c > 0:
-			more, b = yield(b[0], true), b[1:]
+			more, b = yield(b[0]), b[1:]
 		default:
 			a, b = a[1:], b[1:]
 		}
 	}
 }
 
-// appendExclusive appends what exclusive yields. It is for a second list that is short.
+// appendExclusive appends, in order, the pairs that are in just one of two lists. It
+// is for a second list that is short.
 func appendExclusive(dst, a, b []pairKey) []pairKey {
 	dst = slices.Grow(dst, len(a)+len(b))
 	for _, k := range b {

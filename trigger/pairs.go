@@ -210,10 +210,9 @@ func (ps *Pairs) Overlapping(a, b zones.Hit) bool {
 func (ps *Pairs) Append(dst []zones.Pair) []zones.Pair {
 	set := ps.hold()
 	defer set.addReaders(-1)
-	exclusive(set.base.keys, set.edits.keys, func(k pairKey, _ bool) bool {
+	for k := range set.all {
 		dst = append(dst, members(k))
-		return true
-	})
+	}
 	return dst
 }
 

@@ -78,7 +78,7 @@ type Region struct {
 	// takes the shape as it is turned at the end of the move.
 	FollowRotation bool
 	// Heading first turns Shape about that entry's centre, as [geom.Shape.Rotate]
-	// does. [Regions.SetHeading] changes it alone.
+	// does. [Regions.SetHeading] changes it and nothing else. It needs Follow.
 	Heading geom.Rotation
 }
 

@@ -179,7 +179,7 @@ func TestExactPairsAgreeWithBruteForce(t *testing.T) {
 			for i, b := range hits {
 				for _, a := range hits[:i] {
 					near := w.boxes[a].Overlaps(w.boxes[b])
-					want := near && w.bodies[a].Touches(w.bodies[b]) && test(a, b)
+					want := near && w.bodies[a].Overlaps(w.bodies[b]) && test(a, b)
 					if told[zones.Pair{A: a, B: b}] != want {
 						t.Fatalf("seed %d, tick %d: %v and %v should be a pair: %v", seed, w.tick, a, b, want)
 					} else if want {
@@ -341,7 +341,7 @@ func TestCastsOnOldSnapshots(t *testing.T) {
 		r.ok(r.volumes.Put(ball(1, 0, 0, 1)))
 		r.step()
 		snap := r.index.Snapshot()
-		for _, want := range []error{nil, nil, zones.ErrStale} {
+		for _, want := range []error{nil, nil, zones.ErrOldSnapshot} {
 			if i, _, err := snap.FirstImpact(ray, o); !errors.Is(err, want) || err == nil && math.Abs(i.Distance-4.2) > 1e-12 {
 				t.Errorf("%s, tick %d: %+v, %v", name, r.tick, i, err)
 			}
@@ -362,7 +362,7 @@ func TestCastsWhileTicksRun(t *testing.T) {
 		for range 2000 {
 			snap := r.index.Snapshot()
 			i, _, err := snap.FirstImpact(geom.NewRay(xy(-5, 0.6), xy(1, 0)), zones.CastOptions{Volumes: true})
-			if snap.Release(); err == nil && math.Abs(i.Distance-4.2-float64(snap.Tick()-1)) > 1e-9 || err != nil && !errors.Is(err, zones.ErrStale) {
+			if snap.Release(); err == nil && math.Abs(i.Distance-4.2-float64(snap.Tick()-1)) > 1e-9 || err != nil && !errors.Is(err, zones.ErrOldSnapshot) {
 				t.Errorf("tick %d: %+v, %v", snap.Tick(), i, err)
 				return
 			}

@@ -274,7 +274,7 @@ func TestListsKeepToTheirLimit(t *testing.T) {
 			for i := range lists.Len() {
 				found += len(lists.IDs(i))
 			}
-			if fits := lists.Limit == total; fits && (err != nil || found != total) || !fits && (!errors.Is(err, zones.ErrTooMany) || lists.Len() != 0) {
+			if fits := lists.Limit == total; fits && (err != nil || found != total) || !fits && (!errors.Is(err, zones.ErrTooManyResults) || lists.Len() != 0) {
 				t.Fatalf("limit %d for %d results: %d in %d lists, %v", lists.Limit, total, found, lists.Len(), err)
 			}
 		}

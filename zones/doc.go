@@ -12,7 +12,7 @@
 //     silent: [NewExpiry].
 //   - End a tick: [Index.Fence], [Index.Report].
 //   - Query: [Index.Snapshot], [Snapshot.Append], [Snapshot.Search],
-//     [Snapshot.Nearest], [Snapshot.Cast], [Snapshot.AppendPairs],
+//     [Snapshot.Nearest], [Snapshot.GeoNearest], [Snapshot.Cast], [Snapshot.AppendPairs],
 //     [Index.FindPairs], [Filter].
 //   - Cast a ray or a moving shape, for points and normals: [Snapshot.FirstImpact],
 //     [Snapshot.Impacts], [CastOptions].

@@ -33,8 +33,8 @@ var (
 	// and can be saved, to be loaded into a new index.
 	ErrBroken = errors.New("zones: index takes no more writes: a panic or Goexit interrupted an earlier fence or commit")
 
-	// ErrTooMany fails a job that finds more than [Lists].Limit. It is quadtree.ErrTooMany.
-	ErrTooMany = bulk.ErrTooMany
+	// ErrTooManyResults fails a job that finds more than [Lists].Limit. It is quadtree.ErrTooManyResults.
+	ErrTooManyResults = bulk.ErrTooManyResults
 	// ErrTick refuses a tick earlier than the last one.
 	ErrTick = errors.New("tick goes back")
 	// ErrLayer refuses a layer's options, or a layer that does not fit its use, as

@@ -12,9 +12,9 @@ import (
 	"github.com/vicinity/vicinity/internal/tree/query"
 )
 
-// ErrStale fails a cast that needs a volume's shape as of a snapshot, once that shape is
+// ErrOldSnapshot fails a cast that needs a volume's shape as of a snapshot, once that shape is
 // no longer kept. Take a new snapshot.
-var ErrStale = errors.New("zones: the snapshot is too old for the shapes of volumes")
+var ErrOldSnapshot = errors.New("zones: the snapshot is too old for the shapes of volumes")
 
 // CastOptions say what moves along a ray, and what it can hit. The zero value casts the
 // ray itself at the boxes of all entries.
@@ -26,11 +26,12 @@ type CastOptions struct {
 	// Skip lists entries that are never hit, such as the shooter.
 	Skip []Hit
 	// Volumes makes the entries of volumes count by their true shapes. The cast then takes
-	// their short locks, and can fail with [ErrStale] once a fence or a sync of volumes
-	// has started that is the second after the snapshot.
+	// their short locks, and needs a recent snapshot: one lasts through the next fence.
+	// After that, or after a second Sync of volumes, the cast can fail with [ErrOldSnapshot].
 	Volumes bool
 	// Test, if not nil, is given each entry that would be hit, in no particular order,
-	// and says whether and where it is. A distance before the given one counts as that.
+	// and says whether and where it is hit. It can only move a hit farther along the
+	// ray: a smaller distance than it was given is ignored.
 	Test func(Entry, geom.Contact) (geom.Contact, bool)
 }
 
@@ -133,7 +134,7 @@ func (c *caster) confirm(w *cut.World, sets *cut.VolumeSets, r query.Ranked) (i 
 	var isVolume, known bool
 	if volumes := sets.Of(int(i.Layer)); c.Volumes && volumes != nil {
 		if body, isVolume, known = volumes.BodyAt(w.Seq, i.ID, record.Box); !known {
-			return i, false, ErrStale
+			return i, false, ErrOldSnapshot
 		}
 	}
 	if isVolume {

@@ -32,13 +32,13 @@ type JournalOptions struct {
 	// Feed keeps the events of the regions and pairs among the sections, until they are
 	// acknowledged. Read them with trigger.NewFeed.
 	Feed bool
-	// Backlog is how many bytes may wait for the disk before writes are refused with
+	// BacklogLimit is how many bytes may wait for the disk before writes are refused with
 	// [ErrBacklog]. As many again, up to 512 MiB, may be unacknowledged events. Both
 	// are held in memory. The default, also for less than 1, is 256 MiB.
-	Backlog int
-	// LogSize is how many bytes the log may reach before a checkpoint replaces it. The
+	BacklogLimit int
+	// LogLimit is how many bytes the log may reach before a checkpoint replaces it. The
 	// default, also for less than 1, is the last checkpoint's size and at least 4 MiB.
-	LogSize int64
+	LogLimit int64
 }
 
 const (
@@ -68,9 +68,9 @@ type JournalStats struct {
 
 // Journal keeps an index, and some sections, in a directory. Get one from
 // [Index.OpenJournal]. It is safe for concurrent use.
-//
-// Package internal/journal argues why it loses nothing.
 type Journal struct {
+	// Package internal/journal argues why it loses nothing.
+
 	link
 	index    *Index
 	opts     JournalOptions
@@ -110,8 +110,8 @@ func (j *Journal) Recovery() Recovery { return j.recovery }
 // next record.
 //
 // So that the log and memory stay bounded, the journal also records by itself: once
-// commits have filled a LogSize in a program that has never called Record, and in any
-// program once commits and events have filled a Backlog since the last record.
+// commits have reached LogLimit in a program that has never called Record, and in any
+// program once commits and events have reached BacklogLimit since the last record.
 func (j *Journal) Record() jobs.Handle {
 	j.recording.Store(true)
 	return j.schedule(false)
@@ -119,7 +119,7 @@ func (j *Journal) Record() jobs.Handle {
 
 // Checkpoint is [Journal.Record], and then saves the index and all sections in the
 // background, and drops the log before that. The handle is done when that is. A record
-// does the same by itself once the log has reached its LogSize.
+// does the same by itself once the log has reached LogLimit.
 func (j *Journal) Checkpoint() jobs.Handle { return j.schedule(true) }
 
 // Stats returns the counters.

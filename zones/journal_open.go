@@ -149,9 +149,9 @@ func (j *Journal) prepare(found *journal.Recovered) (state recovered, err error)
 }
 
 func (j *Journal) startLog(found *journal.Recovered) (err error) {
-	j.opts.Backlog = cmp.Or(max(j.opts.Backlog, 0), defaultBacklog)
+	j.opts.BacklogLimit = cmp.Or(max(j.opts.BacklogLimit, 0), defaultBacklog)
 	j.log, err = found.Start(journal.Options{
-		Backlog: j.opts.Backlog, Failed: ErrJournal, Closed: ErrClosed,
+		Backlog: j.opts.BacklogLimit, Failed: ErrJournal, Closed: ErrClosed,
 		DiskBehind: backlogError("the disk is too far behind the journal"),
 		FeedFull:   backlogError("too many of the feed's events are unacknowledged"),
 		Refuse: func(reason error) {

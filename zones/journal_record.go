@@ -100,7 +100,7 @@ func (j *Journal) describeLayers(d *savefile.Draft, tick uint64) {
 func (j *Journal) gather(bytes int, ofTick bool) {
 	limit := j.logSize.Load()
 	if ofTick || j.recording.Load() {
-		limit = max(limit, int64(j.opts.Backlog))
+		limit = max(limit, int64(j.opts.BacklogLimit))
 	}
 	if j.gathered.Add(int64(bytes)) >= limit && j.gathered.Swap(0) >= limit {
 		j.schedule(false)
@@ -108,7 +108,7 @@ func (j *Journal) gather(bytes int, ofTick bool) {
 }
 
 func (j *Journal) setLogSize() {
-	j.logSize.Store(cmp.Or(max(j.opts.LogSize, 0), max(leastLogSize, j.log.Stats().CheckpointSize)))
+	j.logSize.Store(cmp.Or(max(j.opts.LogLimit, 0), max(leastLogSize, j.log.Stats().CheckpointSize)))
 }
 
 // startCheckpoint fixes a checkpoint after the last record, and writes it once the

@@ -84,7 +84,7 @@ func TestJournalOnADiskThatHangs(t *testing.T) {
 		defer hang.RUnlock()
 		return faultdisk.None
 	}
-	r := openRig(t, "memory", disk, zones.JournalOptions{Backlog: 20_000, LogSize: 8000})
+	r := openRig(t, "memory", disk, zones.JournalOptions{BacklogLimit: 20_000, LogLimit: 8000})
 	hang.Lock()
 	var committers sync.WaitGroup
 	var returned atomic.Int32
@@ -241,7 +241,7 @@ func TestJournalOpensAgainAfterAFailedSyncOnOpening(t *testing.T) {
 func TestJournalLogsOnlyChangesAndStaysBounded(t *testing.T) {
 	const entries, logSize = 3000, 20_000
 	disk := faultdisk.New(nil)
-	r := openRig(t, "memory", disk, zones.JournalOptions{LogSize: logSize})
+	r := openRig(t, "memory", disk, zones.JournalOptions{LogLimit: logSize})
 	checkSize := func(most int) {
 		size := 0
 		for _, data := range disk.Files() {
@@ -257,7 +257,7 @@ func TestJournalLogsOnlyChangesAndStaysBounded(t *testing.T) {
 	succeed(t, r.Journal.Close())
 	checkSize(4 * logSize)
 
-	r = openRig(t, "memory", disk, zones.JournalOptions{LogSize: logSize})
+	r = openRig(t, "memory", disk, zones.JournalOptions{LogLimit: logSize})
 	for tick := range 30 {
 		for id := range entries {
 			if id%100 == 0 {

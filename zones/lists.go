@@ -16,7 +16,7 @@ import (
 // to them. A job that fails or is skipped leaves no lists. A Lists must not be copied.
 type Lists struct {
 	// Limit is the most results that all the lists may hold, up to 2^30. A job that finds
-	// more fails with [ErrTooMany]. 0 means 2^27, which is 1.2 GB, or 2.3 GB with distances.
+	// more fails with [ErrTooManyResults]. 0 means 2^27, which is 1.2 GB, or 2.3 GB with distances.
 	Limit int
 
 	resource  deps.Resource // which the jobs write, so that they take turns

@@ -43,7 +43,8 @@ func (s Snapshot) Nearest(dst []Neighbor, p geom.Vec, k int, maxDistance float64
 }
 
 // Cast appends to dst every entry that a ray or segment touches, in the order
-// that it meets them, and by ID and then layer at equal distances.
+// that it meets them, and by ID and then layer at equal distances. For points and
+// normals, a moving shape, or the true shapes of volumes, use [Snapshot.Impacts].
 func (s Snapshot) Cast(dst []Neighbor, ray geom.Ray, f Filter) ([]Neighbor, error) {
 	best := query.Best[Neighbor]{List: dst, K: math.MaxInt, Wrap: neighborOf, Peek: rankOf}
 	err := s.cast(&ray, f, best.Keep)

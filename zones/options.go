@@ -23,7 +23,7 @@ const defaultStagingLimit = 1 << 25
 // Any text will do, and an empty name is none. It is not saved.
 func WithName(name string) Option { return func(c *config) { c.name = name } }
 
-// WithoutSIMD selects the plain Go kernels. Results are the same.
+// WithoutSIMD selects the plain Go kernels, as WithSIMD(simd.Go) does. Results are the same.
 func WithoutSIMD() Option { return WithSIMD(simd.Go) }
 
 // WithSIMD selects the kernels in place of [simd.Best]. Results are the same. It
@@ -36,10 +36,10 @@ func WithSIMD(set simd.Set) Option {
 }
 
 // WithStagingLimit sets how many writes may wait for a fence before more are
-// refused with [ErrBacklog]; the default, also for n < 1, is 2^25. Each layer
-// counts its batched and its single writes apart, and a batch as at least
-// eight, or half the room that it last took. Room that is already set aside may
-// still be filled past the limit.
+// refused with [ErrBacklog]; the default, also for n < 1, is 2^25, which allows
+// 2 to 3 GB. Each layer counts its batched and its single writes apart. The limit
+// bounds memory, so a small batch counts as more writes than it holds, and memory
+// that is already set aside may still be filled past the limit.
 func WithStagingLimit(n int) Option {
 	return func(c *config) {
 		if n > 0 {

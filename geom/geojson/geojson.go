@@ -50,7 +50,7 @@ var (
 type Error struct {
 	Line  int // from 1; 0 if the whole input is at fault
 	Cause string
-	Kind  error // ErrInvalid or ErrTooLarge
+	Err   error // ErrInvalid or ErrTooLarge
 }
 
 // Error gives the line and the cause.
@@ -61,8 +61,8 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("geojson: line %d: %s", e.Line, e.Cause)
 }
 
-// Unwrap returns the kind.
-func (e *Error) Unwrap() error { return e.Kind }
+// Unwrap returns Err.
+func (e *Error) Unwrap() error { return e.Err }
 
 func invalid(line int, format string, args ...any) error {
 	return &Error{line, fmt.Sprintf(format, args...), ErrInvalid}

@@ -20,8 +20,8 @@ import (
 	"github.com/vicinity/vicinity/internal/tree/store"
 )
 
-// ErrTooMany fails a search that finds more than its limit.
-var ErrTooMany = errors.New("too many results")
+// ErrTooManyResults fails a search that finds more than its limit.
+var ErrTooManyResults = errors.New("too many results")
 
 // defaultLimit keeps the lists within 1.2 GB, or 2.3 GB with distances.
 const defaultLimit = 1 << 27
@@ -154,7 +154,7 @@ func (l *Lists[L]) finish() error {
 	}
 	if l.overflowed() {
 		l.chunks, l.loop = nil, parallel.Loop[Lists[L], worker[L]]{}
-		return fmt.Errorf("%w: the limit is %d", ErrTooMany, l.limit)
+		return fmt.Errorf("%w: the limit is %d", ErrTooManyResults, l.limit)
 	}
 	if keep := 2*l.taken + 4; keep < len(l.chunks) {
 		l.chunks = slices.Delete(l.chunks, keep, len(l.chunks))

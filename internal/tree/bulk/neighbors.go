@@ -81,7 +81,7 @@ func (l *Lists[L]) FindNeighbors(r parallel.Runner, q Neighbors) error {
 		slots += int(layer.Base.Top) + layer.Logged
 	}
 	if slots > math.MaxInt32 {
-		return fmt.Errorf("%w: the layers hold more than 2^31 entries", ErrTooMany)
+		return fmt.Errorf("%w: the layers hold more than 2^31 entries", ErrTooManyResults)
 	}
 	l.beginEntries(slots)
 	for _, l.from = range q.Of.Layers {

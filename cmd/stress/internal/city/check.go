@@ -190,7 +190,7 @@ func (k *Checker) checkPairs(got []trigger.PairEvent) error {
 		a := &k.entries[i]
 		for j := i + 1; j < len(k.entries) && k.entries[j].box.Min.X <= a.box.Max.X; j++ {
 			if b := &k.entries[j]; scene.Touch(&a.box, &b.box) && min(a.id, b.id) < firstBlock &&
-				(max(a.id, b.id) < firstProp || k.plan.body(a).Touches(k.plan.body(b))) {
+				(max(a.id, b.id) < firstProp || k.plan.body(a).Overlaps(k.plan.body(b))) {
 				pairs = append(pairs, [2]uint64{min(a.id, b.id), max(a.id, b.id)})
 			}
 		}

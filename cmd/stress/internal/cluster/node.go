@@ -137,7 +137,7 @@ func (n *node) start() error {
 		if n.evaluators, err = newEvaluators(n.index, n.views); err != nil {
 			return err
 		}
-		config.Halo, config.Margin = haloWidth, margin
+		config.Halo, config.ExitMargin = haloWidth, margin
 		config.Regions, config.Pairs = []*trigger.Regions{n.evaluators.regions}, []*trigger.Pairs{n.evaluators.pairs}
 	}
 	if n.cell, err = cells.New(n.index, n.views, config); err != nil {

@@ -160,7 +160,7 @@ func (n *node) evaluateSeamless(tick uint64, o orders) error {
 		n.resets = o.Resets
 		return n.cell.Relayout(n.Plan.layout(), rate)
 	}
-	loads, most, all := n.cell.Loads(), 0.0, 0.0
+	loads, most, all := n.cell.Workloads(), 0.0, 0.0
 	for _, load := range loads {
 		most, all = max(most, load.Weight), all+load.Weight
 	}

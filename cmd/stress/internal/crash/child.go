@@ -127,7 +127,7 @@ func (c *child) open() (err error) {
 		k.Files = files
 		return k
 	}
-	o := zones.JournalOptions{Feed: true, LogSize: int64(32<<10 + 20*c.Script.Entities)} // a checkpoint in about ten ticks
+	o := zones.JournalOptions{Feed: true, LogLimit: int64(32<<10 + 20*c.Script.Entities)} // a checkpoint in about ten ticks
 	c.journal, err = c.index.OpenJournal(c.Dir, o, c.regions.Section("regions", nil), c.pairs.Section("pairs"), c.volumes.Section("volumes"))
 	if err != nil {
 		return err

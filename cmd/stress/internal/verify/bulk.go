@@ -114,7 +114,7 @@ func (o *Oracle) checkNeighbors(x Finder, lists *zones.Lists, nearest bool) erro
 		q.K, q.Distances, q.Within = 0, false, slices.MaxFunc(o.first(k, o.distanceFrom(slots[0])), closer).Distance
 		lists.Limit = min(crowd*n, 1<<27)
 	}
-	if err := filled(x.FindNeighbors(lists, q), lists, n); !nearest && errors.Is(err, zones.ErrTooMany) {
+	if err := filled(x.FindNeighbors(lists, q), lists, n); !nearest && errors.Is(err, zones.ErrTooManyResults) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("FindNeighbors: %w", err)
