@@ -19,10 +19,12 @@ import (
 // UUIDs. Make one with [NewKeys]. It is safe for concurrent use. Only giving a new key
 // its ID takes a lock.
 //
-// IDs count up from 1, and none is given twice. A key is forgotten once its entry has
-// been absent, and the key neither placed nor assigned, for 1,024 to 2,048 fences. Until
-// then the events of its leaving can still be looked up. With a [Journal]'s feed, it is
-// also kept until those events are acknowledged.
+// IDs count up from 1, and none is given twice. The count skips past the entries that the
+// layer has when the table is made, and past those of a load without [Keys.Section].
+//
+// A key is forgotten once its entry has been absent, and the key neither placed nor
+// assigned, for 1,024 to 2,048 fences. Until then the events of its leaving can still be
+// looked up. With a [Journal]'s feed, it is also kept until those events are acknowledged.
 type Keys[K ~string | ~[16]byte] struct {
 	layer *Layer
 	table atomic.Pointer[keyTable[K]]
@@ -79,6 +81,14 @@ func NewKeys[K ~string | ~[16]byte](index *Index, layer LayerID) (*Keys[K], erro
 	}
 	k := &Keys[K]{layer: l}
 	k.table.Store(newKeyTable[K]())
+	snap := index.Snapshot()
+	defer snap.Release()
+	for e, err := range snap.All(Filter{Layers: Only(layer)}) {
+		if err != nil {
+			return nil, err
+		}
+		k.skipID(e.ID)
+	}
 	if !l.lifetimes.keys.CompareAndSwap(nil, new(keyKeeper(k))) {
 		return nil, fmt.Errorf("%w %q: it has Keys already", ErrLayer, l.opts.Name)
 	}
@@ -178,6 +188,23 @@ func (k *Keys[K]) noteReplaced() {
 	defer k.mu.Unlock()
 	for _, r := range k.table.Load().sorted() {
 		k.check(r)
+	}
+}
+
+// skipIDs keeps new keys from taking over the entries of a view.
+func (k *Keys[K]) skipIDs(view *store.View) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for r := range view.All() {
+		k.skipID(r.ID)
+	}
+}
+
+// skipID counts on from an ID, unless it is so high that the count could run out. The
+// count never gets that far by itself. The caller holds k.mu, or has not shared k.
+func (k *Keys[K]) skipID(id uint64) {
+	if id < 1<<62 {
+		k.last = max(k.last, id)
 	}
 }
 

@@ -22,6 +22,7 @@ type lifetimes struct {
 type keyKeeper interface {
 	noteRemoved(id uint64)
 	noteReplaced()
+	skipIDs(view *store.View)
 	forgetGone(cut *store.View)
 	forCommit() (section string, changes []byte)
 }
@@ -59,6 +60,14 @@ func (t *lifetimes) noteReplaced() {
 	}
 	if keys := t.keys.Load(); keys != nil {
 		(*keys).noteReplaced()
+	}
+}
+
+// noteLoaded is noteReplaced for a load, whose entries may come without their keys.
+func (t *lifetimes) noteLoaded(view *store.View) {
+	t.noteReplaced()
+	if keys := t.keys.Load(); keys != nil {
+		(*keys).skipIDs(view)
 	}
 }
 

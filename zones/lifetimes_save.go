@@ -133,8 +133,8 @@ func (e *Expiry) load(data []byte) (install func(), err error) {
 	}, nil
 }
 
-// Section returns the table, to save and load with the index. A load replaces every
-// key, so let none be in use meanwhile.
+// Section returns the table, to give to a save, a load or a journal. Without it the
+// entries come back with no keys. A load replaces every key, so let none be in use meanwhile.
 func (k *Keys[K]) Section(name string) Section {
 	return Section{Name: name, Save: k.save, Load: k.load, Changes: func() ([]byte, error) { return k.changes(name) }, Merge: k.merge}
 }

@@ -279,6 +279,23 @@ func TestKeysAndExpiryLoad(t *testing.T) {
 	original.is(err, zones.ErrLayer)
 }
 
+// Else a new key would take over an old entry, and its stays in regions.
+func TestNewKeysAvoidEntriesThatHaveNone(t *testing.T) {
+	original := newKeyedWorld(t)
+	original.populate()
+	original.ok(original.Put(math.MaxUint64, dotAt(4))) // the count must not wrap round
+	original.step()
+	saved := bytesOf(t, original.Index)
+
+	w, later := newKeyedWorld(t), newRig(t)
+	sure(w.Load(bytes.NewReader(saved)))
+	sure(later.Load(bytes.NewReader(saved)))
+	got := []uint64{w.names.Assign("new"), w.uuids.Assign(uuid{}), sure(zones.NewKeys[string](later.Index, 0)).Assign("new")}
+	if want := []uint64{3, 2, 3}; !slices.Equal(got, want) {
+		t.Errorf("the new keys have the IDs %v, want %v", got, want)
+	}
+}
+
 func FuzzKeysAndExpirySections(f *testing.F) {
 	w := newKeyedWorld(f)
 	w.populate()

@@ -190,11 +190,11 @@ func (x *Index) withLayersLocked(loaded []loadedLayer, change func([]*Layer)) er
 func (x *Index) switchOver(tick uint64, layers []*Layer, loaded []loadedLayer) {
 	for i, l := range layers {
 		l.queue.Discard(l.runner)
-		l.lifetimes.noteReplaced()
 		if i == len(loaded) {
 			empty := l.tree.Successor()
 			loaded = append(loaded, loadedLayer{tree: empty, cut: empty.Publish(), latest: empty.Publish()})
 		}
+		l.lifetimes.noteLoaded(&loaded[i].latest)
 	}
 	x.publishCut(false, func(w *cut.World) {
 		w.Tick = tick
