@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log"
+	"maps"
 	"strconv"
 	"time"
 
@@ -21,12 +21,12 @@ const stream, subject = "FLEET", "fleet.events"
 // openJournal goes back to the last tick that dir has, if any. The fences are then
 // made those of the file again, and keep their occupants.
 func (t *tracker) openJournal(dir string, feed bool) (err error) {
-	var fences []trigger.Region
+	fences := make(map[uint64]trigger.Region)
 	for _, r := range t.regions.All() {
-		fences = append(fences, r.Region)
+		fences[r.Key] = r.Region
 	}
 	t.journal, err = t.index.OpenJournal(dir, zones.JournalOptions{Feed: feed},
-		t.regions.Section("fences", nil), t.vehicles.Section("names"), t.expiry.Section("last reports"))
+		t.regions.Section("fences", nil), t.fenceNames(), t.vehicles.Section("names"), t.expiry.Section("last reports"))
 	if err != nil {
 		return err
 	}
@@ -34,19 +34,34 @@ func (t *tracker) openJournal(dir string, feed bool) (err error) {
 		log.Printf("recovered tick %d, and dropped a torn tail of %d bytes", found.Tick, found.TornBytes)
 	}
 	for h, r := range t.regions.All() {
-		if r.Key < uint64(len(fences)) {
-			err = errors.Join(err, t.regions.Update(h, fences[r.Key]))
+		if fence, ok := fences[r.Key]; ok {
+			err = errors.Join(err, t.regions.Update(h, fence))
 		} else {
 			err = errors.Join(err, t.regions.Destroy(h))
 		}
+		delete(fences, r.Key)
 	}
 	for _, fence := range fences {
-		if len(t.regions.ByKey(nil, fence.Key)) == 0 {
-			_, refused := t.regions.Create(fence)
-			err = errors.Join(err, refused)
-		}
+		_, refused := t.regions.Create(fence)
+		err = errors.Join(err, refused)
 	}
-	return err
+	return errors.Join(err, t.journal.Checkpoint().Wait()) // only a checkpoint saves the fences' names
+}
+
+// fenceNames keeps the names of fences that the file no longer has, for their last events.
+func (t *tracker) fenceNames() zones.Section {
+	return zones.Section{
+		Name: "fence names",
+		Save: func() ([]byte, error) { return json.Marshal(t.fences) },
+		Load: func(data []byte) (func(), error) {
+			names := make(map[uint64]string)
+			err := json.Unmarshal(data, &names)
+			return func() {
+				maps.Copy(names, t.fences)
+				t.fences = names
+			}, err
+		},
+	}
 }
 
 // message is an event as it is published.
@@ -97,7 +112,7 @@ func (t *tracker) publish(ctx context.Context, url string) error {
 
 // send tries until the stream has an event. Meanwhile the later ones wait in the journal.
 func (t *tracker) send(ctx context.Context, js jetstream.JetStream, e trigger.FeedEvent) error {
-	m := message{Tick: e.Tick, Kind: e.Region.Kind.String(), Fence: t.fenceName(e.Region.Key)}
+	m := message{Tick: e.Tick, Kind: e.Region.Kind.String(), Fence: t.fences[e.Region.Key]}
 	m.Vehicle, _ = t.vehicles.Key(e.Region.ID) // it is kept until the event is acknowledged
 	if e.Region.Kind == trigger.Leave {
 		m.Reason = e.Reason.String()
@@ -116,12 +131,4 @@ func (t *tracker) send(ctx context.Context, js jetstream.JetStream, e trigger.Fe
 		}
 		log.Printf("event %d: %v", e.Number, err)
 	}
-}
-
-// fenceName also names a fence that the journal had, and the file no longer has.
-func (t *tracker) fenceName(key uint64) string {
-	if key < uint64(len(t.fences)) {
-		return t.fences[key]
-	}
-	return fmt.Sprint("fence ", key+1)
 }

@@ -17,6 +17,33 @@ import (
 	"github.com/vicinity/vicinity/jobs"
 )
 
+func TestFencesKeepTheirOccupantsWhenTheFileChanges(t *testing.T) {
+	sched, dir := jobs.New(), t.TempDir()
+	defer sched.Close()
+	for _, run := range []struct{ fences, want string }{
+		{"a b", `"van" enter "a" "van" enter "b"`},
+		{"b c", `"van" leave "a": region changed "van" enter "c"`},
+		{"c b b", `"van" enter "b"`},
+		{"b b", `"van" leave "c": region changed`},
+	} {
+		var file, out strings.Builder
+		for id := range strings.FieldsSeq(run.fences) {
+			file.WriteString(`{"type": "Feature", "id": "` + id + `", "geometry": {"type": "Point", "coordinates": [0, 0]}}`)
+		}
+		tracker, err := newTracker(sched, strings.NewReader(file.String()))
+		if err == nil {
+			err = tracker.openJournal(dir, false)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		err = errors.Join(tracker.vehicles.Place("van", geom.Box{}), tracker.tick(tracker.journal.Recovery().Tick+1, &out), tracker.journal.Close())
+		if got := strings.Join(strings.Fields(out.String()), " "); err != nil || got != run.want {
+			t.Errorf("with the fences %s: %s, %v; want %s", run.fences, got, err, run.want)
+		}
+	}
+}
+
 // A copy of the journal from before the acknowledgement is what a crash at that moment leaves.
 func TestStreamGetsEachEventOnce(t *testing.T) {
 	ok := func(err error) {

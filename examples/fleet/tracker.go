@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,7 +30,7 @@ type tracker struct {
 	index    *zones.Index
 	vehicles *zones.Keys[string]
 	regions  *trigger.Regions
-	fences   []string // their names, by the key of the region
+	fences   map[uint64]string // their names, by the key of the region
 	expiry   *zones.Expiry
 
 	journal  *zones.Journal // may be nil
@@ -45,7 +47,7 @@ func newTracker(sched *jobs.Scheduler, fences io.Reader) (*tracker, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tracker{index: index, vehicles: vehicles, expiry: expiry, regions: trigger.NewRegions(index)}
+	t := &tracker{index: index, vehicles: vehicles, expiry: expiry, regions: trigger.NewRegions(index), fences: make(map[uint64]string)}
 	t.regions.TrackReasons()
 	for feature, err := range geojson.Read(fences) {
 		if err != nil {
@@ -66,8 +68,14 @@ func (t *tracker) addFence(feature geojson.Feature) error {
 	if err := json.Unmarshal(feature.Properties, &properties); err != nil {
 		return err
 	}
-	key := uint64(len(t.fences))
-	t.fences = append(t.fences, cmp.Or(properties.Name, feature.ID, fmt.Sprint("fence ", key+1)))
+	name := cmp.Or(properties.Name, feature.ID, fmt.Sprint("fence ", len(t.fences)+1))
+	// The key must outlast an edit of the file, so it cannot be the fence's place there.
+	sum := sha256.Sum256([]byte(cmp.Or(feature.ID, name)))
+	key := binary.LittleEndian.Uint64(sum[:])
+	for t.fences[key] != "" { // fences of one name are told apart by their order
+		key++
+	}
+	t.fences[key] = name
 	_, err := t.regions.Create(trigger.Region{
 		Key: key, Shape: feature.GeoShape(properties.Radius), ExitMargin: exitMetres, Dwell: dwellTicks, Swept: true,
 	})
@@ -87,7 +95,7 @@ func (t *tracker) tick(tick uint64, out io.Writer) error {
 	}
 	for e := range t.regions.Events() {
 		name, _ := t.vehicles.Key(e.ID)
-		line := fmt.Sprintf("%q %v %q", name, e.Kind, t.fenceName(e.Key))
+		line := fmt.Sprintf("%q %v %q", name, e.Kind, t.fences[e.Key])
 		if e.Kind == trigger.Leave {
 			line += ": " + t.regions.Reason(e).String()
 		}
