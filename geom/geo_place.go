@@ -34,6 +34,9 @@ func checkPlace(p Vec) (Vec, error) {
 }
 
 func checkLatitude(y float64) error {
+	if math.Abs(y) > maxLongitude && finite(y) { // it is no longitude either
+		return invalid("latitude %v is not within ±90 degrees; the coordinates may be projected or scaled", y)
+	}
 	if math.Abs(y) > 90 && finite(y) {
 		return invalid("latitude %v is not within ±90 degrees; longitude comes first, so the two may be swapped", y)
 	}

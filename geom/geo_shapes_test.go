@@ -79,6 +79,7 @@ func TestGeoRefusals(t *testing.T) {
 	}{
 		{swapped, "-122.4 is not within ±90 degrees; longitude comes first, so the two may be swapped"},
 		{projected, "longitude 500000"},
+		{geom.GeoCircle(500_000, 4e6, 1).Err(), "4e+06 is not within ±90 degrees; the coordinates may be projected"},
 		{geom.GeoCircle(0, 91, 1).Err(), "swapped"},
 		{geom.GeoPolygon(ring(0, 0, 1, 0, 1, 95)).Err(), "swapped (polygon part 0, ring 0, vertex 2)"},
 		{geom.GeoPolygon(line).Err(), "fewer than 3"},

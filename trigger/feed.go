@@ -46,8 +46,11 @@ func NewFeed(j *zones.Journal) (*Feed, error) {
 
 // Read waits until there is an event with the number from, and appends to dst that one
 // and up to a few thousand after it. The number 0 stands for the first that is not
-// acknowledged. Where it would have to wait, it fails once ctx has ended, or the journal
-// has closed or failed. So a context that has ended makes it a poll.
+// acknowledged. A tick's events come only after [zones.Journal.Record].
+//
+// Events that are there are returned even if ctx has ended, so such a context makes it a
+// poll. If there are none, it fails once ctx has ended, or the journal has failed or
+// closed. The last gives [zones.ErrClosed], which is how a consumer learns to stop.
 func (f *Feed) Read(ctx context.Context, dst []FeedEvent, from uint64) ([]FeedEvent, error) {
 	batches, first, err := f.log.Read(ctx, from, eventsPerRead)
 	had := len(dst)

@@ -94,9 +94,9 @@ func (d *Region) check() error {
 	case d.Target > Both:
 		cause = fmt.Sprintf("unknown Target %d", d.Target)
 	case d.Every < 0 || d.Every > math.MaxInt32:
-		cause = fmt.Sprintf("Every is %d", d.Every)
+		cause = fmt.Sprintf("Every is %d, and must be a number of ticks from 0 to %d", d.Every, math.MaxInt32)
 	case d.Dwell < 0 || d.Dwell > math.MaxInt32:
-		cause = fmt.Sprintf("Dwell is %d", d.Dwell)
+		cause = fmt.Sprintf("Dwell is %d, and must be a number of ticks from 0 to %d", d.Dwell, math.MaxInt32)
 	case d.Swept && !d.Shape.CanCross():
 		cause = "Swept needs a shape that can test a move (see geom.Crosser)"
 	case d.Swept && d.Every > 1:

@@ -289,7 +289,7 @@ func TestRegionRefusals(t *testing.T) {
 	h := r.create(trigger.Region{Shape: area})
 	for cause, def := range map[string]trigger.Region{
 		"NaN": {Shape: geom.Circle(geom.Vec{X: math.NaN()}, 1)}, "Every": {Shape: area, Every: -1}, "Dwell": {Shape: area, Dwell: -1},
-		"Follow": {Shape: area, Follow: &zones.Hit{Layer: 63}},
+		"Follow": {Shape: area, Follow: &zones.Hit{Layer: 63}}, "number of ticks": {Shape: area, Dwell: math.MinInt},
 		"Target": {Shape: area, Target: 3}, "ExitMargin": {Shape: area, ExitMargin: math.NaN()},
 		"every tick": {Shape: area, Swept: true, Every: 2}, "Crosser": {Shape: custom, Swept: true}, "Nearer": {Shape: custom, ExitMargin: 1},
 	} {

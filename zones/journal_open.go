@@ -20,6 +20,14 @@ const mostLogs = 16
 
 var errHasJournal = fmt.Errorf("the index is %w", ErrLocked)
 
+// sectionLeftOut matches ErrSection without its text, as nothing is malformed.
+type sectionLeftOut struct{}
+
+func (sectionLeftOut) Error() string {
+	return "the journal has it, so OpenJournal must be given it too, or it would be lost"
+}
+func (sectionLeftOut) Unwrap() error { return ErrSection }
+
 // OpenJournal makes the index and the sections durable in dir, which it creates if need
 // be. From then on a [Versioned] commit is on disk when it returns, and
 // [Journal.Record] does the same for a tick.
@@ -116,7 +124,7 @@ func (j *Journal) prepare(found *journal.Recovered) (state recovered, err error)
 	j.recovery = Recovery{Found: true, Tick: save.Tick, TornBytes: found.Torn}
 	for _, name := range slices.Sorted(maps.Keys(save.Sections)) {
 		if !j.keeps(name) {
-			return state, &SectionError{name, fmt.Errorf("%w: the journal has it, and would lose it if it were not given", ErrSection)}
+			return state, &SectionError{name, sectionLeftOut{}}
 		}
 	}
 	var known []Section

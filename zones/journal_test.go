@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -299,7 +300,7 @@ func TestJournalKeepsUsersSections(t *testing.T) {
 
 	x := bareIndex(t)
 	disk.Serve(x)
-	if _, err := x.OpenJournal("memory", zones.JournalOptions{}, sections[0]); !errors.Is(err, zones.ErrSection) {
+	if _, err := x.OpenJournal("memory", zones.JournalOptions{}, sections[0]); !errors.Is(err, zones.ErrSection) || strings.Contains(err.Error(), "malformed") {
 		t.Errorf("without one of its sections: %v", err)
 	}
 	sections = append(sections, journalSection("added", &added, false))

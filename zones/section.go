@@ -37,6 +37,7 @@ type Section struct {
 
 var (
 	// ErrSection refuses a section whose name is bad or repeated, or whose function is nil.
+	// It also refuses to open a journal without one of the sections that it has.
 	ErrSection = errors.New("malformed")
 	// ErrNoSection refuses a load that names a section which the save lacks.
 	ErrNoSection = errors.New("not in the save")

@@ -48,7 +48,7 @@ func (g Geometry) Shape() geom.Shape { return geom.MultiPolygon(g.parts()...) }
 // radius of so many metres, and lines or several points a corridor. If g has polygons,
 // metres is not used, and any lines and points beside them have no width.
 //
-// The shape is invalid if a position is not a longitude and a latitude.
+// The shape is invalid if g is [Geometry.Empty], or a position is not a longitude and a latitude.
 func (g Geometry) GeoShape(metres float64) geom.Shape {
 	if len(g.Polygons) > 0 || g.Empty() {
 		return geom.GeoMultiPolygon(g.parts()...)
