@@ -17,6 +17,14 @@ type Body struct {
 
 var worldAxes = [3]Vec{{X: 1}, {Y: 1}, {Z: 1}}
 
+// bodyHints names the body that stands in for a ground shape, where there is one.
+var bodyHints = [kindCount]string{
+	kindArea:    "; in 2D, use Box.Shape for an Area",
+	kindCircle:  "; in 2D, use a Sphere for a Circle",
+	kindQuad:    "; in 2D, use a Cuboid for a RotatedRect",
+	kindStadium: "; in 2D, use a Capsule for a Stadium",
+}
+
 // Body returns s as a body. It must be a finite [Box.Shape], a [Cuboid], a
 // [Sphere] or a [Capsule]. In 2D, the last two serve as circle and stadium.
 func (s Shape) Body() (b Body, err error) {
@@ -36,7 +44,7 @@ func (s Shape) Body() (b Body, err error) {
 	case kindCapsule:
 		b.at, b.lo, b.hi, b.radius = s.at, s.vec(0), s.vec(3), s.p[6]
 	default:
-		err = invalid("a body is a box, Cuboid, Sphere or Capsule, and not the shape that spans %v; in 2D, use a Sphere for a Circle", s.bounds())
+		err = invalid("a body is a box, Cuboid, Sphere or Capsule, and not the shape that spans %v%s", s.bounds(), bodyHints[s.kind])
 	}
 	return b, err
 }
