@@ -38,6 +38,7 @@ func (f Frequency) Ticks() int { return f.gap + 1 }
 
 // Observer describes a point of view. Only Shape is required.
 type Observer struct {
+	// Shape is tested against entries' boxes, also those of volumes.
 	Shape geom.Shape
 	// Filter selects the entries that can be seen. Disabled ones never are.
 	Filter zones.Filter
@@ -80,9 +81,11 @@ type Observer struct {
 	// Occluders, if not nil, selects the entries that block sight: volumes by their true
 	// shapes, and others by their boxes. An entry is hidden if the segment from the eye to
 	// its centre touches one, other than itself and the followed entry. It needs Eye or Follow.
+	// In a cell, only occluders in the index that is searched count: see docs/views.md.
 	Occluders *zones.Filter
 	// Detailed makes results say more of what changed: they tell [Teleported] from
-	// [Moved], and set [Seen.Updated].
+	// [Moved], and set [Seen.Updated]. Unless the observer Travels, the teleport of
+	// another cell's entry counts as a move.
 	Detailed bool
 }
 
