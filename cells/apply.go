@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/vicinity/vicinity/internal/cut"
+	"github.com/vicinity/vicinity/internal/remote"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -140,12 +142,19 @@ func (a *applier) arrive(l *zones.Layer, e handedEntry, h *handover) error {
 func (a *applier) leave(l *zones.Layer, e zones.Entry, h *handover) (err error) {
 	var d departure
 	a.locked(func() { d = a.ledger.departures.of(e.Hit, h) })
-	var killed bool
+	// A volume's removal is not even staged before the fence, so its set is asked.
+	volumes := remote.VolumesOf(cut.Of(a.index), e.Layer)
+	killed := d.leaving && volumes != nil && volumes.Removing(e.ID)
 	_, absent := a.before.Get(e.Hit)
-	probes, stays := d.leaving && a.staged && l.Options().Mode == zones.SingleVersion, a.halo != nil && d.leaving && absent == nil
+	probes, stays := d.leaving && a.staged && l.Options().Mode == zones.SingleVersion, a.halo != nil && d.leaving && absent == nil && !killed
 	if a.halo != nil {
 		a.moves.leave(e.Hit)
-		if stays, killed, err = a.halo.keepAsCopy(e, h.to, stays); err != nil {
+		if stays {
+			err = a.halo.keepAsCopy(e, h.to)
+		} else {
+			err = a.halo.setVolume(e.Hit, 0, nil)
+		}
+		if err != nil {
 			return err
 		}
 	}

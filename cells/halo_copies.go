@@ -165,24 +165,16 @@ func (h *halo) forget(hit zones.Hit) {
 	h.views.SetCopy(hit, nil)
 }
 
-// keepAsCopy makes a copy of an entry that is leaving, if it is wanted, so that to regions,
-// pairs and views it never goes. That leaves the write to the index to the caller. It reports
-// whether it did, and whether the user has removed the entry's volume since the fence.
-func (h *halo) keepAsCopy(e zones.Entry, to int, wanted bool) (kept, killed bool, err error) {
-	volume := h.carriers.volume(nil, e.Hit)
-	if volumes := cut.Of(h.index).Volumes.Of(int(e.Layer)); wanted && volumes != nil && volume == nil {
-		_, killed = volumes.Body(e.ID, e.Box)
-	}
-	if !wanted || killed {
-		return false, killed, h.setVolume(e.Hit, 0, nil)
-	}
+// keepAsCopy makes a copy of an entry that is leaving, so that to regions, pairs and
+// views it never goes. It leaves the write to the index to the caller.
+func (h *halo) keepAsCopy(e zones.Entry, to int) error {
 	if components, err := h.views.Share(nil, e.Hit); err == nil {
 		h.views.SetCopy(e.Hit, components)
 	}
 	h.copiesMu.Lock()
 	defer h.copiesMu.Unlock()
 	h.copies[e.Hit] = copyState{owner: to, from: h.config.Cell}
-	return true, false, h.setVolume(e.Hit, e.Categories|Copy, volume)
+	return h.setVolume(e.Hit, e.Categories|Copy, h.carriers.volume(nil, e.Hit))
 }
 
 // close stages the removal of every copy.

@@ -7,10 +7,13 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/vicinity/vicinity/cells"
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/jobs"
+	"github.com/vicinity/vicinity/trigger"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -95,6 +98,62 @@ func TestAnEntryRemovedAsItCrossesIsGoneEverywhere(t *testing.T) {
 				t.Errorf("after Send %v: entries %v, names %v, handovers %v", afterSend, w.entries(), w[1].names, got)
 			}
 		})
+	}
+}
+
+func TestAVolumeRemovedAsItCrossesIsGoneEverywhere(t *testing.T) {
+	to := func(x float64) geom.Transform { return geom.Transform{Position: geom.Vec{X: x}} }
+	for name, remove := range map[string]func(*trigger.Volumes) error{
+		"Remove":    func(vs *trigger.Volumes) error { return vs.Remove(1) },
+		"then Sync": func(vs *trigger.Volumes) error { return errors.Join(vs.Remove(1), vs.Sync().Wait()) },
+		"after a Sync": func(vs *trigger.Volumes) error {
+			return errors.Join(vs.Move(1, to(102)), vs.Sync().Wait(), vs.Remove(1))
+		},
+	} {
+		for i := range 8 {
+			halo, mode, afterSend := float64(i&1*20), []zones.Mode{zones.SingleVersion, zones.Versioned}[i>>1&1], i&4 != 0
+			t.Run(fmt.Sprintf("%s,halo %v,%v,after Send %v", name, halo, mode, afterSend), func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					var w world
+					var sets []*trigger.Volumes
+					bus := new(cells.Memory)
+					for cell := range 3 {
+						w = append(w, newNodeWith(t, bus, cell, func(n *node, c *cells.Config) {
+							l, err := n.index.AddLayer(zones.LayerOptions{Name: "carts", Mode: mode})
+							ok(t, err)
+							vs, err := trigger.NewVolumes(n.index, l.ID())
+							ok(t, err)
+							sets, c.Halo = append(sets, vs), halo
+						}))
+					}
+					tick := func(afterFence func()) {
+						w.tick(func() {
+							ok(t, jobs.Combine(w[0].Fence(), w[1].Fence(), w[2].Fence()).Wait())
+							afterFence()
+						})
+					}
+					// Volume 2 crosses with it, and lives on.
+					ok(t, errors.Join(sets[0].Put(trigger.Volume{ID: 1, Transform: to(99)}), sets[0].Put(trigger.Volume{ID: 2, Transform: to(99)})))
+					tick(idle)
+					ok(t, errors.Join(sets[0].Move(1, to(101)), sets[0].Move(2, to(101))))
+					if afterSend {
+						tick(idle)
+						ok(t, remove(sets[0]))
+					} else {
+						tick(func() { ok(t, remove(sets[0])) })
+					}
+					tick(idle)
+					tick(idle)
+					for cell, n := range w {
+						_, removed := n.get(zones.Hit{ID: 1, Layer: 1})
+						e, other := n.get(zones.Hit{ID: 2, Layer: 1})
+						if removed || second(sets[cell].Get(1)) == nil || (other && e.Categories == 0) != (cell == 1) {
+							t.Errorf("cell %d has entry 1: %v, entry 2: %v, and %d volumes", cell, removed, other, sets[cell].Len())
+						}
+					}
+				})
+			})
+		}
 	}
 }
 

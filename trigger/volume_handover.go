@@ -39,3 +39,10 @@ func (s shapes) Import(id, categories uint64, data []byte) error {
 	}
 	return s.vs.Put(v)
 }
+
+func (s shapes) Removing(id uint64) bool {
+	shard := s.vs.lock(id)
+	defer shard.mu.Unlock()
+	r, _ := s.vs.byID.Load(id)
+	return r != nil && r.gone && r.dirty
+}

@@ -54,6 +54,8 @@ type Volumes interface {
 	// Import makes that the volume of an entry, unless it is already. With no data it
 	// removes the volume, if there is one.
 	Import(id, categories uint64, data []byte) error
+	// Removing reports whether a volume has been removed, and its layer is yet to be told.
+	Removing(id uint64) bool
 }
 
 // VolumesOf returns a layer's set of volumes, or nil.
