@@ -73,10 +73,12 @@ func (l *sight) around(distance float64) geom.Box {
 }
 
 // seeNearest is see for a shape that holds far more than l keeps. It looks ever farther
-// from the eye, one band of distances at a time, until it has enough.
+// from the eye, one band of distances at a time, until it has enough. A band that holds
+// far more than the one before is left to takeRanked.
 func (w *worker) seeNearest(h *hits, l *sight, o *observer) {
-	room, done := l.nearest, -1.0
+	room, done, held := l.nearest, -1.0, 0
 	if !h.tooMany {
+		held = len(h.IDs)
 		room, done = w.takeBand(h, l, o, done, room), h.reach
 	}
 	if room > 0 {
@@ -93,7 +95,15 @@ func (w *worker) seeNearest(h *hits, l *sight, o *observer) {
 			if h.reach = start + step; !(h.reach > done) || l.around(h.reach).Contains(extent) {
 				h.reach = math.Inf(1)
 			}
-			w.collect(h, l, math.MaxInt)
+			budget := math.MaxInt
+			if l.canRank() {
+				budget = 16*min(l.nearest+held, 1<<26) + 64
+			}
+			if w.collect(h, l, budget); h.tooMany {
+				room = w.takeRanked(h, l, o, done, room)
+				break
+			}
+			held = len(h.IDs)
 			room, done = w.takeBand(h, l, o, done, room), h.reach
 		}
 	}

@@ -28,6 +28,17 @@ type nearWatcher struct {
 
 func passes(h zones.Hit, oneIn uint64) bool { return (h.ID*0x9e3779b97f4a7c15>>40)%oneIn == 0 }
 
+func (r *rig) oneInRule() *fov.Rule[uint64] {
+	rule, err := fov.AddRule(r.Views, "some", fov.Nothing, func(c *fov.Candidate, oneIn uint64) fov.Selection {
+		if passes(c.Hit, oneIn) {
+			return fov.Bare
+		}
+		return fov.Nothing
+	})
+	r.ok(err)
+	return rule
+}
+
 func (o *nearWatcher) look(world []zones.Entry) {
 	shape, eye := o.Shape, *o.Eye
 	if o.Follow != nil {
@@ -95,13 +106,7 @@ func TestNearestInLargeShapes(t *testing.T) {
 		g, r := model.Gen{Terrain: model.Terrain(seed) % model.Terrains, Is3D: seed/int(model.Terrains)%2 == 1}.Seeded(uint64(seed)), newRig(t)
 		_, err := r.index.AddLayer(zones.LayerOptions{Name: "versioned", Mode: zones.Versioned})
 		r.ok(err)
-		rule, err := fov.AddRule(r.Views, "some", fov.Nothing, func(c *fov.Candidate, oneIn uint64) fov.Selection {
-			if passes(c.Hit, oneIn) {
-				return fov.Bare
-			}
-			return fov.Nothing
-		})
-		r.ok(err)
+		rule := r.oneInRule()
 		world, watchers := make([]zones.Entry, 900), make([]*nearWatcher, 14)
 		for i := range world {
 			world[i] = zones.Entry{Hit: zones.Hit{ID: model.ID(i % 700), Layer: zones.LayerID(i / 700)}, Box: g.Box(), Categories: g.Uint64N(2)}
@@ -154,6 +159,58 @@ func TestAnObserverOfTheNearestPaysForAboutThatMany(t *testing.T) {
 			if r.ok(r.try()); r.Stats().Seen != nearest || asked.Load() > 4*nearest || tested.Load() > side*side/20 {
 				t.Errorf("from %v, outlier at %v: %d calls of the rule and %d of the shape to see %d", eye, outlier, asked.Load(), tested.Load(), r.Stats().Seen)
 			}
+		}
+	}
+}
+
+// All of a pile ties, so the lowest IDs win. A nearer pile lies outside the shape.
+func TestAnObserverOfTheNearestReadsLittleOfAPile(t *testing.T) {
+	const pile = 20_000
+	r := newRig(t)
+	for id := range uint64(pile) {
+		r.at(pile+id, 50, 50)
+		r.at(id, 10, 50)
+	}
+	odd, err := fov.AddRule(r.Views, "odd", fov.Nothing, func(c *fov.Candidate, _ int) fov.Selection {
+		return []fov.Selection{fov.Nothing, fov.Bare}[c.ID%2]
+	})
+	r.ok(err)
+	var tested atomic.Int64
+	shape := geom.Custom(counted{geom.Rect(20, 20, 99, 99), func() { tested.Add(1) }})
+	for _, eye := range []geom.Vec{{X: 50, Y: 50}, {X: 53, Y: 46}, {X: 10, Y: 50}} {
+		r.ok(r.Put(1, fov.Observer{Shape: shape, Eye: &eye, Nearest: 3, Predicate: odd.With(0)}))
+		for range 2 {
+			tested.Store(0)
+			if r.sees(pile+1, pile+3, pile+5); tested.Load() > pile/8 {
+				t.Errorf("from %v: %d calls of the shape", eye, tested.Load())
+			}
+		}
+	}
+}
+
+func TestNearestAmongPiles(t *testing.T) {
+	for seed := range uint64(6) {
+		g, r := model.Gen{}.Seeded(seed), newRig(t)
+		_, err := r.index.AddLayer(zones.LayerOptions{Name: "versioned", Mode: zones.Versioned})
+		r.ok(err)
+		rule := r.oneInRule()
+		world, watchers := make([]zones.Entry, 1500), make([]*nearWatcher, 14)
+		scatter := func(every int) {
+			for i := 0; i < len(world); i += every {
+				at := geom.Vec{X: oneOf(g.Rand, 0, 41, -41, 99*g.Float64()), Y: 7}
+				world[i] = zones.Entry{Hit: zones.Hit{ID: model.ID(i % 900), Layer: zones.LayerID(i / 900)}, Box: geom.Point(at), Categories: g.Uint64N(2)}
+				r.ok(r.index.Layers()[world[i].Layer].Put(world[i].ID, world[i].Box, world[i].Categories))
+			}
+		}
+		scatter(1)
+		for id := range watchers {
+			watchers[id] = newNearWatcher(g, world)
+			watchers[id].Predicate = rule.With(watchers[id].oneIn)
+			r.ok(r.Put(uint64(id), watchers[id].Observer))
+		}
+		for range 3 {
+			r.checkNearest(seed, watchers, world)
+			scatter(3)
 		}
 	}
 }
@@ -257,9 +314,11 @@ func TestNearestOfAGeographicShapeIsInMetres(t *testing.T) {
 			observers[id] = fov.Observer{Shape: shape.On(plane), Eye: new(lay(oneOf(rng, centre, anywhere()))), Nearest: oneOf(rng, 1, 5, 40)}
 			r.ok(r.Put(uint64(id), observers[id]))
 		}
-		for range 3 {
+		for round := range 4 {
 			for id := range places {
-				places[id] = anywhere()
+				if places[id] = anywhere(); round == 3 && id > 2 && id%9 != 0 { // two piles
+					places[id] = []geom.Vec{centre, places[0]}[id%2]
+				}
 				r.ok(r.index.Put(uint64(id), geom.Point(lay(places[id]))))
 			}
 			r.ok(r.try())
@@ -271,7 +330,7 @@ func TestNearestOfAGeographicShapeIsInMetres(t *testing.T) {
 						want, metres[i] = append(want, uint64(i)), geom.GeoDistance(lay(*o.Eye), p)
 					}
 				}
-				slices.SortFunc(want, func(a, b uint64) int { return cmp.Compare(metres[a], metres[b]) })
+				slices.SortStableFunc(want, func(a, b uint64) int { return cmp.Compare(metres[a], metres[b]) })
 				want = want[:min(len(want), o.Nearest)]
 				slices.Sort(want)
 				result, err := r.Result(uint64(id))

@@ -20,6 +20,10 @@ type hits struct {
 	tooMany bool    // the scan gave up
 }
 
+func (h *hits) reset() {
+	h.IDs, h.Refs, h.InMargin, h.layers, h.tooMany = h.IDs[:0], h.Refs[:0], h.InMargin[:0], h.layers[:0], false
+}
+
 type layerEnd struct {
 	layer zones.LayerID
 	end   int
@@ -41,7 +45,8 @@ func (w *worker) collect(h *hits, l *sight, budget int) {
 	if scan.Set(&l.shape, l.margin, eval.Filter(&l.filter)); !math.IsInf(h.reach, 1) {
 		scan.Clip(l.around(h.reach))
 	}
-	h.IDs, h.Refs, h.InMargin, h.layers, h.tooMany, scan.Boxes = h.IDs[:0], h.Refs[:0], h.InMargin[:0], h.layers[:0], false, true
+	h.reset()
+	scan.Boxes = true
 	for layer, view := range layers(w.candidate.world, l.filter) {
 		if scan.Start(view); !scan.AppendPlaces(&h.Places, budget) {
 			h.tooMany = true

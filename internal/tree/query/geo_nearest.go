@@ -24,6 +24,7 @@ var diameter = geom.GeoDistance(geom.Vec{}, geom.Vec{X: 90}) * 4 / math.Pi
 // sines. Only entries that may still win get a true distance.
 type GeoNearest struct {
 	ranking
+	confinement
 	p     geom.Vec
 	cos   float64
 	k     int
@@ -57,7 +58,7 @@ func reachOf(metres float64) float64 {
 
 // Run offers keep the entries of v that are within the limit, which keep's result lowers.
 func (s *GeoNearest) Run(v *store.View, keep func(Ranked) Ranked) {
-	if s.k <= guessK && s.guess(v, keep) {
+	if s.k <= guessK && s.Within == nil && s.guess(v, keep) {
 		return
 	}
 	s.node(v, 0, keep)
@@ -111,6 +112,9 @@ func (s *GeoNearest) guess(v *store.View, keep func(Ranked) Ranked) bool {
 }
 
 func (s *GeoNearest) measure(id uint64, b geom.Box, keep func(Ranked) Ranked) {
+	if s.excludes(b) {
+		return
+	}
 	limit := s.limit
 	if s.offer(id, b.GeoDistance(s.p), keep); s.limit != limit {
 		s.reach = reachOf(s.limit)
@@ -149,7 +153,7 @@ func (s *GeoNearest) node(v *store.View, c store.Child, keep func(Ranked) Ranked
 		b := v.Base.LaneBox(n, lane)
 		ties := s.limit == 0 || b.Min.X == b.Max.X && b.Min.Y == b.Max.Y && b.GeoDistance(s.p) >= s.limit
 		switch below := n.Children[lane]; {
-		case ties && n.LeastIDs[lane] > s.last:
+		case ties && n.LeastIDs[lane] > s.last, s.excludes(b):
 		case below.IsPage():
 			s.page(v, refTo(n, lane, &s.Filter), ties, s.weight(b.Min.Y, b.Max.Y), keep)
 		default:

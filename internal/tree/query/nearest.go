@@ -12,6 +12,7 @@ import (
 // Nearest finds the entries nearest to a point or a box.
 type Nearest struct {
 	ranking
+	confinement
 	lo, hi geom.Vec // the core: what distances are measured from
 	k      int
 }
@@ -41,12 +42,14 @@ func Distance(b geom.Box, lo, hi geom.Vec) float64 {
 
 // Run offers keep the entries of v that are within the limit, which keep's result lowers.
 func (s *Nearest) Run(v *store.View, keep func(Ranked) Ranked) {
-	if s.k <= guessK && s.lo == s.hi && s.guess(v, keep) {
+	if s.k <= guessK && s.lo == s.hi && s.Within == nil && s.guess(v, keep) {
 		return
 	}
 	s.node(v, 0, keep)
 	for r := range v.Recent(&s.Filter) {
-		s.offer(r.ID, Distance(r.Box, s.lo, s.hi), keep)
+		if !s.excludes(r.Box) {
+			s.offer(r.ID, Distance(r.Box, s.lo, s.hi), keep)
+		}
 	}
 }
 
@@ -71,6 +74,7 @@ func (s *Nearest) node(v *store.View, c store.Child, keep func(Ranked) Ranked) {
 		ties := sc.of[lane] >= s.limit*s.limit*(1-1e-9) && Distance(v.Base.LaneBox(n, lane), lo, hi) >= s.limit
 		switch below := n.Children[lane]; {
 		case ties && n.LeastIDs[lane] > s.last:
+		case s.Within != nil && !s.Within(v.Base.LaneBox(n, lane)):
 		case below.IsPage():
 			s.page(v, refTo(n, lane, &s.Filter), ties, keep)
 		default:
@@ -115,7 +119,9 @@ func (s *Nearest) leaf(v *store.View, ref pageRef, leaf int, wanted uint16, keep
 	}
 	base.PrefetchBoxes(near)
 	for i := range store.Bits(sc.lanes) {
-		s.offer(ids[i], Distance(base.Box(slots[i]), s.lo, s.hi), keep)
+		if b := base.Box(slots[i]); !s.excludes(b) {
+			s.offer(ids[i], Distance(b, s.lo, s.hi), keep)
+		}
 	}
 }
 

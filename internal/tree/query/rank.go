@@ -1,6 +1,7 @@
 package query
 
 import (
+	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/tree/store"
 )
@@ -37,6 +38,14 @@ func (s *ranking) offer(id uint64, distance float64, keep func(Ranked) Ranked) {
 		}
 	}
 }
+
+// confinement narrows a search for the nearest.
+type confinement struct {
+	// Within, if not nil, leaves out each entry and subtree for whose box it is false.
+	Within func(geom.Box) bool
+}
+
+func (c *confinement) excludes(b geom.Box) bool { return c.Within != nil && !c.Within(b) }
 
 // dropLaterIDs is for lanes that can at best tie with the limit, as in a pile.
 func (s *ranking) dropLaterIDs(p *store.Page, lanes *kernel.Mask) {

@@ -44,15 +44,13 @@ func (d *Log) bucket(id uint64) (*atomic.Int32, int32) {
 	}
 }
 
-// find returns the last record of id among the first n, or nil.
-func (d *Log) find(id uint64, n int) *logRecord {
+// find returns the number of the last record of id among the first n, or -1.
+func (d *Log) find(id uint64, n int) int {
 	_, i := d.bucket(id)
-	for ; i != 0; i = d.Records[i-1].earlier {
-		if int(i) <= n {
-			return &d.Records[i-1]
-		}
+	for int(i) > n {
+		i = d.Records[i-1].earlier
 	}
-	return nil
+	return int(i) - 1
 }
 
 // Last reports whether r is the last of its ID among the first n records.

@@ -32,7 +32,8 @@ func (v *View) Len() int { return v.Count }
 // Get returns the record of id.
 func (v *View) Get(id uint64) (write.Record, bool) {
 	if v.Logged != 0 {
-		if r := v.Log.find(id, v.Logged); r != nil {
+		if i := v.Log.find(id, v.Logged); i >= 0 {
+			r := &v.Log.Records[i]
 			if !r.Present {
 				return write.Record{}, false
 			}
@@ -108,7 +109,7 @@ func (v *Version) measure(s *Stats, c Child, depth int) {
 	}
 }
 
-func (v *View) Overridden(id uint64) bool { return v.Logged != 0 && v.Log.find(id, v.Logged) != nil }
+func (v *View) Overridden(id uint64) bool { return v.Logged != 0 && v.Log.find(id, v.Logged) >= 0 }
 
 // Current returns the log's record i if it is an entry of v that f admits.
 func (v *View) Current(i int, f *Filter) *write.Record {
@@ -135,6 +136,16 @@ type Ref = uint32
 
 // InLog is above every slot.
 const InLog Ref = 1 << 31
+
+// Ref returns where an entry is, which v must have.
+func (v *View) Ref(id uint64) Ref {
+	if v.Logged != 0 {
+		if i := v.Log.find(id, v.Logged); i >= 0 {
+			return InLog | Ref(i)
+		}
+	}
+	return v.Base.Find(id)
+}
 
 // Load sets b to an entry's box, and returns its categories.
 func (v *View) Load(b *geom.Box, r Ref) uint64 {
