@@ -75,6 +75,7 @@ func (l *Layer) apply(tx *transaction) error {
 	if len(tx.chunks) == 0 {
 		return nil
 	}
+	seq := l.index.root.Load().Seq
 	if l.lifetimes.note(tx.chunks); l.logsCommits() {
 		l.logged.removals = slices.Collect(tx.chunks.Removals())
 	}
@@ -87,15 +88,22 @@ func (l *Layer) apply(tx *transaction) error {
 	if after, watched := l.show(); watched {
 		l.history.note(tx.chunks, refusals, &before, &after)
 	}
+	if l.fencedSince(seq) {
+		l.lifetimes.noteRemovals(tx.chunks)
+	}
 	return l.joined(refusals)
 }
+
+// fencedSince reports whether a fence has run since the cut seq. A commit then notes its
+// removals again, since the fences that Keys counts must be those after they show.
+func (l *Layer) fencedSince(seq uint64) bool { return l.index.root.Load().Seq != seq }
 
 func (l *Layer) commitOne(w *write.Write) error {
 	return l.mutateDurably(false, func() error { return l.applyOne(w) })
 }
 
 func (l *Layer) applyOne(w *write.Write) error {
-	before := l.current().View
+	before, seq := l.current().View, l.index.root.Load().Seq
 	if l.lifetimes.noteOne(w.ID, w.Op); w.Op.Removes() && l.logsCommits() {
 		l.logged.removals = []uint64{w.ID}
 	}
@@ -105,6 +113,9 @@ func (l *Layer) applyOne(w *write.Write) error {
 	after, watched := l.show()
 	if err != nil {
 		return l.refuse(w.Op, w.ID, err)
+	}
+	if keys := l.lifetimes.keys.Load(); keys != nil && w.Op.Removes() && l.fencedSince(seq) {
+		(*keys).noteRemoved(w.ID)
 	}
 	if watched && (w.Op != write.OpTryRemove || after.View.Len() != before.Len()) {
 		l.history.changed[w.ID] = after.Commits

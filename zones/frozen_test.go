@@ -366,3 +366,29 @@ func TestOneGoroutinesWritesKeepTheirOrder(t *testing.T) {
 		t.Fatalf("%+v", s)
 	}
 }
+
+// The key's check falls due while the entry still shows, and must not be its last.
+func TestKeyIsForgottenAfterAFrozenRemoval(t *testing.T) {
+	for name, remove := range map[string]func(*zones.Layer, uint64) error{
+		"single": (*zones.Layer).Remove,
+		"batch": func(l *zones.Layer, id uint64) error {
+			b := l.Batch()
+			return errors.Join(b.Remove(id), b.Commit())
+		},
+	} {
+		r := newRig(t)
+		l := r.layer("fleet", zones.Versioned)
+		keys := sure(zones.NewKeys[string](r.Index, l.ID()))
+		r.ok(keys.Place("van", dotAt(1)))
+		id, _ := keys.ID("van")
+		thaw := r.freeze(stall.Publishing, 1, func() error { return remove(l, id) })
+		r.steps(2*goneKept + 2)
+		thaw()
+		if r.steps(goneKept); keys.Len() != 1 {
+			t.Errorf("%s: the key was forgotten too soon", name)
+		}
+		if r.step(); keys.Len() != 0 {
+			t.Errorf("%s: the key is still known", name)
+		}
+	}
+}
