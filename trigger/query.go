@@ -150,7 +150,7 @@ func (w *visitWorker) addDwellsAndPasses(slot uint32, first int) {
 			return cmp.Or(a.hit().Compare(b.hit()), cmp.Compare(a.kind, b.kind))
 		})
 	}
-	w.v.table.mustVisit.sharedSet(slot, len(r.waiting) > 0)
+	w.v.table.mustVisit.sharedSet(slot, r.waiting.len() > 0)
 }
 
 // query finds a region's occupants and appends its Enters and Leaves, in order.

@@ -189,6 +189,46 @@ func TestACrowdThatTurnsOverSlowly(t *testing.T) {
 	}
 }
 
+// A long list of those yet to dwell keeps the stays that have ended, for a while.
+func TestACrowdThatWaitsToDwell(t *testing.T) {
+	const n, dwell = 1500, 40
+	r, rng := newRegionRig(t), rand.New(rand.NewPCG(1, 2))
+	h := r.create(trigger.Region{Shape: geom.Area(0, 0, 10, 10), Dwell: dwell})
+	came := make([]uint64, n) // 0 for one that is outside
+	for range 200 {
+		tick, moves := r.tick+1, map[int]bool{}
+		for range map[bool]int{false: 16, true: n}[tick%70 == 1] {
+			moves[rng.IntN(n)], moves[rng.IntN(4)] = true, true // a few come and go all the time
+		}
+		var want []trigger.Event
+		for id := range came {
+			e := trigger.Event{Region: h, Hit: zones.Hit{ID: uint64(id)}}
+			switch {
+			case moves[id] && came[id] == 0:
+				r.ok(r.Put(e.ID, dot(5, 5)))
+				came[id], e.Kind = tick, trigger.Enter
+			case moves[id]:
+				r.ok(r.Put(e.ID, dot(20, 5)))
+				came[id], e.Kind = 0, trigger.Leave
+			case came[id] != 0 && came[id]+dwell == tick:
+				e.Kind = trigger.Dwell
+			default:
+				continue
+			}
+			want = append(want, e)
+		}
+		r.ok(r.advance())
+		if err := differenceOf(slices.Collect(r.regions.Events()), want); err != nil {
+			t.Fatalf("tick %d: %v", tick, err)
+		}
+		if tick == 90 {
+			var file bytes.Buffer
+			r.ok(r.Save(&file, r.regions.Section("regions", nil)))
+			orPanic(r.Load(&file, r.regions.Section("regions", nil)))
+		}
+	}
+}
+
 func TestAFewMoversCostARegionAFewTests(t *testing.T) {
 	for _, c := range []struct{ fences, every int }{{1, 1}, {5, 1}, {1, 4}} {
 		r, counter := newRegionRig(t), new(fault)

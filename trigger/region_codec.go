@@ -76,8 +76,8 @@ func (t *table) writeRegion(w *codec.Writer, i uint32) {
 			w.Uint(id)
 		}
 	}
-	w.Int(len(r.waiting))
-	for _, s := range r.waiting {
+	w.Int(r.waiting.len())
+	for s := range r.waiting.all {
 		w.Hit(s.Hit).Uint(s.since)
 	}
 }
@@ -105,10 +105,11 @@ func (t *table) readRegion(rd *codec.Reader, version uint64, h Handle, tick uint
 		}
 		r.more = append(r.more, set)
 	}
-	r.waiting = make([]stay, rd.Len(3))
-	for j := range r.waiting {
-		r.waiting[j] = stay{rd.Hit(), rd.Upto(tick)}
-		_, inside := slices.BinarySearch(r.occupantsIn(r.waiting[j].Layer), r.waiting[j].ID)
+	r.waiting.stays = make([]stay, rd.Len(3))
+	for j := range r.waiting.stays {
+		s := stay{rd.Hit(), rd.Upto(tick)}
+		r.waiting.stays[j] = s
+		_, inside := slices.BinarySearch(r.occupantsIn(s.Layer), s.ID)
 		rd.Require(inside && r.def.Dwell > 0, "an entry waits to dwell and cannot")
 	}
 	if rd.Err == nil {

@@ -49,6 +49,7 @@ func (c regionCarrier) Export(leaving map[zones.Hit]*codec.Writer) {
 	defer c.running.RUnlock()
 	defer c.mu.RUnlock(c.mu.RLock())
 	var inside []zones.Hit
+	waits := map[zones.Hit]uint64{}
 	for i, def := range c.living {
 		r := c.table.living(c.registry.handle(i))
 		if def.Follow != nil && leaving[*def.Follow] != nil {
@@ -61,12 +62,18 @@ func (c regionCarrier) Export(leaving map[zones.Hit]*codec.Writer) {
 		if r == nil || !def.split() {
 			continue
 		}
+		clear(waits)
+		for s := range r.waiting.all {
+			if leaving[s.Hit] != nil {
+				waits[s.Hit] = s.since
+			}
+		}
 		inside = r.appendOccupants(inside[:0])
 		for _, h := range inside {
 			if w := leaving[h]; w != nil {
-				at := slices.IndexFunc(r.waiting, func(s stay) bool { return s.Hit == h })
-				if w.Int(carriedStay).Uint(def.Key).Bool(at >= 0); at >= 0 {
-					w.Uint(r.waiting[at].since)
+				since, ok := waits[h]
+				if w.Int(carriedStay).Uint(def.Key).Bool(ok); ok {
+					w.Uint(since)
 				}
 			}
 		}
@@ -150,7 +157,7 @@ func (t *table) dropOccupants(i uint32, gone func(zones.Hit) bool) {
 		}
 	}
 	if n > 0 {
-		r.waiting = slices.DeleteFunc(r.waiting, func(s stay) bool { return gone(s.Hit) })
+		r.waiting.drop(gone)
 		t.recount(i, -n)
 	}
 }
@@ -158,19 +165,13 @@ func (t *table) dropOccupants(i uint32, gone func(zones.Hit) bool) {
 // addOccupant puts an entry in a region, with no Enter.
 func (t *table) addOccupant(i uint32, s stay, waits bool) {
 	r := t.regions[i]
-	if r.setOf(s.Layer) == nil {
-		sets := append([]occupants{r.first, {layer: s.Layer}}, r.more...)
-		slices.SortFunc(sets, func(a, b occupants) int { return cmp.Compare(a.layer, b.layer) })
-		r.first, r.more = sets[0], sets[1:]
-	}
-	set := r.setOf(s.Layer)
+	set := r.ensureSet(s.Layer)
 	if set.find(s.ID) >= 0 {
 		return
 	}
 	set.add(s.ID)
 	if waits && r.def.Dwell > 0 {
-		at, _ := slices.BinarySearchFunc(r.waiting, s.since, func(o stay, since uint64) int { return cmp.Compare(o.since, since) })
-		r.waiting = slices.Insert(r.waiting, at, s)
+		r.waiting.insert(s)
 		t.mustVisit.add(i)
 	}
 	t.recount(i, 1)

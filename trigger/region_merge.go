@@ -121,7 +121,7 @@ func (m *regionMerger) applyEvent(r *region, e *Event, tick uint64) bool {
 	waiting := m.waiting[r]
 	if waiting == nil {
 		waiting = make(map[zones.Hit]uint64)
-		for _, s := range r.waiting {
+		for s := range r.waiting.all {
 			waiting[s.Hit] = s.since
 		}
 		m.waiting[r] = waiting
@@ -145,11 +145,12 @@ func (r *region) ensureSet(layer zones.LayerID) *occupants {
 func (m *regionMerger) Write(w *codec.Writer) {
 	t := &m.rs.table
 	for r, waiting := range m.waiting {
-		r.waiting = r.waiting[:0]
+		stays := r.waiting.stays[:0]
 		for hit, since := range waiting {
-			r.waiting = append(r.waiting, stay{hit, since})
+			stays = append(stays, stay{hit, since})
 		}
-		slices.SortFunc(r.waiting, func(a, b stay) int { return cmp.Or(cmp.Compare(a.since, b.since), a.Compare(b.Hit)) })
+		slices.SortFunc(stays, func(a, b stay) int { return cmp.Or(cmp.Compare(a.since, b.since), a.Compare(b.Hit)) })
+		r.waiting = waitList{stays: stays}
 	}
 	// A region that was due and is not listed is one of every tick, and had no events.
 	for slot := range t.alive.all() {

@@ -2,12 +2,10 @@ package trigger
 
 import (
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"unsafe" // for the offsets to prefetch
 
 	"github.com/vicinity/vicinity/geom"
-	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/zones"
 )
@@ -45,7 +43,7 @@ type region struct {
 	shift  geom.Vec
 	jumped bool
 
-	waiting []stay // occupants that are yet to dwell, oldest first
+	waiting waitList
 }
 
 // set returns the ith list of occupants, for i up to len(r.more).
@@ -67,11 +65,6 @@ func (s span) changes() []change {
 		return s.worker.full[s.buffer][s.first:][:s.n]
 	}
 	return s.worker.changes[s.first:][:s.n]
-}
-
-type stay struct {
-	zones.Hit
-	since uint64
 }
 
 func (r *region) name() string { return fmt.Sprintf("region with key %d", r.def.Key) }
@@ -161,20 +154,16 @@ func (r *region) listsMatch(lists []list) bool {
 // gives a Dwell to those that have waited long enough.
 func (r *region) dwell(w *visitWorker, changes []change, tick uint64) {
 	if r.leaves > 0 {
-		r.waiting = slices.DeleteFunc(r.waiting, func(s stay) bool {
-			_, left := findChange(changes, s.Hit)
-			return left
-		})
+		r.waiting.leave(changes)
 	}
-	due := 0
-	for ; due < len(r.waiting) && tick-r.waiting[due].since >= uint64(r.def.Dwell); due++ {
-		w.changes = append(w.changes, change{r.waiting[due].ID, r.waiting[due].Layer, Dwell, 0})
+	for h := range r.waiting.due(tick, uint64(r.def.Dwell)) {
+		w.changes = append(w.changes, change{h.ID, h.Layer, Dwell, 0})
+		w.kinds[Dwell]++
 	}
-	w.kinds[Dwell] += uint64(due)
-	r.waiting = eval.Trim(slices.Delete(r.waiting, 0, due))
+	r.waiting.tidy()
 	for _, c := range changes {
 		if c.kind == Enter {
-			r.waiting = append(r.waiting, stay{c.hit(), tick})
+			r.waiting.push(stay{c.hit(), tick})
 		}
 	}
 }

@@ -126,10 +126,10 @@ func (t *table) define(h Handle, def *Region, tick uint64) {
 		t.schedule.replan(i, r)
 	}
 	if def.Dwell == 0 {
-		r.waiting = nil
+		r.waiting = waitList{}
 	} else if old.Dwell == 0 { // those inside start counting now
 		for _, hit := range r.appendOccupants(nil) {
-			r.waiting = append(r.waiting, stay{hit, tick})
+			r.waiting.push(stay{hit, tick})
 		}
 		t.mustVisit.add(i)
 	}
@@ -150,7 +150,7 @@ func (t *table) list(i uint32) {
 func (t *table) end(i uint32) {
 	r := t.regions[i]
 	t.interest.add(&r.def, -1)
-	r.live, r.placed, r.edited, r.waiting = false, false, true, nil
+	r.live, r.placed, r.edited, r.waiting = false, false, true, waitList{}
 	t.schedule.unplan(i)
 	t.alive.remove(i)
 	t.following.remove(i)
@@ -175,8 +175,8 @@ func (t *table) rewind(tick uint64) {
 		r := t.regions[slot]
 		t.schedule.plan(slot, 0)
 		r.last, r.staggered = tick, false
-		for i := range r.waiting {
-			r.waiting[i].since = min(r.waiting[i].since, tick)
+		for i, s := range r.waiting.stays {
+			r.waiting.stays[i].since = min(s.since, tick)
 		}
 	}
 }

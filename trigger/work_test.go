@@ -12,6 +12,26 @@ import (
 
 // These tests look inside, for what no call of a shape or a method would show.
 
+func TestALeaveOrADwellLeavesTheOthersWaitingInPlace(t *testing.T) {
+	const crowd = 1000
+	sched := jobs.New()
+	defer sched.Close()
+	index := zones.New(sched)
+	rs := NewRegions(index)
+	h, err := rs.Create(Region{Shape: geom.Area(0, 0, 1, 1), Dwell: 3})
+	tick := func(n uint64) error { return rs.Evaluate(n, index.Fence(n)).Wait() }
+	err = errors.Join(err, index.Put(0, geom.Box{}), tick(1))
+	for id := range uint64(crowd) {
+		err = errors.Join(err, index.Put(id+1, geom.Box{}))
+	}
+	if err := errors.Join(err, tick(2), index.Remove(1), tick(3), tick(4)); err != nil {
+		t.Fatal(err)
+	}
+	if q := &rs.table.living(h).waiting; q.len() != crowd-1 || len(q.stays) != crowd+1 {
+		t.Errorf("%d wait in a list of %d", q.len(), len(q.stays))
+	}
+}
+
 func TestALookupTestsFewEditedRegions(t *testing.T) {
 	sched := jobs.New()
 	defer sched.Close()
