@@ -377,6 +377,23 @@ func TestOneGoroutineRunsEveryCell(t *testing.T) {
 	})
 }
 
+func TestTheFirstFenceWaitsForAHelloOnItsWay(t *testing.T) {
+	inHalo(t, 0, func(t *testing.T, w world) {
+		w[0].put(1, 99)
+		ok(t, second(w[0].Receive(t.Context())))
+		ok(t, second(w[2].Receive(t.Context())))
+		ok(t, w[1].bus.Listen(t.Context(), 1, func([]byte) {})) // as its Receive does before it says hello
+		late := make(chan error)
+		time.AfterFunc(10*time.Millisecond, func() { late <- second(w[1].Receive(t.Context())) })
+		first := w[0].Fence()
+		ok(t, <-late)
+		ok(t, jobs.Combine(first, w[1].Fence(), w[2].Fence()).Wait())
+		if _, copied := w[1].get(zones.Hit{ID: 1}); !copied || w[0].Missing(point(100)) != nil {
+			t.Errorf("copied: %v; missing: %v", copied, w[0].Missing(point(100)))
+		}
+	})
+}
+
 // Release 75a3079 wrote the files, so they must never be written again. The cells saved after
 // ticks 3, 4 and 5. In tick 4 entries 1 and 2 went on to the next cell, which only the log knows in full.
 func TestAWorldOfTheFirstReleaseGoesOnWithAHalo(t *testing.T) {

@@ -113,8 +113,9 @@ func (s *lockstep) standIn(tick uint64, start time.Time) {
 	}
 }
 
-// replaceStandIns takes the hellos that have come since the tick began.
-func (s *lockstep) replaceStandIns(tick uint64) {
+// replaceStandIns takes the hellos that have come since the tick began. It reports whether
+// one is on its way, from a cell that has started.
+func (s *lockstep) replaceStandIns(tick uint64) (coming bool) {
 	for i := range s.contacts {
 		if k := &s.contacts[i]; k.standIn != nil {
 			s.locked(func() {
@@ -122,6 +123,23 @@ func (s *lockstep) replaceStandIns(tick uint64) {
 					k.heard, k.latest, k.epoch, k.standIn = p.frameOf(tick-1), p.latest(), p.epoch, nil
 				}
 			})
+			_, unstarted := s.siblings.Load(i)
+			coming = coming || k.standIn != nil && !unstarted
+		}
+	}
+	return coming
+}
+
+// awaitHellos waits, up to the deadline, for the hellos that are on their way. A stand-in
+// asks for no copies, so its cell would wait for them in vain.
+func (s *lockstep) awaitHellos(tick uint64) {
+	for end := time.Now().Add(s.config.Deadline); s.replaceStandIns(tick); {
+		select {
+		case <-s.wake:
+		case <-s.ctx.Done():
+			return
+		case <-time.After(time.Until(end)):
+			return
 		}
 	}
 }

@@ -83,7 +83,7 @@ func (c *Cell) Fence(after ...jobs.Handle) jobs.Handle {
 	case c.halo == nil || c.halo.tick == tick:
 		return c.index.Fence(tick, after...)
 	}
-	c.lockstep.replaceStandIns(tick)
+	c.lockstep.awaitHellos(tick)
 	exchanged := c.halo.exchange(tick, &c.resource, jobs.Combine(after...).OrderOnly())
 	return jobs.Combine(exchanged, c.index.Fence(tick, exchanged))
 }
