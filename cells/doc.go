@@ -10,6 +10,8 @@
 //   - Start and stop a cell: [New], [Config], [Cell.Close].
 //   - Run a tick: [Cell.Receive], your logic, [Cell.Send].
 //   - Hold copies of the neighbours' entries: Config.Halo, [Copy], [Cell.Fence], [Cell.Missing].
+//   - Hand regions, pairs and observers over with an entry: Config.Regions, Config.Pairs,
+//     fov.Observer.Travels.
 //   - Move the borders: [Cell.Workloads], [Layout.Balance], [Cell.Relayout], [Cell.Layout].
 //   - Learn what came and went: [Cell.Handovers].
 //   - Read another cell's entry: [Cell.Ghost].

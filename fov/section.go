@@ -21,6 +21,8 @@ const sectionVersion = 3
 // have. Loading replaces all observers, and leaves no result fresh. It fails,
 // changing nothing, unless their rules have been added and their custom shapes
 // are in shapes, which may be nil.
+//
+// A journal keeps it as of the last checkpoint, unless you give it Changes and Merge.
 func (v *Views) Section(name string, shapes *geom.Registry) zones.Section {
 	read := func(r *codec.Reader, version uint64) func() { return v.read(r, version, shapes) }
 	return eval.Format{Owner: "fov.Views", Version: sectionVersion, Resource: v.Resource(), Write: v.write, Read: read}.Section(name)

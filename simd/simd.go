@@ -3,6 +3,11 @@
 //
 // An index uses [Best] unless it is given another set. Every set gives the same
 // answers, which are exact. The build tag purego leaves all but [Go] out.
+//
+// By task:
+//
+//   - Choose a set: [Best], [Set.Supported]. Give it to an index with zones.WithSIMD.
+//   - Test your own arrays: [Boxes], [Set.AppendInBox], [Set.AppendInCircle].
 package simd
 
 import (

@@ -7,6 +7,7 @@
 //
 //   - Watch areas: [NewRegions], [Regions.Create], [Region], [Regions.Update],
 //     [Regions.Destroy].
+//   - Move and turn one with an entry: Region.Follow, [Regions.SetHeading].
 //   - Each tick: [Regions.Evaluate], then [Regions.Events].
 //   - Ask why an entry left: [Regions.TrackReasons], [Regions.Reason].
 //   - Ask about one region: [Regions.Occupants], [Regions.Status],
@@ -16,8 +17,10 @@
 //   - Find regions by their key: [Regions.ByKey].
 //   - Watch for overlaps: [NewPairs], [PairOptions], [Pairs.Evaluate], then
 //     [Pairs.Events] or [Pairs.Notify].
-//   - Give objects boxes that move, turn and scale with them: [NewVolumes],
-//     [Volumes.Put], [Volume], [Volume.Fit], [Volumes.Move].
+//   - Give objects boxes, spheres or capsules that move, turn and scale with them:
+//     [NewVolumes], [Volumes.Put], [Volume], [Volume.Fit], [Volumes.Move].
+//   - Pair them by their true shapes, or by a test of your own: PairOptions.Oriented,
+//     PairOptions.Test.
 //   - Save and load with the index: [Regions.Section], [Pairs.Section],
 //     [Volumes.Section].
 //   - Get every event once, across crashes: [NewFeed], [Feed.Read],

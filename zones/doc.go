@@ -5,7 +5,8 @@
 //
 // By task:
 //
-//   - Start and stop: [New], [Index.Close].
+//   - Start and stop: [New], [Index.Close]. Name it, or choose its kernels:
+//     [WithName], [WithSIMD].
 //   - Write many: [Index.Batch], [Batch.MoveAll], [Batch.Commit]. Write one:
 //     [Index.Put], [Index.Place], [Index.Move] and the like.
 //   - Use strings or UUIDs as IDs: [NewKeys]. Remove entries that have gone
@@ -28,6 +29,6 @@
 //   - Save and load: [Index.SaveFile], [Index.LoadFile], [Index.Save],
 //     [Index.Load], [Section]. Without waiting for the disk:
 //     [Index.StartSaveFile], [Index.StartSave].
-//   - Lose nothing in a crash: [Index.OpenJournal], [Journal.Record].
+//   - Lose nothing in a crash: [Index.OpenJournal], [Journal.Record], [Journal.Recovery].
 //   - Watch it: [Index.Stats].
 package zones
