@@ -8,6 +8,9 @@
 //	curl -X PUT 'localhost:8080/vehicles/van-7?lon=179.98&lat=-16.8'
 //	curl 'localhost:8080/nearest?lon=-179.99&lat=-16.8'
 //
+// A vehicle dwells after 10 ticks and expires after 30 silent ones, which by default is three
+// seconds. To try it by hand, add -tick 1s.
+//
 // With -journal it goes on after a crash from its last durable tick. With -nats too, it
 // passes each event to the JetStream stream FLEET, once.
 package main
