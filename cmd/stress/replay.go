@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -62,6 +63,8 @@ func (c *replayCmd) Run(e *env) error {
 	file := c.File.options(e)
 	if file.Geo = c.Geo; c.ExitMargin > 0 {
 		file.Distance = "--exit-margin"
+	} else if slices.ContainsFunc(o.Regions, func(r scenefile.Region) bool { return r.FlatRadius }) {
+		file.Distance = "a region's radius"
 	}
 	trace, err := goloop.Await(e.ctx, func() (*scenefile.Trace, error) { return scenefile.ReadTrace(c.Path, file) })
 	if err != nil {

@@ -33,6 +33,8 @@ type clock struct {
 	count timeCount // from the user
 	// notSerial is set by a number that cannot be a spreadsheet's date.
 	notSerial bool
+	// Some spreadsheet's date has the decimals for milliseconds, and some was rounded to a second.
+	precise, rounded bool
 	// The first date that was read before the order was known, and the first number too
 	// small to be a Unix time of our day.
 	unsure, small cellAt
@@ -64,7 +66,7 @@ func (c *clock) read(cell, name string, numbers *notation, line int) (uint64, er
 				return 0, err
 			}
 			if c.count == serialDays {
-				return serial(n, cell)
+				return c.serial(n, cell)
 			}
 			t, ok = c.unix(n, name, cellAt{cell, line})
 		}
@@ -106,15 +108,17 @@ func (c *clock) unix(n float64, name string, at cellAt) (time.Time, bool) {
 	return time.UnixMilli(int64(math.Round(n * 1000))), math.Abs(n) < 1e11
 }
 
-// serial reads a spreadsheet's date. With fewer than eight decimals it cannot tell
-// milliseconds apart, and is taken to the second.
-func serial(days float64, cell string) (uint64, error) {
+// serial reads a spreadsheet's date. Fewer than eight decimals cannot tell milliseconds
+// apart, and are taken to the second. But if any date has eight, the others only lack zeros.
+func (c *clock) serial(days float64, cell string) (uint64, error) {
 	if !(days >= serial1970 && days < serial2100) {
 		return 0, invalid("%s is not a spreadsheet's date from 1970 to 2099, as --columns date=serial has it", quote(cell))
 	}
 	seconds := (days - serial1970) * 24 * 60 * 60
-	if _, decimals, _ := strings.Cut(strconv.FormatFloat(days, 'f', -1, 64), "."); len(decimals) < 8 {
-		seconds = math.Round(seconds)
+	if _, decimals, _ := strings.Cut(strconv.FormatFloat(days, 'f', -1, 64), "."); len(decimals) >= 8 {
+		c.precise = true
+	} else if !c.precise {
+		seconds, c.rounded = math.Round(seconds), true
 	}
 	return uint64(math.Round(seconds * 1000)), nil
 }
@@ -157,7 +161,7 @@ func (c *clock) date(m []string, line int) (time.Time, bool) {
 }
 
 // settle ends a reading of the file, and reports whether it must be read again, now that
-// the order of its dates is known.
+// the order or the precision of its dates is known.
 func (c *clock) settle() (again bool, err error) {
 	if c.small.line != 0 && !c.notSerial {
 		return false, atLine(c.small.line, ambiguous("%s could be a spreadsheet's date or count seconds; add --columns date=serial or date=unix", quote(c.small.text)))
@@ -166,5 +170,5 @@ func (c *clock) settle() (again bool, err error) {
 	if c.unsure = (cellAt{}); unsure.line != 0 && c.order == 0 {
 		return false, atLine(unsure.line, ambiguous("%s could have the day or the month first, and no other row tells; add --columns date=dmy or date=mdy", quote(unsure.text)))
 	}
-	return unsure.line != 0 && c.order == monthFirst, nil
+	return unsure.line != 0 && c.order == monthFirst || c.precise && c.rounded, nil
 }

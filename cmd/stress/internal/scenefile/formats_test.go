@@ -25,6 +25,7 @@ func TestOtherFormats(t *testing.T) {
 		{"JSON Lines by name", "p,q", `{"q":2,"p":1,"r":0}`, "1:1,2"},
 		{"JSON Lines with WKT", "", `{"geometry":"POINT(1 2)"}`, "1:1,2"},
 		{"WKT", "", "Shops\nname;WKT\na;point (1 2)\nb;\nc;POLYGON EMPTY\nd;MULTIPOINT (1 2, 3  4)\ne;GEOMETRYCOLLECTION(POINT(0 0),LINESTRING(1 2,3 4))", "1:1,2 4:1,2..3,4 5:0,0..3,4"},
+		{"WKT that orb lacks", "", "id;wkt\na;POINT EMPTY\nb;GEOMETRYCOLLECTION(POINT EMPTY,MULTIPOINT(1 2,3 4),MULTIPOINT EMPTY)", "b:1,2..3,4"},
 		{"WKT by name", "wkt=shape", "x,y,shape\n0,0,POINT(1 2)", "1:1,2"},
 		{"x and y before WKT", "", "x,y,geometry,time\n1,2,round,noon", "1:1,2"},
 		{"waypoints", "id=name,z=ele", `<gpx><wpt lon="1" lat=" 2"><ele>3</ele><name>a &amp; b</name></wpt></gpx>`, "a & b:1,2,3"},
@@ -37,6 +38,9 @@ func TestOtherFormats(t *testing.T) {
 		{"array with a bad item", "", "[{\"x\":1,\n\"y\":2},\n\n7]", invalid, 4, "one JSON object"},
 		{"array cut short", "", "[{\"x\":1,\"y\":2},\n{\"x\":1,\"y\":2}", invalid, 2, "not valid JSON"},
 		{"two arrays", "", "[{\"x\":1,\"y\":2}]\n[{\"x\":3,\"y\":4}]", invalid, 2, "follows the end"},
+		{"comment above JSON", "", "// exported\n[\n {\n  \"x\": 1\n }\n]", invalid, 1, "above the JSON"},
+		{"Markdown around JSON", "", "```json\n{\"x\":1,\"y\":2}\n```", invalid, 1, "above the JSON"},
+		{"WKT all blank", "", "id,wkt\na,\nb,POINT EMPTY", invalid, 1, "no row has a geometry"},
 		{"long line", "", "{\"x\":1,\"y\":2}\n{\"n\":\"" + strings.Repeat("a", 1<<20) + "\"}", limit, 2, "1 MiB"},
 		{"missing member", "", "{\"x\":1,\"y\":2}\n{\"x\":1,\"y\":null}", invalid, 2, `"y" is missing`},
 		{"WKT with Z", "", "id,wkt\na,POINT Z (1 2 3)", invalid, 2, "in 2D"},
@@ -87,10 +91,11 @@ func TestSpreadsheetDates(t *testing.T) {
 		{"serial", "44289,62784", "2021-04-03T15:04:05Z"},
 		{"serial", "44289.6278356481", "2021-04-03T15:04:05Z"},
 		{"serial", "44289.6278385417", "2021-04-03T15:04:05.250Z"},
+		{"serial", "44289.0000625|44289.0000636574", "2021-04-03T00:00:05.400Z"},
 		{"unix", "44289", "1970-01-01T12:18:09Z"},
 	} {
 		o := scenefile.Options{Columns: "date=" + c[0], Warn: func(w string) { t.Error(w) }}
-		trace, err := scenefile.ReadTrace(save(t, "id;time;x;y\na;"+c[1]+";0;0\n"), o)
+		trace, err := scenefile.ReadTrace(save(t, "id;time;x;y\na;"+strings.ReplaceAll(c[1], "|", ";0;0\na;")+";0;0\n"), o)
 		if err != nil {
 			t.Errorf("%s: %v", c, err)
 		} else if got := trace.Label(trace.Rows[0].Tick); got != c[2] {

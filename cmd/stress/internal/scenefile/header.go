@@ -302,6 +302,9 @@ func noHeader(top []cursor) error {
 			return atLine(c.line, ambiguous("there is no header above this row; add one, or name its %d columns in order with --columns, as in --columns id,x,y", len(cells)))
 		}
 	}
+	if slices.ContainsFunc(top[1:], func(c cursor) bool { return isJSON("", c.peekLine()) }) {
+		return atLine(top[0].line, invalid("%s is not JSON; remove the lines above the JSON, and any below it", quote(top[0].peekLine())))
+	}
 	return atLine(top[0].line, invalid("found no header with x and y, longitude and latitude, or minx, miny, maxx and maxy, and no row of numbers, in the first %d lines; the file starts with %s",
 		len(top), quote(top[0].peekLine())))
 }

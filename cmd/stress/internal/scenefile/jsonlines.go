@@ -44,6 +44,7 @@ func (s *source) readJSONLines(use purpose, emit func(*record) error) error {
 	}
 	var rows *rowReader
 	var cells []string
+	met := map[string]bool{} // the names of members
 	err := each(s.text, func(line int, text string) (err error) {
 		if len(text) > maxRowBytes {
 			return atLine(line, pastLimit("the row is longer than the limit of %d MiB", maxRowBytes>>20))
@@ -57,12 +58,20 @@ func (s *source) readJSONLines(use purpose, emit func(*record) error) error {
 				return err
 			}
 		}
+		for name, value := range m {
+			if !met[name] && !isNull(value) {
+				if met[name] = true; rows.lacks(name, use) {
+					s.warnings.add(lateMember, line, quote(name))
+				}
+			}
+		}
 		cells = cells[:0]
 		for i, name := range rows.names {
 			if cells = append(cells, ""); !slices.Contains(rows.cols[:], i) {
 				continue
 			}
-			if cells[i] = scalar(m[name]); cells[i] == "" && i != rows.cols[roleWKT] {
+			blank := i == rows.cols[roleWKT] || i == rows.cols[roleRadius] && rows.cols.has(roleWKT) && (isNull(m[name]) || string(m[name]) == `""`)
+			if cells[i] = scalar(m[name]); cells[i] == "" && !blank {
 				return atLine(line, invalid("the member %s is missing, or holds no number or text", quote(name)))
 			}
 		}
@@ -75,6 +84,13 @@ func (s *source) readJSONLines(use purpose, emit func(*record) error) error {
 		return err
 	}
 	return rows.end()
+}
+
+// lacks reports whether a member is none of the columns, and would have had a role as one.
+func (r *rowReader) lacks(name string, use purpose) bool {
+	role := roleOf(name)
+	return (role == roleID || role == roleZ || role == roleRadius && use == forRegions) &&
+		!r.cols.has(role) && r.source.choices.column[role] == "" && !slices.Contains(r.names, name)
 }
 
 // eachLine passes on the lines that are not blank.

@@ -114,8 +114,8 @@ func namesDegrees(name, unit string) bool {
 	return isDegrees(unit) || lengthUnit(unit) == "" && longitudeName.MatchString(name)
 }
 
-// longitudeName finds the word in lon_wgs84 and decimalLongitude, but not in along.
-var longitudeName = regexp.MustCompile(`(?i)longitude|(^|[^a-z]|pos|position|coord|coordinate|point|decimal)(lon|lng)`)
+// longitudeName finds the word in lon_wgs84, decimalLongitude and startLng, but not in along.
+var longitudeName = regexp.MustCompile(`[a-z]L(on|ng)|(?i:longitude|(^|[^a-z]|pos|position|coord|coordinate|point|decimal|min|max)(lon|lng))`)
 
 // splitUnit takes a name like "Min X (cm)" apart into "minx" and "cm".
 func splitUnit(name string) (key, unit string) {

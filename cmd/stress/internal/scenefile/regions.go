@@ -11,6 +11,8 @@ import (
 type Region struct {
 	ID    string     // as for Scene.IDs
 	Shape geom.Shape // valid
+	// FlatRadius says that it has a radius, and that its file shows no sign of degrees.
+	FlatRadius bool
 }
 
 // ReadRegions reads one region for each row or feature, in file order.
@@ -42,7 +44,7 @@ func (s *source) regions() ([]Region, error) {
 		if err := shape.Err(); err != nil {
 			return invalid("%v", err)
 		}
-		regions = append(regions, Region{Shape: shape})
+		regions = append(regions, Region{Shape: shape, FlatRadius: rec.radius != nil && rec.isBox() && !rec.radius.onDegrees && !isDegrees(rec.radius.unit)})
 		return nil
 	})
 	for i := range regions {
@@ -90,10 +92,10 @@ func (s *source) circle(rec *record) (geom.Shape, error) {
 	center, r := rec.box.Min, rec.radius
 	_, isLength := metresIn[lengthUnit(r.unit)]
 	switch {
-	case r.onDegrees && isLength && s.format != geoJSON:
+	case r.onDegrees && isLength && rec.geometry.Empty():
 		return geom.Shape{}, ambiguous("the radius is in %s, but the position is in degrees; add --geo to measure on the Earth", r.unit)
-	case r.onDegrees && isLength && !s.choices.gives(roleRadius): // GeoJSON is also used for flat worlds
-		return geom.Shape{}, ambiguous("the radius is in %s, but the position seems to be in degrees; add --geo to measure on the Earth, or in a flat world name the property with --columns radius=NAME", r.unit)
+	case r.onDegrees && isLength && !s.choices.gives(roleRadius): // GeoJSON and WKT are also used for flat worlds
+		return geom.Shape{}, ambiguous("the radius is in %s, but the position seems to be in degrees; add --geo to measure on the Earth, or in a flat world name the radius with --columns radius=NAME", r.unit)
 	case r.onDegrees && !isDegrees(r.unit):
 		s.warnings.add(radiusInDegrees, rec.line, r.value)
 	}

@@ -45,7 +45,7 @@ func (r *rowReader) read(line int, cells []string) (err error) {
 		if r.round, err = r.lengthUnits(); err != nil {
 			return atLine(r.line, err)
 		}
-		s.degrees = r.inDegrees(roleX) || r.inDegrees(roleMinX)
+		s.degrees = r.inDegrees(roleX) || r.inDegrees(roleMinX) || r.cols.has(roleWKT)
 	}
 	r.rec = record{line: line, number: r.rows, radius: r.round}
 	if r.cols.has(roleWKT) {
@@ -57,7 +57,11 @@ func (r *rowReader) read(line int, cells []string) (err error) {
 			s.warnings.add(noGeometry, line, r.rows)
 			return nil
 		}
+		// WKT has no names to go by, so as in GeoJSON its numbers tell.
 		r.rec.setGeometry(g, false)
+		if s.degrees = s.degrees && inDegrees(r.rec.box); r.round != nil {
+			r.round.onDegrees = inDegrees(r.rec.box)
+		}
 	}
 	if err := r.parse(cells, &r.rec); err != nil {
 		return err
@@ -72,8 +76,11 @@ func (r *rowReader) read(line int, cells []string) (err error) {
 }
 
 func (r *rowReader) end() error {
-	if r.placed == 0 {
+	switch {
+	case r.rows == 0:
 		return atLine(r.line, invalid("there are no rows under the header"))
+	case r.placed == 0:
+		return atLine(r.line, invalid("no row has a geometry"))
 	}
 	return nil
 }
@@ -126,7 +133,7 @@ func (r *rowReader) parse(cells []string, rec *record) (err error) {
 
 // inDegrees reports whether a role has a column whose name or unit shows it to be a longitude.
 func (l *layout) inDegrees(r role) bool {
-	return l.cols.has(r) && (namesDegrees(l.names[l.cols[r]], l.unit(r)) || sameName(l.names[l.cols[r]], "west") || sameName(l.names[l.cols[r]], "long"))
+	return l.cols.has(r) && (namesDegrees(l.names[l.cols[r]], l.unit(r)) || sameName(l.names[l.cols[r]], "west"))
 }
 
 // lengthUnits refuses a width in metres around a position in degrees. If the

@@ -25,6 +25,7 @@ var (
 	distanceInDegrees = &warningKind{"the positions seem to be longitude and latitude, so %s measures in degrees", "files", "for metres, add --geo"}
 	smallTime         = &warningKind{"took the time %s for seconds since 1970", "times", "if it counts steps, name it with --columns tick=NAME; if seconds, add --columns date=unix"}
 	loneRows          = &warningKind{"each of the %d IDs has one row, so nothing moves", "files", "if they number the rows, name the entities with --columns id=NAME"}
+	lateMember        = &warningKind{"ignored the member %s, which the first row lacks", "members", "give the first row every member; an unused radius may be null"}
 	pointWithoutTime  = &warningKind{"left out a point that has no time", "points", "the others have one"}
 	otherPoints       = &warningKind{"left out a route point or waypoint", "points", "only the tracks are read, or without any the routes"}
 	pointRegion       = &warningKind{"the region is a single point", "regions", "for a circle, name its radius with --columns radius=NAME; for a point, add radius=-"}

@@ -14,6 +14,13 @@ import (
 // wktStart finds the type of a geometry, after the SRID that PostGIS puts first.
 var wktStart = regexp.MustCompile(`(?i)^\s*(?:SRID=\d+;\s*)?((?:MULTI)?(?:POINT|LINESTRING|POLYGON)|GEOMETRYCOLLECTION)\s*(ZM|Z|M)?\s*(?:\(|EMPTY)`)
 
+// orb lacks two forms: an empty point, and several points with no brackets around each.
+var (
+	emptyPoint = regexp.MustCompile(`\bPOINT EMPTY`)
+	barePoints = regexp.MustCompile(`MULTIPOINT ?\([^()]*\)`)
+	bracketing = strings.NewReplacer("(", "((", ",", "),(", ")", "))")
+)
+
 // maxCollections bounds the nesting of one cell, which orb reads in quadratic time.
 const maxCollections = 8
 
@@ -33,8 +40,8 @@ func readWKT(cell string) (g geojson.Geometry, err error) {
 	if strings.Count(text, "COLLECTION") > maxCollections {
 		return g, pastLimit("the WKT has more than the limit of %d collections", maxCollections)
 	}
-	if strings.HasPrefix(text, "MULTIPOINT") && strings.Count(text, "(") == 1 { // orb wants brackets around each point
-		text = strings.NewReplacer("(", "((", ",", "),(", ")", "))").Replace(text)
+	if strings.Contains(text, "MULTIPOINT") || strings.Contains(text, "EMPTY") {
+		text = barePoints.ReplaceAllStringFunc(emptyPoint.ReplaceAllString(text, "MULTIPOINT EMPTY"), bracketing.Replace)
 	}
 	parsed, err := wkt.Unmarshal(text)
 	if addWKT(&g, parsed); err != nil || g.Bounds().Check() != nil {
