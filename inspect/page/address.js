@@ -11,10 +11,17 @@ export function readAddress() {
 
 let timer;
 let pending;
+let known = location.hash;
 export function writeAddress({ plane, u, v, scale }, item) {
   // Browsers limit how often it may change, and following changes it with every frame.
   pending = `#${[plane, u, v, scale, item ?? []].flat()}`;
-  timer ??= setTimeout(() => (history.replaceState(null, "", pending), forgetWrite()), 250);
+  timer ??= setTimeout(write, 250);
+}
+
+function write() {
+  // A link may have changed it, and the browser has yet to say so.
+  if (location.hash === known) history.replaceState(null, "", pending);
+  forgetWrite();
 }
 
 export function onAddress(changed) {
@@ -23,5 +30,5 @@ export function onAddress(changed) {
 
 function forgetWrite() {
   clearTimeout(timer);
-  timer = undefined;
+  [timer, known] = [undefined, location.hash];
 }

@@ -172,6 +172,7 @@ function setPause(token) {
   if (pause) api.post("resume", {}, { pause }).catch(() => {}); // it expires anyway
   pause = token;
   $("pause").ariaPressed = String(Boolean(pause));
+  $("undo").disabled = Boolean(pause);
   setText($("notice"), "");
   breakPlots();
   changed();
@@ -184,7 +185,7 @@ const on = {
   grab: (x, y) => editor.grip(frame, x, y),
   drag: (...how) => (editor.pull(...how), redraw()),
   drop: () => editor.drop(),
-  undo: () => editor.undo(),
+  undo: () => $("undo").click(),
   cancel: () => ((editor.drag = undefined), redraw()),
   escape: () => (editor.drag ? on.cancel() : select()),
   search: () => $("query").select(),

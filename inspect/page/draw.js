@@ -17,7 +17,7 @@ export function drawMap(canvas, camera, frame, drag) {
     const labels = [];
     drawShapes(ctx, camera, at, frame.regions, "region", labels);
     drawShapes(ctx, camera, at, frame.views, "view", labels);
-    for (const group of frame.entries ?? []) drawEntries(ctx, camera, at, group);
+    for (const group of frame.entries ?? []) drawEntries(ctx, camera, at, group, dotSize(frame));
     if (frame.selected?.bounds) drawSelection(ctx, camera, at, frame.selected, drag);
     drawn = drawLabels(ctx, camera, labels);
   }
@@ -102,10 +102,13 @@ function thinning({ w, h }, boxes) {
 
 const placeAll = (at, list, stride, least) => Array.from({ length: (list?.length ?? 0) / stride }, (_, i) => place(at, list, i * stride, least));
 
-function drawEntries(ctx, camera, at, { layer, state, boxes, rings }) {
+// A few points would be lost on the map at the size that suits a crowd.
+const dotSize = ({ inView }) => (inView <= 300 ? 4 : 2);
+
+function drawEntries(ctx, camera, at, { layer, state, boxes, rings }, dot) {
   ctx.fillStyle = ctx.strokeStyle = state === "paired" ? colour("pairs") : state === "disabled" ? colour("dim") : layerColour(layer);
   const strength = state === "disabled" ? 0.4 : 1;
-  const placed = placeAll(at, boxes, 4, 2);
+  const placed = placeAll(at, boxes, 4, dot);
   const thin = thinning(camera, [...placed, ...(rings ?? []).map((ring) => place(at, boundsOf(ring), 0))]);
   const fill = (box) => 0.22 * strength * (isLarge(box) ? thin : 1);
   for (const box of placed) {

@@ -14,7 +14,7 @@ export class Editor {
   constructor(camera, changed) {
     [this.#camera, this.#changed] = [camera, changed];
     onApply((item, set) => this.#send({ item, set }));
-    $("undo").onclick = () => this.undo();
+    $("undo").onclick = () => this.#undoable.length && this.#send({ undo: this.#undoable.pop() });
   }
 
   // send resolves to whether the handler took the change.
@@ -22,13 +22,11 @@ export class Editor {
     const { number, message = "" } = await api.post("edit", { plane: this.#camera.plane, ...change }).catch((error) => error);
     if (number) this.#undoable.push(number);
     $("undo").hidden = !this.#undoable.length;
-    setText($("problem"), message);
+    // What is undone need not be selected, so its error cannot go among the details.
+    setText($("problem"), change.undo ? "" : message);
+    setText($("notice"), change.undo && message ? `Not undone: ${message}` : "");
     this.#changed();
     return !message;
-  }
-
-  undo() {
-    if (this.#undoable.length) this.#send({ undo: this.#undoable.pop() });
   }
 
   forget() {

@@ -80,7 +80,7 @@ class Plot {
     const highest = Math.max(...samples.map((s) => sum(s.values)), peaks[Math.floor(peaks.length * 0.8)]) || 1;
     const step = roundStep(highest / 4);
     const steps = Math.ceil(highest / step);
-    const y = (n) => bottom - Math.min(n / (step * steps), 1) * (bottom - top);
+    const y = (n) => bottom - (n / (step * steps)) * (bottom - top);
 
     ctx.textAlign = "right";
     for (let i = 0; i <= steps; i++) {
@@ -145,15 +145,18 @@ export function plot(ticks, parts) {
   timePlot.advance(ticks.ticks && ticks.phases, ticks.slowest);
   // Counters miss nothing between two answers. They fall if the program restarts.
   const fences = ticks.stats.Index.Fences - before?.Index.Fences;
+  const of = (stats, part) => stats[part[0].toUpperCase() + part.slice(1)];
+  const gain = (part, counter) => Math.max(0, of(ticks.stats, part)[counter] - of(before, part)[counter]);
   const rate = ({ part, counter }) => {
-    const key = part[0].toUpperCase() + part.slice(1);
-    const gain = (name) => Math.max(0, ticks.stats[key][name] - before[key][name]);
     // Read in mid-tick, a part may be one evaluation behind the fences.
-    const evaluations = gain("Evaluations");
-    return gain(counter) / (evaluations && Math.abs(evaluations - fences) <= 1 ? evaluations : fences);
+    const evaluations = gain(part, "Evaluations");
+    return gain(part, counter) / (evaluations && Math.abs(evaluations - fences) <= 1 ? evaluations : fences);
   };
-  eventPlot.advance(fences > 0 && events.map(rate));
-  before = ticks.stats;
+  // Until a fence has had its evaluations, the events so far wait for a later answer.
+  const behind = ({ part }) => of(before, part).Evaluations && !gain(part, "Evaluations");
+  const early = fences === 0 || (fences === 1 && events.some(behind));
+  eventPlot.advance(fences > 0 && !early && events.map(rate));
+  if (!early) before = ticks.stats;
 }
 
 export function breakPlots() {
