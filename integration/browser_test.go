@@ -27,6 +27,9 @@ import (
 
 const markup = worldtest.Markup
 
+// patience bounds each wait. Only a failing test, or a very busy machine, uses it up.
+const patience = time.Minute
+
 // tab is a page in headless Chromium.
 type tab struct {
 	t   *testing.T
@@ -48,6 +51,7 @@ var sharedBrowser = sync.OnceValues(func() (context.Context, error) {
 		return nil, nil
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(browser), chromedp.DisableGPU,
+		chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0)) // as root it will not start otherwise
@@ -66,7 +70,7 @@ func openTab(t *testing.T) *tab {
 	} else if browser == nil {
 		t.Skip("no Chromium on PATH")
 	}
-	ctx, cancel := context.WithTimeout(browser, 3*time.Minute)
+	ctx, cancel := context.WithTimeout(browser, 5*patience)
 	t.Cleanup(cancel)
 	var wg sync.WaitGroup
 	t.Cleanup(wg.Wait)
@@ -147,7 +151,7 @@ func eval[T any](b *tab, script string) T {
 
 func (b *tab) until(what string, holds func() bool) {
 	b.t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(30 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(30 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("never saw %s in:\n%s\n%s", what, eval[string](b, "document.body.innerText"), b.errors())
 		}

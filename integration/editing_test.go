@@ -3,13 +3,13 @@
 package integration
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -25,20 +25,29 @@ func TestOneMoveAPanAndAnUndo(t *testing.T) {
 	h := worldtest.Must(r.Regions.Create(trigger.Region{Shape: start}))
 	page := inspect.Handler(worldOf(r), inspect.Options{Edit: true})
 	var edits atomic.Int32
+	clicked, done := context.WithCancel(t.Context())
+	defer done()
 	b.open(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if req.URL.Path == "/edit.json" && edits.Add(1) == 1 {
-			time.Sleep(300 * time.Millisecond) // so that the second click comes meanwhile
+			<-clicked.Done() // so that the second click comes meanwhile
 		}
 		page.ServeHTTP(w, req)
 	}), fmt.Sprint(address, ",region:0:", uint64(h)))
 
 	b.apply("Move by X", "10")
 	b.do(chromedp.Click("#apply"))
+	done()
 	b.shows("rows", "X30 to 70")
 	b.drag(50, 60+handleAbove, 0, -5)
 	b.shows("rows", "X30 to 70Y15 to 55")
 	b.drag(50, 40, -10, 0)
 	b.holds(`location.hash.startsWith("#XY,60,50,0.2")`)
+
+	// A paused page would not show what an undo did.
+	b.do(chromedp.Click("#pause"))
+	b.shows("status", "paused")
+	b.do(chromedp.KeyEvent("z", chromedp.KeyModifiers(chromedp.ModifierCtrl)), chromedp.Click("#pause"))
+	b.holds(`document.getElementById("status").textContent !== "paused"`)
 	want(t, "edits", edits.Load(), 2)
 
 	b.do(chromedp.Click("#undo"))
@@ -50,7 +59,8 @@ func TestOneMoveAPanAndAnUndo(t *testing.T) {
 
 func TestTheFormHasAxesCancelAndPlainErrors(t *testing.T) {
 	b, r := openTab(t), worldtest.New(t)
-	b.open(inspect.Handler(worldOf(r), inspect.Options{Edit: true}), fmt.Sprint(address, ",region:0:", uint64(r.Populate())))
+	region := r.Populate()
+	b.open(inspect.Handler(worldOf(r), inspect.Options{Edit: true}), fmt.Sprint(address, ",region:0:", uint64(region)))
 	b.shows("axes", "XYZ")
 	b.apply("Min X", "41")
 	b.shows("problem", "Min")
@@ -59,6 +69,14 @@ func TestTheFormHasAxesCancelAndPlainErrors(t *testing.T) {
 	b.do(chromedp.Click("#cancel"))
 	want(t, "the value", eval[string](b, fmt.Sprintf("document.querySelector(%q).value", field("Min X"))), "0")
 	want(t, "the error", b.text("problem"), "")
+
+	// The details go with the region, and the error must not.
+	b.apply("Min X", "1")
+	b.shows("rows", "X1 to 40")
+	r.OK(r.Regions.Destroy(region))
+	b.shows("hint", "does not exist")
+	b.do(chromedp.Click("#undo"))
+	b.shows("notice", "Not undone")
 }
 
 func TestEndlessSizesDoNotLoseTheCamera(t *testing.T) {

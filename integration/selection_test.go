@@ -61,6 +61,21 @@ func TestSearchAddressAndLinks(t *testing.T) {
 	b.holds(`location.hash.startsWith("#XY") && !location.hash.includes("entry")`)
 }
 
+func TestALinkWinsOverAPendingWriteOfTheAddress(t *testing.T) {
+	b, r := openTab(t), worldtest.New(t)
+	r.Populate()
+	b.open(inspect.Handler(worldOf(r), inspect.Options{}), address)
+	// The write that a zoom puts off falls due before the browser reports the link.
+	eval[string](b, `{ const later = setTimeout, due = [];
+		window.setTimeout = (f) => due.push(f);
+		document.getElementById("in").click();
+		window.setTimeout = later;
+		location.hash = "#entry:0:3";
+		due.forEach((f) => f());
+		location.hash }`)
+	b.shows("title", "Entry 3")
+}
+
 // scatter puts n points on the square from 0 to side, with IDs from 100.
 func scatter(r *worldtest.World, n uint64, side float64) {
 	rng, batch := rand.New(rand.NewPCG(1, 1)), r.Index.Batch()

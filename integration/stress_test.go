@@ -28,6 +28,13 @@ var stressBinary = sync.OnceValue(func() string {
 	return filepath.Join(dir, "stress")
 })
 
+// openStressTab builds the command first, which can take minutes: that must not count
+// against the tab, nor slow the tests that run beside it.
+func openStressTab(t *testing.T) *tab {
+	stressBinary()
+	return openTab(t)
+}
+
 // stress starts the command with a page, and visits that.
 func (b *tab) stress(args ...string) (cmd *exec.Cmd, stdout *bytes.Buffer) {
 	b.t.Helper()
@@ -58,7 +65,7 @@ func file(t *testing.T, name, content string) string {
 }
 
 func TestAServedFileKeepsItsIDsAndItsShape(t *testing.T) {
-	b, rows := openTab(t), "id,x,y\n"
+	b, rows := openStressTab(t), "id,x,y\n"
 	for i := range 400 {
 		rows += fmt.Sprintf("%d,%d,%d\n", 1234+i, 5*(i%20), 5*(i/20))
 	}
@@ -82,19 +89,20 @@ func TestAServedFileKeepsItsIDsAndItsShape(t *testing.T) {
 }
 
 func TestAReplayPlaysPausesAndSeeks(t *testing.T) {
-	b, rows := openTab(t), "time,id,x,y\n"
+	b, rows := openStressTab(t), "time,id,x,y\n"
 	for i := range 50 {
 		rows += fmt.Sprintf("2024-05-01T10:00:%02dZ,<b>van,%d,%d\n", i, 2*i, i)
 	}
 	args := []string{"replay", file(t, "trace.csv", rows), "--regions", file(t, "fences.csv", "id,minx,miny,maxx,maxy\n<i>depot,20,0,40,50\n")}
-	cmd, stdout := b.stress(append(args, "--rate", "25")...)
+	cmd, stdout := b.stress(append(args, "--rate", "2")...) // so that it cannot end between two clicks
+	slide := func(share float64) {
+		eval[bool](b, fmt.Sprintf(`{ const s = document.getElementById("slider"); s.value = %v; s.dispatchEvent(new Event("input")) }`, share))
+	}
+	slide(1)
 	b.shows("status", "end of the replay")
 	b.search("<i>depot")
 	b.shows("lists", "<b>vanleave: moved out, 2024-05-01T10:00:21Z<b>vanenter, 2024-05-01T10:00:10Z")
 
-	slide := func(share float64) {
-		eval[bool](b, fmt.Sprintf(`{ const s = document.getElementById("slider"); s.value = %v; s.dispatchEvent(new Event("input")) }`, share))
-	}
 	slide(0.3)
 	b.shows("played", "10:00:15Z")
 	b.shows("lists", "Occupants1<b>vanEvents1 since")
@@ -104,7 +112,9 @@ func TestAReplayPlaysPausesAndSeeks(t *testing.T) {
 	b.do(chromedp.Click("#play"))
 	b.shows("play", "Pause")
 	b.do(chromedp.Click("#play"))
-	b.shows("play", "Play")
+	b.shows("status", "replay stopped")
+	slide(0.96)
+	b.shows("played", "10:00:48Z")
 	b.do(chromedp.Click("#play"))
 	b.shows("status", "end of the replay")
 

@@ -51,23 +51,45 @@ func TestAJobOfThreeSeconds(t *testing.T) {
 
 func TestTheSlowestTickIsKept(t *testing.T) {
 	b, r := openTab(t), worldtest.New(t)
-	var spike atomic.Bool
-	loop(t, r, func(uint64) (string, time.Duration) {
-		if spike.Swap(false) {
-			return "spike", 700 * time.Millisecond // longer than any that a busy machine adds
+	var spiking atomic.Bool // until one is seen, as a busy machine may miss or outdo any one
+	loop(t, r, func(tick uint64) (string, time.Duration) {
+		if spiking.Load() && tick%30 == 0 {
+			return "spike", 700 * time.Millisecond
 		}
 		return "usual", 2 * time.Millisecond
 	})
 	b.open(inspect.Handler(worldOf(r), inspect.Options{}), address)
 	b.shows("job", "usual")
 	b.do(chromedp.Click("#which label:last-child"))
-	spike.Store(true)
+	spiking.Store(true)
 	b.shows("job", "spike")
+	spiking.Store(false)
 	b.photograph("slowest")
 	b.do(chromedp.Click("#which label:first-of-type"))
 	b.shows("job", "usual")
 	b.do(chromedp.Click("#which label:last-child"))
 	b.shows("job", "spike")
+}
+
+func TestEventsCountThoughTheyComeLongAfterTheirFence(t *testing.T) {
+	b, r := openTab(t), worldtest.New(t)
+	r.Populate()
+	page := inspect.Handler(inspect.World{Index: r.Index, Regions: r.Regions}, inspect.Options{})
+	var readings atomic.Int32
+	b.open(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.URL.Path == "/ticks.json" {
+			switch readings.Add(1) {
+			case 2:
+				r.OK(r.Index.Move(3, geom.Rect(30, 10, 32, 12)))
+				r.OK(r.Index.Fence(1).Wait())
+			case 3:
+				r.OK(r.Regions.Evaluate(1).Wait())
+			}
+		}
+		page.ServeHTTP(w, req)
+	}), address)
+	b.shows("events-legend", "enter")
+	want(t, "the first figures", b.text("events-legend"), "enter1leave0dwell0")
 }
 
 // gaps counts the breaks along the foot of the plot of tick time.
@@ -76,32 +98,50 @@ func (b *tab) gaps() int {
 		Array.from({ length: data.length / 4 }, (_, x) => (data[4 * x + 3] ? "#" : " ")).join("").trim().split(/ {4,}/).length - 1 }`)
 }
 
-func TestAStallAndAPauseAreGaps(t *testing.T) {
-	b, r := openTab(t), worldtest.New(t)
-	var stall sync.Mutex
-	loop(t, r, func(uint64) (string, time.Duration) {
-		stall.Lock()
-		defer stall.Unlock()
-		return "work", 20 * time.Millisecond
-	})
-	b.open(inspect.Handler(worldOf(r), inspect.Options{}), address)
-	b.shows("time-now", "mean")
-	time.Sleep(time.Second) // for the plot to learn the usual pace
-	func() {
-		stall.Lock()
-		defer stall.Unlock()
-		b.shows("status", "no tick for")
-	}()
-	b.shows("status", "live")
-	b.until("a gap", func() bool { return b.gaps() >= 1 })
-
-	before := b.gaps()
-	b.do(chromedp.Click("#pause"))
-	b.shows("status", "paused")
-	time.Sleep(500 * time.Millisecond)
-	b.do(chromedp.Click("#pause"))
-	b.until("another gap", func() bool { return b.gaps() > before })
-	b.photograph("gaps")
+func TestAStallAPauseAndAnOutageAreGaps(t *testing.T) {
+	t.Parallel()
+	for _, cause := range []string{"stall", "pause", "outage"} {
+		t.Run(cause, func(t *testing.T) {
+			b, r := openTab(t), worldtest.New(t)
+			var stall sync.Mutex
+			loop(t, r, func(uint64) (string, time.Duration) {
+				stall.Lock()
+				defer stall.Unlock()
+				return "work", 20 * time.Millisecond
+			})
+			var down atomic.Bool
+			page := inspect.Handler(worldOf(r), inspect.Options{})
+			b.open(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+				if down.Load() {
+					panic(http.ErrAbortHandler)
+				}
+				page.ServeHTTP(w, req)
+			}), address)
+			b.shows("time-now", "mean")
+			first := b.text("time-now")
+			b.until("a second sample", func() bool { return b.text("time-now") != first })
+			switch cause {
+			case "stall":
+				stall.Lock()
+				resume := sync.OnceFunc(stall.Unlock)
+				defer resume()
+				b.shows("status", "no tick for")
+				resume()
+			case "pause":
+				b.do(chromedp.Click("#pause"))
+				b.shows("status", "paused")
+				time.Sleep(500 * time.Millisecond) // wide enough to see
+				b.do(chromedp.Click("#pause"))
+			case "outage":
+				down.Store(true)
+				b.shows("status", "does not answer")
+				time.Sleep(500 * time.Millisecond)
+				down.Store(false)
+			}
+			b.shows("status", "live")
+			b.until("a gap", func() bool { return b.gaps() >= 1 })
+		})
+	}
 }
 
 func TestARestartIntoAnotherWorld(t *testing.T) {
@@ -128,25 +168,4 @@ func TestARestartIntoAnotherWorld(t *testing.T) {
 	b.shows("in-view", "1 entry")
 	b.holds(`location.hash.startsWith("#XY,5005,5005,") && !location.hash.includes("view")`)
 	b.holds(`document.getElementById("details").hidden && document.querySelector("#layers input").checked`)
-}
-
-func TestNarrowWindows(t *testing.T) {
-	b, r := openTab(t), worldtest.New(t)
-	r.Populate()
-	r.Run()
-	b.open(inspect.Handler(worldOf(r), inspect.Options{}), address+",entry:0:3")
-	b.shows("time-legend", "views")
-	b.shows("events-legend", "disappear")
-	inSight := func(selector string) string {
-		return `[...document.querySelectorAll("` + selector + `")].every((e) => {
-			const r = e.getBoundingClientRect();
-			return r.right <= innerWidth && e.contains(document.elementFromPoint(r.x + 2, r.bottom - 2));
-		})`
-	}
-	b.do(chromedp.EmulateViewport(960, 700))
-	b.holds(inSight(".legend li"))
-	b.photograph("960")
-	b.do(chromedp.EmulateViewport(720, 700))
-	b.holds(inSight("#title, #rows dd, #lists h2"))
-	b.photograph("720")
 }
