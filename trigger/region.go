@@ -43,7 +43,8 @@ const (
 // Region describes an area to watch. Only Shape is required.
 type Region struct {
 	// Key is the user's. Every event of the region carries it.
-	Key   uint64
+	Key uint64
+	// Shape is tested against entries' boxes, those of volumes too.
 	Shape geom.Shape
 	// Filter selects the entries that count. Disabled ones never do.
 	Filter zones.Filter
