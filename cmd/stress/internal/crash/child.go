@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"io"
+	"math"
 	"os"
 	"sync"
 
@@ -26,6 +27,7 @@ type child struct {
 	volumes *trigger.Volumes
 	journal *zones.Journal
 	feed    *trigger.Feed
+	killer  killer
 
 	checked chan struct{} // closed once the parent has checked the recovery, and reads on
 
@@ -122,12 +124,17 @@ func (c *child) open() (err error) {
 		return err
 	}
 	c.regions = trigger.NewRegions(c.index)
-	k := &killer{orders: &c.orders, die: c.die}
+	k := &c.killer
+	k.orders, k.die = &c.orders, c.die
 	cut.Of(c.index).Journal.Wrap = func(files journal.Files) journal.Files {
 		k.Files = files
 		return k
 	}
 	o := zones.JournalOptions{Feed: true, LogLimit: int64(32<<10 + 20*c.Script.Entities)} // a checkpoint in about ten ticks
+	if c.OmitAfter != 0 {
+		o.LogLimit = math.MaxInt64 // a checkpoint would keep what the log leaves out
+		k.spared.Store(true)
+	}
 	c.journal, err = c.index.OpenJournal(c.Dir, o, c.regions.Section("regions", nil), c.pairs.Section("pairs"), c.volumes.Section("volumes"))
 	if err != nil {
 		return err
@@ -195,7 +202,7 @@ func (c *child) commit(writer int) error {
 	last, _ := snap.Get(zones.Hit{ID: ledgerID(writer, 0), Layer: ledgerLayer}) // at 0 if it is absent
 	snap.Release()
 	for n := uint64(last.Box.Min.X) + 1; ; n++ {
-		batch := c.ledger.Batch()
+		batch, omitted := c.ledger.Batch(), c.killer.omitting()
 		err := batch.Put(ledgerID(writer, ringPlace(n)), ledgerBox(n))
 		for place := range ledgerHead {
 			err = errors.Join(err, batch.Put(ledgerID(writer, place), ledgerBox(n)))
@@ -203,7 +210,9 @@ func (c *child) commit(writer int) error {
 		if err := errors.Join(err, batch.Commit()); err != nil {
 			return err
 		}
-		c.report(report{Writer: writer, Commit: n})
+		if c.report(report{Writer: writer, Commit: n}); omitted {
+			c.killer.spared.Store(false)
+		}
 	}
 }
 

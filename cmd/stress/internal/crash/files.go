@@ -16,6 +16,12 @@ type killer struct {
 
 	open             atomic.Bool // the journal is
 	calls, logWrites atomic.Int64
+	spared           atomic.Bool // until a commit that was left out has been reported
+}
+
+// omitting reports whether every write to the log is left out from now on.
+func (k *killer) omitting() bool {
+	return k.orders.OmitAfter != 0 && k.logWrites.Load() >= int64(k.orders.OmitAfter)
 }
 
 // due counts a call on a file, or with no name on the directory.
@@ -26,7 +32,7 @@ func (k *killer) due(name string) bool {
 	} else if strings.HasSuffix(name, ".log") {
 		now = inCommit
 	}
-	return now == k.orders.Moment && k.calls.Add(1) == int64(k.orders.Calls)
+	return now == k.orders.Moment && !k.spared.Load() && k.calls.Add(1) == int64(k.orders.Calls)
 }
 
 func (k *killer) before(name string) {

@@ -106,6 +106,9 @@ func Run(ctx context.Context, o Options) (_ *Result, err error) {
 // plan takes the moments in turn.
 func (o *Options) plan(life int, rng *rand.Rand) orders {
 	plan := orders{Script: script{o.Seed, life, o.Entities}, Dir: o.Dir, Moment: moment(life) % never}
+	if o.OmitWrites {
+		plan.Moment = inCommit
+	}
 	switch plan.Moment {
 	case inCommit:
 		plan.Calls = 10 + rng.IntN(60+o.Entities/1000)
