@@ -41,6 +41,9 @@ func open(t *testing.T, c Case, o Options) *Match {
 }
 
 func TestEveryCaseGivesARow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it tunes every peer")
+	}
 	for _, c := range Cases() {
 		row, err := c.Run(t.Context(), small(""))
 		if err != nil || row.Case != c.Name || row.Peer == "" || row.OursTimes.Count == 0 || row.PeerTimes.Count == 0 {
