@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"unsafe" // for the part of an observer to prefetch
 
 	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/kernel"
@@ -122,6 +123,18 @@ func (v *Views) resultOf(o *observer) Result {
 	if !v.fresh(o) {
 		return Result{Observer: o.id}
 	}
-	kernel.PrefetchAll(v.base.Hub.Kernels, o.seen[:min(len(o.seen), 64)]) // the caller is about to read it
+	v.prefetchFrom(o)
 	return Result{o.id, true, v.results.tick, slices.Clip(o.seen), slices.Clip(o.gone), slices.Clip(o.missing)}
+}
+
+// prefetchFrom starts loading a result that is about to be read. Results are mostly read
+// by ID, so it also begins on the next one's, and on the observer after that.
+func (v *Views) prefetchFrom(o *observer) {
+	kernels, order := v.base.Hub.Kernels, v.schedule.order
+	kernel.PrefetchAll(kernels, o.seen[:min(len(o.seen), 64)])
+	if next := o.index + 1; next+1 < len(order) {
+		kernel.PrefetchPart(kernels, order[next+1], unsafe.Offsetof(o.index), unsafe.Offsetof(o.values)-unsafe.Offsetof(o.index)+63)
+		kernel.PrefetchSlice(kernels, order[next].gone)
+		kernel.PrefetchAll(kernels, order[next].seen[:min(len(order[next].seen), 16)])
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -61,8 +62,29 @@ func (rs *Regions) Events() iter.Seq[Event] {
 	}
 }
 
+// events takes a few regions at a time, so that their cache misses overlap.
 func (v *visitor) events(yield func(Event) bool) {
+	var room [16]uint32
+	slots := room[:0]
 	for slot := range v.visited.all() {
+		v.table.regions[slot].prefetchEvents(v.hub.Kernels)
+		if slots = append(slots, slot); len(slots) == len(room) {
+			if !v.eventsOf(slots, yield) {
+				return
+			}
+			slots = room[:0]
+		}
+	}
+	v.eventsOf(slots, yield)
+}
+
+func (v *visitor) eventsOf(slots []uint32, yield func(Event) bool) bool {
+	for _, slot := range slots {
+		if r := v.table.regions[slot]; r.out.n > 0 {
+			kernel.PrefetchSlice(v.hub.Kernels, r.out.changes())
+		}
+	}
+	for _, slot := range slots {
 		r := v.table.regions[slot]
 		if r.out.n == 0 {
 			continue
@@ -70,10 +92,11 @@ func (v *visitor) events(yield func(Event) bool) {
 		e := Event{Region: handleOf(slot, r.gen), Key: r.def.Key}
 		for _, c := range r.out.changes() {
 			if e.Hit, e.Kind = c.hit(), c.kind; !yield(e) {
-				return
+				return false
 			}
 		}
 	}
+	return true
 }
 
 // Evaluated yields, in order, the regions that the last evaluation found due.

@@ -76,6 +76,11 @@ func (r *region) prefetch(kernels kernel.Set, first uintptr) {
 	kernel.PrefetchPart(kernels, r, rest, unsafe.Offsetof(r.anchor)-rest+63)
 }
 
+// prefetchEvents starts loading what its events are made from.
+func (r *region) prefetchEvents(kernels kernel.Set) {
+	kernel.PrefetchPart(kernels, r, unsafe.Offsetof(r.gen), unsafe.Offsetof(r.def)-unsafe.Offsetof(r.gen)+63)
+}
+
 func (r *region) moveTo(anchor geom.Vec) {
 	r.anchor, r.shape = anchor, r.def.placedAt(r.facing, anchor)
 	r.placed = r.shape.Err() == nil // it fails only past the largest float64

@@ -46,6 +46,8 @@ type Lists[L ~uint8] struct {
 	chunks []*chunk[L]
 	order  entryOrder
 
+	kernels kernel.Set // for prefetching
+
 	// The search in progress.
 	loop      parallel.Loop[Lists[L], worker[L]]
 	runner    parallel.Runner
@@ -93,39 +95,6 @@ type worker[L ~uint8] struct {
 	queryScratch
 }
 
-// Len returns the number of lists.
-func (l *Lists[L]) Len() int { return l.n }
-
-func (l *Lists[L]) place(i int) (c *chunk[L], from, to uint32) {
-	if l.byEntry {
-		i = int(l.order.entries[:l.n][i].Tag)
-	} else {
-		_ = l.lists[:l.n][i]
-	}
-	r := &l.lists[i]
-	return l.chunks[r.chunk], r.from, r.to
-}
-
-// IDs returns a list.
-func (l *Lists[L]) IDs(i int) []uint64 {
-	c, from, to := l.place(i)
-	return c.ids[from:to:to]
-}
-
-// Layers returns the layer of each of a list's IDs.
-func (l *Lists[L]) Layers(i int) []L {
-	c, from, to := l.place(i)
-	return c.layers[from:to:to]
-}
-
-// Distances returns the distance of each of a list's IDs, or nil.
-func (l *Lists[L]) Distances(i int) []float64 {
-	if c, from, to := l.place(i); l.distances {
-		return c.distances[from:to:to]
-	}
-	return nil
-}
-
 // Clear drops the results and keeps their memory.
 func (l *Lists[L]) Clear() { l.n = 0 }
 
@@ -138,6 +107,9 @@ func (l *Lists[L]) begin(r parallel.Runner, among Selection, distances bool, lim
 	l.runner = r
 	l.among, l.distances, l.limit, l.taken = among, distances, cmp.Or(limit, defaultLimit), 0
 	l.found.Store(0)
+	if len(among.Layers) > 0 {
+		l.kernels = among.Layers[0].Base.Kernels
+	}
 	for w := range l.loop.All {
 		w.chunk, w.used, w.listed, w.repeated = nil, 0, w.listed[:0], 0
 	}

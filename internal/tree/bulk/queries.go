@@ -117,7 +117,7 @@ func (l *Lists[L]) query(i int) int {
 // for its list. In spatial order both are far from the last.
 func (l *Lists[L]) prefetchQuery(i int) {
 	if i += 8; l.spatial && i < len(l.ordered) {
-		at, kernels := l.query(i), l.among.Layers[0].Base.Kernels
+		at, kernels := l.query(i), l.kernels
 		if kernel.Prefetch(kernels, &l.lists[at]); l.rays != nil {
 			kernel.PrefetchPart(kernels, &l.rays[at], 0, 128+63)
 		} else {
