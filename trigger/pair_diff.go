@@ -1,7 +1,6 @@
 package trigger
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/vicinity/vicinity/internal/cut"
@@ -144,7 +143,7 @@ func (d *pairDiffWorker) compareRange(lo, hi int) {
 		p, i, j, n := &d.parts[at], 0, 0, 0
 		old, now, marks := p.old, p.now, p.marks
 		for i < len(old) && j < len(now) {
-			left, entered := precedes(&old[i], &now[j]), precedes(&now[j], &old[i])
+			left, entered := old[i].Precedes(&now[j]), now[j].Precedes(&old[i])
 			marks[n] = int32(j) ^ (int32(j)^^int32(i))&int32(-left)
 			i, j, n = i+1-entered, j+1-left, n+left+entered
 		}
@@ -156,15 +155,6 @@ func (d *pairDiffWorker) compareRange(lo, hi int) {
 		}
 		p.marks = marks[:n]
 	}
-}
-
-// precedes is 1 if a comes before b, and otherwise 0.
-func precedes(a, b *pairKey) int {
-	_, borrow := bits.Sub64(a.Other, b.Other, 0)
-	_, borrow = bits.Sub64(uint64(a.OtherLayer), uint64(b.OtherLayer), borrow)
-	_, borrow = bits.Sub64(a.ID, b.ID, borrow)
-	_, borrow = bits.Sub64(uint64(a.Layer), uint64(b.Layer), borrow)
-	return int(borrow)
 }
 
 func (d *pairDiffWorker) listRange(lo, hi int) {

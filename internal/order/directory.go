@@ -1,8 +1,6 @@
 package order
 
 import (
-	"slices"
-
 	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/memory"
 )
@@ -53,6 +51,8 @@ func (d *Directory) Prefetch(kernels kernel.Set, r *Record) {
 // Search returns where r is in the list or would go, and whether it is there.
 func (d *Directory) Search(list []Record, r Record) (int, bool) {
 	lo, hi := d.Range(list, &r)
-	i, found := slices.BinarySearchFunc(list[lo:hi], r, Record.Compare)
-	return lo + i, found
+	for n := hi - lo; n > 0; n /= 2 {
+		lo += (n - n/2) & -list[lo+n/2].Precedes(&r)
+	}
+	return lo, lo < hi && list[lo].Compare(r) == 0
 }

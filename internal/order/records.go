@@ -30,6 +30,15 @@ func (r Record) Compare(o Record) int {
 	return cmp.Compare(r.Other, o.Other)
 }
 
+// Precedes is 1 if r comes before o, and otherwise 0. It has no branch to guess wrong.
+func (r *Record) Precedes(o *Record) int {
+	_, borrow := bits.Sub64(r.Other, o.Other, 0)
+	_, borrow = bits.Sub64(uint64(r.OtherLayer), uint64(o.OtherLayer), borrow)
+	_, borrow = bits.Sub64(r.ID, o.ID, borrow)
+	_, borrow = bits.Sub64(uint64(r.Layer), uint64(o.Layer), borrow)
+	return int(borrow)
+}
+
 const (
 	bucketSize = 2048 // records that the first pass aims at for a bucket, to fit the cache
 	fewRecords = 24   // up to which an insertion sort is fastest
