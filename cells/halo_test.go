@@ -394,6 +394,18 @@ func TestTheFirstFenceWaitsForAHelloOnItsWay(t *testing.T) {
 	})
 }
 
+func TestTheFirstFenceDoesNotWaitForACellThatClosed(t *testing.T) {
+	inHalo(t, 0, func(t *testing.T, w world) {
+		ok(t, second(w[0].Receive(t.Context())))
+		w[1].Close()
+		synctest.Wait()
+		start := time.Now()
+		if ok(t, w[0].Fence().Wait()); time.Since(start) > 0 {
+			t.Errorf("it took %v", time.Since(start))
+		}
+	})
+}
+
 // Release 75a3079 wrote the files, so they must never be written again. The cells saved after
 // ticks 3, 4 and 5. In tick 4 entries 1 and 2 went on to the next cell, which only the log knows in full.
 func TestAWorldOfTheFirstReleaseGoesOnWithAHalo(t *testing.T) {

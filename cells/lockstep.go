@@ -32,8 +32,9 @@ type lockstep struct {
 type contact struct {
 	zone      geom.Box
 	reach     geom.Box
-	standIn   *frame // for its hello: see standIn
-	heard     *frame // of the tick before, or nil
+	standIn   *frame  // for its hello: see standIn
+	sibling   *shared // the cell that it stands in for
+	heard     *frame  // of the tick before, or nil
 	latest    *frame
 	epoch     uint64
 	extent    []geom.Box // where it may hold something in the next tick
@@ -108,6 +109,7 @@ func (s *lockstep) standIn(tick uint64, start time.Time) {
 	}
 	for i := range s.contacts {
 		if other, ok := s.siblings.Load(i); ok && other.world == s.world && other.fencedTick() == tick {
+			s.contacts[i].sibling = other
 			s.contacts[i].standIn, s.startupEnd = &frame{tick: tick, hello: true, reach: other.config.Reach}, start.Add(s.config.Startup)
 		}
 	}
@@ -118,13 +120,14 @@ func (s *lockstep) standIn(tick uint64, start time.Time) {
 func (s *lockstep) replaceStandIns(tick uint64) (coming bool) {
 	for i := range s.contacts {
 		if k := &s.contacts[i]; k.standIn != nil {
+			_, unstarted := s.siblings.Load(i)
 			s.locked(func() {
 				if p := &s.messenger.peers[i]; p.frameOf(tick-1) != nil {
 					k.heard, k.latest, k.epoch, k.standIn = p.frameOf(tick-1), p.latest(), p.epoch, nil
+				} else if p.latest() == nil && !unstarted && k.sibling.ctx.Err() == nil {
+					coming = true
 				}
 			})
-			_, unstarted := s.siblings.Load(i)
-			coming = coming || k.standIn != nil && !unstarted
 		}
 	}
 	return coming
@@ -199,7 +202,7 @@ func (s *lockstep) broadcast(frames []frame) {
 					s.messenger.greeting[to] = data
 				})
 			} else {
-				s.contacts[to].lastFrame, s.contacts[to].standIn = data, nil
+				s.contacts[to].lastFrame, s.contacts[to].standIn, s.contacts[to].sibling = data, nil, nil
 			}
 			s.messenger.post(to, data)
 		}

@@ -73,6 +73,7 @@ func (c *Cell) begin(tick uint64) error {
 //
 // Call it once in a tick, in the place of the index's own. Writes that are staged after
 // it has begun reach the neighbours a tick later. Outside a tick it fails with [ErrOrder].
+// On [Memory], the first call may itself wait for a cell that is just starting.
 func (c *Cell) Fence(after ...jobs.Handle) jobs.Handle {
 	tick, err := c.tickInProgress("Fence")
 	switch {
