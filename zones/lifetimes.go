@@ -64,10 +64,13 @@ func (t *lifetimes) noteReplaced() {
 }
 
 // noteLoaded is noteReplaced for a load, whose entries may come without their keys.
-func (t *lifetimes) noteLoaded(view *store.View) {
+func (t *lifetimes) noteLoaded(l *loadedLayer) {
 	t.noteReplaced()
 	if keys := t.keys.Load(); keys != nil {
-		(*keys).skipIDs(view)
+		(*keys).skipIDs(&l.latest)
+		if l.opts.Mode == Versioned { // regions still list what has been removed since the cut
+			(*keys).skipIDs(&l.cut)
+		}
 	}
 }
 

@@ -296,6 +296,20 @@ func TestNewKeysAvoidEntriesThatHaveNone(t *testing.T) {
 	}
 }
 
+func TestNewKeysAvoidEntriesRemovedSinceTheSavedFence(t *testing.T) {
+	original, w := newRig(t), newRig(t)
+	o := zones.LayerOptions{Name: "vans", Mode: zones.Versioned}
+	layer := sure(original.AddLayer(o))
+	original.ok(layer.Put(5, dotAt(4)))
+	original.ok(original.Fence(1).Wait())
+	original.ok(layer.Remove(5))
+	keys := sure(zones.NewKeys[string](w.Index, sure(w.AddLayer(o)).ID()))
+	sure(w.Load(bytes.NewReader(bytesOf(t, original.Index))))
+	if id := keys.Assign("new"); id != 6 {
+		t.Errorf("the new key has the ID %d, want 6", id)
+	}
+}
+
 func FuzzKeysAndExpirySections(f *testing.F) {
 	w := newKeyedWorld(f)
 	w.populate()

@@ -194,7 +194,7 @@ func (x *Index) switchOver(tick uint64, layers []*Layer, loaded []loadedLayer) {
 			empty := l.tree.Successor()
 			loaded = append(loaded, loadedLayer{tree: empty, cut: empty.Publish(), latest: empty.Publish()})
 		}
-		l.lifetimes.noteLoaded(&loaded[i].latest)
+		l.lifetimes.noteLoaded(&loaded[i])
 	}
 	x.publishCut(false, func(w *cut.World) {
 		w.Tick = tick
