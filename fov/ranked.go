@@ -12,10 +12,10 @@ import (
 // canRank reports whether the tree's search for the nearest measures just as l does.
 func (l *sight) canRank() bool {
 	if !l.shape.IsGeo() {
-		return true
+		return l.margin == 0 || !query.IsCustom(&l.shape) // a user's Near need not hold for a subtree's box
 	}
 	at, err := geom.GeoPoint(l.eye.X, l.eye.Y)
-	return err == nil && at.Min.X == l.eye.X && l.shape.Plane() == geom.XY
+	return err == nil && at.Min.X == l.eye.X && at.Min.Y == l.eye.Y && l.shape.Plane() == geom.XY
 }
 
 // takeRanked is takeBand for everything beyond some distance, when no band is thin enough,
