@@ -66,22 +66,25 @@ func best(ctx context.Context, guess float64, cost func(float64) time.Duration) 
 const (
 	candidatesKept = 3
 	retimeRounds   = 3
-	retimeBudget   = 5 * time.Second // after which no further round starts
+	retimeBudget   = 15 * time.Second // after which no further round starts
 )
 
-// retime times some candidates in turns, so that a slow spell of the machine falls on
-// them all, and returns the fastest. If ctx ends, it returns the first.
+// retime times some candidates in turns, so that a slow spell of the machine falls on them
+// all, and returns the fastest. It goes by the median, since a quiet spell can fall on
+// just one. If ctx ends, it returns the first.
 func retime[T any](ctx context.Context, candidates []T, cost func(T) time.Duration) T {
-	least, start := slices.Repeat([]time.Duration{math.MaxInt64}, len(candidates)), time.Now()
+	times, medians, start := make([][]time.Duration, len(candidates)), make([]time.Duration, len(candidates)), time.Now()
 	for round := 0; round < retimeRounds && len(candidates) > 1 && time.Since(start) < retimeBudget; round++ {
 		for i, c := range candidates {
 			if ctx.Err() != nil {
 				return candidates[0]
 			}
-			least[i] = min(least[i], cost(c))
+			times[i] = append(times[i], cost(c))
+			slices.Sort(times[i])
+			medians[i] = times[i][round/2]
 		}
 	}
-	return candidates[slices.Index(least, slices.Min(least))]
+	return candidates[slices.Index(medians, slices.Min(medians))]
 }
 
 // descend walks down a cost that has one minimum: by doubling or halving x

@@ -49,3 +49,16 @@ func TestSearchOutlastsOneFastTrial(t *testing.T) {
 		}
 	}
 }
+
+func TestRetimingOutlastsOneQuietSpell(t *testing.T) {
+	trials := 0
+	got := retime(t.Context(), []time.Duration{12, 10}, func(cost time.Duration) time.Duration {
+		if trials++; trials == 1 {
+			return cost / 2
+		}
+		return cost
+	})
+	if got != 10 {
+		t.Errorf("it chose the cost %d, want 10", got)
+	}
+}
