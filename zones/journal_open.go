@@ -63,7 +63,7 @@ func (j *Journal) open(dir string) error {
 	if wrap := x.hub.Journal.Wrap; wrap != nil {
 		files = wrap(files)
 	}
-	found, err := journal.Recover(files)
+	found, err := journal.Recover(files, x.hub.Kernels)
 	if err != nil {
 		return err
 	}

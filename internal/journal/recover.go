@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/savefile"
 )
 
@@ -30,13 +31,13 @@ type Recovered struct {
 }
 
 // Recover locks a directory and reads it. Follow it with Start or Close.
-func Recover(files Files) (*Recovered, error) {
+func Recover(files Files, kernels kernel.Set) (*Recovered, error) {
 	lock, err := files.Lock()
 	if err != nil {
 		return nil, err
 	}
 	r := &Recovered{files: files, lock: lock}
-	if err := r.read(); err != nil {
+	if err := r.read(kernels); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
@@ -45,7 +46,7 @@ func Recover(files Files) (*Recovered, error) {
 // Close unlocks the directory.
 func (r *Recovered) Close() error { return r.lock.Close() }
 
-func (r *Recovered) read() error {
+func (r *Recovered) read(kernels kernel.Set) error {
 	logs, err := r.list()
 	switch {
 	case err != nil:
@@ -63,7 +64,7 @@ func (r *Recovered) read() error {
 	var replay *savefile.Replay
 	err = r.with(fileName(r.checkpoint, checkpointFile), func(f File, size int64) (err error) {
 		r.checkpointSize = size
-		replay, err = savefile.NewReplay(io.NewSectionReader(f, 0, size))
+		replay, err = savefile.NewReplay(io.NewSectionReader(f, 0, size), kernels)
 		return err
 	})
 	for i := 0; i < len(logs) && err == nil; i++ {

@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/write"
 )
 
@@ -33,8 +34,11 @@ type commit struct {
 }
 
 // NewReplay reads the save that the logs start from.
-func NewReplay(r io.Reader) (*Replay, error) {
+func NewReplay(r io.Reader, kernels kernel.Set) (*Replay, error) {
 	p := &Replay{sections: make(map[string][][]byte), record: record{Save: Save{Sections: make(map[string][]byte)}}}
+	for i := range p.layers {
+		p.layers[i].cut.kernels = kernels
+	}
 	var err error
 	p.save, err = read(r, everySection, func(s *Save, f *frames, kind byte, b []byte) error {
 		layer, rows, err := s.decodeRows(f, f.rows[:0], b)
@@ -150,7 +154,7 @@ func (p *Replay) Finish() (_ *Save, changes map[string][][]byte, _ error) {
 				r.replay(Added, &content.Entries)
 			}
 		}
-		var since rowTable
+		since := rowTable{kernels: l.cut.kernels}
 		if !since.put(l.since) {
 			return nil, nil, content.tooLarge()
 		}

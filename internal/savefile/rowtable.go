@@ -2,8 +2,8 @@ package savefile
 
 import (
 	"math/rand/v2"
-	"slices"
 
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/internal/write"
 )
@@ -14,11 +14,11 @@ const pageRows = 1 << 10
 // Updated only if all since the first were. Unlike a map it takes rows in batches,
 // whose cache misses overlap.
 type rowTable struct {
-	pages   []*[pageRows]row
+	pages   [][]row // not pointers to arrays, which Go checks by reading their first line
 	n       int
 	buckets []uint64 // the top half of an ID's hash above 1 + its row's number, or 0
 	seed    uint64
-	touched uint64 // keeps the loads that only fill the cache
+	kernels kernel.Set
 }
 
 func (t *rowTable) at(i uint32) *row { return &t.pages[i/pageRows][i%pageRows] }
@@ -54,31 +54,46 @@ func (t *rowTable) holds(id uint64) bool {
 	return r != nil && r.change() != Removed
 }
 
-// put stores rows, and reports whether they fit.
+// batchRows is how many rows go through each step of put together.
+const batchRows = 32
+
+// put stores rows, and reports whether they fit. It keeps three batches in flight, a step
+// apart, so that each finds in the cache what its last step asked for.
 func (t *rowTable) put(rows []row) bool {
-	var hashes [64]uint64
-	for batch := range slices.Chunk(rows, len(hashes)) {
+	batch := func(i int) []row {
+		within := func(at int) int { return min(max(at, 0), len(rows)) }
+		return rows[within(i*batchRows):within((i+1)*batchRows)]
+	}
+	for i := -2; i*batchRows < len(rows); i++ {
 		if t.n > 2*write.MaxEntries {
 			return false
 		}
-		t.reserve(len(batch))
-		var touched uint64
-		for i := range batch {
-			hashes[i] = write.Hash(batch[i].id, t.seed)
-			touched += t.buckets[t.home(hashes[i])]
-		}
-		for _, hash := range hashes[:len(batch)] {
-			if b := t.buckets[t.home(hash)]; b>>32 == hash>>32 && b != 0 {
-				r := t.at(uint32(b) - 1)
-				touched += r.id + uint64(r.state)
-			}
-		}
-		t.touched += touched
-		for i := range batch {
-			t.putOne(&batch[i], hashes[i])
+		t.reserve(batchRows)
+		t.prefetchBuckets(batch(i + 2))
+		t.prefetchRows(batch(i + 1))
+		for now, j := batch(i), 0; j < len(now); j++ {
+			t.putOne(&now[j], write.Hash(now[j].id, t.seed))
 		}
 	}
 	return true
+}
+
+func (t *rowTable) prefetchBuckets(rows []row) {
+	var homes [batchRows]uint32
+	for i := range rows {
+		homes[i] = uint32(t.home(write.Hash(rows[i].id, t.seed)))
+	}
+	kernel.PrefetchAt(t.kernels, t.buckets, homes[:len(rows)])
+}
+
+// prefetchRows starts loading the rows that some will replace, of those in their first buckets.
+func (t *rowTable) prefetchRows(rows []row) {
+	for i := range rows {
+		hash := write.Hash(rows[i].id, t.seed)
+		if b := t.buckets[t.home(hash)]; b>>32 == hash>>32 && b != 0 {
+			kernel.Prefetch(t.kernels, t.at(uint32(b)-1))
+		}
+	}
 }
 
 func (t *rowTable) putOne(next *row, hash uint64) {
@@ -87,7 +102,7 @@ func (t *rowTable) putOne(next *row, hash uint64) {
 		if t.n == len(t.pages)*pageRows {
 			slab := memory.Allocate[[pageRows]row](min(max(1, len(t.pages)), 256)) // large enough for huge pages
 			for i := range slab {
-				t.pages = append(t.pages, &slab[i])
+				t.pages = append(t.pages, slab[i][:])
 			}
 		}
 		*t.at(uint32(t.n)) = *next
