@@ -35,7 +35,11 @@ func (r *Runner) Workers() int { return r.sched.Workers() }
 // Try calls body on ranges that cover [0, n), and returns its panic, if any.
 func (r *Runner) Try(n, grain int, body func(lo, hi, worker int)) error {
 	r.body = body
-	err := r.sched.ForWith(jobs.Options{Name: r.Name, Grain: grain}, n, r.job).Wait()
+	loop := r.sched.ForWith(jobs.Options{Name: r.Name, Grain: grain}, n, r.job)
+	// If body calls runtime.Goexit on this goroutine, the other workers must finish before
+	// the callers' deferred calls take away what they are reading.
+	defer func() { _ = loop.Wait() }()
+	err := loop.Wait()
 	r.body = nil
 	if _, panicked := errors.AsType[*jobs.PanicError](err); !panicked && errors.Is(err, jobs.ErrClosed) {
 		body(0, n, 0) // a write that has begun must finish, scheduler or not
