@@ -253,6 +253,8 @@ func (w *pairWorker) list(k pairKey) bool {
 	if len(w.found) == cap(w.found) { // append's small steps would leave four times the size as garbage
 		w.found = slices.Grow(w.found, len(w.found)+64)
 	}
-	w.found = append(w.found, k)
+	w.found = w.found[:len(w.found)+1]
+	to := &w.found[len(w.found)-1] // field by field, since copying a key that was just made would stall
+	to.ID, to.Other, to.Layer, to.OtherLayer, to.Tag = k.ID, k.Other, k.Layer, k.OtherLayer, k.Tag
 	return len(w.found)%pairTally != 0 || w.ps.tallied.Add(pairTally) <= int64(w.ps.limit)
 }

@@ -12,7 +12,9 @@ import (
 type pairKey = order.Record
 
 func pairOf(a, b zones.Hit) pairKey {
-	if b.Layer < a.Layer || b.Layer == a.Layer && b.ID < a.ID {
+	if a.Layer == b.Layer { // with no branch on the IDs, which follow no pattern
+		a.ID, b.ID = min(a.ID, b.ID), max(a.ID, b.ID)
+	} else if b.Layer < a.Layer {
 		a, b = b, a
 	}
 	return pairKey{ID: a.ID, Other: b.ID, Layer: uint8(a.Layer), OtherLayer: uint8(b.Layer)}

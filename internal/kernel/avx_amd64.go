@@ -146,19 +146,29 @@ func (Set) keys(dst *Keys, squares *Squares, lanes *Mask) int {
 //go:noescape
 func keysVector(dst *Keys, squares *Squares, lanes *Mask) uint64
 
-func (s Set) cross(g, boxes *Group, which uint16, out *Mask) {
-	if s.is512() {
-		crossAVX512(g, boxes, which, out)
-	} else {
-		crossAVX2(g, boxes, which, out)
+func (s Set) join(a, b *Members, same uint32, hasZ bool, out *Overlaps) int {
+	switch {
+	case hasZ && s.is512():
+		return join3DAVX512(a, b, same, out)
+	case hasZ:
+		return join3DAVX2(a, b, same, out)
+	case s.is512():
+		return join2DAVX512(a, b, same, out)
 	}
+	return join2DAVX2(a, b, same, out)
 }
 
 //go:noescape
-func crossAVX2(grp, boxes *Group, which uint16, out *Mask)
+func join2DAVX2(a, b *Members, same uint32, out *Overlaps) int
 
 //go:noescape
-func crossAVX512(grp, boxes *Group, which uint16, out *Mask)
+func join3DAVX2(a, b *Members, same uint32, out *Overlaps) int
+
+//go:noescape
+func join2DAVX512(a, b *Members, same uint32, out *Overlaps) int
+
+//go:noescape
+func join3DAVX512(a, b *Members, same uint32, out *Overlaps) int
 
 //go:noescape
 func matchWideAVX512(w *Wide, q *Exact) uint16

@@ -372,6 +372,26 @@ DATA idChoices<>+496(SB)/8, $0x0000000500000004
 DATA idChoices<>+504(SB)/8, $0x0000000700000006
 GLOBL idChoices<>(SB), RODATA|NOPTR, $512
 
+DATA laneBits<>+0(SB)/8, $0x0002000000010000
+DATA laneBits<>+8(SB)/8, $0x0008000000040000
+DATA laneBits<>+16(SB)/8, $0x0020000000100000
+DATA laneBits<>+24(SB)/8, $0x0080000000400000
+DATA laneBits<>+32(SB)/8, $0x0200000001000000
+DATA laneBits<>+40(SB)/8, $0x0800000004000000
+DATA laneBits<>+48(SB)/8, $0x2000000010000000
+DATA laneBits<>+56(SB)/8, $0x8000000040000000
+GLOBL laneBits<>(SB), RODATA|NOPTR, $64
+
+DATA laterLanes<>+0(SB)/8, $0xfffc0000fffe0000
+DATA laterLanes<>+8(SB)/8, $0xfff00000fff80000
+DATA laterLanes<>+16(SB)/8, $0xffc00000ffe00000
+DATA laterLanes<>+24(SB)/8, $0xff000000ff800000
+DATA laterLanes<>+32(SB)/8, $0xfc000000fe000000
+DATA laterLanes<>+40(SB)/8, $0xf0000000f8000000
+DATA laterLanes<>+48(SB)/8, $0xc0000000e0000000
+DATA laterLanes<>+56(SB)/8, $0x0000000080000000
+GLOBL laterLanes<>(SB), RODATA|NOPTR, $64
+
 DATA doubles<>+0(SB)/8, $0x3ec0000000000000
 DATA doubles<>+8(SB)/8, $0x3b90000000000000
 DATA doubles<>+16(SB)/8, $0x3730000000000000
@@ -470,91 +490,1986 @@ TEXT ·matchWideVector(SB), NOSPLIT, $0-18
 	VZEROUPPER
 	RET
 
-// func crossAVX2(grp *byte, boxes *byte, which uint16, out *byte)
-// Requires: AVX, BMI
-TEXT ·crossAVX2(SB), NOSPLIT, $0-32
-	MOVQ           boxes+8(FP), AX
-	MOVQ           out+24(FP), CX
+// func join2DAVX2(a *byte, b *byte, same uint32, out *byte) int
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
+TEXT ·join2DAVX2(SB), $9920-40
+	LEAQ           1151(SP), AX
+	ANDQ           $-64, AX
+	MOVQ           b+8(FP), CX
+	MOVQ           16(CX), CX
+	VPXOR          X0, X0, X0
+	VMOVQ          (CX), X1
+	VPINSRQ        $0x01, 8(CX), X1, X1
+	VPCMPEQW       X0, X1, X1
+	VMOVQ          16(CX), X2
+	VPINSRQ        $0x01, 24(CX), X2, X2
+	VPCMPEQW       X0, X2, X2
+	VPACKSSWB      X2, X1, X1
+	VPMOVMSKB      X1, CX
+	XORQ           $0x0000ffff, CX
+	XORL           DX, DX
+	MOVQ           b+8(FP), BX
+	MOVQ           (BX), BX
+	SHLQ           $0x00, DX
+	ADDQ           BX, DX
+	VBROADCASTF128 (DX), Y0
+	VINSERTF128    $0x01, 64(DX), Y0, Y0
+	VBROADCASTF128 16(DX), Y1
+	VINSERTF128    $0x01, 80(DX), Y1, Y1
+	VUNPCKLPS      Y1, Y0, Y2
+	VUNPCKHPS      Y1, Y0, Y0
+	VBROADCASTF128 32(DX), Y1
+	VINSERTF128    $0x01, 96(DX), Y1, Y1
+	VBROADCASTF128 48(DX), Y4
+	VINSERTF128    $0x01, 112(DX), Y4, Y4
+	VUNPCKLPS      Y4, Y1, Y3
+	VUNPCKHPS      Y4, Y1, Y4
+	VSHUFPS        $0x44, Y3, Y2, Y1
+	VSHUFPS        $0xee, Y3, Y2, Y2
+	VSHUFPS        $0x44, Y4, Y0, Y3
+	VSHUFPS        $0xee, Y4, Y0, Y4
 	VXORPS         Y0, Y0, Y0
-	VMOVDQU        Y0, (CX)
-	MOVQ           grp+0(FP), DX
-	VBROADCASTF128 (DX), Y1
-	VINSERTF128    $0x01, 64(DX), Y1, Y1
-	VBROADCASTF128 16(DX), Y3
-	VINSERTF128    $0x01, 80(DX), Y3, Y3
+	VSUBPS         Y1, Y0, Y0
+	VMOVAPS        Y0, 8192(AX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y2, Y0, Y0
+	VMOVAPS        Y0, 8256(AX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y3, Y0, Y0
+	VMOVAPS        Y0, 8320(AX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y4, Y0, Y0
+	VMOVAPS        Y0, 8384(AX)
+	VBROADCASTF128 128(DX), Y0
+	VINSERTF128    $0x01, 192(DX), Y0, Y0
+	VBROADCASTF128 144(DX), Y1
+	VINSERTF128    $0x01, 208(DX), Y1, Y1
+	VUNPCKLPS      Y1, Y0, Y2
+	VUNPCKHPS      Y1, Y0, Y0
+	VBROADCASTF128 160(DX), Y1
+	VINSERTF128    $0x01, 224(DX), Y1, Y1
+	VBROADCASTF128 176(DX), Y4
+	VINSERTF128    $0x01, 240(DX), Y4, Y4
+	VUNPCKLPS      Y4, Y1, Y3
+	VUNPCKHPS      Y4, Y1, Y4
+	VSHUFPS        $0x44, Y3, Y2, Y1
+	VSHUFPS        $0xee, Y3, Y2, Y2
+	VSHUFPS        $0x44, Y4, Y0, Y3
+	VSHUFPS        $0xee, Y4, Y0, Y4
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y1, Y0, Y0
+	VMOVAPS        Y0, 8224(AX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y2, Y0, Y0
+	VMOVAPS        Y0, 8288(AX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y3, Y0, Y0
+	VMOVAPS        Y0, 8352(AX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y4, Y0, Y0
+	VMOVAPS        Y0, 8416(AX)
+	MOVQ           CX, DX
+	TESTQ          DX, DX
+	JZ             turnDone
+
+turnLeaf:
+	TZCNTQ         DX, BX
+	MOVQ           b+8(FP), SI
+	MOVQ           (SI), SI
+	MOVQ           BX, DI
+	SHLQ           $0x08, DI
+	ADDQ           SI, DI
+	SHLQ           $0x09, BX
+	ADDQ           AX, BX
+	VBROADCASTF128 256(DI), Y0
+	VINSERTF128    $0x01, 320(DI), Y0, Y0
+	VBROADCASTF128 272(DI), Y1
+	VINSERTF128    $0x01, 336(DI), Y1, Y1
+	VUNPCKLPS      Y1, Y0, Y2
+	VUNPCKHPS      Y1, Y0, Y0
+	VBROADCASTF128 288(DI), Y1
+	VINSERTF128    $0x01, 352(DI), Y1, Y1
+	VBROADCASTF128 304(DI), Y4
+	VINSERTF128    $0x01, 368(DI), Y4, Y4
+	VUNPCKLPS      Y4, Y1, Y3
+	VUNPCKHPS      Y4, Y1, Y4
+	VSHUFPS        $0x44, Y3, Y2, Y1
+	VSHUFPS        $0xee, Y3, Y2, Y2
+	VSHUFPS        $0x44, Y4, Y0, Y3
+	VSHUFPS        $0xee, Y4, Y0, Y4
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y1, Y0, Y0
+	VMOVAPS        Y0, (BX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y2, Y0, Y0
+	VMOVAPS        Y0, 64(BX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y3, Y0, Y0
+	VMOVAPS        Y0, 128(BX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y4, Y0, Y0
+	VMOVAPS        Y0, 192(BX)
+	VBROADCASTF128 384(DI), Y0
+	VINSERTF128    $0x01, 448(DI), Y0, Y0
+	VBROADCASTF128 400(DI), Y1
+	VINSERTF128    $0x01, 464(DI), Y1, Y1
+	VUNPCKLPS      Y1, Y0, Y2
+	VUNPCKHPS      Y1, Y0, Y0
+	VBROADCASTF128 416(DI), Y1
+	VINSERTF128    $0x01, 480(DI), Y1, Y1
+	VBROADCASTF128 432(DI), Y4
+	VINSERTF128    $0x01, 496(DI), Y4, Y4
+	VUNPCKLPS      Y4, Y1, Y3
+	VUNPCKHPS      Y4, Y1, Y4
+	VSHUFPS        $0x44, Y3, Y2, Y1
+	VSHUFPS        $0xee, Y3, Y2, Y2
+	VSHUFPS        $0x44, Y4, Y0, Y3
+	VSHUFPS        $0xee, Y4, Y0, Y4
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y1, Y0, Y0
+	VMOVAPS        Y0, 32(BX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y2, Y0, Y0
+	VMOVAPS        Y0, 96(BX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y3, Y0, Y0
+	VMOVAPS        Y0, 160(BX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y4, Y0, Y0
+	VMOVAPS        Y0, 224(BX)
+	BLSRQ          DX, DX
+	JNZ            turnLeaf
+
+turnDone:
+	MOVQ    out+24(FP), DX
+	XORL    BX, BX
+	MOVLQZX same+16(FP), SI
+	ANDQ    CX, SI
+	TESTQ   SI, SI
+	JZ      ownDone
+
+ownLeaf:
+	TZCNTQ       SI, DI
+	MOVQ         a+0(FP), R8
+	MOVQ         16(R8), R8
+	MOVWLZX      (R8)(DI*2), R8
+	MOVQ         DI, R9
+	SHLQ         $0x09, R9
+	ADDQ         AX, R9
+	MOVQ         a+0(FP), R10
+	MOVQ         (R10), R10
+	MOVQ         DI, R11
+	SHLQ         $0x08, R11
+	ADDQ         R10, R11
+	VMOVAPS      (R9), Y1
+	VMOVAPS      64(R9), Y2
+	VMOVAPS      128(R9), Y3
+	VMOVAPS      192(R9), Y4
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS 280(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 284(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 272(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 276(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+4(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 296(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 300(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 288(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 292(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+8(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 312(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 316(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 304(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 308(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+12(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 328(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 332(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 320(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 324(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+16(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 344(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 348(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 336(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 340(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+20(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 360(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 364(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 352(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 356(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+24(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 376(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 380(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 368(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 372(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+28(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 392(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 396(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 384(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 388(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+32(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 408(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 412(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 400(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 404(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+36(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 424(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 428(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 416(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 420(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+40(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 440(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 444(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 432(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 436(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+44(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 456(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 460(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 448(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 452(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+48(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 472(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 476(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 464(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 468(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+52(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 488(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 492(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 480(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 484(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+56(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 504(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 508(R11), Y1
+	VCMPPS       $0x02, Y2, Y1, Y1
+	VANDPS       Y1, Y5, Y5
+	VBROADCASTSS 496(R11), Y1
+	VCMPPS       $0x02, Y3, Y1, Y1
+	VANDPS       Y1, Y5, Y5
+	VBROADCASTSS 500(R11), Y1
+	VCMPPS       $0x02, Y4, Y1, Y1
+	VANDPS       Y1, Y5, Y5
+	VBROADCASTSS laneBits<>+60(SB), Y1
+	VANDPS       Y5, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	RORXQ        $0x30, R8, R10
+	VMOVD        R10, X1
+	VPBROADCASTD X1, Y1
+	VANDPS       Y1, Y0, Y0
+	VANDPS       laterLanes<>+0(SB), Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPCMPEQD     Y1, Y0, Y2
+	VPCMPEQD     Y1, Y2, Y2
+	VORPS        counting<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 9856(SP)
+	VMOVMSKPS    Y2, R10
+	VMOVAPS      32(R9), Y1
+	VMOVAPS      96(R9), Y2
+	VMOVAPS      160(R9), Y3
+	VMOVAPS      224(R9), Y4
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS 408(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 412(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 400(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 404(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+36(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 424(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 428(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 416(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 420(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+40(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 440(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 444(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 432(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 436(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+44(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 456(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 460(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 448(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 452(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+48(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 472(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 476(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 464(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 468(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+52(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 488(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 492(R11), Y6
+	VCMPPS       $0x02, Y2, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 480(R11), Y6
+	VCMPPS       $0x02, Y3, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS 484(R11), Y6
+	VCMPPS       $0x02, Y4, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS laneBits<>+56(SB), Y6
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y6, Y0, Y0
+	VBROADCASTSS 504(R11), Y5
+	VCMPPS       $0x02, Y1, Y5, Y5
+	VBROADCASTSS 508(R11), Y1
+	VCMPPS       $0x02, Y2, Y1, Y1
+	VANDPS       Y1, Y5, Y5
+	VBROADCASTSS 496(R11), Y1
+	VCMPPS       $0x02, Y3, Y1, Y1
+	VANDPS       Y1, Y5, Y5
+	VBROADCASTSS 500(R11), Y1
+	VCMPPS       $0x02, Y4, Y1, Y1
+	VANDPS       Y1, Y5, Y5
+	VBROADCASTSS laneBits<>+60(SB), Y1
+	VANDPS       Y5, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	RORXQ        $0x30, R8, R9
+	VMOVD        R9, X1
+	VPBROADCASTD X1, Y1
+	VANDPS       Y1, Y0, Y0
+	VANDPS       laterLanes<>+32(SB), Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPCMPEQD     Y1, Y0, Y2
+	VPCMPEQD     Y1, Y2, Y2
+	VORPS        counting<>+32(SB), Y0, Y0
+	VMOVUPS      Y0, 9888(SP)
+	VMOVMSKPS    Y2, R9
+	SHLQ         $0x08, R9
+	ORQ          R9, R10
+	ANDQ         R8, R10
+	IMUL3Q       $0x00000110, DI, DI
+	RORXQ        $0x00, R10, R8
+	MOVBLZX      R8, R8
+	LEAQ         laneChoices<>+0(SB), R9
+	VPMOVZXBD    (R9)(R8*8), Y0
+	VPERMD       9856(SP), Y0, Y0
+	VMOVD        DI, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)(BX*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, BX
+	RORXQ        $0x08, R10, R8
+	MOVBLZX      R8, R8
+	LEAQ         laneChoices<>+0(SB), R9
+	VPMOVZXBD    (R9)(R8*8), Y0
+	VPERMD       9888(SP), Y0, Y0
+	VMOVD        DI, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)(BX*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, BX
+	BLSRQ        SI, SI
+	JNZ          ownLeaf
+
+ownDone:
+	XORL      SI, SI
+	MOVQ      a+0(FP), DI
+	MOVQ      16(DI), DI
+	VPXOR     X0, X0, X0
+	VMOVQ     (DI), X1
+	VPINSRQ   $0x01, 8(DI), X1, X1
+	VPCMPEQW  X0, X1, X1
+	VMOVQ     16(DI), X2
+	VPINSRQ   $0x01, 24(DI), X2, X2
+	VPCMPEQW  X0, X2, X2
+	VPACKSSWB X2, X1, X1
+	VPMOVMSKB X1, DI
+	XORQ      $0x0000ffff, DI
+	TESTQ     DI, DI
+	JZ        leavesDone
+
+leavesLeaf:
+	TZCNTQ       DI, R8
+	MOVQ         a+0(FP), R9
+	MOVQ         (R9), R9
+	MOVQ         R8, R10
+	SHLQ         $0x04, R10
+	ADDQ         R9, R10
+	VMOVAPS      8192(AX), Y1
+	VBROADCASTSS 8(R10), Y0
+	VCMPPS       $0x02, Y1, Y0, Y0
+	VMOVAPS      8256(AX), Y1
+	VBROADCASTSS 12(R10), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      8320(AX), Y1
+	VBROADCASTSS (R10), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      8384(AX), Y1
+	VBROADCASTSS 4(R10), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVMSKPS    Y0, R9
+	VMOVAPS      8224(AX), Y1
+	VBROADCASTSS 8(R10), Y0
+	VCMPPS       $0x02, Y1, Y0, Y0
+	VMOVAPS      8288(AX), Y1
+	VBROADCASTSS 12(R10), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      8352(AX), Y1
+	VBROADCASTSS (R10), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      8416(AX), Y1
+	VBROADCASTSS 4(R10), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVMSKPS    Y0, R10
+	SHLQ         $0x08, R10
+	ORQ          R10, R9
+	LEAQ         1(R8), R10
+	MOVLQZX      same+16(FP), R11
+	BZHIQ        R10, R11, R10
+	ANDQ         CX, R9
+	ANDNQ        R9, R10, R9
+	IMUL3Q       $0x10, R8, R8
+	RORXQ        $0x00, R9, R10
+	MOVBLZX      R10, R10
+	LEAQ         laneChoices<>+0(SB), R11
+	VPMOVZXBD    (R11)(R10*8), Y0
+	VPERMD       counting<>+0(SB), Y0, Y0
+	VMOVD        R8, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, (SP)(SI*4)
+	POPCNTQ      R10, R10
+	ADDQ         R10, SI
+	RORXQ        $0x08, R9, R9
+	MOVBLZX      R9, R9
+	LEAQ         laneChoices<>+0(SB), R10
+	VPMOVZXBD    (R10)(R9*8), Y0
+	VPERMD       counting<>+32(SB), Y0, Y0
+	VMOVD        R8, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, (SP)(SI*4)
+	POPCNTQ      R9, R9
+	ADDQ         R9, SI
+	BLSRQ        DI, DI
+	JNZ          leavesLeaf
+
+leavesDone:
+	MOVQ BX, CX
+	XORL DI, DI
+	CMPQ DI, SI
+	JEQ  done
+
+reach:
+	MOVL           (SP)(DI*4), R8
+	RORXQ          $0x04, R8, R9
+	ANDL           $0x0000000f, R9
+	RORXQ          $0x00, R8, R8
+	ANDL           $0x0000000f, R8
+	MOVQ           a+0(FP), R10
+	MOVQ           (R10), R11
+	MOVQ           R9, R10
+	SHLQ           $0x08, R10
+	ADDQ           R11, R10
+	MOVQ           b+8(FP), R11
+	MOVQ           (R11), R11
+	MOVQ           R8, R12
+	SHLQ           $0x04, R12
+	ADDQ           R11, R12
+	VBROADCASTF128 256(R10), Y0
+	VINSERTF128    $0x01, 320(R10), Y0, Y0
+	VBROADCASTF128 272(R10), Y1
+	VINSERTF128    $0x01, 336(R10), Y1, Y1
+	VUNPCKLPS      Y1, Y0, Y2
+	VUNPCKHPS      Y1, Y0, Y1
+	VBROADCASTF128 288(R10), Y0
+	VINSERTF128    $0x01, 352(R10), Y0, Y0
+	VBROADCASTF128 304(R10), Y4
+	VINSERTF128    $0x01, 368(R10), Y4, Y4
+	VUNPCKLPS      Y4, Y0, Y3
+	VUNPCKHPS      Y4, Y0, Y4
+	VSHUFPS        $0x44, Y3, Y2, Y0
+	VSHUFPS        $0xee, Y3, Y2, Y2
+	VSHUFPS        $0x44, Y4, Y1, Y3
+	VSHUFPS        $0xee, Y4, Y1, Y4
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y0, Y1, Y1
+	VBROADCASTSS   8(R12), Y0
+	VCMPPS         $0x02, Y1, Y0, Y0
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y2, Y1, Y1
+	VBROADCASTSS   12(R12), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y3, Y1, Y1
+	VBROADCASTSS   (R12), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y4, Y1, Y1
+	VBROADCASTSS   4(R12), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VMOVMSKPS      Y0, R11
+	VBROADCASTF128 384(R10), Y0
+	VINSERTF128    $0x01, 448(R10), Y0, Y0
+	VBROADCASTF128 400(R10), Y1
+	VINSERTF128    $0x01, 464(R10), Y1, Y1
+	VUNPCKLPS      Y1, Y0, Y2
+	VUNPCKHPS      Y1, Y0, Y1
+	VBROADCASTF128 416(R10), Y0
+	VINSERTF128    $0x01, 480(R10), Y0, Y0
+	VBROADCASTF128 432(R10), Y4
+	VINSERTF128    $0x01, 496(R10), Y4, Y4
+	VUNPCKLPS      Y4, Y0, Y3
+	VUNPCKHPS      Y4, Y0, Y4
+	VSHUFPS        $0x44, Y3, Y2, Y0
+	VSHUFPS        $0xee, Y3, Y2, Y2
+	VSHUFPS        $0x44, Y4, Y1, Y3
+	VSHUFPS        $0xee, Y4, Y1, Y4
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y0, Y1, Y1
+	VBROADCASTSS   8(R12), Y0
+	VCMPPS         $0x02, Y1, Y0, Y0
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y2, Y1, Y1
+	VBROADCASTSS   12(R12), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y3, Y1, Y1
+	VBROADCASTSS   (R12), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y4, Y1, Y1
+	VBROADCASTSS   4(R12), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VMOVMSKPS      Y0, R10
+	SHLQ           $0x08, R10
+	ORQ            R10, R11
+	MOVQ           a+0(FP), R10
+	MOVQ           16(R10), R10
+	MOVWLZX        (R10)(R9*2), R10
+	ANDQ           R10, R11
+	MOVQ           b+8(FP), R10
+	MOVQ           16(R10), R10
+	MOVWLZX        (R10)(R8*2), R10
+	SHLQ           $0x08, R10
+	ORQ            R8, R10
+	SHLQ           $0x04, R10
+	ORQ            R9, R10
+	SHLQ           $0x04, R10
+	RORXQ          $0x00, R11, R8
+	MOVBLZX        R8, R8
+	LEAQ           laneChoices<>+0(SB), R9
+	VPMOVZXBD      (R9)(R8*8), Y0
+	VPERMD         counting<>+0(SB), Y0, Y0
+	VMOVD          R10, X1
+	VPBROADCASTD   X1, Y1
+	VPADDD         Y1, Y0, Y0
+	VMOVUPS        Y0, (DX)(CX*4)
+	POPCNTQ        R8, R8
+	ADDQ           R8, CX
+	RORXQ          $0x08, R11, R8
+	MOVBLZX        R8, R8
+	LEAQ           laneChoices<>+0(SB), R9
+	VPMOVZXBD      (R9)(R8*8), Y0
+	VPERMD         counting<>+32(SB), Y0, Y0
+	VMOVD          R10, X1
+	VPBROADCASTD   X1, Y1
+	VPADDD         Y1, Y0, Y0
+	VMOVUPS        Y0, (DX)(CX*4)
+	POPCNTQ        R8, R8
+	ADDQ           R8, CX
+	INCQ           DI
+	CMPQ           DI, SI
+	JNE            reach
+	XORL           SI, SI
+	MOVQ           a+0(FP), DI
+	MOVQ           (DI), DI
+	SHLQ           $0x00, SI
+	ADDQ           DI, SI
+	MOVQ           BX, DI
+	CMPQ           DI, CX
+	JEQ            done
+
+meet:
+	MOVL         (DX)(DI*4), R8
+	RORXQ        $0x3c, R8, R9
+	ANDL         $0x00000ff0, R9
+	RORXQ        $0x3f, R8, R10
+	ANDL         $0x00001e00, R10
+	VMOVAPS      (AX)(R10*1), Y1
+	VBROADCASTSS 264(SI)(R9*1), Y0
+	VCMPPS       $0x02, Y1, Y0, Y0
+	VMOVAPS      64(AX)(R10*1), Y1
+	VBROADCASTSS 268(SI)(R9*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      128(AX)(R10*1), Y1
+	VBROADCASTSS 256(SI)(R9*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      192(AX)(R10*1), Y1
+	VBROADCASTSS 260(SI)(R9*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	VMOVAPS      32(AX)(R10*1), Y1
+	VBROADCASTSS 264(SI)(R9*1), Y0
+	VCMPPS       $0x02, Y1, Y0, Y0
+	VMOVAPS      96(AX)(R10*1), Y1
+	VBROADCASTSS 268(SI)(R9*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      160(AX)(R10*1), Y1
+	VBROADCASTSS 256(SI)(R9*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      224(AX)(R10*1), Y1
+	VBROADCASTSS 260(SI)(R9*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVMSKPS    Y0, R9
+	SHLQ         $0x08, R9
+	ORQ          R9, R11
+	SHLQ         $0x10, R11
+	ORQ          $0x0000ffff, R11
+	ANDQ         R8, R11
+	MOVL         R11, (DX)(BX*4)
+	CMPQ         R11, $0x00010000
+	SBBQ         $-1, BX
+	INCQ         DI
+	CMPQ         DI, CX
+	JNE          meet
+
+done:
+	MOVQ BX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func join3DAVX2(a *byte, b *byte, same uint32, out *byte) int
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
+TEXT ·join3DAVX2(SB), $9920-40
+	LEAQ           1151(SP), AX
+	ANDQ           $-64, AX
+	MOVQ           b+8(FP), CX
+	MOVQ           16(CX), CX
+	VPXOR          X0, X0, X0
+	VMOVQ          (CX), X1
+	VPINSRQ        $0x01, 8(CX), X1, X1
+	VPCMPEQW       X0, X1, X1
+	VMOVQ          16(CX), X2
+	VPINSRQ        $0x01, 24(CX), X2, X2
+	VPCMPEQW       X0, X2, X2
+	VPACKSSWB      X2, X1, X1
+	VPMOVMSKB      X1, CX
+	XORQ           $0x0000ffff, CX
+	XORL           DX, DX
+	MOVQ           b+8(FP), BX
+	MOVQ           (BX), BX
+	MOVQ           DX, SI
+	SHLQ           $0x00, SI
+	ADDQ           BX, SI
+	MOVQ           b+8(FP), BX
+	MOVQ           8(BX), BX
+	SHLQ           $0x00, DX
+	ADDQ           BX, DX
+	VBROADCASTF128 (SI), Y0
+	VINSERTF128    $0x01, 64(SI), Y0, Y0
+	VBROADCASTF128 16(SI), Y1
+	VINSERTF128    $0x01, 80(SI), Y1, Y1
+	VUNPCKLPS      Y1, Y0, Y2
+	VUNPCKHPS      Y1, Y0, Y0
+	VBROADCASTF128 32(SI), Y1
+	VINSERTF128    $0x01, 96(SI), Y1, Y1
+	VBROADCASTF128 48(SI), Y4
+	VINSERTF128    $0x01, 112(SI), Y4, Y4
+	VUNPCKLPS      Y4, Y1, Y3
+	VUNPCKHPS      Y4, Y1, Y4
+	VSHUFPS        $0x44, Y3, Y2, Y1
+	VSHUFPS        $0xee, Y3, Y2, Y2
+	VSHUFPS        $0x44, Y4, Y0, Y3
+	VSHUFPS        $0xee, Y4, Y0, Y4
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y1, Y0, Y0
+	VMOVAPS        Y0, 8192(AX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y2, Y0, Y0
+	VMOVAPS        Y0, 8256(AX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y3, Y0, Y0
+	VMOVAPS        Y0, 8320(AX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y4, Y0, Y0
+	VMOVAPS        Y0, 8384(AX)
+	VBROADCASTF128 (DX), Y0
+	VINSERTF128    $0x01, 64(DX), Y0, Y0
+	VBROADCASTF128 16(DX), Y2
+	VINSERTF128    $0x01, 80(DX), Y2, Y2
+	VUNPCKLPS      Y2, Y0, Y1
+	VUNPCKHPS      Y2, Y0, Y0
+	VBROADCASTF128 32(DX), Y2
+	VINSERTF128    $0x01, 96(DX), Y2, Y2
+	VBROADCASTF128 48(DX), Y4
+	VINSERTF128    $0x01, 112(DX), Y4, Y4
+	VUNPCKLPS      Y4, Y2, Y3
+	VUNPCKHPS      Y4, Y2, Y2
+	VSHUFPS        $0x44, Y3, Y1, Y1
+	VSHUFPS        $0x44, Y2, Y0, Y2
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y1, Y0, Y0
+	VMOVAPS        Y0, 8448(AX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y2, Y0, Y0
+	VMOVAPS        Y0, 8512(AX)
+	VBROADCASTF128 128(SI), Y0
+	VINSERTF128    $0x01, 192(SI), Y0, Y0
+	VBROADCASTF128 144(SI), Y1
+	VINSERTF128    $0x01, 208(SI), Y1, Y1
+	VUNPCKLPS      Y1, Y0, Y2
+	VUNPCKHPS      Y1, Y0, Y0
+	VBROADCASTF128 160(SI), Y1
+	VINSERTF128    $0x01, 224(SI), Y1, Y1
+	VBROADCASTF128 176(SI), Y4
+	VINSERTF128    $0x01, 240(SI), Y4, Y4
+	VUNPCKLPS      Y4, Y1, Y3
+	VUNPCKHPS      Y4, Y1, Y4
+	VSHUFPS        $0x44, Y3, Y2, Y1
+	VSHUFPS        $0xee, Y3, Y2, Y2
+	VSHUFPS        $0x44, Y4, Y0, Y3
+	VSHUFPS        $0xee, Y4, Y0, Y4
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y1, Y0, Y0
+	VMOVAPS        Y0, 8224(AX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y2, Y0, Y0
+	VMOVAPS        Y0, 8288(AX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y3, Y0, Y0
+	VMOVAPS        Y0, 8352(AX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y4, Y0, Y0
+	VMOVAPS        Y0, 8416(AX)
+	VBROADCASTF128 128(DX), Y0
+	VINSERTF128    $0x01, 192(DX), Y0, Y0
+	VBROADCASTF128 144(DX), Y2
+	VINSERTF128    $0x01, 208(DX), Y2, Y2
+	VUNPCKLPS      Y2, Y0, Y1
+	VUNPCKHPS      Y2, Y0, Y0
+	VBROADCASTF128 160(DX), Y2
+	VINSERTF128    $0x01, 224(DX), Y2, Y2
+	VBROADCASTF128 176(DX), Y4
+	VINSERTF128    $0x01, 240(DX), Y4, Y4
+	VUNPCKLPS      Y4, Y2, Y3
+	VUNPCKHPS      Y4, Y2, Y2
+	VSHUFPS        $0x44, Y3, Y1, Y1
+	VSHUFPS        $0x44, Y2, Y0, Y2
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y1, Y0, Y0
+	VMOVAPS        Y0, 8480(AX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y2, Y0, Y0
+	VMOVAPS        Y0, 8544(AX)
+	MOVQ           CX, DX
+	TESTQ          DX, DX
+	JZ             turnDone
+
+turnLeaf:
+	TZCNTQ         DX, BX
+	MOVQ           b+8(FP), SI
+	MOVQ           (SI), SI
+	MOVQ           BX, DI
+	SHLQ           $0x08, DI
+	ADDQ           SI, DI
+	MOVQ           b+8(FP), SI
+	MOVQ           8(SI), SI
+	MOVQ           BX, R8
+	SHLQ           $0x08, R8
+	ADDQ           SI, R8
+	SHLQ           $0x09, BX
+	ADDQ           AX, BX
+	VBROADCASTF128 256(DI), Y0
+	VINSERTF128    $0x01, 320(DI), Y0, Y0
+	VBROADCASTF128 272(DI), Y1
+	VINSERTF128    $0x01, 336(DI), Y1, Y1
+	VUNPCKLPS      Y1, Y0, Y2
+	VUNPCKHPS      Y1, Y0, Y0
+	VBROADCASTF128 288(DI), Y1
+	VINSERTF128    $0x01, 352(DI), Y1, Y1
+	VBROADCASTF128 304(DI), Y4
+	VINSERTF128    $0x01, 368(DI), Y4, Y4
+	VUNPCKLPS      Y4, Y1, Y3
+	VUNPCKHPS      Y4, Y1, Y4
+	VSHUFPS        $0x44, Y3, Y2, Y1
+	VSHUFPS        $0xee, Y3, Y2, Y2
+	VSHUFPS        $0x44, Y4, Y0, Y3
+	VSHUFPS        $0xee, Y4, Y0, Y4
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y1, Y0, Y0
+	VMOVAPS        Y0, (BX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y2, Y0, Y0
+	VMOVAPS        Y0, 64(BX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y3, Y0, Y0
+	VMOVAPS        Y0, 128(BX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y4, Y0, Y0
+	VMOVAPS        Y0, 192(BX)
+	VBROADCASTF128 256(R8), Y0
+	VINSERTF128    $0x01, 320(R8), Y0, Y0
+	VBROADCASTF128 272(R8), Y2
+	VINSERTF128    $0x01, 336(R8), Y2, Y2
+	VUNPCKLPS      Y2, Y0, Y1
+	VUNPCKHPS      Y2, Y0, Y0
+	VBROADCASTF128 288(R8), Y2
+	VINSERTF128    $0x01, 352(R8), Y2, Y2
+	VBROADCASTF128 304(R8), Y4
+	VINSERTF128    $0x01, 368(R8), Y4, Y4
+	VUNPCKLPS      Y4, Y2, Y3
+	VUNPCKHPS      Y4, Y2, Y2
+	VSHUFPS        $0x44, Y3, Y1, Y1
+	VSHUFPS        $0x44, Y2, Y0, Y2
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y1, Y0, Y0
+	VMOVAPS        Y0, 256(BX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y2, Y0, Y0
+	VMOVAPS        Y0, 320(BX)
+	VBROADCASTF128 384(DI), Y0
+	VINSERTF128    $0x01, 448(DI), Y0, Y0
+	VBROADCASTF128 400(DI), Y1
+	VINSERTF128    $0x01, 464(DI), Y1, Y1
+	VUNPCKLPS      Y1, Y0, Y2
+	VUNPCKHPS      Y1, Y0, Y0
+	VBROADCASTF128 416(DI), Y1
+	VINSERTF128    $0x01, 480(DI), Y1, Y1
+	VBROADCASTF128 432(DI), Y4
+	VINSERTF128    $0x01, 496(DI), Y4, Y4
+	VUNPCKLPS      Y4, Y1, Y3
+	VUNPCKHPS      Y4, Y1, Y4
+	VSHUFPS        $0x44, Y3, Y2, Y1
+	VSHUFPS        $0xee, Y3, Y2, Y2
+	VSHUFPS        $0x44, Y4, Y0, Y3
+	VSHUFPS        $0xee, Y4, Y0, Y4
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y1, Y0, Y0
+	VMOVAPS        Y0, 32(BX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y2, Y0, Y0
+	VMOVAPS        Y0, 96(BX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y3, Y0, Y0
+	VMOVAPS        Y0, 160(BX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y4, Y0, Y0
+	VMOVAPS        Y0, 224(BX)
+	VBROADCASTF128 384(R8), Y0
+	VINSERTF128    $0x01, 448(R8), Y0, Y0
+	VBROADCASTF128 400(R8), Y2
+	VINSERTF128    $0x01, 464(R8), Y2, Y2
+	VUNPCKLPS      Y2, Y0, Y1
+	VUNPCKHPS      Y2, Y0, Y0
+	VBROADCASTF128 416(R8), Y2
+	VINSERTF128    $0x01, 480(R8), Y2, Y2
+	VBROADCASTF128 432(R8), Y4
+	VINSERTF128    $0x01, 496(R8), Y4, Y4
+	VUNPCKLPS      Y4, Y2, Y3
+	VUNPCKHPS      Y4, Y2, Y2
+	VSHUFPS        $0x44, Y3, Y1, Y1
+	VSHUFPS        $0x44, Y2, Y0, Y2
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y1, Y0, Y0
+	VMOVAPS        Y0, 288(BX)
+	VXORPS         Y0, Y0, Y0
+	VSUBPS         Y2, Y0, Y0
+	VMOVAPS        Y0, 352(BX)
+	BLSRQ          DX, DX
+	JNZ            turnLeaf
+
+turnDone:
+	MOVQ    out+24(FP), DX
+	XORL    BX, BX
+	MOVLQZX same+16(FP), SI
+	ANDQ    CX, SI
+	TESTQ   SI, SI
+	JZ      ownDone
+
+ownLeaf:
+	TZCNTQ       SI, DI
+	MOVQ         a+0(FP), R8
+	MOVQ         16(R8), R8
+	MOVWLZX      (R8)(DI*2), R8
+	MOVQ         DI, R9
+	SHLQ         $0x09, R9
+	ADDQ         AX, R9
+	MOVQ         a+0(FP), R10
+	MOVQ         (R10), R10
+	MOVQ         DI, R11
+	SHLQ         $0x08, R11
+	ADDQ         R10, R11
+	MOVQ         a+0(FP), R10
+	MOVQ         8(R10), R10
+	MOVQ         DI, R12
+	SHLQ         $0x08, R12
+	ADDQ         R10, R12
+	VMOVAPS      (R9), Y1
+	VMOVAPS      64(R9), Y2
+	VMOVAPS      128(R9), Y3
+	VMOVAPS      192(R9), Y4
+	VMOVAPS      256(R9), Y5
+	VMOVAPS      320(R9), Y6
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS 280(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 284(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 272(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 276(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 280(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 272(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+4(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 296(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 300(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 288(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 292(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 296(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 288(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+8(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 312(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 316(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 304(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 308(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 312(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 304(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+12(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 328(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 332(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 320(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 324(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 328(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 320(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+16(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 344(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 348(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 336(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 340(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 344(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 336(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+20(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 360(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 364(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 352(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 356(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 360(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 352(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+24(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 376(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 380(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 368(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 372(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 376(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 368(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+28(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 392(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 396(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 384(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 388(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 392(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 384(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+32(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 408(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 412(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 400(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 404(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 408(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 400(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+36(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 424(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 428(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 416(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 420(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 424(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 416(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+40(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 440(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 444(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 432(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 436(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 440(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 432(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+44(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 456(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 460(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 448(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 452(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 456(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 448(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+48(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 472(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 476(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 464(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 468(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 472(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 464(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+52(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 488(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 492(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 480(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 484(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 488(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 480(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+56(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 504(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 508(R11), Y1
+	VCMPPS       $0x02, Y2, Y1, Y1
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS 496(R11), Y1
+	VCMPPS       $0x02, Y3, Y1, Y1
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS 500(R11), Y1
+	VCMPPS       $0x02, Y4, Y1, Y1
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS 504(R12), Y1
+	VCMPPS       $0x02, Y5, Y1, Y1
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS 496(R12), Y1
+	VCMPPS       $0x02, Y6, Y1, Y1
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS laneBits<>+60(SB), Y1
+	VANDPS       Y7, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	RORXQ        $0x30, R8, R10
+	VMOVD        R10, X1
+	VPBROADCASTD X1, Y1
+	VANDPS       Y1, Y0, Y0
+	VANDPS       laterLanes<>+0(SB), Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPCMPEQD     Y1, Y0, Y2
+	VPCMPEQD     Y1, Y2, Y2
+	VORPS        counting<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 9856(SP)
+	VMOVMSKPS    Y2, R10
+	VMOVAPS      32(R9), Y1
+	VMOVAPS      96(R9), Y2
+	VMOVAPS      160(R9), Y3
+	VMOVAPS      224(R9), Y4
+	VMOVAPS      288(R9), Y5
+	VMOVAPS      352(R9), Y6
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS 408(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 412(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 400(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 404(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 408(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 400(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+36(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 424(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 428(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 416(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 420(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 424(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 416(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+40(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 440(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 444(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 432(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 436(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 440(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 432(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+44(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 456(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 460(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 448(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 452(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 456(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 448(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+48(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 472(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 476(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 464(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 468(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 472(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 464(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+52(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 488(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 492(R11), Y8
+	VCMPPS       $0x02, Y2, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 480(R11), Y8
+	VCMPPS       $0x02, Y3, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 484(R11), Y8
+	VCMPPS       $0x02, Y4, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 488(R12), Y8
+	VCMPPS       $0x02, Y5, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS 480(R12), Y8
+	VCMPPS       $0x02, Y6, Y8, Y8
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS laneBits<>+56(SB), Y8
+	VANDPS       Y7, Y8, Y8
+	VORPS        Y8, Y0, Y0
+	VBROADCASTSS 504(R11), Y7
+	VCMPPS       $0x02, Y1, Y7, Y7
+	VBROADCASTSS 508(R11), Y1
+	VCMPPS       $0x02, Y2, Y1, Y1
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS 496(R11), Y1
+	VCMPPS       $0x02, Y3, Y1, Y1
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS 500(R11), Y1
+	VCMPPS       $0x02, Y4, Y1, Y1
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS 504(R12), Y1
+	VCMPPS       $0x02, Y5, Y1, Y1
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS 496(R12), Y1
+	VCMPPS       $0x02, Y6, Y1, Y1
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS laneBits<>+60(SB), Y1
+	VANDPS       Y7, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	RORXQ        $0x30, R8, R9
+	VMOVD        R9, X1
+	VPBROADCASTD X1, Y1
+	VANDPS       Y1, Y0, Y0
+	VANDPS       laterLanes<>+32(SB), Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPCMPEQD     Y1, Y0, Y2
+	VPCMPEQD     Y1, Y2, Y2
+	VORPS        counting<>+32(SB), Y0, Y0
+	VMOVUPS      Y0, 9888(SP)
+	VMOVMSKPS    Y2, R9
+	SHLQ         $0x08, R9
+	ORQ          R9, R10
+	ANDQ         R8, R10
+	IMUL3Q       $0x00000110, DI, DI
+	RORXQ        $0x00, R10, R8
+	MOVBLZX      R8, R8
+	LEAQ         laneChoices<>+0(SB), R9
+	VPMOVZXBD    (R9)(R8*8), Y0
+	VPERMD       9856(SP), Y0, Y0
+	VMOVD        DI, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)(BX*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, BX
+	RORXQ        $0x08, R10, R8
+	MOVBLZX      R8, R8
+	LEAQ         laneChoices<>+0(SB), R9
+	VPMOVZXBD    (R9)(R8*8), Y0
+	VPERMD       9888(SP), Y0, Y0
+	VMOVD        DI, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)(BX*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, BX
+	BLSRQ        SI, SI
+	JNZ          ownLeaf
+
+ownDone:
+	XORL      SI, SI
+	MOVQ      a+0(FP), DI
+	MOVQ      16(DI), DI
+	VPXOR     X0, X0, X0
+	VMOVQ     (DI), X1
+	VPINSRQ   $0x01, 8(DI), X1, X1
+	VPCMPEQW  X0, X1, X1
+	VMOVQ     16(DI), X2
+	VPINSRQ   $0x01, 24(DI), X2, X2
+	VPCMPEQW  X0, X2, X2
+	VPACKSSWB X2, X1, X1
+	VPMOVMSKB X1, DI
+	XORQ      $0x0000ffff, DI
+	TESTQ     DI, DI
+	JZ        leavesDone
+
+leavesLeaf:
+	TZCNTQ       DI, R8
+	MOVQ         a+0(FP), R9
+	MOVQ         (R9), R9
+	MOVQ         R8, R10
+	SHLQ         $0x04, R10
+	ADDQ         R9, R10
+	MOVQ         a+0(FP), R9
+	MOVQ         8(R9), R9
+	MOVQ         R8, R11
+	SHLQ         $0x04, R11
+	ADDQ         R9, R11
+	VMOVAPS      8192(AX), Y1
+	VBROADCASTSS 8(R10), Y0
+	VCMPPS       $0x02, Y1, Y0, Y0
+	VMOVAPS      8256(AX), Y1
+	VBROADCASTSS 12(R10), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      8320(AX), Y1
+	VBROADCASTSS (R10), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      8384(AX), Y1
+	VBROADCASTSS 4(R10), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      8448(AX), Y1
+	VBROADCASTSS 8(R11), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      8512(AX), Y1
+	VBROADCASTSS (R11), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVMSKPS    Y0, R9
+	VMOVAPS      8224(AX), Y1
+	VBROADCASTSS 8(R10), Y0
+	VCMPPS       $0x02, Y1, Y0, Y0
+	VMOVAPS      8288(AX), Y1
+	VBROADCASTSS 12(R10), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      8352(AX), Y1
+	VBROADCASTSS (R10), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      8416(AX), Y1
+	VBROADCASTSS 4(R10), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      8480(AX), Y1
+	VBROADCASTSS 8(R11), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      8544(AX), Y1
+	VBROADCASTSS (R11), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVMSKPS    Y0, R10
+	SHLQ         $0x08, R10
+	ORQ          R10, R9
+	LEAQ         1(R8), R10
+	MOVLQZX      same+16(FP), R11
+	BZHIQ        R10, R11, R10
+	ANDQ         CX, R9
+	ANDNQ        R9, R10, R9
+	IMUL3Q       $0x10, R8, R8
+	RORXQ        $0x00, R9, R10
+	MOVBLZX      R10, R10
+	LEAQ         laneChoices<>+0(SB), R11
+	VPMOVZXBD    (R11)(R10*8), Y0
+	VPERMD       counting<>+0(SB), Y0, Y0
+	VMOVD        R8, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, (SP)(SI*4)
+	POPCNTQ      R10, R10
+	ADDQ         R10, SI
+	RORXQ        $0x08, R9, R9
+	MOVBLZX      R9, R9
+	LEAQ         laneChoices<>+0(SB), R10
+	VPMOVZXBD    (R10)(R9*8), Y0
+	VPERMD       counting<>+32(SB), Y0, Y0
+	VMOVD        R8, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, (SP)(SI*4)
+	POPCNTQ      R9, R9
+	ADDQ         R9, SI
+	BLSRQ        DI, DI
+	JNZ          leavesLeaf
+
+leavesDone:
+	MOVQ BX, CX
+	XORL DI, DI
+	CMPQ DI, SI
+	JEQ  done
+
+reach:
+	MOVL           (SP)(DI*4), R8
+	RORXQ          $0x04, R8, R9
+	ANDL           $0x0000000f, R9
+	RORXQ          $0x00, R8, R8
+	ANDL           $0x0000000f, R8
+	MOVQ           a+0(FP), R10
+	MOVQ           (R10), R11
+	MOVQ           R9, R10
+	SHLQ           $0x08, R10
+	ADDQ           R11, R10
+	MOVQ           a+0(FP), R11
+	MOVQ           8(R11), R11
+	MOVQ           R9, R12
+	SHLQ           $0x08, R12
+	ADDQ           R11, R12
+	MOVQ           b+8(FP), R11
+	MOVQ           (R11), R11
+	MOVQ           R8, R13
+	SHLQ           $0x04, R13
+	ADDQ           R11, R13
+	MOVQ           b+8(FP), R11
+	MOVQ           8(R11), R11
+	MOVQ           R8, R14
+	SHLQ           $0x04, R14
+	ADDQ           R11, R14
+	VBROADCASTF128 256(R10), Y0
+	VINSERTF128    $0x01, 320(R10), Y0, Y0
+	VBROADCASTF128 272(R10), Y1
+	VINSERTF128    $0x01, 336(R10), Y1, Y1
+	VUNPCKLPS      Y1, Y0, Y2
+	VUNPCKHPS      Y1, Y0, Y1
+	VBROADCASTF128 288(R10), Y0
+	VINSERTF128    $0x01, 352(R10), Y0, Y0
+	VBROADCASTF128 304(R10), Y4
+	VINSERTF128    $0x01, 368(R10), Y4, Y4
+	VUNPCKLPS      Y4, Y0, Y3
+	VUNPCKHPS      Y4, Y0, Y4
+	VSHUFPS        $0x44, Y3, Y2, Y0
+	VSHUFPS        $0xee, Y3, Y2, Y2
+	VSHUFPS        $0x44, Y4, Y1, Y3
+	VSHUFPS        $0xee, Y4, Y1, Y4
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y0, Y1, Y1
+	VBROADCASTSS   8(R13), Y0
+	VCMPPS         $0x02, Y1, Y0, Y0
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y2, Y1, Y1
+	VBROADCASTSS   12(R13), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y3, Y1, Y1
+	VBROADCASTSS   (R13), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y4, Y1, Y1
+	VBROADCASTSS   4(R13), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VBROADCASTF128 256(R12), Y1
+	VINSERTF128    $0x01, 320(R12), Y1, Y1
+	VBROADCASTF128 272(R12), Y3
+	VINSERTF128    $0x01, 336(R12), Y3, Y3
 	VUNPCKLPS      Y3, Y1, Y2
 	VUNPCKHPS      Y3, Y1, Y1
-	VBROADCASTF128 32(DX), Y3
-	VINSERTF128    $0x01, 96(DX), Y3, Y3
-	VBROADCASTF128 48(DX), Y5
-	VINSERTF128    $0x01, 112(DX), Y5, Y5
+	VBROADCASTF128 288(R12), Y3
+	VINSERTF128    $0x01, 352(R12), Y3, Y3
+	VBROADCASTF128 304(R12), Y5
+	VINSERTF128    $0x01, 368(R12), Y5, Y5
 	VUNPCKLPS      Y5, Y3, Y4
 	VUNPCKHPS      Y5, Y3, Y3
-	VSHUFPS        $0x44, Y4, Y2, Y5
-	VSHUFPS        $0xee, Y4, Y2, Y2
-	VSHUFPS        $0x44, Y3, Y1, Y4
-	VSHUFPS        $0xee, Y3, Y1, Y1
-	VSUBPS         Y5, Y0, Y5
-	VSUBPS         Y2, Y0, Y2
-	VSUBPS         Y4, Y0, Y4
-	VSUBPS         Y1, Y0, Y1
-	MOVQ           grp+0(FP), DX
-	VBROADCASTF128 128(DX), Y3
-	VINSERTF128    $0x01, 192(DX), Y3, Y3
-	VBROADCASTF128 144(DX), Y7
-	VINSERTF128    $0x01, 208(DX), Y7, Y7
-	VUNPCKLPS      Y7, Y3, Y6
-	VUNPCKHPS      Y7, Y3, Y3
-	VBROADCASTF128 160(DX), Y7
-	VINSERTF128    $0x01, 224(DX), Y7, Y7
-	VBROADCASTF128 176(DX), Y9
-	VINSERTF128    $0x01, 240(DX), Y9, Y9
-	VUNPCKLPS      Y9, Y7, Y8
-	VUNPCKHPS      Y9, Y7, Y7
-	VSHUFPS        $0x44, Y8, Y6, Y9
-	VSHUFPS        $0xee, Y8, Y6, Y6
-	VSHUFPS        $0x44, Y7, Y3, Y8
-	VSHUFPS        $0xee, Y7, Y3, Y3
-	VSUBPS         Y9, Y0, Y9
-	VSUBPS         Y6, Y0, Y6
-	VSUBPS         Y8, Y0, Y8
-	VSUBPS         Y3, Y0, Y3
-	MOVWQZX        which+16(FP), DX
-	TESTQ          DX, DX
-	JZ             crossDone
+	VSHUFPS        $0x44, Y4, Y2, Y2
+	VSHUFPS        $0x44, Y3, Y1, Y3
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y2, Y1, Y1
+	VBROADCASTSS   8(R14), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y3, Y1, Y1
+	VBROADCASTSS   (R14), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VMOVMSKPS      Y0, R11
+	VBROADCASTF128 384(R10), Y0
+	VINSERTF128    $0x01, 448(R10), Y0, Y0
+	VBROADCASTF128 400(R10), Y1
+	VINSERTF128    $0x01, 464(R10), Y1, Y1
+	VUNPCKLPS      Y1, Y0, Y2
+	VUNPCKHPS      Y1, Y0, Y1
+	VBROADCASTF128 416(R10), Y0
+	VINSERTF128    $0x01, 480(R10), Y0, Y0
+	VBROADCASTF128 432(R10), Y4
+	VINSERTF128    $0x01, 496(R10), Y4, Y4
+	VUNPCKLPS      Y4, Y0, Y3
+	VUNPCKHPS      Y4, Y0, Y4
+	VSHUFPS        $0x44, Y3, Y2, Y0
+	VSHUFPS        $0xee, Y3, Y2, Y2
+	VSHUFPS        $0x44, Y4, Y1, Y3
+	VSHUFPS        $0xee, Y4, Y1, Y4
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y0, Y1, Y1
+	VBROADCASTSS   8(R13), Y0
+	VCMPPS         $0x02, Y1, Y0, Y0
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y2, Y1, Y1
+	VBROADCASTSS   12(R13), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y3, Y1, Y1
+	VBROADCASTSS   (R13), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y4, Y1, Y1
+	VBROADCASTSS   4(R13), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VBROADCASTF128 384(R12), Y1
+	VINSERTF128    $0x01, 448(R12), Y1, Y1
+	VBROADCASTF128 400(R12), Y3
+	VINSERTF128    $0x01, 464(R12), Y3, Y3
+	VUNPCKLPS      Y3, Y1, Y2
+	VUNPCKHPS      Y3, Y1, Y1
+	VBROADCASTF128 416(R12), Y3
+	VINSERTF128    $0x01, 480(R12), Y3, Y3
+	VBROADCASTF128 432(R12), Y5
+	VINSERTF128    $0x01, 496(R12), Y5, Y5
+	VUNPCKLPS      Y5, Y3, Y4
+	VUNPCKHPS      Y5, Y3, Y3
+	VSHUFPS        $0x44, Y4, Y2, Y2
+	VSHUFPS        $0x44, Y3, Y1, Y3
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y2, Y1, Y1
+	VBROADCASTSS   8(R14), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VXORPS         Y1, Y1, Y1
+	VSUBPS         Y3, Y1, Y1
+	VBROADCASTSS   (R14), Y2
+	VCMPPS         $0x02, Y1, Y2, Y2
+	VANDPS         Y2, Y0, Y0
+	VMOVMSKPS      Y0, R10
+	SHLQ           $0x08, R10
+	ORQ            R10, R11
+	MOVQ           a+0(FP), R10
+	MOVQ           16(R10), R10
+	MOVWLZX        (R10)(R9*2), R10
+	ANDQ           R10, R11
+	MOVQ           b+8(FP), R10
+	MOVQ           16(R10), R10
+	MOVWLZX        (R10)(R8*2), R10
+	SHLQ           $0x08, R10
+	ORQ            R8, R10
+	SHLQ           $0x04, R10
+	ORQ            R9, R10
+	SHLQ           $0x04, R10
+	RORXQ          $0x00, R11, R8
+	MOVBLZX        R8, R8
+	LEAQ           laneChoices<>+0(SB), R9
+	VPMOVZXBD      (R9)(R8*8), Y0
+	VPERMD         counting<>+0(SB), Y0, Y0
+	VMOVD          R10, X1
+	VPBROADCASTD   X1, Y1
+	VPADDD         Y1, Y0, Y0
+	VMOVUPS        Y0, (DX)(CX*4)
+	POPCNTQ        R8, R8
+	ADDQ           R8, CX
+	RORXQ          $0x08, R11, R8
+	MOVBLZX        R8, R8
+	LEAQ           laneChoices<>+0(SB), R9
+	VPMOVZXBD      (R9)(R8*8), Y0
+	VPERMD         counting<>+32(SB), Y0, Y0
+	VMOVD          R10, X1
+	VPBROADCASTD   X1, Y1
+	VPADDD         Y1, Y0, Y0
+	VMOVUPS        Y0, (DX)(CX*4)
+	POPCNTQ        R8, R8
+	ADDQ           R8, CX
+	INCQ           DI
+	CMPQ           DI, SI
+	JNE            reach
+	XORL           SI, SI
+	MOVQ           a+0(FP), DI
+	MOVQ           (DI), DI
+	MOVQ           SI, R8
+	SHLQ           $0x00, R8
+	ADDQ           DI, R8
+	MOVQ           a+0(FP), DI
+	MOVQ           8(DI), DI
+	SHLQ           $0x00, SI
+	ADDQ           DI, SI
+	MOVQ           BX, DI
+	CMPQ           DI, CX
+	JEQ            done
 
-crossLeaf:
-	TZCNTQ       DX, BX
-	MOVQ         BX, SI
-	SHLQ         $0x04, SI
-	ADDQ         AX, SI
-	VBROADCASTSS 8(SI), Y7
-	VCMPPS       $0x02, Y5, Y7, Y0
-	VCMPPS       $0x02, Y9, Y7, Y7
-	VBROADCASTSS 12(SI), Y11
-	VCMPPS       $0x02, Y2, Y11, Y10
-	VANDPS       Y10, Y0, Y0
-	VCMPPS       $0x02, Y6, Y11, Y10
-	VANDPS       Y10, Y7, Y7
-	VBROADCASTSS (SI), Y11
-	VCMPPS       $0x02, Y4, Y11, Y10
-	VANDPS       Y10, Y0, Y0
-	VCMPPS       $0x02, Y8, Y11, Y10
-	VANDPS       Y10, Y7, Y7
-	VBROADCASTSS 4(SI), Y11
-	VCMPPS       $0x02, Y1, Y11, Y10
-	VANDPS       Y10, Y0, Y0
-	VCMPPS       $0x02, Y3, Y11, Y10
-	VANDPS       Y10, Y7, Y7
-	VMOVMSKPS    Y0, SI
-	VMOVMSKPS    Y7, DI
-	SHLQ         $0x08, DI
-	ORQ          DI, SI
-	MOVW         SI, (CX)(BX*2)
-	BLSRQ        DX, DX
-	JNZ          crossLeaf
+meet:
+	MOVL         (DX)(DI*4), R9
+	RORXQ        $0x3c, R9, R10
+	ANDL         $0x00000ff0, R10
+	RORXQ        $0x3f, R9, R11
+	ANDL         $0x00001e00, R11
+	VMOVAPS      (AX)(R11*1), Y1
+	VBROADCASTSS 264(R8)(R10*1), Y0
+	VCMPPS       $0x02, Y1, Y0, Y0
+	VMOVAPS      64(AX)(R11*1), Y1
+	VBROADCASTSS 268(R8)(R10*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      128(AX)(R11*1), Y1
+	VBROADCASTSS 256(R8)(R10*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      192(AX)(R11*1), Y1
+	VBROADCASTSS 260(R8)(R10*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      256(AX)(R11*1), Y1
+	VBROADCASTSS 264(SI)(R10*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      320(AX)(R11*1), Y1
+	VBROADCASTSS 256(SI)(R10*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVMSKPS    Y0, R12
+	VMOVAPS      32(AX)(R11*1), Y1
+	VBROADCASTSS 264(R8)(R10*1), Y0
+	VCMPPS       $0x02, Y1, Y0, Y0
+	VMOVAPS      96(AX)(R11*1), Y1
+	VBROADCASTSS 268(R8)(R10*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      160(AX)(R11*1), Y1
+	VBROADCASTSS 256(R8)(R10*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      224(AX)(R11*1), Y1
+	VBROADCASTSS 260(R8)(R10*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      288(AX)(R11*1), Y1
+	VBROADCASTSS 264(SI)(R10*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVAPS      352(AX)(R11*1), Y1
+	VBROADCASTSS 256(SI)(R10*1), Y2
+	VCMPPS       $0x02, Y1, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VMOVMSKPS    Y0, R10
+	SHLQ         $0x08, R10
+	ORQ          R10, R12
+	SHLQ         $0x10, R12
+	ORQ          $0x0000ffff, R12
+	ANDQ         R9, R12
+	MOVL         R12, (DX)(BX*4)
+	CMPQ         R12, $0x00010000
+	SBBQ         $-1, BX
+	INCQ         DI
+	CMPQ         DI, CX
+	JNE          meet
 
-crossDone:
+done:
+	MOVQ BX, ret+32(FP)
 	VZEROUPPER
 	RET
 
@@ -13791,52 +15706,892 @@ TEXT ·matchWideAVX512(SB), NOSPLIT, $0-18
 	VZEROUPPER
 	RET
 
-// func crossAVX512(grp *byte, boxes *byte, which uint16, out *byte)
-// Requires: AVX, AVX512DQ, AVX512F, BMI
-TEXT ·crossAVX512(SB), NOSPLIT, $0-32
-	MOVQ       boxes+8(FP), AX
-	MOVQ       out+24(FP), CX
-	VXORPS     Z0, Z0, Z0
-	VMOVDQU    Y0, (CX)
-	MOVQ       grp+0(FP), DX
-	VMOVUPS    placeTables<>+0(SB), Z1
-	VMOVUPS    (DX), Z2
-	VPERMI2PS  64(DX), Z2, Z1
+// func join2DAVX512(a *byte, b *byte, same uint32, out *byte) int
+// Requires: AVX, AVX512DQ, AVX512F, BMI, BMI2, POPCNT
+TEXT ·join2DAVX512(SB), $9920-40
+	LEAQ       1151(SP), AX
+	ANDQ       $-64, AX
+	MOVQ       b+8(FP), CX
+	MOVQ       16(CX), CX
+	VPXOR      X0, X0, X0
+	VMOVQ      (CX), X1
+	VPINSRQ    $0x01, 8(CX), X1, X1
+	VPCMPEQW   X0, X1, X1
+	VMOVQ      16(CX), X2
+	VPINSRQ    $0x01, 24(CX), X2, X2
+	VPCMPEQW   X0, X2, X2
+	VPACKSSWB  X2, X1, X1
+	VPMOVMSKB  X1, CX
+	XORQ       $0x0000ffff, CX
+	XORL       DX, DX
+	MOVQ       b+8(FP), BX
+	MOVQ       (BX), BX
+	SHLQ       $0x00, DX
+	ADDQ       BX, DX
+	VMOVUPS    placeTables<>+0(SB), Z0
+	VMOVUPS    (DX), Z1
+	VPERMI2PS  64(DX), Z1, Z0
 	VMOVUPS    placeTables<>+0(SB), Z2
-	VMOVUPS    128(DX), Z3
-	VPERMI2PS  192(DX), Z3, Z2
-	VSHUFF64X2 $0x44, Z2, Z1, Z3
-	VSHUFF64X2 $0xee, Z2, Z1, Z1
-	VMOVUPS    placeTables<>+64(SB), Z2
-	VMOVUPS    (DX), Z4
-	VPERMI2PS  64(DX), Z4, Z2
+	VMOVUPS    128(DX), Z1
+	VPERMI2PS  192(DX), Z1, Z2
+	VSHUFF64X2 $0x44, Z2, Z0, Z1
+	VSHUFF64X2 $0xee, Z2, Z0, Z2
+	VMOVUPS    placeTables<>+64(SB), Z0
+	VMOVUPS    (DX), Z3
+	VPERMI2PS  64(DX), Z3, Z0
 	VMOVUPS    placeTables<>+64(SB), Z4
-	VMOVUPS    128(DX), Z5
-	VPERMI2PS  192(DX), Z5, Z4
-	VSHUFF64X2 $0x44, Z4, Z2, Z5
-	VSHUFF64X2 $0xee, Z4, Z2, Z2
-	VSUBPS     Z3, Z0, Z3
-	VSUBPS     Z5, Z0, Z5
-	VSUBPS     Z1, Z0, Z1
-	VSUBPS     Z2, Z0, Z2
-	MOVWQZX    which+16(FP), DX
+	VMOVUPS    128(DX), Z3
+	VPERMI2PS  192(DX), Z3, Z4
+	VSHUFF64X2 $0x44, Z4, Z0, Z3
+	VSHUFF64X2 $0xee, Z4, Z0, Z4
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z1, Z0, Z0
+	VMOVAPS    Z0, 8192(AX)
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z3, Z0, Z0
+	VMOVAPS    Z0, 8256(AX)
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z2, Z0, Z0
+	VMOVAPS    Z0, 8320(AX)
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z4, Z0, Z0
+	VMOVAPS    Z0, 8384(AX)
+	MOVQ       CX, DX
 	TESTQ      DX, DX
-	JZ         crossDone
+	JZ         turnDone
 
-crossLeaf:
-	TZCNTQ      DX, BX
-	MOVQ        BX, SI
-	SHLQ        $0x04, SI
-	ADDQ        AX, SI
-	VCMPPS.BCST $0x0d, 8(SI), Z3, K1
-	VCMPPS.BCST $0x0d, 12(SI), Z5, K1, K1
-	VCMPPS.BCST $0x0d, (SI), Z1, K1, K1
-	VCMPPS.BCST $0x0d, 4(SI), Z2, K1, K1
-	KMOVW       K1, (CX)(BX*2)
-	BLSRQ       DX, DX
-	JNZ         crossLeaf
+turnLeaf:
+	TZCNTQ     DX, BX
+	MOVQ       b+8(FP), SI
+	MOVQ       (SI), SI
+	MOVQ       BX, DI
+	SHLQ       $0x08, DI
+	ADDQ       SI, DI
+	SHLQ       $0x09, BX
+	ADDQ       AX, BX
+	VMOVUPS    placeTables<>+0(SB), Z0
+	VMOVUPS    256(DI), Z1
+	VPERMI2PS  320(DI), Z1, Z0
+	VMOVUPS    placeTables<>+0(SB), Z2
+	VMOVUPS    384(DI), Z1
+	VPERMI2PS  448(DI), Z1, Z2
+	VSHUFF64X2 $0x44, Z2, Z0, Z1
+	VSHUFF64X2 $0xee, Z2, Z0, Z2
+	VMOVUPS    placeTables<>+64(SB), Z0
+	VMOVUPS    256(DI), Z3
+	VPERMI2PS  320(DI), Z3, Z0
+	VMOVUPS    placeTables<>+64(SB), Z4
+	VMOVUPS    384(DI), Z3
+	VPERMI2PS  448(DI), Z3, Z4
+	VSHUFF64X2 $0x44, Z4, Z0, Z3
+	VSHUFF64X2 $0xee, Z4, Z0, Z4
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z1, Z0, Z0
+	VMOVAPS    Z0, (BX)
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z3, Z0, Z0
+	VMOVAPS    Z0, 64(BX)
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z2, Z0, Z0
+	VMOVAPS    Z0, 128(BX)
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z4, Z0, Z0
+	VMOVAPS    Z0, 192(BX)
+	BLSRQ      DX, DX
+	JNZ        turnLeaf
 
-crossDone:
+turnDone:
+	MOVQ    out+24(FP), DX
+	XORL    BX, BX
+	MOVLQZX same+16(FP), SI
+	ANDQ    CX, SI
+	TESTQ   SI, SI
+	JZ      ownDone
+
+ownLeaf:
+	TZCNTQ       SI, DI
+	MOVQ         a+0(FP), R8
+	MOVQ         16(R8), R8
+	MOVWLZX      (R8)(DI*2), R8
+	MOVQ         DI, R9
+	SHLQ         $0x09, R9
+	ADDQ         AX, R9
+	MOVQ         a+0(FP), R10
+	MOVQ         (R10), R10
+	MOVQ         DI, R11
+	SHLQ         $0x08, R11
+	ADDQ         R10, R11
+	VMOVAPS      (R9), Z1
+	VMOVAPS      64(R9), Z2
+	VMOVAPS      128(R9), Z3
+	VMOVAPS      192(R9), Z4
+	VXORPS       Z0, Z0, Z0
+	VCMPPS.BCST  $0x0d, 280(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 284(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 272(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 276(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+4(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 296(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 300(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 288(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 292(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+8(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 312(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 316(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 304(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 308(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+12(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 328(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 332(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 320(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 324(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+16(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 344(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 348(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 336(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 340(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+20(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 360(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 364(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 352(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 356(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+24(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 376(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 380(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 368(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 372(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+28(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 392(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 396(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 384(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 388(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+32(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 408(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 412(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 400(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 404(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+36(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 424(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 428(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 416(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 420(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+40(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 440(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 444(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 432(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 436(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+44(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 456(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 460(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 448(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 452(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+48(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 472(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 476(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 464(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 468(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+52(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 488(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 492(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 480(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 484(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+56(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 504(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 508(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 496(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 500(R11), Z4, K1, K1
+	VPORD.BCST   laneBits<>+60(SB), Z0, K1, Z0
+	RORXQ        $0x30, R8, R9
+	VMOVD        R9, X1
+	VPBROADCASTD X1, Z1
+	VANDPS       Z1, Z0, Z0
+	VANDPS       laterLanes<>+0(SB), Z0, Z0
+	VPTESTMD     Z0, Z0, K1
+	VORPS        counting<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, 9856(SP)
+	KMOVW        K1, R9
+	ANDQ         R8, R9
+	IMUL3Q       $0x00000110, DI, DI
+	RORXQ        $0x00, R9, R8
+	KMOVW        R9, K1
+	VMOVUPS      9856(SP), Z0
+	VPCOMPRESSD  Z0, K1, Z0
+	VMOVD        DI, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(BX*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, BX
+	BLSRQ        SI, SI
+	JNZ          ownLeaf
+
+ownDone:
+	XORL      SI, SI
+	MOVQ      a+0(FP), DI
+	MOVQ      16(DI), DI
+	VPXOR     X0, X0, X0
+	VMOVQ     (DI), X1
+	VPINSRQ   $0x01, 8(DI), X1, X1
+	VPCMPEQW  X0, X1, X1
+	VMOVQ     16(DI), X2
+	VPINSRQ   $0x01, 24(DI), X2, X2
+	VPCMPEQW  X0, X2, X2
+	VPACKSSWB X2, X1, X1
+	VPMOVMSKB X1, DI
+	XORQ      $0x0000ffff, DI
+	TESTQ     DI, DI
+	JZ        leavesDone
+
+leavesLeaf:
+	TZCNTQ       DI, R8
+	MOVQ         a+0(FP), R9
+	MOVQ         (R9), R9
+	MOVQ         R8, R10
+	SHLQ         $0x04, R10
+	ADDQ         R9, R10
+	VMOVAPS      8192(AX), Z0
+	VCMPPS.BCST  $0x0d, 8(R10), Z0, K1
+	VMOVAPS      8256(AX), Z0
+	VCMPPS.BCST  $0x0d, 12(R10), Z0, K1, K1
+	VMOVAPS      8320(AX), Z0
+	VCMPPS.BCST  $0x0d, (R10), Z0, K1, K1
+	VMOVAPS      8384(AX), Z0
+	VCMPPS.BCST  $0x0d, 4(R10), Z0, K1, K1
+	KMOVW        K1, R9
+	LEAQ         1(R8), R10
+	MOVLQZX      same+16(FP), R11
+	BZHIQ        R10, R11, R10
+	ANDQ         CX, R9
+	ANDNQ        R9, R10, R9
+	IMUL3Q       $0x10, R8, R8
+	RORXQ        $0x00, R9, R10
+	KMOVW        R9, K1
+	VMOVUPS      counting<>+0(SB), Z0
+	VPCOMPRESSD  Z0, K1, Z0
+	VMOVD        R8, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z1, Z0, Z0
+	VMOVUPS      Z0, (SP)(SI*4)
+	POPCNTQ      R10, R10
+	ADDQ         R10, SI
+	BLSRQ        DI, DI
+	JNZ          leavesLeaf
+
+leavesDone:
+	MOVQ BX, CX
+	XORL DI, DI
+	CMPQ DI, SI
+	JEQ  done
+
+reach:
+	MOVL         (SP)(DI*4), R8
+	RORXQ        $0x04, R8, R9
+	ANDL         $0x0000000f, R9
+	RORXQ        $0x00, R8, R8
+	ANDL         $0x0000000f, R8
+	MOVQ         a+0(FP), R10
+	MOVQ         (R10), R10
+	MOVQ         R9, R11
+	SHLQ         $0x08, R11
+	ADDQ         R10, R11
+	MOVQ         b+8(FP), R10
+	MOVQ         (R10), R10
+	MOVQ         R8, R12
+	SHLQ         $0x04, R12
+	ADDQ         R10, R12
+	VMOVUPS      placeTables<>+0(SB), Z0
+	VMOVUPS      256(R11), Z1
+	VPERMI2PS    320(R11), Z1, Z0
+	VMOVUPS      placeTables<>+0(SB), Z2
+	VMOVUPS      384(R11), Z1
+	VPERMI2PS    448(R11), Z1, Z2
+	VSHUFF64X2   $0x44, Z2, Z0, Z1
+	VSHUFF64X2   $0xee, Z2, Z0, Z2
+	VMOVUPS      placeTables<>+64(SB), Z0
+	VMOVUPS      256(R11), Z3
+	VPERMI2PS    320(R11), Z3, Z0
+	VMOVUPS      placeTables<>+64(SB), Z4
+	VMOVUPS      384(R11), Z3
+	VPERMI2PS    448(R11), Z3, Z4
+	VSHUFF64X2   $0x44, Z4, Z0, Z3
+	VSHUFF64X2   $0xee, Z4, Z0, Z4
+	VXORPS       Z0, Z0, Z0
+	VSUBPS       Z1, Z0, Z0
+	VCMPPS.BCST  $0x0d, 8(R12), Z0, K1
+	VXORPS       Z0, Z0, Z0
+	VSUBPS       Z3, Z0, Z0
+	VCMPPS.BCST  $0x0d, 12(R12), Z0, K1, K1
+	VXORPS       Z0, Z0, Z0
+	VSUBPS       Z2, Z0, Z0
+	VCMPPS.BCST  $0x0d, (R12), Z0, K1, K1
+	VXORPS       Z0, Z0, Z0
+	VSUBPS       Z4, Z0, Z0
+	VCMPPS.BCST  $0x0d, 4(R12), Z0, K1, K1
+	KMOVW        K1, R11
+	MOVQ         a+0(FP), R10
+	MOVQ         16(R10), R10
+	MOVWLZX      (R10)(R9*2), R10
+	ANDQ         R10, R11
+	MOVQ         b+8(FP), R10
+	MOVQ         16(R10), R10
+	MOVWLZX      (R10)(R8*2), R10
+	SHLQ         $0x08, R10
+	ORQ          R8, R10
+	SHLQ         $0x04, R10
+	ORQ          R9, R10
+	SHLQ         $0x04, R10
+	RORXQ        $0x00, R11, R8
+	KMOVW        R11, K1
+	VMOVUPS      counting<>+0(SB), Z0
+	VPCOMPRESSD  Z0, K1, Z0
+	VMOVD        R10, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(CX*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, CX
+	INCQ         DI
+	CMPQ         DI, SI
+	JNE          reach
+	XORL         SI, SI
+	MOVQ         a+0(FP), DI
+	MOVQ         (DI), DI
+	SHLQ         $0x00, SI
+	ADDQ         DI, SI
+	MOVQ         BX, DI
+	CMPQ         DI, CX
+	JEQ          done
+
+meet:
+	MOVL        (DX)(DI*4), R8
+	RORXQ       $0x3c, R8, R9
+	ANDL        $0x00000ff0, R9
+	RORXQ       $0x3f, R8, R10
+	ANDL        $0x00001e00, R10
+	VMOVAPS     (AX)(R10*1), Z0
+	VCMPPS.BCST $0x0d, 264(SI)(R9*1), Z0, K1
+	VMOVAPS     64(AX)(R10*1), Z0
+	VCMPPS.BCST $0x0d, 268(SI)(R9*1), Z0, K1, K1
+	VMOVAPS     128(AX)(R10*1), Z0
+	VCMPPS.BCST $0x0d, 256(SI)(R9*1), Z0, K1, K1
+	VMOVAPS     192(AX)(R10*1), Z0
+	VCMPPS.BCST $0x0d, 260(SI)(R9*1), Z0, K1, K1
+	KMOVW       K1, R9
+	SHLQ        $0x10, R9
+	ORQ         $0x0000ffff, R9
+	ANDQ        R8, R9
+	MOVL        R9, (DX)(BX*4)
+	CMPQ        R9, $0x00010000
+	SBBQ        $-1, BX
+	INCQ        DI
+	CMPQ        DI, CX
+	JNE         meet
+
+done:
+	MOVQ BX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func join3DAVX512(a *byte, b *byte, same uint32, out *byte) int
+// Requires: AVX, AVX512DQ, AVX512F, BMI, BMI2, POPCNT
+TEXT ·join3DAVX512(SB), $9920-40
+	LEAQ       1151(SP), AX
+	ANDQ       $-64, AX
+	MOVQ       b+8(FP), CX
+	MOVQ       16(CX), CX
+	VPXOR      X0, X0, X0
+	VMOVQ      (CX), X1
+	VPINSRQ    $0x01, 8(CX), X1, X1
+	VPCMPEQW   X0, X1, X1
+	VMOVQ      16(CX), X2
+	VPINSRQ    $0x01, 24(CX), X2, X2
+	VPCMPEQW   X0, X2, X2
+	VPACKSSWB  X2, X1, X1
+	VPMOVMSKB  X1, CX
+	XORQ       $0x0000ffff, CX
+	XORL       DX, DX
+	MOVQ       b+8(FP), BX
+	MOVQ       (BX), BX
+	MOVQ       DX, SI
+	SHLQ       $0x00, SI
+	ADDQ       BX, SI
+	MOVQ       b+8(FP), BX
+	MOVQ       8(BX), BX
+	SHLQ       $0x00, DX
+	ADDQ       BX, DX
+	VMOVUPS    placeTables<>+0(SB), Z0
+	VMOVUPS    (SI), Z1
+	VPERMI2PS  64(SI), Z1, Z0
+	VMOVUPS    placeTables<>+0(SB), Z2
+	VMOVUPS    128(SI), Z1
+	VPERMI2PS  192(SI), Z1, Z2
+	VSHUFF64X2 $0x44, Z2, Z0, Z1
+	VSHUFF64X2 $0xee, Z2, Z0, Z2
+	VMOVUPS    placeTables<>+64(SB), Z0
+	VMOVUPS    (SI), Z3
+	VPERMI2PS  64(SI), Z3, Z0
+	VMOVUPS    placeTables<>+64(SB), Z4
+	VMOVUPS    128(SI), Z3
+	VPERMI2PS  192(SI), Z3, Z4
+	VSHUFF64X2 $0x44, Z4, Z0, Z3
+	VSHUFF64X2 $0xee, Z4, Z0, Z4
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z1, Z0, Z0
+	VMOVAPS    Z0, 8192(AX)
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z3, Z0, Z0
+	VMOVAPS    Z0, 8256(AX)
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z2, Z0, Z0
+	VMOVAPS    Z0, 8320(AX)
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z4, Z0, Z0
+	VMOVAPS    Z0, 8384(AX)
+	VMOVUPS    placeTables<>+0(SB), Z0
+	VMOVUPS    (DX), Z1
+	VPERMI2PS  64(DX), Z1, Z0
+	VMOVUPS    placeTables<>+0(SB), Z2
+	VMOVUPS    128(DX), Z1
+	VPERMI2PS  192(DX), Z1, Z2
+	VSHUFF64X2 $0x44, Z2, Z0, Z1
+	VSHUFF64X2 $0xee, Z2, Z0, Z2
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z1, Z0, Z0
+	VMOVAPS    Z0, 8448(AX)
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z2, Z0, Z0
+	VMOVAPS    Z0, 8512(AX)
+	MOVQ       CX, DX
+	TESTQ      DX, DX
+	JZ         turnDone
+
+turnLeaf:
+	TZCNTQ     DX, BX
+	MOVQ       b+8(FP), SI
+	MOVQ       (SI), SI
+	MOVQ       BX, DI
+	SHLQ       $0x08, DI
+	ADDQ       SI, DI
+	MOVQ       b+8(FP), SI
+	MOVQ       8(SI), SI
+	MOVQ       BX, R8
+	SHLQ       $0x08, R8
+	ADDQ       SI, R8
+	SHLQ       $0x09, BX
+	ADDQ       AX, BX
+	VMOVUPS    placeTables<>+0(SB), Z0
+	VMOVUPS    256(DI), Z1
+	VPERMI2PS  320(DI), Z1, Z0
+	VMOVUPS    placeTables<>+0(SB), Z2
+	VMOVUPS    384(DI), Z1
+	VPERMI2PS  448(DI), Z1, Z2
+	VSHUFF64X2 $0x44, Z2, Z0, Z1
+	VSHUFF64X2 $0xee, Z2, Z0, Z2
+	VMOVUPS    placeTables<>+64(SB), Z0
+	VMOVUPS    256(DI), Z3
+	VPERMI2PS  320(DI), Z3, Z0
+	VMOVUPS    placeTables<>+64(SB), Z4
+	VMOVUPS    384(DI), Z3
+	VPERMI2PS  448(DI), Z3, Z4
+	VSHUFF64X2 $0x44, Z4, Z0, Z3
+	VSHUFF64X2 $0xee, Z4, Z0, Z4
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z1, Z0, Z0
+	VMOVAPS    Z0, (BX)
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z3, Z0, Z0
+	VMOVAPS    Z0, 64(BX)
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z2, Z0, Z0
+	VMOVAPS    Z0, 128(BX)
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z4, Z0, Z0
+	VMOVAPS    Z0, 192(BX)
+	VMOVUPS    placeTables<>+0(SB), Z0
+	VMOVUPS    256(R8), Z1
+	VPERMI2PS  320(R8), Z1, Z0
+	VMOVUPS    placeTables<>+0(SB), Z2
+	VMOVUPS    384(R8), Z1
+	VPERMI2PS  448(R8), Z1, Z2
+	VSHUFF64X2 $0x44, Z2, Z0, Z1
+	VSHUFF64X2 $0xee, Z2, Z0, Z2
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z1, Z0, Z0
+	VMOVAPS    Z0, 256(BX)
+	VXORPS     Z0, Z0, Z0
+	VSUBPS     Z2, Z0, Z0
+	VMOVAPS    Z0, 320(BX)
+	BLSRQ      DX, DX
+	JNZ        turnLeaf
+
+turnDone:
+	MOVQ    out+24(FP), DX
+	XORL    BX, BX
+	MOVLQZX same+16(FP), SI
+	ANDQ    CX, SI
+	TESTQ   SI, SI
+	JZ      ownDone
+
+ownLeaf:
+	TZCNTQ       SI, DI
+	MOVQ         a+0(FP), R8
+	MOVQ         16(R8), R8
+	MOVWLZX      (R8)(DI*2), R8
+	MOVQ         DI, R9
+	SHLQ         $0x09, R9
+	ADDQ         AX, R9
+	MOVQ         a+0(FP), R10
+	MOVQ         (R10), R10
+	MOVQ         DI, R11
+	SHLQ         $0x08, R11
+	ADDQ         R10, R11
+	MOVQ         a+0(FP), R10
+	MOVQ         8(R10), R10
+	MOVQ         DI, R12
+	SHLQ         $0x08, R12
+	ADDQ         R10, R12
+	VMOVAPS      (R9), Z1
+	VMOVAPS      64(R9), Z2
+	VMOVAPS      128(R9), Z3
+	VMOVAPS      192(R9), Z4
+	VMOVAPS      256(R9), Z5
+	VMOVAPS      320(R9), Z6
+	VXORPS       Z0, Z0, Z0
+	VCMPPS.BCST  $0x0d, 280(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 284(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 272(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 276(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 280(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 272(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+4(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 296(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 300(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 288(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 292(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 296(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 288(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+8(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 312(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 316(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 304(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 308(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 312(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 304(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+12(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 328(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 332(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 320(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 324(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 328(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 320(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+16(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 344(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 348(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 336(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 340(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 344(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 336(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+20(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 360(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 364(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 352(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 356(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 360(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 352(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+24(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 376(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 380(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 368(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 372(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 376(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 368(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+28(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 392(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 396(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 384(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 388(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 392(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 384(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+32(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 408(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 412(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 400(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 404(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 408(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 400(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+36(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 424(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 428(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 416(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 420(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 424(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 416(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+40(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 440(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 444(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 432(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 436(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 440(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 432(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+44(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 456(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 460(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 448(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 452(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 456(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 448(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+48(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 472(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 476(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 464(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 468(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 472(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 464(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+52(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 488(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 492(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 480(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 484(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 488(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 480(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+56(SB), Z0, K1, Z0
+	VCMPPS.BCST  $0x0d, 504(R11), Z1, K1
+	VCMPPS.BCST  $0x0d, 508(R11), Z2, K1, K1
+	VCMPPS.BCST  $0x0d, 496(R11), Z3, K1, K1
+	VCMPPS.BCST  $0x0d, 500(R11), Z4, K1, K1
+	VCMPPS.BCST  $0x0d, 504(R12), Z5, K1, K1
+	VCMPPS.BCST  $0x0d, 496(R12), Z6, K1, K1
+	VPORD.BCST   laneBits<>+60(SB), Z0, K1, Z0
+	RORXQ        $0x30, R8, R9
+	VMOVD        R9, X1
+	VPBROADCASTD X1, Z1
+	VANDPS       Z1, Z0, Z0
+	VANDPS       laterLanes<>+0(SB), Z0, Z0
+	VPTESTMD     Z0, Z0, K1
+	VORPS        counting<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, 9856(SP)
+	KMOVW        K1, R9
+	ANDQ         R8, R9
+	IMUL3Q       $0x00000110, DI, DI
+	RORXQ        $0x00, R9, R8
+	KMOVW        R9, K1
+	VMOVUPS      9856(SP), Z0
+	VPCOMPRESSD  Z0, K1, Z0
+	VMOVD        DI, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(BX*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, BX
+	BLSRQ        SI, SI
+	JNZ          ownLeaf
+
+ownDone:
+	XORL      SI, SI
+	MOVQ      a+0(FP), DI
+	MOVQ      16(DI), DI
+	VPXOR     X0, X0, X0
+	VMOVQ     (DI), X1
+	VPINSRQ   $0x01, 8(DI), X1, X1
+	VPCMPEQW  X0, X1, X1
+	VMOVQ     16(DI), X2
+	VPINSRQ   $0x01, 24(DI), X2, X2
+	VPCMPEQW  X0, X2, X2
+	VPACKSSWB X2, X1, X1
+	VPMOVMSKB X1, DI
+	XORQ      $0x0000ffff, DI
+	TESTQ     DI, DI
+	JZ        leavesDone
+
+leavesLeaf:
+	TZCNTQ       DI, R8
+	MOVQ         a+0(FP), R9
+	MOVQ         (R9), R9
+	MOVQ         R8, R10
+	SHLQ         $0x04, R10
+	ADDQ         R9, R10
+	MOVQ         a+0(FP), R9
+	MOVQ         8(R9), R9
+	MOVQ         R8, R11
+	SHLQ         $0x04, R11
+	ADDQ         R9, R11
+	VMOVAPS      8192(AX), Z0
+	VCMPPS.BCST  $0x0d, 8(R10), Z0, K1
+	VMOVAPS      8256(AX), Z0
+	VCMPPS.BCST  $0x0d, 12(R10), Z0, K1, K1
+	VMOVAPS      8320(AX), Z0
+	VCMPPS.BCST  $0x0d, (R10), Z0, K1, K1
+	VMOVAPS      8384(AX), Z0
+	VCMPPS.BCST  $0x0d, 4(R10), Z0, K1, K1
+	VMOVAPS      8448(AX), Z0
+	VCMPPS.BCST  $0x0d, 8(R11), Z0, K1, K1
+	VMOVAPS      8512(AX), Z0
+	VCMPPS.BCST  $0x0d, (R11), Z0, K1, K1
+	KMOVW        K1, R9
+	LEAQ         1(R8), R10
+	MOVLQZX      same+16(FP), R11
+	BZHIQ        R10, R11, R10
+	ANDQ         CX, R9
+	ANDNQ        R9, R10, R9
+	IMUL3Q       $0x10, R8, R8
+	RORXQ        $0x00, R9, R10
+	KMOVW        R9, K1
+	VMOVUPS      counting<>+0(SB), Z0
+	VPCOMPRESSD  Z0, K1, Z0
+	VMOVD        R8, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z1, Z0, Z0
+	VMOVUPS      Z0, (SP)(SI*4)
+	POPCNTQ      R10, R10
+	ADDQ         R10, SI
+	BLSRQ        DI, DI
+	JNZ          leavesLeaf
+
+leavesDone:
+	MOVQ BX, CX
+	XORL DI, DI
+	CMPQ DI, SI
+	JEQ  done
+
+reach:
+	MOVL         (SP)(DI*4), R8
+	RORXQ        $0x04, R8, R9
+	ANDL         $0x0000000f, R9
+	RORXQ        $0x00, R8, R8
+	ANDL         $0x0000000f, R8
+	MOVQ         a+0(FP), R10
+	MOVQ         (R10), R10
+	MOVQ         R9, R11
+	SHLQ         $0x08, R11
+	ADDQ         R10, R11
+	MOVQ         a+0(FP), R10
+	MOVQ         8(R10), R10
+	MOVQ         R9, R12
+	SHLQ         $0x08, R12
+	ADDQ         R10, R12
+	MOVQ         b+8(FP), R10
+	MOVQ         (R10), R10
+	MOVQ         R8, R13
+	SHLQ         $0x04, R13
+	ADDQ         R10, R13
+	MOVQ         b+8(FP), R10
+	MOVQ         8(R10), R10
+	MOVQ         R8, R14
+	SHLQ         $0x04, R14
+	ADDQ         R10, R14
+	VMOVUPS      placeTables<>+0(SB), Z0
+	VMOVUPS      256(R11), Z1
+	VPERMI2PS    320(R11), Z1, Z0
+	VMOVUPS      placeTables<>+0(SB), Z2
+	VMOVUPS      384(R11), Z1
+	VPERMI2PS    448(R11), Z1, Z2
+	VSHUFF64X2   $0x44, Z2, Z0, Z1
+	VSHUFF64X2   $0xee, Z2, Z0, Z2
+	VMOVUPS      placeTables<>+64(SB), Z0
+	VMOVUPS      256(R11), Z3
+	VPERMI2PS    320(R11), Z3, Z0
+	VMOVUPS      placeTables<>+64(SB), Z4
+	VMOVUPS      384(R11), Z3
+	VPERMI2PS    448(R11), Z3, Z4
+	VSHUFF64X2   $0x44, Z4, Z0, Z3
+	VSHUFF64X2   $0xee, Z4, Z0, Z4
+	VXORPS       Z0, Z0, Z0
+	VSUBPS       Z1, Z0, Z0
+	VCMPPS.BCST  $0x0d, 8(R13), Z0, K1
+	VXORPS       Z0, Z0, Z0
+	VSUBPS       Z3, Z0, Z0
+	VCMPPS.BCST  $0x0d, 12(R13), Z0, K1, K1
+	VXORPS       Z0, Z0, Z0
+	VSUBPS       Z2, Z0, Z0
+	VCMPPS.BCST  $0x0d, (R13), Z0, K1, K1
+	VXORPS       Z0, Z0, Z0
+	VSUBPS       Z4, Z0, Z0
+	VCMPPS.BCST  $0x0d, 4(R13), Z0, K1, K1
+	VMOVUPS      placeTables<>+0(SB), Z0
+	VMOVUPS      256(R12), Z1
+	VPERMI2PS    320(R12), Z1, Z0
+	VMOVUPS      placeTables<>+0(SB), Z2
+	VMOVUPS      384(R12), Z1
+	VPERMI2PS    448(R12), Z1, Z2
+	VSHUFF64X2   $0x44, Z2, Z0, Z1
+	VSHUFF64X2   $0xee, Z2, Z0, Z2
+	VXORPS       Z0, Z0, Z0
+	VSUBPS       Z1, Z0, Z0
+	VCMPPS.BCST  $0x0d, 8(R14), Z0, K1, K1
+	VXORPS       Z0, Z0, Z0
+	VSUBPS       Z2, Z0, Z0
+	VCMPPS.BCST  $0x0d, (R14), Z0, K1, K1
+	KMOVW        K1, R11
+	MOVQ         a+0(FP), R10
+	MOVQ         16(R10), R10
+	MOVWLZX      (R10)(R9*2), R10
+	ANDQ         R10, R11
+	MOVQ         b+8(FP), R10
+	MOVQ         16(R10), R10
+	MOVWLZX      (R10)(R8*2), R10
+	SHLQ         $0x08, R10
+	ORQ          R8, R10
+	SHLQ         $0x04, R10
+	ORQ          R9, R10
+	SHLQ         $0x04, R10
+	RORXQ        $0x00, R11, R8
+	KMOVW        R11, K1
+	VMOVUPS      counting<>+0(SB), Z0
+	VPCOMPRESSD  Z0, K1, Z0
+	VMOVD        R10, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(CX*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, CX
+	INCQ         DI
+	CMPQ         DI, SI
+	JNE          reach
+	XORL         SI, SI
+	MOVQ         a+0(FP), DI
+	MOVQ         (DI), DI
+	MOVQ         SI, R8
+	SHLQ         $0x00, R8
+	ADDQ         DI, R8
+	MOVQ         a+0(FP), DI
+	MOVQ         8(DI), DI
+	SHLQ         $0x00, SI
+	ADDQ         DI, SI
+	MOVQ         BX, DI
+	CMPQ         DI, CX
+	JEQ          done
+
+meet:
+	MOVL        (DX)(DI*4), R9
+	RORXQ       $0x3c, R9, R10
+	ANDL        $0x00000ff0, R10
+	RORXQ       $0x3f, R9, R11
+	ANDL        $0x00001e00, R11
+	VMOVAPS     (AX)(R11*1), Z0
+	VCMPPS.BCST $0x0d, 264(R8)(R10*1), Z0, K1
+	VMOVAPS     64(AX)(R11*1), Z0
+	VCMPPS.BCST $0x0d, 268(R8)(R10*1), Z0, K1, K1
+	VMOVAPS     128(AX)(R11*1), Z0
+	VCMPPS.BCST $0x0d, 256(R8)(R10*1), Z0, K1, K1
+	VMOVAPS     192(AX)(R11*1), Z0
+	VCMPPS.BCST $0x0d, 260(R8)(R10*1), Z0, K1, K1
+	VMOVAPS     256(AX)(R11*1), Z0
+	VCMPPS.BCST $0x0d, 264(SI)(R10*1), Z0, K1, K1
+	VMOVAPS     320(AX)(R11*1), Z0
+	VCMPPS.BCST $0x0d, 256(SI)(R10*1), Z0, K1, K1
+	KMOVW       K1, R10
+	SHLQ        $0x10, R10
+	ORQ         $0x0000ffff, R10
+	ANDQ        R9, R10
+	MOVL        R10, (DX)(BX*4)
+	CMPQ        R10, $0x00010000
+	SBBQ        $-1, BX
+	INCQ        DI
+	CMPQ        DI, CX
+	JNE         meet
+
+done:
+	MOVQ BX, ret+32(FP)
 	VZEROUPPER
 	RET
 

@@ -41,6 +41,7 @@ func BenchmarkSets(b *testing.B) {
 	tree.Nodes[0].Children[0], tree.Nodes[0].Bounds[0][2][0], tree.Nodes[0].Bounds[0][3][0] = -1, -1, -1
 	batch, sources := kernel.Batch{N: 1}, kernel.Sources{XY: &block.Bounds, Z: &block.Bounds, Tags: new([kernel.Lanes]uint32)}
 	lanes := kernel.Mask{0x1234_5678_9abc_def0, 0x0f0f_1111}
+	members, overlaps := kernel.Members{XY: &block, Z: &kernel.NoHeights, Lanes: &lanes}, new(kernel.Overlaps)
 	for _, k := range []struct {
 		name string
 		run  func(s kernel.Set)
@@ -59,7 +60,7 @@ func BenchmarkSets(b *testing.B) {
 		{"sort", func(s kernel.Set) { s.Sort(keys[:], sides.Tags[:50]) }},
 		{"copyWithin", func(s kernel.Set) { s.CopyWithin(&sides, &reach, 6, false, &near, 0) }},
 		{"listWithin", func(s kernel.Set) { s.ListWithin(&sides, &reach, 4, false, &sources, 0xf, near.Tags[:]) }},
-		{"cross", func(s kernel.Set) { s.Cross(&block.Bounds, &block.Leaves[1], 0x1fff, &hits.Maybe) }},
+		{"join", func(s kernel.Set) { s.Join(members, members, false, overlaps) }},
 		{"pick", func(s kernel.Set) { s.Pick(picked[:], &ids, &lanes) }},
 		{"keys", func(s kernel.Set) { s.Keys(&keys, &squares, &lanes) }},
 	} {

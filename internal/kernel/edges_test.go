@@ -19,9 +19,10 @@ func TestEveryLaneAndPlaceCounts(t *testing.T) {
 			var g kernel.Group
 			var w kernel.Wide
 			g[lane][place], w[place][lane] = math.SmallestNonzeroFloat32, math.SmallestNonzeroFloat64
-			var crossed kernel.Mask
-			s.Cross(&g, new(kernel.Group), 1<<lane, &crossed)
-			got := [3]uint16{s.Match(&g, &kernel.Quad{}), crossed.Leaf(lane), s.MatchWide(&w, &kernel.Exact{})}
+			a := kernel.Members{XY: new(kernel.Block), Z: &kernel.NoHeights, Lanes: &kernel.Mask{1}}
+			b := kernel.Members{XY: &kernel.Block{Leaves: [kernel.Lanes]kernel.Group{g}}, Z: &kernel.NoHeights, Lanes: &kernel.Mask{0xffff}}
+			_, _, joined := s.Join(a, b, false, new(kernel.Overlaps))[0].Split()
+			got := [3]uint16{s.Match(&g, &kernel.Quad{}), joined, s.MatchWide(&w, &kernel.Exact{})}
 			if want := ^uint16(1 << lane); got != [3]uint16{want, want, want} {
 				t.Errorf("%v, lane %d, place %d: matches %016b", s, lane, place, got)
 			}

@@ -2,7 +2,6 @@ package kernel_test
 
 import (
 	"math"
-	"math/bits"
 	"math/rand/v2"
 	"testing"
 
@@ -117,12 +116,6 @@ func TestBlockKernels(t *testing.T) {
 			for leaf := range kernel.Lanes {
 				if leaves>>leaf&1 == 0 {
 					continue
-				}
-				var others kernel.Group
-				others[leaf] = kernel.Quad{-q[2], -q[3], -q[0], -q[1]}
-				crossed := kernel.Mask{1, 1, 1, 1} // Cross must clear what it does not set
-				if s.Cross(&b.Leaves[leaf], &others, 1<<leaf, &crossed); crossed.Leaf(leaf) != hits[i].Maybe.Leaf(leaf) || crossed.Count() != bits.OnesCount16(crossed.Leaf(leaf)) {
-					t.Fatalf("%v: Cross and Scan differ on leaf %d", s, leaf)
 				}
 				var union kernel.Quad
 				s.Union(&b.Leaves[leaf], &union)

@@ -43,8 +43,6 @@ func (Set) sort(dst, keys *uint32, n int) { sortVector(dst, keys, uint64(n)) }
 
 func (Set) keys(dst *Keys, squares *Squares, lanes *Mask) int { return keysGo(dst, squares, lanes) }
 
-func (s Set) cross(g, boxes *Group, which uint16, out *Mask) { s.crossByMatch(g, boxes, which, out) }
-
 //go:noescape
 func selectNEON(xy, z *Block, t *Test, f *Frame, ids *IDs) uint16
 

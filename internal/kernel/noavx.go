@@ -11,6 +11,7 @@ const noAMD64 = "kernel: no amd64 kernels in this build"
 func (Set) descend(*Tree, *[2]Exact, uint64, *Batch) bool                          { panic(noAMD64) }
 func (Set) selectAll(*Tree, *Test, Loads, *Batch)                                  { panic(noAMD64) }
 func (Set) collect(*Test, *Batch, uint32, *uint64, *uint32, int) (int, uint16)     { panic(noAMD64) }
+func (Set) join(_, _ *Members, _ uint32, _ bool, _ *Overlaps) int                  { panic(noAMD64) }
 func (Set) copyWithin(*Sides, *Reach, int, bool, *Sides, int) int                  { panic(noAMD64) }
 func (Set) listWithin(*Sides, *Reach, int, bool, *Sources, uint16, *uint32) uint16 { panic(noAMD64) }
 

@@ -31,7 +31,6 @@ func (Set) scan(_, _ *Block, _ *Test, _ *Frame, _ uint16, _ *Hits)     { panic(n
 func (Set) columns(bool, *[4][]float64, *[4]float64, int, *Hits)       { panic(noVector) }
 func (Set) within(*Sides, *Reach, uint64, bool, *Squares, *Hits)       { panic(noVector) }
 func (Set) shadow(_, _, _ *float64, _ *form.Shadow, _ uint64, _ *Hits) { panic(noVector) }
-func (Set) cross(_, _ *Group, _ uint16, _ *Mask)                       { panic(noVector) }
 func (Set) pick(*uint64, *IDs, *Mask)                                  { panic(noVector) }
 func (Set) keys(*Keys, *Squares, *Mask) int                            { panic(noVector) }
 func (Set) sort(_, _ *uint32, _ int)                                   { panic(noVector) }

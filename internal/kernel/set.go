@@ -1,8 +1,6 @@
 package kernel
 
 import (
-	"math/bits"
-
 	"github.com/vicinity/vicinity/geom"
 )
 
@@ -40,24 +38,6 @@ func (s Set) Match(g *Group, q *Quad) uint16 {
 		return matchVector(g, q)
 	}
 	return matchGo(g, q)
-}
-
-// Cross tests some of boxes against g. Each one's place as a leaf of out gets the
-// lanes that it overlaps, and the other places get none.
-func (s Set) Cross(g, boxes *Group, which uint16, out *Mask) {
-	if s.vector() {
-		s.cross(g, boxes, which, out)
-		return
-	}
-	s.crossByMatch(g, boxes, which, out)
-}
-
-func (s Set) crossByMatch(g, boxes *Group, which uint16, out *Mask) {
-	for *out = (Mask{}); which != 0; which &= which - 1 {
-		i := bits.TrailingZeros16(which) & 15
-		b := &boxes[i]
-		out[i>>2] |= uint64(s.Match(g, &Quad{-b[2], -b[3], -b[0], -b[1]})) << (i & 3 * Lanes)
-	}
 }
 
 // Scan tests the boxes in the given leaves. Other leaves' bits are zero.

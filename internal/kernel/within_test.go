@@ -118,27 +118,53 @@ func TestSortOfEveryLength(t *testing.T) {
 	}
 }
 
-func TestCross(t *testing.T) {
+func TestJoin(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		src := newSource(t)
-		var g, boxes kernel.Group
-		for i := range g {
-			for side := range g[i] {
-				g[i][side], boxes[i][side] = float32(src.value()), float32(src.value())
+		size := rapid.SampledFrom([]float32{0, 1, 4, 100}).Draw(t, "size")
+		members := func() kernel.Members {
+			m := kernel.Members{XY: new(kernel.Block), Z: new(kernel.Block), Lanes: new(kernel.Mask)}
+			for i := range m.Lanes {
+				m.Lanes[i] = rapid.SampledFrom([]uint64{0, 1 << 63, ^uint64(0), src.Uint64()}).Draw(t, "lanes")
 			}
+			for leaf := range kernel.Lanes {
+				for i := range kernel.Lanes {
+					x, y, z := float32(leaf%4*6+src.IntN(8)), float32(leaf/4*6+src.IntN(8)), float32(src.IntN(4))
+					m.XY.Leaves[leaf][i], m.Z.Leaves[leaf][i] = kernel.Quad{x, y, -x - size, -y - size}, kernel.Quad{z, 0, -z - size, 0}
+					if src.IntN(64) == 0 {
+						m.XY.Leaves[leaf][i][src.IntN(4)] = float32(math.Inf(-1))
+					}
+				}
+				kernel.Go.Union(&m.XY.Leaves[leaf], &m.XY.Bounds[leaf])
+				kernel.Go.Union(&m.Z.Leaves[leaf], &m.Z.Bounds[leaf])
+			}
+			return m
 		}
-		which := rapid.SampledFrom([]uint16{0, 1, 1 << 15, 0xffff, uint16(src.Uint32())}).Draw(t, "which")
-		var want kernel.Mask
-		for i, b := range boxes {
-			for lane, a := range g {
-				if which>>i&1 != 0 && a[0] <= -b[2] && a[1] <= -b[3] && b[0] <= -a[2] && b[1] <= -a[3] {
-					want[i/4] |= 1 << (i%4*kernel.Lanes + lane)
+		a, hasZ := members(), rapid.Bool().Draw(t, "hasZ")
+		b := a
+		if rapid.Bool().Draw(t, "two") {
+			b = members()
+		}
+		var want [256]kernel.Mask
+		for i := range 256 {
+			for j := range 256 {
+				p, q, up, down := a.XY.Leaves[i/16][i%16], b.XY.Leaves[j/16][j%16], a.Z.Leaves[i/16][i%16], b.Z.Leaves[j/16][j%16]
+				if a.Lanes[i/64]>>(i%64)&(b.Lanes[j/64]>>(j%64))&1 != 0 && (a != b || i < j) &&
+					p[0] <= -q[2] && p[1] <= -q[3] && q[0] <= -p[2] && q[1] <= -p[3] && (!hasZ || up[0] <= -down[2] && down[0] <= -up[2]) {
+					want[i][j/64] |= 1 << (j % 64)
 				}
 			}
 		}
 		for _, s := range sets() {
-			got := kernel.Mask{1, 2, 3, 4}
-			if s.Cross(&g, &boxes, which, &got); got != want {
+			var got [256]kernel.Mask
+			for _, overlap := range s.Join(a, b, hasZ, new(kernel.Overlaps)) {
+				lane, leaf, lanes := overlap.Split()
+				if lanes == 0 || got[lane].Leaf(int(leaf)) != 0 {
+					t.Fatalf("%v lists lane %d and leaf %d twice, or for nothing", s, lane, leaf)
+				}
+				got[lane][leaf/4] |= uint64(lanes) << (leaf % 4 * kernel.Lanes)
+			}
+			if got != want {
 				t.Fatalf("%v gives %x, want %x", s, got, want)
 			}
 		}

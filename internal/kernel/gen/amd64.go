@@ -272,58 +272,13 @@ func (x *x86) eachGroup(t test, advance func()) {
 	leave()
 }
 
-// cross keeps a group in registers, negated, while some boxes are tested against it.
-func (x *x86) cross() {
-	b.TEXT("cross"+x.suffix(), b.NOSPLIT, "func(grp, boxes *byte, which uint16, out *byte)")
-	boxes, out, zero := ptr("boxes"), ptr("out"), x.vector()
-	b.VXORPS(zero, zero, zero)
-	b.VMOVDQU(zero.AsY(), out)
-	halves := make([][4]op.Op, map[bool]int{false: 2, true: 1}[x.is512])
-	for h := range halves {
-		x.from, x.places = []op.Mem{ptr("grp")}, [2]*[4]op.Op{}
-		halves[h] = *x.load(0, 128*h)
-		for _, place := range halves[h] {
-			b.VSUBPS(place, zero, place)
-		}
-	}
-	eachLeaf("cross", arg("which"), func(lane reg.GPVirtual) {
-		box, all, one, k := element(boxes, lane, 4), [2]reg.VecVirtual{b.YMM(), b.YMM()}, b.YMM(), b.K()
-		if x.is512 {
-			b.VCMPPS_BCST(op.U8(greaterEqual), box.Offset(8), halves[0][0], k)
-			for place := 1; place < 4; place++ {
-				b.VCMPPS_BCST(op.U8(greaterEqual), box.Offset(4*(place^2)), halves[0][place], k, k)
-			}
-			b.KMOVW(k, out.Idx(lane, 2))
-			return
-		}
-		for place := range 4 {
-			side := b.YMM()
-			b.VBROADCASTSS(box.Offset(4*(place^2)), side)
-			for h := range all {
-				if place == 0 {
-					b.VCMPPS(op.U8(lessEqual), halves[h][place], side, all[h])
-					continue
-				}
-				b.VCMPPS(op.U8(lessEqual), halves[h][place], side, one)
-				b.VANDPS(one, all[h], all[h])
-			}
-		}
-		low, high := b.GP64(), b.GP64()
-		b.VMOVMSKPS(all[0], low.As32())
-		b.VMOVMSKPS(all[1], high.As32())
-		b.SHLQ(op.U8(8), high)
-		b.ORQ(high, low)
-		b.MOVW(low.As16(), out.Idx(lane, 2))
-	})
-	leave()
-}
-
 // testsAMD64 emits every test, for both instruction sets.
 func testsAMD64() {
 	for _, is512 := range []bool{false, true} {
 		x := &x86{is512: is512}
 		x.matchWide()
-		x.cross()
+		x.join(2)
+		x.join(3)
 		x.pick()
 		x.sort()
 		x.descend()

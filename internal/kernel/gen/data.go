@@ -15,6 +15,8 @@ var data struct {
 	counting    op.Mem // 0 to 15
 	laneChoices op.Mem // for each choice among eight lanes, those that it has, a byte each
 	idChoices   op.Mem // for each choice among four IDs, the permutation that brings them to the front
+	laneBits    op.Mem // each lane as an Overlap has it
+	laterLanes  op.Mem // and all those after it
 	doubles     op.Mem
 }
 
@@ -44,6 +46,8 @@ func emitData() {
 	data.counting = table("counting", 8, pairs(func(i int) int { return i }))
 	data.laneChoices = table("laneChoices", 256, choicesOf)
 	data.idChoices = table("idChoices", 64, pairs(func(i int) int { return int(choicesOf(i/8)>>(i%8/2*8)&3)*2 + i%2 }))
+	data.laneBits = table("laneBits", 8, pairs(func(i int) int { return 1 << i << 16 }))
+	data.laterLanes = table("laterLanes", 8, pairs(func(i int) int { return 0xfffe << i & 0xffff << 16 }))
 	doubles := []float64{0x1p-19, 0x1p-70, 0x1p-140, 0x1p88, math.Inf(1), math.Float64frombits(1<<63 - 1), 0, math.Copysign(0, -1)}
 	data.doubles = table("doubles", len(doubles), func(i int) uint64 { return math.Float64bits(doubles[i]) })
 }

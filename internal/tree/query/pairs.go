@@ -41,28 +41,29 @@ func (j *Join) pages(n *store.Node, yield func(a, b uint64) bool) bool {
 	var s pagePairs
 	var around Scan
 	for lane := range store.Bits(n.Filled) {
-		if s.next = -1; n.Filled>>lane > 1 {
-			if c := n.Children[(lane+1+bits.TrailingZeros16(n.Filled>>lane>>1))&15]; c.IsPage() {
-				s.next = c.Page()
-				a.PrefetchPage(s.next)
-			}
-		}
 		index, ok := PageEntries(&j.A, n, lane, &j.Filter, &s.own)
 		if !ok {
 			continue
 		}
-		a.PrefetchPageSlots(index)
-		if s.begin(a, b, index); j.Self && !s.within(yield) {
-			return false
-		}
-
-		// Only entries that reach into this page's bounds can be in a pair.
+		// Only entries that reach into this page's bounds can be in a pair with it.
 		around.SetBox(a.LaneBox(n, lane), j.Filter)
 		if j.Self {
 			around.least = index + 1 // each two pages meet once
 		}
 		around.Boxes = true
 		around.Start(j.other())
+		a.PrefetchPageSlots(index)
+		a.PrefetchLeafIDs(index, store.AllLeaves)
+		around.SelectLeaves()
+		if s.begin(a, b, index); j.Self && !s.within(yield) {
+			return false
+		}
+		if rest := n.Filled >> lane >> 1; rest != 0 {
+			if c := n.Children[(lane+1+bits.TrailingZeros16(rest))&15]; c.IsPage() {
+				a.PrefetchPage(c.Page())
+				a.PrefetchLeaves(c.Page(), store.AllLeaves)
+			}
+		}
 		for p := around.nextPage(false); p != nil; p = around.nextPage(false) {
 			var hits kernel.Hits
 			if around.candidates(p, &hits); !s.add(p.Index, &around.Lanes, yield) {

@@ -24,8 +24,9 @@ type Cast struct {
 
 // Set makes s follow a ray.
 func (s *Cast) Set(r *geom.Ray) error {
-	s.ray, s.limit, s.last, s.tested = *r, store.Inf, math.MaxUint64, -1
-	return r.Err()
+	s.ray = *r
+	s.limit, s.last, s.tested = store.Inf, math.MaxUint64, -1
+	return s.ray.Err()
 }
 
 // Run offers keep the entries of v that are within the limit, which keep's result lowers.
