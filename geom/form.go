@@ -105,23 +105,29 @@ func describeFaces(s *Shape, faces *form.Faces) bool {
 //
 //go:linkname describeRay
 func describeRay(r *Ray, limit float64, bounds *Box, f *form.Ray) {
-	var lo, hi [3]float64
-	for axis, start := range r.origin {
-		end, k := start, r.stretch[axis]
-		if r.segment {
-			end = r.aim[axis]
-		} else if k != 0 {
-			end = math.Copysign(math.Inf(1), k)
-		}
-		if limit < r.length && k != 0 && !r.extreme {
-			reach := (limit/math.Abs(k)+math.Abs(start)*slack)*(1+slack) + dust
-			end = min(max(end, start-reach), start+reach)
-		}
-		if lo[axis], hi[axis], f.Stretch[axis] = start, end, k; k < 0 {
-			lo[axis], hi[axis] = end, start
-		}
+	from, to := Vec{r.origin[0], r.origin[1], r.origin[2]}, Vec{r.aim[0], r.aim[1], r.aim[2]}
+	if !r.segment || limit < r.length {
+		to = Vec{r.end(0, limit), r.end(1, limit), r.end(2, limit)}
 	}
-	bounds.Min, bounds.Max, f.Length = Vec{lo[0], lo[1], lo[2]}, Vec{hi[0], hi[1], hi[2]}, min(limit, r.length)
+	// No branch is on the direction, so the search need not wait for the divisions behind stretch.
+	bounds.Min, bounds.Max, f.Length = from.least(to), from.most(to), min(limit, r.length)
+	f.Stretch[0], f.Stretch[1], f.Stretch[2] = r.stretch[0], r.stretch[1], r.stretch[2]
+}
+
+// end returns how far r gets on one axis within a limit, or a little farther.
+func (r *Ray) end(axis int, limit float64) float64 {
+	start, end, k := r.origin[axis], r.aim[axis], r.stretch[axis]
+	if k == 0 {
+		return start
+	}
+	if !r.segment {
+		end = math.Copysign(math.Inf(1), k)
+	}
+	if limit < r.length && !r.extreme {
+		reach := (limit/math.Abs(k)+math.Abs(start)*slack)*(1+slack) + dust
+		end = min(max(end, start-reach), start+reach)
+	}
+	return end
 }
 
 // hitBox is [Ray.Hit] without its copies.
