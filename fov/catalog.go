@@ -75,3 +75,6 @@ func (k *catalog) bind(p Predicate) (test, error) {
 	}
 	return t, nil
 }
+
+// all returns the selection of every component.
+func (k *catalog) all() Selection { return 1<<len(k.components) - 1 }

@@ -74,7 +74,7 @@ func (w *worker) appendHits(h *hits, l *sight) {
 	if w.largest = max(w.largest, len(w.found)+len(h.IDs)); l.occluded && len(h.IDs) > 0 {
 		w.hide(h, l)
 	}
-	n, first := len(w.found), 0
+	n, first, all := len(w.found), 0, w.catalog.all()
 	found := memory.Sized(w.found, n+len(h.IDs))
 	for _, part := range h.layers {
 		view, skips := &w.candidate.world.Layers[part.layer].View, l.skip && l.follows && l.followed.Layer == part.layer
@@ -83,7 +83,7 @@ func (w *worker) appendHits(h *hits, l *sight) {
 		for _, i := range w.sorter.Sort(view.Base.Kernels, ids) {
 			if id := ids[i]; !skips || id != l.followed.ID {
 				s := &found[n]
-				s.ID, s.Layer, s.selected, s.Ghost, s.Updated, s.inMargin = id, part.layer, Everything, false, false, l.margin > 0 && h.InMargin[first+int(i)]
+				s.ID, s.Layer, s.selected, s.Ghost, s.Updated, s.inMargin = id, part.layer, all, false, false, l.margin > 0 && h.InMargin[first+int(i)]
 				s.Categories = view.Load(&s.Box, refs[i])
 				n++
 			}
@@ -157,6 +157,7 @@ func (w *worker) choose(l *sight, t test, first, room int) int {
 func (w *worker) passes(s *Seen, t test) bool {
 	c := &w.candidate
 	c.Hit, c.Box, c.Categories = s.Hit, s.Box, s.Categories
-	s.selected = t(c)
-	return s.selected != Nothing
+	selected := t(c)
+	s.selected = selected & w.catalog.all()
+	return selected != Nothing
 }

@@ -3,6 +3,7 @@ package fov
 import (
 	"slices"
 
+	"github.com/vicinity/vicinity/geom"
 	"github.com/vicinity/vicinity/internal/cut"
 	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/jobrun"
@@ -48,6 +49,7 @@ func (t *tour) plan(due []*observer) {
 
 func (t *tour) locate(lo, hi, _ int) {
 	var room [32]zones.Hit
+	var centres [len(room)]geom.Vec
 	for due := range slices.Chunk(t.due[lo:hi], len(room)) {
 		hits := room[:0]
 		for _, o := range due {
@@ -55,12 +57,14 @@ func (t *tour) locate(lo, hi, _ int) {
 				hits = append(hits, o.spec.followed)
 			}
 		}
-		eval.Prefetch(t.hub.Cut.Now, hits)
+		found, next := eval.Centres(t.hub.Cut.Now, hits, centres[:]), 0
 		for _, o := range due {
 			var at status
 			if l := &o.spec.sight; l.follows {
-				e, ok := eval.Get(t.hub.Cut.Now, l.followed)
-				if at = (status{anchor: e.Box.Center(), followed: l.followed, anchored: ok}); l.turns {
+				if at.followed, at.anchored = l.followed, found>>next&1 != 0; at.anchored {
+					at.anchor = centres[next]
+				}
+				if next++; l.turns {
 					at.facing = t.hub.Volumes.Rotation(int(l.followed.Layer), l.followed.ID)
 				}
 				t.given[0][lo].ID = t.curve.Place(at.anchor)

@@ -120,7 +120,9 @@ func (w *worker) loadNext() {
 
 // fetch reads the selected components of what was found, out of those allowed.
 func (w *worker) fetch(allowed Selection) {
-	allowed &= 1<<len(w.catalog.components) - 1
+	if len(w.catalog.components) == 0 {
+		return
+	}
 	for row := range w.found {
 		s := &w.found[row]
 		if s.selected &= allowed; s.selected != Nothing {
@@ -176,7 +178,7 @@ func precedes(a, b *Seen) bool { return a.Layer < b.Layer || a.Layer == b.Layer 
 // copyFound copies what was found to list, and its values to t.
 func (w *worker) copyFound(list *[]Seen, t *table) {
 	found := w.found
-	for row := len(found) - 1; row >= 0; row-- { // downward, to size each column once
+	for row := len(found) - 1; row >= 0 && len(w.catalog.components) > 0; row-- { // downward, to size each column once
 		if s := &found[row]; s.selected != Nothing {
 			t.adopt(s, row)
 		} else if s.table != nil {

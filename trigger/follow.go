@@ -8,7 +8,7 @@ import (
 	"github.com/vicinity/vicinity/internal/eval"
 	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/internal/kernel"
-	"github.com/vicinity/vicinity/internal/write"
+	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -47,49 +47,63 @@ func (f *follower) run() {
 }
 
 func (f *follower) moveRange(lo, hi, _ int) {
-	var hits [32]zones.Hit
+	var hits [store.LookAhead]zones.Hit
+	var centres [len(hits)]geom.Vec
+	t := f.table
 	for slots := range slices.Chunk(f.slots[lo:hi], len(hits)) {
-		for _, slot := range slots {
-			kernel.Prefetch(f.hub.Kernels, f.table.regions[slot])
-		}
 		for i, slot := range slots {
-			hits[i] = *f.table.regions[slot].def.Follow
+			hits[i] = t.tracks[slot].entry
 		}
-		eval.Prefetch(f.hub.Cut.Now, hits[:len(slots)])
-		for _, slot := range slots {
-			f.move(slot)
+		found, far := eval.Centres(f.hub.Cut.Now, hits[:len(slots)], centres[:]), uint64(0)
+		for i, slot := range slots {
+			switch k, centre := &t.tracks[slot], centres[i]; {
+			case found>>i&1 == 0 || !k.leeway.Contains(geom.Point(centre)):
+				far |= 1 << i
+				kernel.Prefetch(f.hub.Kernels, t.regions[slot])
+			case centre != k.anchor:
+				k.anchor = centre
+				t.stale.sharedSet(slot, true)
+			}
+		}
+		for i := range store.Bits(far) {
+			f.move(slots[i], centres[i], found>>i&1 != 0)
 		}
 	}
 }
 
-func (f *follower) move(slot uint32) {
+// move is for a follower that has no leeway, or has left it.
+func (f *follower) move(slot uint32, centre geom.Vec, found bool) {
 	t := f.table
-	r := t.regions[slot]
-	e, found := eval.Get(f.hub.Cut.Now, *r.def.Follow)
+	r, k := t.regions[slot], &t.tracks[slot]
 	had, faced := r.placed, r.facing
 	if found && r.def.FollowRotation {
-		r.facing = f.hub.Volumes.Rotation(int(r.def.Follow.Layer), r.def.Follow.ID)
+		r.facing = f.hub.Volumes.Rotation(int(k.entry.Layer), k.entry.ID)
 	}
-	if centre := e.Box.Center(); !found {
+	if !found {
 		r.edited, r.placed = r.edited || r.placed, false
 	} else if !r.placed || centre != r.anchor || faced != r.facing {
 		r.moveTo(centre)
-		r.edited = true
+		r.edited, k.anchor = true, centre
 	}
 	if r.def.Swept {
-		f.noteShift(r, &e)
+		f.noteShift(r)
 	}
-	if r.edited {
-		t.stale.sharedSet(slot, true)
-		f.left.sharedSet(slot, r.def.Swept || had != r.placed || r.placed && !r.located.Contains(r.shape.Bounds()))
+	if !r.edited {
+		return
+	}
+	t.stale.sharedSet(slot, true)
+	if r.def.Swept || had != r.placed || r.placed && (k.leeway != noLeeway || !r.located.Contains(r.shape.Bounds())) {
+		t.bound(slot)
+		f.left.sharedSet(slot, true)
 	}
 }
 
-// noteShift works out how a swept region got to where its entry e is.
-func (f *follower) noteShift(r *region, e *write.Record) {
+// noteShift works out how a swept region got to where its entry is.
+func (f *follower) noteShift(r *region) {
 	var shift geom.Vec
 	r.jumped = true
 	if before := f.hub.Cut.Before; before != nil && r.placed {
+		e, _ := eval.Get(f.hub.Cut.Now, *r.def.Follow)
 		if old, ok := eval.Get(before, *r.def.Follow); ok && old.TeleportStamp == e.TeleportStamp {
 			if shift = r.anchor.Sub(old.Box.Center()); r.shape.IsGeo() {
 				shift = shift.Add(shortWay(shift.X))

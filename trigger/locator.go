@@ -39,17 +39,16 @@ func (l *locator) resize(n int) {
 	}
 }
 
-// stage notes where a region is now. It shows after commit.
+// stage notes where table.bound has put a region. It shows after commit.
 func (l *locator) stage(slot uint32, r *region) {
 	var where projection
 	if r.live && r.placed {
-		b := r.shape.Bounds()
-		if r.def.Follow != nil && !r.def.Swept {
-			b, l.changes = withLeeway(b), l.changes+8
+		b := r.located.Grow(r.def.ExitMargin)
+		if r.def.ExitMargin > 0 && r.shape.IsGeo() {
+			b = r.shape.NearBounds(r.def.ExitMargin)
 		}
-		r.located, b = b, b.Grow(r.def.ExitMargin)
-		if r.shape.IsGeo() && r.def.ExitMargin > 0 {
-			r.located, b = r.shape.Bounds(), r.shape.NearBounds(r.def.ExitMargin) // no leeway: the margin in degrees changes with the latitude
+		if r.def.Follow != nil && !r.def.Swept { // it has crossed its leeway
+			l.changes += 8
 		}
 		if r.shift != (geom.Vec{}) { // what moves must find it anywhere on its way
 			from, to := r.move()
@@ -64,15 +63,6 @@ func (l *locator) stage(slot uint32, r *region) {
 		l.changes += 8 * reorderAfter // a newcomer is last in the order, far from its neighbours
 	}
 	l.where[slot] = where
-}
-
-// withLeeway grows a follower's bounds, so that most of its moves need no write.
-func withLeeway(b geom.Box) geom.Box {
-	room := b.Size().Scale(1.0 / 8)
-	if wider := (geom.Box{Min: b.Min.Sub(room), Max: b.Max.Add(room)}); wider.Contains(b) { // not NaN
-		return wider
-	}
-	return b
 }
 
 func (l *locator) commit(runner parallel.Runner) {

@@ -147,6 +147,9 @@ func (w *watchWorker) mark(c *lookedUp) {
 	t, hit := w.table, zones.Hit{ID: c.ID(), Layer: w.layer}
 	onlyMoved := c.short && c.Old.Categories == c.New.Categories && c.Old.Disabled == c.New.Disabled
 	for _, slot := range c.near {
+		if t.stale.sharedHas(slot) { // it will query, and its shape may have yet to catch up
+			continue
+		}
 		r := t.regions[slot]
 		def := &plainRegion
 		if !t.plain.has(slot) {

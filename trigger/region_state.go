@@ -35,7 +35,7 @@ type region struct {
 
 	def Region
 
-	anchor  geom.Vec      // the centre of the followed entry
+	anchor  geom.Vec      // where shape stands: the centre of the followed entry
 	facing  geom.Rotation // and how its volume is turned, if that matters
 	located geom.Box      // holds the shape, as far as the locator knows
 	// For a swept follower: how far that entry went in a straight line on the way

@@ -42,7 +42,7 @@ func (rs *Regions) placed(i uint32) geom.Shape {
 		return def.Shape
 	}
 	if r := rs.table.living(rs.registry.handle(i)); r != nil && r.placed && r.def.Follow != nil && *r.def.Follow == *def.Follow {
-		return def.placedAt(r.facing, r.anchor)
+		return def.placedAt(r.facing, rs.table.tracks[i].anchor)
 	}
 	return geom.Shape{}
 }

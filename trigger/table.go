@@ -12,6 +12,7 @@ import (
 // table is the regions as evaluations know them, by slot.
 type table struct {
 	regions  []*region // nil in a free slot; shorter than the registry until the next evaluation
+	tracks   []track   // as far as the last slot that has had a follower
 	locator  locator
 	schedule schedule
 	interest interest
@@ -50,6 +51,7 @@ func (n *interest) add(d *Region, by int) {
 // resize sets the number of slots. Those that it drops are free.
 func (t *table) resize(n int) {
 	t.regions, t.schedule.queue.place = eval.Trim(withLen(t.regions, n)), eval.Trim(withLen(t.schedule.queue.place, n))
+	t.tracks = eval.Trim(t.tracks[:min(n, len(t.tracks))])
 	t.locator.resize(n)
 	for _, set := range t.sets() {
 		*set = eval.Trim(withLen(*set, (n+63)/64))
@@ -143,6 +145,10 @@ func (t *table) list(i uint32) {
 	t.following.sharedSet(i, r.def.Follow != nil)
 	t.sweeping.sharedSet(i, r.def.Swept)
 	t.plain.sharedSet(i, r.def.isPlain())
+	if r.def.Follow != nil && int(i) >= len(t.tracks) {
+		t.tracks = withLen(t.tracks, int(i)+1)
+	}
+	t.bound(i)
 	t.locator.stage(i, r)
 }
 

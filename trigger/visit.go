@@ -97,9 +97,13 @@ func (w *visitWorker) visitRange(items *eval.Items) {
 	v, slots := w.v, w.v.slots[items.Next:items.End]
 	w.borrow()
 	probe := func(i int) *probe { return &w.space.probes[i%len(w.space.probes)] }
+	kernel.PrefetchAt(v.hub.Kernels, v.table.regions, slots[:min(len(slots), 16)])
 	for i := -3; i < len(slots); i++ {
+		if next := i + 3; next%8 == 0 && next+16 < len(slots) {
+			kernel.PrefetchAt(v.hub.Kernels, v.table.regions, slots[next+16:min(len(slots), next+24)])
+		}
 		if i+3 < len(slots) {
-			v.table.regions[slots[i+3]].prefetch(v.hub.Kernels, unsafe.Offsetof(region{}.def))
+			v.prefetch(slots[i+3])
 		}
 		if next := i + 2; next >= 0 && next < len(slots) {
 			v.open(probe(next), slots[next])
@@ -111,6 +115,15 @@ func (w *visitWorker) visitRange(items *eval.Items) {
 			w.visit(slots[i], probe(i))
 			items.Next++
 		}
+	}
+}
+
+func (v *visitor) prefetch(slot uint32) {
+	if t, kernels := v.table, v.hub.Kernels; t.following.has(slot) {
+		kernel.PrefetchPart(kernels, t.regions[slot], 0, unsafe.Offsetof(region{}.facing))
+		kernel.PrefetchPart(kernels, &t.tracks[slot], 0, 64+1)
+	} else {
+		t.regions[slot].prefetch(kernels, unsafe.Offsetof(region{}.def))
 	}
 }
 
@@ -126,6 +139,9 @@ func (v *visitor) open(p *probe, slot uint32) {
 	if p.watched, p.changed = 0, 0; !r.placed || !v.table.stale.has(slot) {
 		kernel.PrefetchSlice(v.hub.Kernels, r.first.ids) // for its retests
 		return
+	}
+	if v.table.following.has(slot) {
+		v.table.catchUp(slot, r)
 	}
 	p.watched = r.def.layers(v.watcher.all, v.watcher.static)
 	for rest := p.watched; rest != 0; rest &= rest - 1 {

@@ -80,7 +80,7 @@ func TestFiltersPruneSweptRegions(t *testing.T) {
 		var l locator
 		l.resize(1)
 		c.def.Swept = true
-		l.stage(0, &region{live: true, placed: true, shape: geom.Circle(geom.Vec{}, 1), def: c.def})
+		l.stage(0, &region{live: true, placed: true, located: geom.Circle(geom.Vec{}, 1).Bounds(), def: c.def})
 		l.commit(nil)
 		near := new(pathSearch).along(&l.views[ontoXY], geom.Rect(-5, -5, -5, -5), geom.Rect(5, 5, 5, 5), sweptFilter(categories, layer, 0), false)
 		if found := len(near) == 1; found != c.found {

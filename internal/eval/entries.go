@@ -50,20 +50,38 @@ func CheckArea(shape *geom.Shape, exitMargin float64, follow *zones.Hit) error {
 	return nil
 }
 
-// Prefetch starts loading the records of up to [store.LookAhead] entries, for [Get].
-func Prefetch(w *cut.World, hits []zones.Hit) {
+// Centres finds the middles of up to [store.LookAhead] entries, whose cache misses overlap.
+// It returns a bit for each that is there and enabled.
+func Centres(w *cut.World, hits []zones.Hit, centres []geom.Vec) (found uint64) {
 	var ids [store.LookAhead]uint64
 	var slots [store.LookAhead]uint32
 	var which [store.LookAhead]uint16
-	for len(hits) > 0 {
-		layer, n := hits[0].Layer, 0
-		for ; n < len(hits) && hits[n].Layer == layer; n++ {
-			ids[n], which[n] = hits[n].ID, uint16(n)
+	var box geom.Box
+	for first, end := 0, 0; first < len(hits); first = end {
+		layer := hits[first].Layer
+		for ; end < len(hits) && hits[end].Layer == layer; end++ {
+			ids[end], which[end] = hits[end].ID, uint16(end)
 		}
-		if hits = hits[n:]; int(layer) < len(w.Layers) {
-			v := w.Layers[layer].View.Base
-			v.FindAll(ids[:], slots[:], which[:n])
-			v.PrefetchRecords(slots[:n])
+		if int(layer) >= len(w.Layers) {
+			continue
+		}
+		view := &w.Layers[layer].View
+		v := view.Base
+		v.FindAll(ids[:], slots[:], which[first:end])
+		v.PrefetchBoxes(slots[first:end])
+		for i := first; i < end; i++ {
+			there := slots[i] != 0 && (!v.Disables || !v.Disabled(slots[i]))
+			if view.Overridden(ids[i]) {
+				var r write.Record
+				r, there = Get(w, hits[i])
+				box = r.Box
+			} else if there {
+				v.LoadBox(&box, slots[i])
+			}
+			if there {
+				centres[i], found = box.Center(), found|1<<i
+			}
 		}
 	}
+	return found
 }
