@@ -101,9 +101,6 @@ func (l *locator) reorder() {
 
 // appendInOrder appends a set of slots in the order of the trees.
 func (l *locator) appendInOrder(dst []uint32, slots bitset) []uint32 {
-	if slots.count() == len(l.order) {
-		return append(dst, l.order...)
-	}
 	l.ranked = withLen(l.ranked[:0], len(slots))
 	for slot := range slots.all() {
 		l.ranked.add(l.rank[slot])

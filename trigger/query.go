@@ -14,13 +14,14 @@ import (
 type visitWorker struct {
 	v *visitor
 
-	// Until the next evaluation.
-	changes                []change   // the events,
-	full                   [][]change // and earlier buffers of them
+	// Of one evaluation. What is read of every worker after it comes first.
+	serial                 uint64
 	failed                 []uint32
 	kinds                  [Dwell + 1]uint64
 	queries, staticQueries int
-	largest                int // number of occupants
+	largest                int        // number of occupants
+	changes                []change   // the events,
+	full                   [][]change // and earlier buffers of them
 
 	space  *visitSpace
 	found  []uint64 // the present region's new occupants, layer after layer
@@ -45,7 +46,11 @@ const (
 	lentMost      = 4096 // IDs in those lists; a worker keeps longer ones
 )
 
-func (w *visitWorker) borrow() {
+// begin makes the worker ready for a range of the present evaluation.
+func (w *visitWorker) begin() {
+	if w.serial != w.v.serial {
+		w.reset()
+	}
 	if w.space != nil {
 		return
 	}
@@ -55,13 +60,12 @@ func (w *visitWorker) borrow() {
 	}
 }
 
-// rest ends the worker's part in an evaluation.
+// rest ends the worker's part in an evaluation, even if it had none.
 func (w *visitWorker) rest() {
-	if w.space == nil {
-		return
+	if w.serial != w.v.serial {
+		w.reset()
 	}
-	clear(w.space.probes[:]) // they would keep old versions alive
-	if len(w.v.table.regions) > borrowingMost {
+	if len(w.v.table.regions) > borrowingMost || w.space == nil {
 		return
 	}
 	if s := w.space; cap(w.found)+cap(w.came) <= lentMost {
@@ -83,14 +87,14 @@ type list struct {
 }
 
 func (w *visitWorker) reset() {
-	if w.v.serial == 2 { // all who were inside entered at the first, which says nothing of the usual need
+	if w.serial == 1 { // all who were inside entered at the first, which says nothing of the usual need
 		w.changes = nil
 	}
 	if need := w.largest + len(w.changes) + 1024; eval.Oversized(cap(w.found)+cap(w.near)+cap(w.went)+cap(w.passed), need) {
 		w.found, w.near, w.passed, w.came, w.went, w.table = nil, nil, nil, nil, nil, nil
 	}
 	w.changes, w.full, w.failed = eval.Reuse(w.changes, len(w.changes)+1024), nil, nil
-	w.kinds, w.queries, w.staticQueries, w.largest = [Dwell + 1]uint64{}, 0, 0, 0
+	w.serial, w.kinds, w.queries, w.staticQueries, w.largest = w.v.serial, [Dwell + 1]uint64{}, 0, 0, 0
 }
 
 // visit evaluates one region. Everything that can call a user's shape comes

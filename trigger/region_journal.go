@@ -77,8 +77,8 @@ func (rs *Regions) noteEvaluation(turn eval.Turn, all bool) {
 		j.note(slot, partTurn)
 	}
 	for w := range v.pool.All {
-		for _, slot := range w.failed {
-			j.note(slot, partTurn)
+		for i := 0; i < len(w.failed) && w.serial == v.serial; i++ {
+			j.note(w.failed[i], partTurn)
 		}
 	}
 }

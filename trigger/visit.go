@@ -22,7 +22,8 @@ type visitor struct {
 	serial  uint64 // counts evaluations
 	tick    uint64
 	visited bitset
-	slots   []uint32 // the same, in spatial order
+	slots   []uint32 // the same, in spatial order: the locator's list, or else some
+	some    []uint32
 }
 
 func (v *visitor) init(hub *cut.Hub, t *table, watcher *watcher, sweeper *sweeper) {
@@ -32,13 +33,12 @@ func (v *visitor) init(hub *cut.Hub, t *table, watcher *watcher, sweeper *sweepe
 
 // reset drops the last evaluation's events.
 func (v *visitor) reset(tick uint64) {
-	kernel.PrefetchSlice(v.hub.Kernels, v.slots)
 	kernel.PrefetchSlice(v.hub.Kernels, v.watcher.layers)
 	v.serial, v.tick, v.visited = v.serial+1, tick, eval.Reuse(v.visited, len(v.table.alive))
-	for w := range v.pool.All {
-		kernel.Prefetch(v.hub.Kernels, w)
-		w.reset()
-		kernel.PrefetchSlice(v.hub.Kernels, w.changes[:cap(w.changes)])
+	if len(v.table.regions) <= listedMost {
+		for w := range v.pool.All {
+			kernel.Prefetch(v.hub.Kernels, w)
+		}
 	}
 }
 
@@ -58,7 +58,10 @@ func (v *visitor) run(withEnding bool) error {
 			v.visited.add(slot)
 		}
 	}
-	v.slots = t.locator.appendInOrder(eval.Reuse(v.slots, t.interest.dynamic+t.interest.static), v.visited)
+	if v.slots, v.some = t.locator.order, eval.Reuse(v.some, t.interest.dynamic+t.interest.static); v.visited.count() < len(v.slots) {
+		v.some = t.locator.appendInOrder(v.some, v.visited)
+		v.slots = v.some
+	}
 	err := v.pool.Guard(len(v.slots), 8, (*visitWorker).visitRange, (*visitWorker).fail)
 	for w := range v.pool.All {
 		w.rest()
@@ -95,7 +98,9 @@ type probe struct {
 // the cache what its last step asked for.
 func (w *visitWorker) visitRange(items *eval.Items) {
 	v, slots := w.v, w.v.slots[items.Next:items.End]
-	w.borrow()
+	w.begin()
+	defer clear(w.space.probes[:]) // they would keep old versions alive
+	kernel.PrefetchSlice(v.hub.Kernels, w.changes[len(w.changes):cap(w.changes)])
 	probe := func(i int) *probe { return &w.space.probes[i%len(w.space.probes)] }
 	kernel.PrefetchAt(v.hub.Kernels, v.table.regions, slots[:min(len(slots), 16)])
 	for i := -3; i < len(slots); i++ {

@@ -84,7 +84,7 @@ func (l *Loop[O, S]) All(yield func(*S) bool) {
 }
 
 // Each runs a step over [0, n). Up to least items are not worth sharing with other
-// goroutines. A range has as many, or down to a quarter if workers would otherwise be idle.
+// goroutines. A range has as many, or down to an eighth if workers would otherwise be idle.
 func (l *Loop[O, S]) Each(owner *O, n, least int, step func(o *O, lo, hi int, s *S)) {
 	switch {
 	case n == 0:
@@ -97,7 +97,9 @@ func (l *Loop[O, S]) Each(owner *O, n, least int, step func(o *O, lo, hi int, s 
 		if l.owner, l.step = owner, step; l.body == nil {
 			l.body = func(lo, hi, worker int) { l.step(l.owner, lo, hi, l.Scratch(worker)) }
 		}
-		l.runner.Run(n, max(n/l.Ranges(), min(least, (n-1)/l.Workers()+1), least/4), l.body)
+		// Of many workers, some are bound to get long ranges, so each gets several.
+		wanted := max(l.Workers(), 4*l.Workers()-12)
+		l.runner.Run(n, max(n/l.Ranges(), min(least, (n-1)/wanted+1), least/8), l.body)
 	}
 }
 

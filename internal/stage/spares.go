@@ -75,12 +75,15 @@ func (s *spares[T]) drop(n int) {
 // adapt follows a rise in demand at once, and a fall over some dozens of ticks.
 func (s *spares[T]) adapt(maySpread bool) {
 	keep, returned := s.keep.Load(), s.returned.Load()
+	steady := returned > 0 && keep == returned+returned/4
 	if keep|returned != 0 {
 		keep = max(returned+returned/4, keep-(keep+15)/16)
 		s.keep.Store(keep)
 		s.returned.Store(0)
 	}
-	s.drop(s.len() - s.least - int(keep))
+	if !steady { // counting them reads every stripe
+		s.drop(s.len() - s.least - int(keep))
+	}
 	if maySpread && returned >= spreadLeast && s.spread.Load() == nil {
 		lists := new([stripes]freelist.List[T])
 		for i := range lists {

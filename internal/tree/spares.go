@@ -45,6 +45,7 @@ func (t *Tree) free(v *store.Version) bool { return t.opts.Pinned != nil && !t.o
 func (t *Tree) Idle() {
 	t.ageSpares()
 	t.Slots.Idle()
+	t.Pages.Idle()
 }
 
 func (t *Tree) ageSpares() {

@@ -129,7 +129,9 @@ func (t *Applier) Write(v *store.Version, p *Plan, toggle bool) []write.Refusal 
 // catch up with. It is good until the next write.
 func (t *Applier) Changes(v *store.Version) store.Changes {
 	n := v.Count
-	t.edits = parallel.Drain(&t.loop, t.edits, n, func(w *worker) *[]store.Edit { return &w.edits })
+	if p := &t.plan; !p.dense || p.directs < p.Writes { // or else no worker has any
+		t.edits = parallel.Drain(&t.loop, t.edits, n, func(w *worker) *[]store.Edit { return &w.edits })
+	}
 	c := store.Changes{Dense: t.plan.dense, Edits: t.edits, Added: t.added}
 	t.plan.dense, t.edits, t.added = false, memory.Trimmed(t.edits, n), memory.Trimmed(t.added, n)
 	return c

@@ -7,15 +7,22 @@ import (
 	"github.com/vicinity/vicinity/internal/write"
 )
 
-func (t *Applier) noteWritten(lo, hi int, _ *worker) {
-	v, b := t.v, &t.plan
+func (t *Applier) noteWritten(lo, hi int, w *worker) {
+	v, b, runs := t.v, &t.plan, w.slots[:0]
 	for span := lo; span < hi; span++ {
 		for run := range store.Bits(b.touched[span]) {
-			i := span*store.SpanRuns + run
+			runs = append(runs, uint32(span*store.SpanRuns+run))
+		}
+		if len(runs) < store.LookAhead && span+1 < hi {
+			continue
+		}
+		kernel.PrefetchAt(v.Kernels, v.Runs, runs)
+		for _, i := range runs {
 			if m := b.written[i]; m != 0 {
-				v.NoteSlots(uint32(i), m, m != b.direct[i])
+				v.NoteSlots(i, m, m != b.direct[i])
 			}
 		}
+		runs = runs[:0]
 	}
 }
 
@@ -23,7 +30,7 @@ func (t *Applier) noteWritten(lo, hi int, _ *worker) {
 func (t *Applier) writeDirect() {
 	b, total, folded := &t.folding, t.plan.Writes, t.plan.Writes-t.plan.directs
 	b.chunks, b.seed = t.plan.chunks, t.v.Table.Seed+1
-	b.groups = max(1, min(len(b.chunks), t.loop.Ranges(), 16*t.loop.Workers(), total/512))
+	b.groups = max(1, min(len(b.chunks), t.loop.Ranges(), 16*t.loop.Workers(), total/t.plan.share()))
 	b.parts = max(1, min(folded/foldPart, 1024), min(folded/256, 4*t.loop.Workers()))
 	b.offsets = memory.Sized(b.offsets, b.groups*b.stride())
 	t.loop.Each(t, b.groups, 1, func(t *Applier, lo, hi int, w *worker) {

@@ -45,6 +45,15 @@ func (p *Plan) Overwritten() store.Overwritten {
 	return store.Overwritten{Boxes: p.direct, Lanes: p.dense}
 }
 
+// share returns the fewest writes that are worth another worker. Each of a few in a large
+// tree waits for memory.
+func (p *Plan) share() int {
+	if p.dense {
+		return 512
+	}
+	return 128
+}
+
 func (p *Plan) isDirect(slot uint32) bool {
 	return p.direct[slot/store.RunSlots]>>(slot%store.RunSlots)&1 != 0
 }
@@ -56,12 +65,13 @@ func (t *Applier) Resolve(r parallel.Runner, v *store.Version, chunks write.Chun
 	if len(p.direct) != len(v.Runs) {
 		p.direct, p.written, p.touched = make([]uint64, len(v.Runs)), make([]uint64, len(v.Runs)), make([]uint64, len(v.Spans))
 	}
-	t.loop.Each(t, len(chunks), max(1, 512*len(chunks)/sum.Writes), (*Applier).locate)
+	p.Summary, p.dense = sum, sum.Writes > v.Count/denseShare
+	t.loop.Each(t, len(chunks), max(1, p.share()*len(chunks)/sum.Writes), (*Applier).locate)
 	t.loop.Each(t, len(v.Spans), 8, (*Applier).mergeMarks)
 	for w := range t.loop.All {
 		w.marks.used = 0
 	}
-	p.Summary, p.directs, p.dense = sum, t.tally(), sum.Writes > v.Count/denseShare
+	p.directs = t.tally()
 	t.lastOrder.plan(v, p)
 	return p
 }

@@ -58,8 +58,12 @@ func (d Diff) Size(limit int) int {
 	}
 	n := d.From.Logged + d.To.Logged
 	for span := 0; span < d.Parts()-1 && n <= limit; span++ {
-		for run := range store.Bits(d.runs(span)) {
-			n += bits.OnesCount64(d.changed(span*store.SpanRuns + run))
+		runs, each := d.runs(span), 1
+		if runs == ^uint64(0) { // a sample of so many will do
+			runs, each = 0x8040_2010_0804_0201, 8
+		}
+		for run := range store.Bits(runs) {
+			n += each * bits.OnesCount64(d.changed(span*store.SpanRuns+run))
 		}
 	}
 	return n

@@ -14,6 +14,14 @@ const (
 	slotsAt   = unsafe.Offsetof(Page{}.Slots)
 )
 
+// PrefetchNode starts loading a node, but for its categories and an axis that is not in use.
+func (v *Version) PrefetchNode(index int32) {
+	n := &v.Nodes[index]
+	kernel.PrefetchPart(v.Kernels, n, 0, unsafe.Sizeof(n.Bounds[0])<<v.Shift)
+	kernel.PrefetchPart(v.Kernels, n, unsafe.Offsetof(n.Children), unsafe.Offsetof(n.Some)-unsafe.Offsetof(n.Children))
+	kernel.PrefetchPart(v.Kernels, n, unsafe.Offsetof(n.LeastIDs), unsafe.Sizeof(n.LeastIDs))
+}
+
 // PrefetchPage starts loading a page's head and the bounds of its leaves.
 func (v *Version) PrefetchPage(index int32) {
 	kernel.PrefetchPart(v.Kernels, v.Pages[index], 0, leavesAt)

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/parallel"
 	"github.com/vicinity/vicinity/internal/tree/store"
 )
@@ -31,6 +32,9 @@ func (t *Keeper) balance() {
 			t.nodes = t.inOrder(t.nodes, len(t.nodeState))
 			t.loop.Each(t, len(t.nodes), sumGrain, (*Keeper).sumBottoms)
 			t.nodes = t.drainNodes(slices.DeleteFunc(t.nodes, func(index int32) bool { return index < 0 }))
+			for _, index := range t.nodes {
+				kernel.Prefetch(t.v.Kernels, &t.v.Nodes[index])
+			}
 		}
 		for _, index := range t.nodes {
 			st := &t.nodeState[index]

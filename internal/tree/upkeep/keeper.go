@@ -40,6 +40,8 @@ type Keeper struct {
 	routed   int      // unplaced entries so far
 	full     []int32  // pages whose arrivals do not fit
 	split    []int32  // pages that were built in their place
+	unfilled []unfilled
+	points   memory.Arena[point] // theirs
 	plan     plan
 }
 
@@ -48,10 +50,11 @@ type worker struct {
 	pages    []int32
 	nodes    []int32
 	freed    []int32 // pages
-	listed   []int32 // the pages of a range of nodes
 	putOff   []int32
 	unplaced []uint32
+	unfilled []unfilled
 	reserved []reservation
+	listed   []int32 // the pages of a range of nodes
 	sorting  []item  // one subtree's
 	points   []point // one page's, or one node's
 	tiler    tiler
@@ -74,8 +77,11 @@ func (t *Keeper) Build(r parallel.Runner, v *store.Version, margin float64) {
 func (t *Keeper) Update(r parallel.Runner, v *store.Version, c store.Changes) {
 	t.begin(r, v)
 	t.changes, t.unplaced = c, append(t.unplaced, c.Added...)
-	t.loop.Each(t, len(c.Edits), 1024, (*Keeper).markLanes)
-	if t.drainPages(); !t.worthRebuilding() {
+	t.loop.Each(t, len(c.Edits), 256, (*Keeper).markLanes)
+	if !c.Dense { // which lists none
+		t.drainPages()
+	}
+	if !t.worthRebuilding() {
 		if c.Dense {
 			t.refreshAll()
 		} else {
@@ -94,6 +100,7 @@ func (t *Keeper) Update(r parallel.Runner, v *store.Version, c store.Changes) {
 	}
 	t.changes, t.unplaced, t.next = store.Changes{}, memory.Trimmed(t.unplaced, v.Count), memory.Trimmed(t.next, v.Count)
 	if r != nil { // lone writes are too quick to borrow for each
+		t.Idle()
 		t.returnScratch()
 	}
 }
@@ -104,6 +111,9 @@ func (t *Keeper) Prefetch(kernels kernel.Set) {
 	kernel.Prefetch(kernels, &t.nodeState[0].link)
 	kernel.Prefetch(kernels, &t.nodeState[0].miscut)
 }
+
+// Idle ages the scratch space.
+func (t *Keeper) Idle() { t.points.Reset() }
 
 // DropLists lets go of the scratch space that placing entries takes.
 func (t *Keeper) DropLists() { t.unplaced, t.next = nil, nil }

@@ -15,6 +15,7 @@ func (t *Keeper) refreshAll() {
 	// A node that has been freed and made again since is no longer marked.
 	t.putOff = slices.DeleteFunc(t.putOff, func(index int32) bool { return int(index) >= len(t.nodeState) || !t.nodeState[index].putOff })
 	t.loop.Each(t, len(t.putOff)+len(t.nodeState), 1, (*Keeper).refreshNodes)
+	t.fillRest()
 	for _, index := range t.putOff {
 		t.nodeState[index].putOff = false
 	}
@@ -101,6 +102,10 @@ func (t *Keeper) refreshListed(lo, hi int, w *worker) {
 			leaves := store.LeavesOf(&st.moved) | store.LeavesOf(&st.gone)
 			v.PrefetchLeaves(pages[next], leaves)
 			v.PrefetchLeafSlots(pages[next], leaves)
+			if next == 0 || t.pageState[pages[next-1]].node != st.node {
+				v.PrefetchNode(st.node)
+				kernel.Prefetch(v.Kernels, &t.nodeState[st.node].queued)
+			}
 		}
 		if next := i + step; next >= 0 && next < len(pages) {
 			v.PrefetchBoxes(v.Pages[pages[next]].ListSlots(w.slots[:0], &t.pageState[pages[next]].moved))

@@ -25,6 +25,7 @@ func (t *Keeper) placeAll(dense bool) {
 				t.repackNode(w, index)
 			}
 		})
+		t.fillRest()
 		t.full = slices.DeleteFunc(t.full, func(index int32) bool { return t.pageState[index].arrivals == 0 })
 		t.drainEvicted()
 		t.placeNew()
