@@ -16,12 +16,14 @@ func TestYY(t *testing.T) {
 	for _, c := range Cases() {
 		if c.Name != "cores" { continue }
 		o := Options{Age: 50}
+		o.Scene.Entities = 1000000
 		o.Scene.Seed, o.Scene.Name = 1, os.Getenv("SCENE")
 		m, err := c.Open(t.Context(), o)
 		if err != nil { t.Fatal(err) }
+		if os.Getenv("PROF") != "" { os.WriteFile("/tmp/zz.ready", nil, 0o644); end := time.Now().Add(7*time.Second); m.Ours.Turn(func() bool { return time.Now().Before(end) }); fmt.Println(m.Ours.ops); m.Close(); return }
 		if err := m.alternate(t.Context(), 1200*time.Millisecond); err != nil { t.Fatal(err) }
 		s := m.simulate()
-		fmt.Printf("%v extra %.2f one %.4g ratio %.1f\n", s.SpeedUps, s.ExtraWork, m.Peer.Figures().P50, m.Peer.Figures().Mean/m.Ours.Figures().Mean)
+		fmt.Printf("%v extra %.2f one %.4g int %.1f ratio %.1f\n", s.SpeedUps[len(s.SpeedUps)-1], s.ExtraWork, m.Peer.Figures().P50, s.Interrupted, m.Peer.Figures().Mean/m.Ours.Figures().Mean)
 		zzDump()
 		m.Close()
 	}
