@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/klauspost/cpuid/v2"
+	"golang.org/x/sys/cpu"
 
 	"github.com/vicinity/vicinity/internal/kernel"
 )
@@ -44,9 +45,11 @@ func (s Set) Supported() bool { return s <= AVX512 && supported[s] }
 
 var supported = func() (has [AVX512 + 1]bool) {
 	has[Go], has[NEON] = true, true // Go itself requires NEON on arm64
-	has[AVX2] = cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3, cpuid.BMI1, cpuid.BMI2, cpuid.POPCNT)
+	// Package cpu is asked too, since it obeys GODEBUG=cpu.avx2=off as the runtime does.
+	has[AVX2] = cpu.X86.HasAVX2 && cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3, cpuid.BMI1, cpuid.BMI2, cpuid.POPCNT)
 	// VBMI2 leaves out the first processors with AVX-512, which slow their clock for it.
-	has[AVX512] = has[AVX2] && cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512BW, cpuid.AVX512VL, cpuid.AVX512VBMI2)
+	has[AVX512] = has[AVX2] && cpu.X86.HasAVX512F &&
+		cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512BW, cpuid.AVX512VL, cpuid.AVX512VBMI2)
 	for s := NEON; s <= AVX512; s++ {
 		has[s] = has[s] && slices.Contains(kernel.Built, kernel.Set(s))
 	}

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"os/exec"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -83,6 +86,26 @@ func TestBadInputIsRefused(t *testing.T) {
 	for s := range simd.Set(6) {
 		if !s.Supported() {
 			refused(errors.ErrUnsupported)(s.AppendInBox(nil, simd.Boxes{}, geom.Box{}))
+		}
+	}
+}
+
+// The setting is read as a program starts, so the test runs itself again.
+func TestGODEBUGRulesSetsOut(t *testing.T) {
+	for setting, first := range map[string]simd.Set{"cpu.avx2=off": simd.AVX2, "cpu.avx512f=off": simd.AVX512} {
+		switch {
+		case runtime.GOARCH != "amd64":
+			t.Skip("only amd64 has sets to rule out")
+		case os.Getenv("GODEBUG") == setting:
+			if simd.Best() >= first {
+				t.Errorf("with %s, the best set is %v", setting, simd.Best())
+			}
+		case os.Getenv("GODEBUG") == "":
+			again := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+			again.Env = append(os.Environ(), "GODEBUG="+setting)
+			if said, err := again.CombinedOutput(); err != nil {
+				t.Errorf("%v: %s", err, said)
+			}
 		}
 	}
 }
