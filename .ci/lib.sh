@@ -14,21 +14,15 @@ export GOWORK=off
 }
 
 # Compiling is most of the cost, so every step uses the same flags and shares its
-# builds. The two largest dependencies are not optimized. Vet has a step of its
-# own, so go test need not repeat it for each platform and tag.
-GOFLAGS="$(go env GOFLAGS) -vet=off -gcflags=all=-dwarf=false"
+# builds, from any folder. The two largest dependencies are not optimized. Vet has
+# a step of its own, so go test need not repeat it for each platform and tag.
+GOFLAGS="$(go env GOFLAGS) -trimpath -vet=off -gcflags=all=-dwarf=false"
 GOFLAGS+=" '-gcflags=github.com/nats-io/nats-server/...=$unoptimized' '-gcflags=github.com/chromedp/...=$unoptimized'"
 export GOFLAGS
 
-# install_quickly PACKAGE@VERSION optimizes only the standard library, which is
-# already built, and the code in which the linter spends its time.
-install_quickly() {
-	GOGC=off GOMEMLIMIT=1GiB go install -ldflags='-s -w' -gcflags="all=$unoptimized" \
-		-gcflags={std,golang.org/x/tools/go/...,honnef.co/go/tools/go/...}=-dwarf=false "$1"
-}
-
 scratch=$(mktemp -d)
-trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
+stop_at_exit= # a process group
+trap '[[ -z $stop_at_exit ]] || kill -- "-$stop_at_exit" 2>/dev/null || true; chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
 
 fail() {
 	echo "FAIL: $*" >&2
@@ -47,7 +41,9 @@ need_tool() {
 	built=$(go version -m ".ci/bin/${1##*/}" 2>/dev/null) || true
 	# A tool built by an older Go cannot read a newer one's packages.
 	if [[ $built != *$'\t'"$2"$'\t'* || $built != *": $(go env GOVERSION)"$'\n'* ]]; then
-		GOBIN=$PWD/.ci/bin install_quickly "$1@$2"
+		# Only the standard library, which is already built, and the linter's hot code are optimized.
+		GOBIN=$PWD/.ci/bin GOGC=off GOMEMLIMIT=1GiB go install -ldflags='-s -w' -gcflags="all=$unoptimized" \
+			-gcflags={std,golang.org/x/tools/go/...,honnef.co/go/tools/go/...}=-dwarf=false "$1@$2"
 	fi
 }
 
