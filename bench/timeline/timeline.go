@@ -34,9 +34,8 @@ func (*Recorder) Execute(jobs.Task) bool { return false }
 
 // Record returns the task that fn amounts to.
 func (r *Recorder) Record(fn func()) Task {
-	r.open = []Task{{{}}}
+	r.open, r.last = []Task{{{}}}, time.Now()
 	defer func() { r.open = nil }()
-	r.last = time.Now()
 	fn()
 	r.present().Time += time.Since(r.last)
 	return r.open[0]

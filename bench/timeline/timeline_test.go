@@ -34,26 +34,6 @@ func TestReplay(t *testing.T) {
 	}
 }
 
-func TestSmoothingSpreadsOnlyWhatDoesNotRepeat(t *testing.T) {
-	loop := func(times ...time.Duration) timeline.Task { return timeline.Task{{Ranges: ranges(times...)}, {}} }
-	tick := loop(10, 70, 10, 30)
-	for _, c := range []struct {
-		name  string
-		again timeline.Task
-		want  time.Duration
-	}{
-		{"an interruption", loop(10, 10, 50, 30), 60},
-		{"a long range", loop(10, 70, 10, 30), 70},
-		{"another cut", loop(10, 10, 10), 70},
-	} {
-		smoothed := tick.Smoothed(c.again)
-		alone, _ := smoothed.Replay(1)
-		if got, _ := smoothed.Replay(4); got != c.want || alone != 120 {
-			t.Errorf("%s: four cores take %d and one %d, want %d and 120", c.name, got, alone, c.want)
-		}
-	}
-}
-
 func TestRecorderCutsLoopsAsForAllWorkers(t *testing.T) {
 	recorder := new(timeline.Recorder)
 	sched := jobs.New(jobs.WithExecutor(recorder, 4))

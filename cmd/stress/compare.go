@@ -170,6 +170,5 @@ func (out *compareOutput) tabulateCores(t *table, s *bench.Simulation) {
 	}
 	t.row("")
 	t.row("Cutting the work so finely changes it by %+.0f%%.", 100*s.ExtraWork)
-	t.row("With the host's interruptions left where they fell, the last speed-up is %.2f×.", s.Interrupted)
 	t.row("This is a simulation: it ignores memory bandwidth and contention. Add --case scaling to measure.")
 }
