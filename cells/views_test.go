@@ -5,11 +5,13 @@ import (
 	"errors"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/vicinity/vicinity/cells"
 	"github.com/vicinity/vicinity/fov"
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/zones"
 )
 
@@ -209,5 +211,36 @@ func TestAHungTransportHoldsUpNoTick(t *testing.T) {
 		w.run(30)
 		w[0].saw([]uint64{1}, 1, 2)
 		is(t, errors.Join(w[0].faults...), cells.ErrTransport)
+	})
+}
+
+func TestAGhostWithNoComponentsEqualsItsCopy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sched, bus := jobs.New(), new(cells.Memory)
+		defer sched.Close()
+		var w world
+		for number := range strip() {
+			n := &node{t: t, index: zones.New(sched)}
+			n.views = fov.New(n.index)
+			cell, err := cells.New(n.index, n.views, cells.Config{Cell: number, Layout: strip(), Reach: 5, Transport: bus})
+			ok(t, err)
+			defer cell.Close()
+			n.Cell, w = cell, append(w, n)
+		}
+		w[0].watch(95, 20)
+		w[1].put(2, 101)
+		compared := 0
+		for range 4 {
+			w.tick(func() {
+				for r := range w[0].views.Results() {
+					if compared += len(r.Seen); !slices.Equal(r.Seen, r.Clone().Seen) {
+						t.Errorf("%+v differs from its copy", r.Seen)
+					}
+				}
+			})
+		}
+		if compared == 0 {
+			t.Error("no ghost was seen")
+		}
 	})
 }

@@ -211,7 +211,7 @@ func (k *catalog) writeValues(w *codec.Writer, s *Seen, scratch *codec.Writer) e
 // readValues decodes into a row those values that are accepted here. It goes on
 // past one that it cannot use, and returns why it could not.
 func (t *table) readValues(r *codec.Reader, k *catalog, accepted Selection, s *Seen, row int) (unknown int, err error) {
-	s.selected, s.table, s.row = Nothing, t, int32(row)
+	s.selected, s.table, s.row = Nothing, nil, 0
 	for range r.Int(maxComponents) {
 		i, data := k.tagged(r.Uint32()), r.Bytes()
 		if i < 0 || accepted&(1<<i) == 0 {
@@ -220,7 +220,7 @@ func (t *table) readValues(r *codec.Reader, k *catalog, accepted Selection, s *S
 			s.selected &^= 1 << i
 			err = fmt.Errorf("fov: component %q of entry %d: %w", k.components[i].name, s.ID, bad)
 		} else {
-			s.selected |= 1 << i
+			s.selected, s.table, s.row = s.selected|1<<i, t, int32(row)
 		}
 	}
 	return unknown, err

@@ -100,9 +100,9 @@ func TestGODEBUGRulesSetsOut(t *testing.T) {
 			if simd.Best() >= first {
 				t.Errorf("with %s, the best set is %v", setting, simd.Best())
 			}
-		case os.Getenv("GODEBUG") == "":
+		case os.Getenv("VICINITY_RUN_AGAIN") == "":
 			again := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-			again.Env = append(os.Environ(), "GODEBUG="+setting)
+			again.Env = append(os.Environ(), "GODEBUG="+setting, "VICINITY_RUN_AGAIN=1")
 			if said, err := again.CombinedOutput(); err != nil {
 				t.Errorf("%v: %s", err, said)
 			}

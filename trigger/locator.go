@@ -47,7 +47,7 @@ func (l *locator) stage(slot uint32, r *region) {
 		if r.def.ExitMargin > 0 && r.shape.IsGeo() {
 			b = r.shape.NearBounds(r.def.ExitMargin)
 		}
-		if r.def.Follow != nil && !r.def.Swept { // it has crossed its leeway
+		if r.def.Follow != nil && !r.def.Swept { // a follower is written only once in many moves
 			l.changes += 8
 		}
 		if r.shift != (geom.Vec{}) { // what moves must find it anywhere on its way

@@ -77,8 +77,11 @@ func (rs *Regions) noteEvaluation(turn eval.Turn, all bool) {
 		j.note(slot, partTurn)
 	}
 	for w := range v.pool.All {
-		for i := 0; i < len(w.failed) && w.serial == v.serial; i++ {
-			j.note(w.failed[i], partTurn)
+		if w.serial != v.serial { // the evaluation was refused before its visits
+			continue
+		}
+		for _, slot := range w.failed {
+			j.note(slot, partTurn)
 		}
 	}
 }

@@ -327,6 +327,23 @@ func TestNilIndexIsRefused(t *testing.T) {
 
 // TestRegionsEditedMeanwhile checks that every Enter gets its Leave while
 // other goroutines, and the event loop itself, edit regions.
+// The steps are inside a follower's leeway, across it, and to where it would overflow.
+func TestAFollowerIsWhereItsEntryIs(t *testing.T) {
+	for _, shape := range []geom.Shape{geom.Circle(geom.Vec{}, 8), geom.Area(-1e300, -1, 1e300, 1), geom.Area(math.Inf(-1), 0, math.Inf(1), 1)} {
+		r := newRegionRig(t)
+		h := r.create(trigger.Region{Shape: shape, Follow: &zones.Hit{ID: 1}})
+		for _, x := range []float64{0, 0.5, 1.9, 2.1, -40, 1e17, 1e17 + 16, 8e307, math.MaxFloat64 - 2e300, 3, 3.5} {
+			r.ok(r.Put(1, dot(x, x/4)), r.advance())
+			info, err := r.regions.Get(h)
+			r.ok(err)
+			want := shape.Translate(dot(x, x/4).Center())
+			if at, err := r.regions.At(nil, dot(x, x/4)); err != nil || len(at) != 1 || !info.Placed.Equal(want) {
+				t.Errorf("%v at %g: found %v, %v, and placed as %v", shape, x, at, err, info.Placed)
+			}
+		}
+	}
+}
+
 func TestRegionsEditedMeanwhile(t *testing.T) {
 	r := newRegionRig(t)
 	for id := range uint64(50) {
@@ -351,6 +368,9 @@ func TestRegionsEditedMeanwhile(t *testing.T) {
 	}
 	inside := map[trigger.Event]bool{}
 	for left.Load() > 0 || r.regions.Stats().Regions > 0 || len(inside) > 0 {
+		for id := range uint64(50) { // within the followers' leeway
+			r.ok(r.Move(id, dot(float64(id), float64(r.tick%2)/4)))
+		}
 		r.ok(r.advance())
 		for e := range r.regions.Events() {
 			enter := e.Kind == trigger.Enter

@@ -49,6 +49,27 @@ func TestASweepIsRelativeToTheRegion(t *testing.T) {
 	}
 }
 
+// Three large commits outrun what a layer remembers of which slots changed.
+func TestASweepSeesAMoveAmongSeveralCommits(t *testing.T) {
+	r := newRegionRig(t)
+	layer, err := r.AddLayer(zones.LayerOptions{Name: "versioned", Mode: zones.Versioned})
+	commit := func(first, end uint64, x float64) {
+		batch := layer.Batch()
+		for id := first; id < end; id++ {
+			r.ok(batch.Put(id, dot(x, float64(id)*10)))
+		}
+		r.ok(batch.Commit())
+	}
+	r.ok(err)
+	commit(0, 600, -5)
+	r.create(trigger.Region{Shape: geom.Circle(geom.Vec{Y: 2000}, 1), Swept: true})
+	r.step("")
+	for _, x := range []float64{-4, 4, 5} {
+		commit(100, 400, x)
+	}
+	r.step("enter 200, leave 200")
+}
+
 // planes give a point from two ground coordinates.
 var planes = map[string]func(a, b float64) geom.Vec{
 	"XY": func(a, b float64) geom.Vec { return geom.Vec{X: a, Y: b} },

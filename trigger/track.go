@@ -7,7 +7,7 @@ import (
 
 // track is what moving a follower needs of it. A move within the leeway changes only
 // the track and marks the region stale, and its visit calls catchUp. That comes in the
-// same evaluation, and nothing reads the shape of a stale region that is not swept.
+// same evaluation, and nothing depends on the shape of a stale region that is not swept.
 type track struct {
 	anchor geom.Vec // the entry's centre, which lookups read under Regions.mu
 	entry  zones.Hit
@@ -47,7 +47,8 @@ func (t *table) bound(slot uint32) {
 	}
 }
 
-// catchUp moves a follower's shape to its track's anchor.
+// catchUp moves a follower's shape to its track's anchor. Only shapes that are
+// placed by translation alone have a leeway, so no other is ever behind.
 func (t *table) catchUp(slot uint32, r *region) {
 	if anchor := t.tracks[slot].anchor; anchor != r.anchor {
 		r.anchor, r.shape, r.edited = anchor, r.def.Shape.Translate(anchor), true

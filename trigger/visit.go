@@ -22,8 +22,8 @@ type visitor struct {
 	serial  uint64 // counts evaluations
 	tick    uint64
 	visited bitset
-	slots   []uint32 // the same, in spatial order: the locator's list, or else some
-	some    []uint32
+	slots   []uint32 // the same, in spatial order: the locator's list, or subset
+	subset  []uint32 // is used when not all regions are visited
 }
 
 func (v *visitor) init(hub *cut.Hub, t *table, watcher *watcher, sweeper *sweeper) {
@@ -58,9 +58,9 @@ func (v *visitor) run(withEnding bool) error {
 			v.visited.add(slot)
 		}
 	}
-	if v.slots, v.some = t.locator.order, eval.Reuse(v.some, t.interest.dynamic+t.interest.static); v.visited.count() < len(v.slots) {
-		v.some = t.locator.appendInOrder(v.some, v.visited)
-		v.slots = v.some
+	if v.slots, v.subset = t.locator.order, eval.Reuse(v.subset, t.interest.dynamic+t.interest.static); v.visited.count() < len(v.slots) {
+		v.subset = t.locator.appendInOrder(v.subset, v.visited)
+		v.slots = v.subset
 	}
 	err := v.pool.Guard(len(v.slots), 8, (*visitWorker).visitRange, (*visitWorker).fail)
 	for w := range v.pool.All {
@@ -126,7 +126,7 @@ func (w *visitWorker) visitRange(items *eval.Items) {
 func (v *visitor) prefetch(slot uint32) {
 	if t, kernels := v.table, v.hub.Kernels; t.following.has(slot) {
 		kernel.PrefetchPart(kernels, t.regions[slot], 0, unsafe.Offsetof(region{}.facing))
-		kernel.PrefetchPart(kernels, &t.tracks[slot], 0, 64+1)
+		kernel.Prefetch(kernels, &t.tracks[slot].anchor)
 	} else {
 		t.regions[slot].prefetch(kernels, unsafe.Offsetof(region{}.def))
 	}

@@ -15,7 +15,7 @@ type Members struct {
 // Overlap is a lane of one [Members], and those of one leaf of another that it overlaps.
 type Overlap uint32
 
-// Split returns the three.
+// Split returns the first lane, the other leaf, and the lanes of that leaf.
 func (o Overlap) Split() (lane, leaf uint8, lanes uint16) {
 	return uint8(o), uint8(o>>8) & 15, uint16(o >> 16)
 }
@@ -25,6 +25,7 @@ type Overlaps [Lanes*Lanes*Lanes + Lanes]Overlap
 
 // Join lists the boxes of a that overlap any of b, in out's memory. If a and b are the
 // same, it lists each pair once, under its lower lane. Without hasZ it leaves that axis out.
+// Every set gives the same order.
 //
 // It finds the leaves that overlap, then the boxes of the first that reach into the second, and
 // then what those overlap there. On amd64 each step is one loop over the last one's list.
@@ -40,27 +41,32 @@ func (s Set) Join(a, b Members, hasZ bool, out *Overlaps) []Overlap {
 		return lanes
 	}
 	list := out[:0]
+	joinLeaves := func(i, j int) {
+		reaching := a.Lanes.Leaf(i) & match(&a.XY.Leaves[i], &a.Z.Leaves[i], &b.XY.Bounds[j], &b.Z.Bounds[j])
+		for ; reaching != 0; reaching &= reaching - 1 {
+			lane := bits.TrailingZeros16(reaching) & 15
+			met := b.Lanes.Leaf(j) & match(&b.XY.Leaves[j], &b.Z.Leaves[j], &a.XY.Leaves[i][lane], &a.Z.Leaves[i][lane])
+			if a == b && i == j {
+				met &= 0xfffe << lane
+			}
+			if met != 0 {
+				list = append(list, Overlap(met)<<16|Overlap(j<<8|i<<4|lane))
+			}
+		}
+	}
+	for i := 0; a == b && i < Lanes; i++ {
+		joinLeaves(i, i)
+	}
 	for i := range Lanes {
 		if a.Lanes.Leaf(i) == 0 {
 			continue
 		}
 		leaves := match(&b.XY.Bounds, &b.Z.Bounds, &a.XY.Bounds[i], &a.Z.Bounds[i])
 		if a == b {
-			leaves = leaves >> i << i
+			leaves &= 0xfffe << i
 		}
 		for ; leaves != 0; leaves &= leaves - 1 {
-			j := bits.TrailingZeros16(leaves) & 15
-			reaching := a.Lanes.Leaf(i) & match(&a.XY.Leaves[i], &a.Z.Leaves[i], &b.XY.Bounds[j], &b.Z.Bounds[j])
-			for ; reaching != 0; reaching &= reaching - 1 {
-				lane := bits.TrailingZeros16(reaching) & 15
-				met := b.Lanes.Leaf(j) & match(&b.XY.Leaves[j], &b.Z.Leaves[j], &a.XY.Leaves[i][lane], &a.Z.Leaves[i][lane])
-				if a == b && i == j {
-					met &= 0xfffe << lane
-				}
-				if met != 0 {
-					list = append(list, Overlap(met)<<16|Overlap(j<<8|i<<4|lane))
-				}
-			}
+			joinLeaves(i, bits.TrailingZeros16(leaves)&15)
 		}
 	}
 	return list

@@ -157,7 +157,11 @@ func TestJoin(t *testing.T) {
 		}
 		for _, s := range sets() {
 			var got [256]kernel.Mask
-			for _, overlap := range s.Join(a, b, hasZ, new(kernel.Overlaps)) {
+			list := s.Join(a, b, hasZ, new(kernel.Overlaps))
+			if plain := kernel.Go.Join(a, b, hasZ, new(kernel.Overlaps)); !slices.Equal(list, plain) {
+				t.Fatalf("%v lists %x, and plain Go %x", s, list, plain)
+			}
+			for _, overlap := range list {
 				lane, leaf, lanes := overlap.Split()
 				if lanes == 0 || got[lane].Leaf(int(leaf)) != 0 {
 					t.Fatalf("%v lists lane %d and leaf %d twice, or for nothing", s, lane, leaf)

@@ -24,8 +24,8 @@ type negated func(side, half int) op.Op
 
 func (x joiner) halves() int { return map[bool]int{false: 2, true: 1}[x.is512] }
 
-// turn gives the sides of a group on each plane. A half is loaded at its first use.
-func (x joiner) turn(planes []op.Mem) negated {
+// transpose gives the sides of a group on each plane. A half is loaded at its first use.
+func (x joiner) transpose(planes []op.Mem) negated {
 	loaded := -1
 	return func(side, half int) op.Op {
 		if half != loaded {
@@ -143,10 +143,10 @@ func (x86 *x86) join(axes int) {
 	}
 
 	// b's leaves by side, and then their bounds likewise, on cache line boundaries.
-	const turnedShift = 9
-	turned, leafPairs := op.Mem{Base: b.GP64()}, b.AllocLocal(4*(256+16))
-	b.LEAQ(b.AllocLocal(17<<turnedShift+line).Offset(line-1), turned.Base)
-	b.ANDQ(op.I8(-line), turned.Base)
+	const transposedShift = 9
+	transposed, leafPairs := op.Mem{Base: b.GP64()}, b.AllocLocal(4*(256+16))
+	b.LEAQ(b.AllocLocal(17<<transposedShift+line).Offset(line-1), transposed.Base)
+	b.ANDQ(op.I8(-line), transposed.Base)
 	stored := func(group op.Mem) negated {
 		return func(side, half int) op.Op {
 			v := x.vector()
@@ -161,10 +161,10 @@ func (x86 *x86) join(axes int) {
 			}
 		}
 	}
-	bounds, leaves := turned.Offset(16<<turnedShift), leavesOf(lanesOf("b"))
-	store(x.turn(at("b", 0, cleared(), 0)), bounds)
+	bounds, leaves := transposed.Offset(16<<transposedShift), leavesOf(lanesOf("b"))
+	store(x.transpose(at("b", 0, cleared(), 0)), bounds)
 	eachLeaf("turn", leaves, func(j reg.GPVirtual) {
-		store(x.turn(at("b", groupSize, j, 8)), element(turned, j, turnedShift))
+		store(x.transpose(at("b", groupSize, j, 8)), element(transposed, j, transposedShift))
 	})
 
 	out, found, amongOwn := ptr("out"), cleared(), b.AllocLocal(line)
@@ -173,7 +173,7 @@ func (x86 *x86) join(axes int) {
 	eachLeaf("own", both, func(i reg.GPVirtual) {
 		own, first := b.GP64(), b.GP64()
 		b.MOVWLZX(lanesOf("a").Idx(i, 2), own.As32())
-		lanes := x.among(stored(element(turned, i, turnedShift)), at("a", groupSize, i, 8), own, amongOwn)
+		lanes := x.among(stored(element(transposed, i, transposedShift)), at("a", groupSize, i, 8), own, amongOwn)
 		b.ANDQ(own, lanes)
 		b.IMUL3Q(op.U32(1<<8|1<<4), i, first)
 		x.pickWords(found, lanes, column{from: amongOwn, add: first, to: out})
@@ -207,7 +207,7 @@ func (x86 *x86) join(axes int) {
 	b.MOVQ(found, end)
 	each("reach", leafPairs, cleared(), pairs, func(pair reg.GPVirtual) {
 		i, j, word := field(pair, 4, 15), field(pair, 0, 15), b.GP64()
-		lanes := x.test(x.turn(at("a", groupSize, i, 8)), at("b", 0, j, 4))
+		lanes := x.test(x.transpose(at("a", groupSize, i, 8)), at("b", 0, j, 4))
 		b.MOVWLZX(lanesOf("a").Idx(i, 2), word.As32())
 		b.ANDQ(word, lanes)
 		b.MOVWLZX(lanesOf("b").Idx(j, 2), word.As32())
@@ -229,8 +229,8 @@ func (x86 *x86) join(axes int) {
 		for plane := range box {
 			box[plane] = planes[plane].Idx(lane, 1)
 		}
-		leaf := field(item, (64+8-turnedShift)%64, 15<<turnedShift)
-		met := x.test(stored(turned.Idx(leaf, 1)), box)
+		leaf := field(item, (64+8-transposedShift)%64, 15<<transposedShift)
+		met := x.test(stored(transposed.Idx(leaf, 1)), box)
 		b.SHLQ(op.U8(16), met)
 		b.ORQ(op.U32(0xffff), met)
 		b.ANDQ(item, met)

@@ -45,8 +45,8 @@ func (p *Plan) Overwritten() store.Overwritten {
 	return store.Overwritten{Boxes: p.direct, Lanes: p.dense}
 }
 
-// share returns the fewest writes that are worth another worker. Each of a few in a large
-// tree waits for memory.
+// share returns the fewest writes that are worth another worker. Sparse writes miss the
+// cache, so each takes longer and fewer are enough.
 func (p *Plan) share() int {
 	if p.dense {
 		return 512

@@ -50,23 +50,34 @@ func (d Diff) runs(span int) uint64 {
 	return to.Spans[span].Since(from.Gen)
 }
 
-// Size estimates the number of changes, and stops counting past limit. It
-// counts slots, so a removal and an addition in one slot count as one.
+// Size estimates the number of changes, is 0 only if there are none, and stops counting
+// past limit. It counts slots, so a removal and an addition in one slot count as one.
 func (d Diff) Size(limit int) int {
 	if *d.From == *d.To {
 		return 0
 	}
 	n := d.From.Logged + d.To.Logged
 	for span := 0; span < d.Parts()-1 && n <= limit; span++ {
-		runs, each := d.runs(span), 1
-		if runs == ^uint64(0) { // a sample of so many will do
-			runs, each = 0x8040_2010_0804_0201, 8
-		}
-		for run := range store.Bits(runs) {
-			n += each * bits.OnesCount64(d.changed(span*store.SpanRuns+run))
-		}
+		n += d.sizeOf(span)
 	}
 	return n
+}
+
+// sizeOf trusts a sample only if it is at least half full, so that it never gives under half the truth.
+func (d Diff) sizeOf(span int) int {
+	const everyNinth = 0x8040_2010_0804_0201
+	count := func(runs uint64) (n int) {
+		for run := range store.Bits(runs) {
+			n += bits.OnesCount64(d.changed(span*store.SpanRuns + run))
+		}
+		return n
+	}
+	runs := d.runs(span)
+	sample := count(runs & everyNinth)
+	if runs == ^uint64(0) && sample >= 8*store.RunSlots/2 {
+		return 8 * sample
+	}
+	return sample + count(runs&^everyNinth)
 }
 
 // Each visits the changes of one part. Over all parts, an ID whose record

@@ -7,11 +7,13 @@ import (
 	"testing"
 
 	"github.com/vicinity/vicinity/geom"
+	"github.com/vicinity/vicinity/internal/jobrun"
 	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/tree"
 	"github.com/vicinity/vicinity/internal/tree/query"
 	"github.com/vicinity/vicinity/internal/tree/store"
 	"github.com/vicinity/vicinity/internal/write"
+	"github.com/vicinity/vicinity/jobs"
 	"github.com/vicinity/vicinity/simd"
 )
 
@@ -81,9 +83,35 @@ func TestCrowdsStayExactAndCompact(t *testing.T) {
 	}
 }
 
-// TestLegsTellTravelFromJumps compares views that are one Step apart, with any
+// In a tree of this size, so many workers share the filling of a repacked node's pages.
+func TestManyWorkersRepackExactly(t *testing.T) {
+	sched := jobs.New(jobs.WithWorkers(64))
+	defer sched.Close()
+	rng, runner, tr := rand.New(rand.NewPCG(5, 6)), jobrun.NewRunner(sched, ""), tree.New(tree.Options{Kernels: kernel.Set(simd.Best())})
+	at, want := make([]geom.Vec, 70_000), map[uint64]write.Record{}
+	for tick := range 8 {
+		var chunks write.Chunks
+		for id := range uint64(len(at)) {
+			if tick == 0 {
+				at[id] = geom.Vec{X: rng.Float64() * 1000, Y: rng.Float64() * 1000}
+			}
+			at[id] = at[id].Add(geom.Vec{X: rng.NormFloat64(), Y: rng.NormFloat64()}.Scale(4))
+			chunks.Append(write.OpPut, id, new(geom.Point(at[id])), 0)
+		}
+		tr.Step(runner, chunks)
+		if err := check(tr); err != nil {
+			t.Fatalf("tick %d: %v", tick, err)
+		}
+	}
+	for id, p := range at {
+		want[uint64(id)] = write.Record{ID: uint64(id), Box: geom.Point(p)}
+	}
+	checkView(t, rng, state{tr.Publish(), want})
+}
+
+// TestStampsTellTravelFromJumps compares views that are one Step apart, with any
 // other writes before it.
-func TestLegsTellTravelFromJumps(t *testing.T) {
+func TestStampsTellTravelFromJumps(t *testing.T) {
 	const ids = 3000
 	seeds := uint64(6)
 	if testing.Short() {
