@@ -2670,193 +2670,209 @@ done:
 
 // func descendAVX2(tree *byte, q *byte, most uint64, b *byte) bool
 // Requires: AVX, AVX2, BMI, BMI2, MMX+, POPCNT
-TEXT ·descendAVX2(SB), NOSPLIT, $320-33
-	MOVQ         tree+0(FP), AX
-	MOVQ         q+8(FP), CX
-	VBROADCASTSD (CX), Y0
-	VBROADCASTSD 8(CX), Y1
-	VBROADCASTSD 16(CX), Y2
-	VBROADCASTSD 24(CX), Y3
-	VBROADCASTSD 32(CX), Y4
-	VBROADCASTSD 48(CX), Y5
-	XORL         CX, CX
+TEXT ·descendAVX2(SB), NOSPLIT, $512-33
+	LEAQ         127(SP), AX
+	ANDQ         $-128, AX
+	MOVQ         tree+0(FP), CX
+	MOVQ         q+8(FP), DX
+	VBROADCASTSD (DX), Y0
+	VBROADCASTSD 8(DX), Y1
+	VBROADCASTSD 16(DX), Y2
+	VBROADCASTSD 24(DX), Y3
+	VBROADCASTSD 32(DX), Y4
+	VBROADCASTSD 48(DX), Y5
 	XORL         DX, DX
 	XORL         BX, BX
 	XORL         SI, SI
+	XORL         DI, DI
 
 node:
-	IMUL3Q    $0x00000640, CX, DI
-	ADDQ      (AX), DI
-	XORQ      R8, R8
-	VCMPPD    $0x0d, (DI), Y0, Y6
-	VCMPPD    $0x0d, 128(DI), Y1, Y7
+	IMUL3Q    $0x00000640, DX, R8
+	ADDQ      (CX), R8
+	XORQ      R9, R9
+	VCMPPD    $0x0d, (R8), Y0, Y6
+	VCMPPD    $0x0d, 128(R8), Y1, Y7
 	VANDPD    Y7, Y6, Y6
-	VCMPPD    $0x0d, 256(DI), Y2, Y7
+	VCMPPD    $0x0d, 256(R8), Y2, Y7
 	VANDPD    Y7, Y6, Y6
-	VCMPPD    $0x0d, 384(DI), Y3, Y7
+	VCMPPD    $0x0d, 384(R8), Y3, Y7
 	VANDPD    Y7, Y6, Y6
-	VMOVMSKPD Y6, R9
-	SHLQ      $0x00, R9
-	ORQ       R9, R8
-	VCMPPD    $0x0d, 32(DI), Y0, Y6
-	VCMPPD    $0x0d, 160(DI), Y1, Y7
+	VMOVMSKPD Y6, R10
+	SHLQ      $0x00, R10
+	ORQ       R10, R9
+	VCMPPD    $0x0d, 32(R8), Y0, Y6
+	VCMPPD    $0x0d, 160(R8), Y1, Y7
 	VANDPD    Y7, Y6, Y6
-	VCMPPD    $0x0d, 288(DI), Y2, Y7
+	VCMPPD    $0x0d, 288(R8), Y2, Y7
 	VANDPD    Y7, Y6, Y6
-	VCMPPD    $0x0d, 416(DI), Y3, Y7
+	VCMPPD    $0x0d, 416(R8), Y3, Y7
 	VANDPD    Y7, Y6, Y6
-	VMOVMSKPD Y6, R9
-	SHLQ      $0x04, R9
-	ORQ       R9, R8
-	VCMPPD    $0x0d, 64(DI), Y0, Y6
-	VCMPPD    $0x0d, 192(DI), Y1, Y7
+	VMOVMSKPD Y6, R10
+	SHLQ      $0x04, R10
+	ORQ       R10, R9
+	VCMPPD    $0x0d, 64(R8), Y0, Y6
+	VCMPPD    $0x0d, 192(R8), Y1, Y7
 	VANDPD    Y7, Y6, Y6
-	VCMPPD    $0x0d, 320(DI), Y2, Y7
+	VCMPPD    $0x0d, 320(R8), Y2, Y7
 	VANDPD    Y7, Y6, Y6
-	VCMPPD    $0x0d, 448(DI), Y3, Y7
+	VCMPPD    $0x0d, 448(R8), Y3, Y7
 	VANDPD    Y7, Y6, Y6
-	VMOVMSKPD Y6, R9
-	SHLQ      $0x08, R9
-	ORQ       R9, R8
-	VCMPPD    $0x0d, 96(DI), Y0, Y6
-	VCMPPD    $0x0d, 224(DI), Y1, Y7
+	VMOVMSKPD Y6, R10
+	SHLQ      $0x08, R10
+	ORQ       R10, R9
+	VCMPPD    $0x0d, 96(R8), Y0, Y6
+	VCMPPD    $0x0d, 224(R8), Y1, Y7
 	VANDPD    Y7, Y6, Y6
-	VCMPPD    $0x0d, 352(DI), Y2, Y7
+	VCMPPD    $0x0d, 352(R8), Y2, Y7
 	VANDPD    Y7, Y6, Y6
-	VCMPPD    $0x0d, 480(DI), Y3, Y7
+	VCMPPD    $0x0d, 480(R8), Y3, Y7
 	VANDPD    Y7, Y6, Y6
-	VMOVMSKPD Y6, R9
-	SHLQ      $0x0c, R9
-	ORQ       R9, R8
-	MOVWLZX   1088(DI), R9
-	CMPQ      48(AX), $0x00
+	VMOVMSKPD Y6, R10
+	SHLQ      $0x0c, R10
+	ORQ       R10, R9
+	MOVWLZX   1088(R8), R10
+	CMPQ      48(CX), $0x00
 	JEQ       matched
-	XORQ      R10, R10
-	VCMPPD    $0x0d, 512(DI), Y4, Y6
-	VCMPPD    $0x0d, 768(DI), Y5, Y7
+	XORQ      R11, R11
+	VCMPPD    $0x0d, 512(R8), Y4, Y6
+	VCMPPD    $0x0d, 768(R8), Y5, Y7
 	VANDPD    Y7, Y6, Y6
-	VMOVMSKPD Y6, R11
-	SHLQ      $0x00, R11
-	ORQ       R11, R10
-	VCMPPD    $0x0d, 544(DI), Y4, Y6
-	VCMPPD    $0x0d, 800(DI), Y5, Y7
+	VMOVMSKPD Y6, R12
+	SHLQ      $0x00, R12
+	ORQ       R12, R11
+	VCMPPD    $0x0d, 544(R8), Y4, Y6
+	VCMPPD    $0x0d, 800(R8), Y5, Y7
 	VANDPD    Y7, Y6, Y6
-	VMOVMSKPD Y6, R11
-	SHLQ      $0x04, R11
-	ORQ       R11, R10
-	VCMPPD    $0x0d, 576(DI), Y4, Y6
-	VCMPPD    $0x0d, 832(DI), Y5, Y7
+	VMOVMSKPD Y6, R12
+	SHLQ      $0x04, R12
+	ORQ       R12, R11
+	VCMPPD    $0x0d, 576(R8), Y4, Y6
+	VCMPPD    $0x0d, 832(R8), Y5, Y7
 	VANDPD    Y7, Y6, Y6
-	VMOVMSKPD Y6, R11
-	SHLQ      $0x08, R11
-	ORQ       R11, R10
-	VCMPPD    $0x0d, 608(DI), Y4, Y6
-	VCMPPD    $0x0d, 864(DI), Y5, Y7
+	VMOVMSKPD Y6, R12
+	SHLQ      $0x08, R12
+	ORQ       R12, R11
+	VCMPPD    $0x0d, 608(R8), Y4, Y6
+	VCMPPD    $0x0d, 864(R8), Y5, Y7
 	VANDPD    Y7, Y6, Y6
-	VMOVMSKPD Y6, R11
-	SHLQ      $0x0c, R11
-	ORQ       R11, R10
-	ANDQ      R10, R9
+	VMOVMSKPD Y6, R12
+	SHLQ      $0x0c, R12
+	ORQ       R12, R11
+	ANDQ      R11, R10
 
 matched:
-	VMOVUPS      1024(DI), Y6
-	VMOVMSKPS    Y6, R10
-	VMOVUPS      1056(DI), Y6
+	VMOVUPS      1024(R8), Y6
 	VMOVMSKPS    Y6, R11
-	SHLQ         $0x08, R11
-	ORQ          R11, R10
-	ANDNQ        R9, R10, R11
-	ANDQ         R9, R10
-	ANDQ         R8, R11
-	ANDQ         R8, R10
-	RORXQ        $0x00, R11, R8
-	MOVBLZX      R8, R8
-	LEAQ         laneChoices<>+0(SB), R9
-	VPMOVZXBD    (R9)(R8*8), Y6
-	VPERMD       1024(DI), Y6, Y6
-	VMOVUPS      Y6, (SP)(BX*4)
-	POPCNTQ      R8, R8
-	ADDQ         R8, BX
-	RORXQ        $0x08, R11, R8
-	MOVBLZX      R8, R8
-	LEAQ         laneChoices<>+0(SB), R9
-	VPMOVZXBD    (R9)(R8*8), Y6
-	VPERMD       1056(DI), Y6, Y6
-	VMOVUPS      Y6, (SP)(BX*4)
-	POPCNTQ      R8, R8
-	ADDQ         R8, BX
-	SHLQ         $0x04, CX
-	RORXQ        $0x00, R10, R8
-	MOVBLZX      R8, R8
-	LEAQ         laneChoices<>+0(SB), R9
-	VPMOVZXBD    (R9)(R8*8), Y6
-	VPERMD       1024(DI), Y6, Y7
-	VMOVUPS      Y7, 128(SP)(SI*4)
+	VMOVUPS      1056(R8), Y6
+	VMOVMSKPS    Y6, R12
+	SHLQ         $0x08, R12
+	ORQ          R12, R11
+	ANDNQ        R10, R11, R12
+	ANDQ         R10, R11
+	ANDQ         R9, R12
+	ANDQ         R9, R11
+	JZ           noPages
+	SHLQ         $0x04, DX
+	RORXQ        $0x00, R11, R9
+	MOVBLZX      R9, R9
+	LEAQ         laneChoices<>+0(SB), R10
+	VPMOVZXBD    (R10)(R9*8), Y6
+	VPERMD       1024(R8), Y6, Y7
+	VMOVUPS      Y7, 128(AX)(DI*4)
 	VPERMD       counting<>+0(SB), Y6, Y6
-	VMOVD        CX, X7
+	VMOVD        DX, X7
 	VPBROADCASTD X7, Y7
 	VPADDD       Y7, Y6, Y6
-	VMOVUPS      Y6, 224(SP)(SI*4)
-	POPCNTQ      R8, R8
-	ADDQ         R8, SI
-	RORXQ        $0x08, R10, R8
-	MOVBLZX      R8, R8
-	LEAQ         laneChoices<>+0(SB), R9
-	VPMOVZXBD    (R9)(R8*8), Y6
-	VPERMD       1056(DI), Y6, Y7
-	VMOVUPS      Y7, 128(SP)(SI*4)
+	VMOVUPS      Y6, 256(AX)(DI*4)
+	POPCNTQ      R9, R9
+	ADDQ         R9, DI
+	RORXQ        $0x08, R11, R9
+	MOVBLZX      R9, R9
+	LEAQ         laneChoices<>+0(SB), R10
+	VPMOVZXBD    (R10)(R9*8), Y6
+	VPERMD       1056(R8), Y6, Y7
+	VMOVUPS      Y7, 128(AX)(DI*4)
 	VPERMD       counting<>+32(SB), Y6, Y6
-	VMOVD        CX, X7
+	VMOVD        DX, X7
 	VPBROADCASTD X7, Y7
 	VPADDD       Y7, Y6, Y6
-	VMOVUPS      Y6, 224(SP)(SI*4)
-	POPCNTQ      R8, R8
-	ADDQ         R8, SI
-	MOVQ         most+16(FP), CX
-	CMPQ         SI, CX
+	VMOVUPS      Y6, 256(AX)(DI*4)
+	POPCNTQ      R9, R9
+	ADDQ         R9, DI
+	MOVQ         most+16(FP), DX
+	CMPQ         DI, DX
 	JHI          tooMany
-	CMPQ         BX, $0x10
-	JHI          tooMany
-	CMPQ         DX, BX
-	JEQ          listed
-	MOVL         (SP)(DX*4), CX
-	INCQ         DX
-	JMP          node
+
+noPages:
+	TESTQ     R12, R12
+	JZ        noNodes
+	MOVQ      SI, DX
+	RORXQ     $0x00, R12, R9
+	MOVBLZX   R9, R9
+	LEAQ      laneChoices<>+0(SB), R10
+	VPMOVZXBD (R10)(R9*8), Y6
+	VPERMD    1024(R8), Y6, Y6
+	VMOVUPS   Y6, (AX)(SI*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, SI
+	RORXQ     $0x08, R12, R9
+	MOVBLZX   R9, R9
+	LEAQ      laneChoices<>+0(SB), R10
+	VPMOVZXBD (R10)(R9*8), Y6
+	VPERMD    1056(R8), Y6, Y6
+	VMOVUPS   Y6, (AX)(SI*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, SI
+	CMPQ      SI, $0x10
+	JHI       tooMany
+	CMPQ      BX, DX
+	JNE       noNodes
+	TZCNTQ    R12, R12
+	MOVL      1024(R8)(R12*4), DX
+	INCQ      BX
+	JMP       node
+
+noNodes:
+	CMPQ BX, SI
+	JEQ  listed
+	MOVL (AX)(BX*4), DX
+	INCQ BX
+	JMP  node
 
 listed:
-	MOVQ  b+24(FP), DX
-	XORL  BX, BX
-	MOVQ  SI, 672(DX)
-	TESTQ SI, SI
+	MOVQ  b+24(FP), BX
+	XORL  SI, SI
+	MOVQ  DI, 672(BX)
+	TESTQ DI, DI
 	JZ    done
 
 page:
-	MOVL       224(SP)(BX*4), CX
-	MOVL       CX, 92(DX)
-	MOVL       128(SP)(BX*4), CX
-	NOTL       CX
-	MOVL       CX, 88(DX)
-	MOVQ       24(AX), DI
-	MOVQ       (DI)(CX*8), DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 64(DI)
-	PREFETCHT0 128(DI)
-	PREFETCHT0 192(DI)
-	PREFETCHT0 256(DI)
-	PREFETCHT0 320(DI)
-	MOVQ       48(AX), DI
-	TESTQ      DI, DI
+	MOVL       256(AX)(SI*4), DX
+	MOVL       DX, 92(BX)
+	MOVL       128(AX)(SI*4), DX
+	NOTL       DX
+	MOVL       DX, 88(BX)
+	MOVQ       24(CX), R8
+	MOVQ       (R8)(DX*8), R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	PREFETCHT0 192(R8)
+	PREFETCHT0 256(R8)
+	PREFETCHT0 320(R8)
+	MOVQ       48(CX), R8
+	TESTQ      R8, R8
 	JZ         flat
-	MOVQ       (DI)(CX*8), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
+	MOVQ       (R8)(DX*8), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
 
 flat:
-	ADDQ $0x70, DX
-	INCQ BX
-	CMPQ BX, SI
+	ADDQ $0x70, BX
+	INCQ SI
+	CMPQ SI, DI
 	JNE  page
 
 done:
@@ -16812,118 +16828,134 @@ done:
 
 // func descendAVX512(tree *byte, q *byte, most uint64, b *byte) bool
 // Requires: AVX, AVX512DQ, AVX512F, BMI, BMI2, MMX+, POPCNT
-TEXT ·descendAVX512(SB), NOSPLIT, $320-33
-	MOVQ         tree+0(FP), AX
-	MOVQ         q+8(FP), CX
-	VBROADCASTSD (CX), Z0
-	VBROADCASTSD 8(CX), Z1
-	VBROADCASTSD 16(CX), Z2
-	VBROADCASTSD 24(CX), Z3
-	VBROADCASTSD 32(CX), Z4
-	VBROADCASTSD 48(CX), Z5
-	XORL         CX, CX
+TEXT ·descendAVX512(SB), NOSPLIT, $512-33
+	LEAQ         127(SP), AX
+	ANDQ         $-128, AX
+	MOVQ         tree+0(FP), CX
+	MOVQ         q+8(FP), DX
+	VBROADCASTSD (DX), Z0
+	VBROADCASTSD 8(DX), Z1
+	VBROADCASTSD 16(DX), Z2
+	VBROADCASTSD 24(DX), Z3
+	VBROADCASTSD 32(DX), Z4
+	VBROADCASTSD 48(DX), Z5
 	XORL         DX, DX
 	XORL         BX, BX
 	XORL         SI, SI
+	XORL         DI, DI
 
 node:
-	IMUL3Q   $0x00000640, CX, DI
-	ADDQ     (AX), DI
-	VCMPPD   $0x0d, (DI), Z0, K1
-	VCMPPD   $0x0d, 64(DI), Z0, K2
-	VCMPPD   $0x0d, 128(DI), Z1, K1, K1
-	VCMPPD   $0x0d, 192(DI), Z1, K2, K2
-	VCMPPD   $0x0d, 256(DI), Z2, K1, K1
-	VCMPPD   $0x0d, 320(DI), Z2, K2, K2
-	VCMPPD   $0x0d, 384(DI), Z3, K1, K1
-	VCMPPD   $0x0d, 448(DI), Z3, K2, K2
+	IMUL3Q   $0x00000640, DX, R8
+	ADDQ     (CX), R8
+	VCMPPD   $0x0d, (R8), Z0, K1
+	VCMPPD   $0x0d, 64(R8), Z0, K2
+	VCMPPD   $0x0d, 128(R8), Z1, K1, K1
+	VCMPPD   $0x0d, 192(R8), Z1, K2, K2
+	VCMPPD   $0x0d, 256(R8), Z2, K1, K1
+	VCMPPD   $0x0d, 320(R8), Z2, K2, K2
+	VCMPPD   $0x0d, 384(R8), Z3, K1, K1
+	VCMPPD   $0x0d, 448(R8), Z3, K2, K2
 	KUNPCKBW K1, K2, K1
-	KMOVW    K1, R8
-	MOVWLZX  1088(DI), R9
-	CMPQ     48(AX), $0x00
+	KMOVW    K1, R9
+	MOVWLZX  1088(R8), R10
+	CMPQ     48(CX), $0x00
 	JEQ      matched
-	VCMPPD   $0x0d, 512(DI), Z4, K1
-	VCMPPD   $0x0d, 576(DI), Z4, K2
-	VCMPPD   $0x0d, 768(DI), Z5, K1, K1
-	VCMPPD   $0x0d, 832(DI), Z5, K2, K2
+	VCMPPD   $0x0d, 512(R8), Z4, K1
+	VCMPPD   $0x0d, 576(R8), Z4, K2
+	VCMPPD   $0x0d, 768(R8), Z5, K1, K1
+	VCMPPD   $0x0d, 832(R8), Z5, K2, K2
 	KUNPCKBW K1, K2, K1
-	KMOVW    K1, R10
-	ANDQ     R10, R9
+	KMOVW    K1, R11
+	ANDQ     R11, R10
 
 matched:
-	VMOVUPS      1024(DI), Z6
+	VMOVUPS      1024(R8), Z6
 	VPMOVD2M     Z6, K1
-	KMOVW        K1, R10
-	ANDNQ        R9, R10, R11
-	ANDQ         R9, R10
-	ANDQ         R8, R11
-	ANDQ         R8, R10
-	RORXQ        $0x00, R11, R8
+	KMOVW        K1, R11
+	ANDNQ        R10, R11, R12
+	ANDQ         R10, R11
+	ANDQ         R9, R12
+	ANDQ         R9, R11
+	JZ           noPages
+	SHLQ         $0x04, DX
+	RORXQ        $0x00, R11, R9
 	KMOVW        R11, K1
-	VMOVUPS      1024(DI), Z6
+	VMOVUPS      1024(R8), Z6
 	VPCOMPRESSD  Z6, K1, Z6
-	VMOVUPS      Z6, (SP)(BX*4)
-	POPCNTQ      R8, R8
-	ADDQ         R8, BX
-	SHLQ         $0x04, CX
-	RORXQ        $0x00, R10, R8
-	KMOVW        R10, K1
-	VMOVUPS      1024(DI), Z6
-	VPCOMPRESSD  Z6, K1, Z6
-	VMOVUPS      Z6, 128(SP)(SI*4)
+	VMOVUPS      Z6, 128(AX)(DI*4)
 	VMOVUPS      counting<>+0(SB), Z6
 	VPCOMPRESSD  Z6, K1, Z6
-	VMOVD        CX, X7
+	VMOVD        DX, X7
 	VPBROADCASTD X7, Z7
 	VPADDD       Z7, Z6, Z6
-	VMOVUPS      Z6, 224(SP)(SI*4)
-	POPCNTQ      R8, R8
-	ADDQ         R8, SI
-	MOVQ         most+16(FP), CX
-	CMPQ         SI, CX
+	VMOVUPS      Z6, 256(AX)(DI*4)
+	POPCNTQ      R9, R9
+	ADDQ         R9, DI
+	MOVQ         most+16(FP), DX
+	CMPQ         DI, DX
 	JHI          tooMany
-	CMPQ         BX, $0x10
-	JHI          tooMany
-	CMPQ         DX, BX
-	JEQ          listed
-	MOVL         (SP)(DX*4), CX
-	INCQ         DX
-	JMP          node
+
+noPages:
+	TESTQ       R12, R12
+	JZ          noNodes
+	MOVQ        SI, DX
+	RORXQ       $0x00, R12, R9
+	KMOVW       R12, K1
+	VMOVUPS     1024(R8), Z6
+	VPCOMPRESSD Z6, K1, Z6
+	VMOVUPS     Z6, (AX)(SI*4)
+	POPCNTQ     R9, R9
+	ADDQ        R9, SI
+	CMPQ        SI, $0x10
+	JHI         tooMany
+	CMPQ        BX, DX
+	JNE         noNodes
+	TZCNTQ      R12, R12
+	MOVL        1024(R8)(R12*4), DX
+	INCQ        BX
+	JMP         node
+
+noNodes:
+	CMPQ BX, SI
+	JEQ  listed
+	MOVL (AX)(BX*4), DX
+	INCQ BX
+	JMP  node
 
 listed:
-	MOVQ  b+24(FP), DX
-	XORL  BX, BX
-	MOVQ  SI, 672(DX)
-	TESTQ SI, SI
+	MOVQ  b+24(FP), BX
+	XORL  SI, SI
+	MOVQ  DI, 672(BX)
+	TESTQ DI, DI
 	JZ    done
 
 page:
-	MOVL       224(SP)(BX*4), CX
-	MOVL       CX, 92(DX)
-	MOVL       128(SP)(BX*4), CX
-	NOTL       CX
-	MOVL       CX, 88(DX)
-	MOVQ       24(AX), DI
-	MOVQ       (DI)(CX*8), DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 64(DI)
-	PREFETCHT0 128(DI)
-	PREFETCHT0 192(DI)
-	PREFETCHT0 256(DI)
-	PREFETCHT0 320(DI)
-	MOVQ       48(AX), DI
-	TESTQ      DI, DI
+	MOVL       256(AX)(SI*4), DX
+	MOVL       DX, 92(BX)
+	MOVL       128(AX)(SI*4), DX
+	NOTL       DX
+	MOVL       DX, 88(BX)
+	MOVQ       24(CX), R8
+	MOVQ       (R8)(DX*8), R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	PREFETCHT0 192(R8)
+	PREFETCHT0 256(R8)
+	PREFETCHT0 320(R8)
+	MOVQ       48(CX), R8
+	TESTQ      R8, R8
 	JZ         flat
-	MOVQ       (DI)(CX*8), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
+	MOVQ       (R8)(DX*8), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
 
 flat:
-	ADDQ $0x70, DX
-	INCQ BX
-	CMPQ BX, SI
+	ADDQ $0x70, BX
+	INCQ SI
+	CMPQ SI, DI
 	JNE  page
 
 done:

@@ -7,28 +7,64 @@ import "github.com/vicinity/vicinity/geom"
 type Curve struct {
 	from  geom.Vec
 	scale float64
+	axes  axes
 }
+
+// axes are those that a curve runs through. A flat world leaves one out, since the
+// gaps that it would leave in the numbers make them slower to sort.
+type axes uint8
+
+const (
+	axesXYZ axes = iota
+	axesXY
+	axesXZ
+)
 
 const curveSteps = 1<<21 - 1 // on each axis
 
 // NewCurve returns a curve through some bounds. Points outside count as on the edge.
 func NewCurve(bounds geom.Box) Curve {
 	size := bounds.Size()
-	return Curve{bounds.Min, curveSteps / max(size.X, size.Y, size.Z)}
+	longest := max(size.X, size.Y, size.Z)
+	c := Curve{bounds.Min, curveSteps / longest, axesXYZ}
+	if min(size.Y, size.Z) <= longest/64 {
+		if c.axes = axesXY; size.Y < size.Z {
+			c.axes = axesXZ
+		}
+	}
+	return c
 }
 
 // Place returns a point's number. A coordinate may be infinite or NaN.
 func (c *Curve) Place(p geom.Vec) uint64 {
-	p = p.Sub(c.from).Scale(c.scale)
-	return spread(p.X) | spread(p.Y)<<1 | spread(p.Z)<<2
+	switch p = p.Sub(c.from).Scale(c.scale); c.axes {
+	case axesXY:
+		return spreadByTwo(step(p.X)) | spreadByTwo(step(p.Y))<<1
+	case axesXZ:
+		return spreadByTwo(step(p.X)) | spreadByTwo(step(p.Z))<<1
+	default:
+		return spreadByThree(step(p.X)) | spreadByThree(step(p.Y))<<1 | spreadByThree(step(p.Z))<<2
+	}
 }
 
-// spread puts two zeros after each bit of a step.
-func spread(step float64) uint64 {
-	if !(step > 0) {
+func step(x float64) uint64 {
+	if !(x > 0) {
 		return 0
 	}
-	x := uint64(int32(min(step, curveSteps)))
+	return uint64(int32(min(x, curveSteps)))
+}
+
+// spreadByTwo puts a zero after each bit of a step.
+func spreadByTwo(x uint64) uint64 {
+	x = (x | x<<16) & 0x0000_ffff_0000_ffff
+	x = (x | x<<8) & 0x00ff_00ff_00ff_00ff
+	x = (x | x<<4) & 0x0f0f_0f0f_0f0f_0f0f
+	x = (x | x<<2) & 0x3333_3333_3333_3333
+	return (x | x<<1) & 0x5555_5555_5555_5555
+}
+
+// spreadByThree puts two zeros after each.
+func spreadByThree(x uint64) uint64 {
 	x = (x | x<<32) & 0x001f_0000_0000_ffff
 	x = (x | x<<16) & 0x001f_0000_ff00_00ff
 	x = (x | x<<8) & 0x100f_00f0_0f00_f00f

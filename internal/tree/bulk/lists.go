@@ -198,18 +198,17 @@ func (w *worker[L]) put(r query.Ranked) {
 	w.used++
 }
 
-// putRanked makes a list of some results.
-func (w *worker[L]) putRanked(results []query.Ranked) list {
+// putRanked adds some results.
+func (w *worker[L]) putRanked(results []query.Ranked) {
 	w.reserve(len(results))
 	for _, r := range results {
 		w.put(r)
 	}
-	return w.last(len(results))
 }
 
-// last returns a list of the last n results.
-func (w *worker[L]) last(n int) list {
-	return list{chunk: w.index, from: uint32(w.used - n), to: uint32(w.used)}
+// last makes to a list of the last n results. Copying one that was just filled would stall.
+func (w *worker[L]) last(n int, to *list) {
+	to.chunk, to.from, to.to = w.index, uint32(w.used-n), uint32(w.used)
 }
 
 // best returns a collector of the k first results, in the worker's memory.

@@ -12,9 +12,12 @@ import (
 	"github.com/vicinity/vicinity/internal/tree/query"
 )
 
-// From sortedLeast entries on, the trees outgrow a core's cache, and queries are
-// faster in spatial order than it costs to put them in it.
-const sortedLeast = 20_000
+// From so many entries on, queries are faster in spatial order than it costs to put
+// them in it. A ray reads less of the tree than a shape, so it gains less.
+const (
+	shapesSortedLeast = 20_000
+	raysSortedLeast   = 500_000
+)
 
 type querySearch struct {
 	shapes []geom.Shape
@@ -29,6 +32,7 @@ type querySearch struct {
 
 type queryScratch struct {
 	scans [3]query.Scan // of the present shape and the next two
+	casts [4]query.Cast
 	ids   []uint64
 	ends  []int // of each layer's
 }
@@ -45,7 +49,7 @@ func (l *Lists[L]) FindInShapes(r parallel.Runner, shapes []geom.Shape, among Se
 		return err
 	}
 	l.shapes = shapes
-	return l.run(r, len(shapes), (*Lists[L]).searchShapes)
+	return l.run(r, len(shapes), shapesSortedLeast, (*Lists[L]).searchShapes)
 }
 
 // FindOnRays gives each ray the first k entries that it touches, or all if k is 0.
@@ -64,10 +68,10 @@ func (l *Lists[L]) FindOnRays(r parallel.Runner, rays []geom.Ray, k int, among S
 	if l.rays, l.first = rays, k; k == 0 {
 		l.first = math.MaxInt
 	}
-	return l.run(r, len(rays), (*Lists[L]).searchRays)
+	return l.run(r, len(rays), raysSortedLeast, (*Lists[L]).searchRays)
 }
 
-func (l *Lists[L]) run(r parallel.Runner, n int, search func(l *Lists[L], lo, hi int, w *worker[L])) error {
+func (l *Lists[L]) run(r parallel.Runner, n, sortedLeast int, search func(l *Lists[L], lo, hi int, w *worker[L])) error {
 	defer l.release()
 	entries, bounds := 0, geom.Box{}
 	for _, layer := range l.among.Layers {
@@ -141,13 +145,13 @@ func (l *Lists[L]) searchShapes(lo, hi int, w *worker[L]) {
 			scan(i + 1).SelectLeaves()
 		}
 		if i >= lo {
-			l.lists[l.query(i)] = w.listHits(scan(i))
+			w.listHits(scan(i), &l.lists[l.query(i)])
 		}
 	}
 }
 
 // listHits makes a list of the hits of a scan, which is open on the first layer.
-func (w *worker[L]) listHits(s *query.Scan) list {
+func (w *worker[L]) listHits(s *query.Scan, to *list) {
 	layers := w.lists.among.Layers
 	w.ids, w.ends = w.ids[:0], w.ends[:0]
 	for i, layer := range layers {
@@ -167,21 +171,42 @@ func (w *worker[L]) listHits(s *query.Scan) list {
 		}
 		first, w.used = end, w.used+len(ids)
 	}
-	return w.last(len(w.ids))
+	w.last(len(w.ids), to)
 }
 
+// searchRays likewise keeps four in flight.
 func (l *Lists[L]) searchRays(lo, hi int, w *worker[L]) {
 	w.lists = l
-	var cast query.Cast
-	for i := lo; i < hi && !l.overflowed(); i++ {
-		l.prefetchQuery(i)
-		at, best := l.query(i), w.best(l.first)
-		_ = cast.Set(&l.rays[at]) // they have been checked
-		for _, layer := range l.among.Layers {
-			cast.Filter, cast.Layer = l.among.Filter, uint32(layer.ID)
-			cast.Run(layer.View, best.Keep)
+	layers, best := l.among.Layers, w.best(l.first)
+	cast := func(i int) *query.Cast { return &w.casts[uint(i)%uint(len(w.casts))] }
+	for i := lo - 3; i < hi && !l.overflowed(); i++ {
+		if l.prefetchQuery(i); len(layers) > 0 {
+			if c := cast(i + 3); i+3 < hi {
+				_ = c.Set(&l.rays[l.query(i+3)]) // they have been checked
+				c.Filter = l.among.Filter
+				c.Open(layers[0].View)
+			}
+			if i+2 >= lo && i+2 < hi {
+				cast(i + 2).SelectLeaves(layers[0].View)
+			}
+			if i+1 >= lo && i+1 < hi {
+				cast(i + 1).Collect(layers[0].View)
+			}
 		}
-		w.ranked = best.Sorted()
-		l.lists[at] = w.putRanked(w.ranked)
+		if i >= lo {
+			w.listFirst(cast(i), &best, &l.lists[l.query(i)])
+		}
 	}
+}
+
+// listFirst makes a list of the first hits of a cast, which is open on the first layer.
+func (w *worker[L]) listFirst(c *query.Cast, best *query.Best[query.Ranked], to *list) {
+	best.Reset()
+	for _, layer := range w.lists.among.Layers {
+		c.Layer = uint32(layer.ID)
+		c.Run(layer.View, best.Keep)
+	}
+	w.ranked = best.Sorted()
+	w.putRanked(w.ranked)
+	w.last(len(w.ranked), to)
 }

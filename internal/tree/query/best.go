@@ -28,6 +28,11 @@ func BestRanked(list []Ranked, k int) Best[Ranked] {
 // unchanged is no literal, which would be allocated on each call in generic code.
 func unchanged(r Ranked) Ranked { return r }
 
+// Reset drops the results.
+func (b *Best[T]) Reset() {
+	b.List, b.count, b.mixed, b.heaped = b.List[:len(b.List)-b.count], 0, false, false
+}
+
 // Keep considers a result, and returns the one after which none can win.
 func (b *Best[T]) Keep(r Ranked) Ranked {
 	switch {

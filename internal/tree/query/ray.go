@@ -20,24 +20,68 @@ type Cast struct {
 	test   kernel.Test
 	tested float64 // the limit that test is for
 	batch  batch
+
+	opened bool                     // on the view of the next Run
+	far    bool                     // the ray has too many pages for the batch
+	slots  [2 * kernel.Lanes]uint32 // the next candidates in the batch
+	n      int
 }
 
 // Set makes s follow a ray.
 func (s *Cast) Set(r *geom.Ray) error {
 	s.ray = *r
-	s.limit, s.last, s.tested = store.Inf, math.MaxUint64, -1
+	s.limit, s.last, s.tested, s.opened = store.Inf, math.MaxUint64, -1, false
 	return s.ray.Err()
+}
+
+// Open, SelectLeaves and Collect are the first steps of Run on v, and each starts loading what the
+// next reads. A caller with many rays calls all three, and works on other rays in between.
+func (s *Cast) Open(v *store.View) {
+	s.shorten()
+	s.opened, s.batch.N, s.n = true, 0, 0
+	s.far = reaches(v.Base, &s.test) && !s.batch.takeAll(v.Base, &s.test, &s.Filter, unorderedMost)
+}
+
+// SelectLeaves follows [Cast.Open].
+func (s *Cast) SelectLeaves(v *store.View) {
+	if s.batch.N > 0 {
+		v.Base.Kernels.Select(&v.Base.Tree, &s.test, kernel.LoadSlots, &s.batch.Batch)
+	}
+}
+
+// Collect follows [Cast.SelectLeaves].
+func (s *Cast) Collect(v *store.View) {
+	for s.n = 0; s.n == 0 && s.batch.N > 0 && s.batch.Left(); {
+		s.n, _ = v.Base.Kernels.Collect(&s.test, &s.batch.Batch, s.Filter.SkipDisabled, nil, s.slots[:])
+		if s.n > 0 && s.batch.mixed(v, &s.Filter) {
+			s.n = sift(v, &s.Filter, nil, s.slots[:s.n])
+		}
+	}
+	if s.n > 0 {
+		v.Base.PrefetchBoxes(s.slots[:s.n])
+		kernel.PrefetchAt(v.Base.Kernels, v.Base.IDs, s.slots[:s.n])
+	}
 }
 
 // Run offers keep the entries of v that are within the limit, which keep's result lowers.
 func (s *Cast) Run(v *store.View, keep func(Ranked) Ranked) {
-	s.shorten()
-	switch {
-	case !reaches(v.Base, &s.test):
-	case !s.batch.takeAll(v.Base, &s.test, &s.Filter, unorderedMost):
+	if !s.opened {
+		s.Open(v)
+		s.SelectLeaves(v)
+		s.Collect(v)
+	}
+	if s.opened = false; s.far {
 		s.node(v, 0, keep)
-	case s.batch.N > 0:
-		s.allPages(v, keep)
+	}
+	for s.n > 0 {
+		var box geom.Box
+		for _, slot := range s.slots[:s.n] {
+			v.Base.LoadBox(&box, slot)
+			if d, ok := hitBox(&s.ray, &box); ok {
+				s.offer(v.Base.IDs[slot], d, keep)
+			}
+		}
+		s.Collect(v)
 	}
 	if v.Logged == 0 {
 		return
@@ -45,29 +89,6 @@ func (s *Cast) Run(v *store.View, keep func(Ranked) Ranked) {
 	for r := range v.Recent(&s.Filter) {
 		if d, ok := hitBox(&s.ray, &r.Box); ok {
 			s.offer(r.ID, d, keep)
-		}
-	}
-}
-
-// allPages tests every leaf of the batch that the ray touches.
-func (s *Cast) allPages(v *store.View, keep func(Ranked) Ranked) {
-	var slots [2 * kernel.Lanes]uint32
-	var box geom.Box
-	base := v.Base
-	for base.Kernels.Select(&base.Tree, &s.test, kernel.LoadSlots, &s.batch.Batch); s.batch.Left(); {
-		n, _ := base.Kernels.Collect(&s.test, &s.batch.Batch, s.Filter.SkipDisabled, nil, slots[:])
-		if n > 0 && s.batch.mixed(v, &s.Filter) {
-			n = sift(v, &s.Filter, nil, slots[:n])
-		}
-		if n > 1 {
-			base.PrefetchBoxes(slots[:n])
-		}
-		for _, slot := range slots[:n] {
-			id := base.IDs[slot]
-			base.LoadBox(&box, slot)
-			if d, ok := hitBox(&s.ray, &box); ok {
-				s.offer(id, d, keep)
-			}
 		}
 	}
 }
