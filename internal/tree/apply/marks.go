@@ -27,11 +27,23 @@ type mark struct {
 }
 
 // add marks some slots of a run.
-func (m *marks) add(run uint32, slots uint64) {
-	s := m.bySpan[run/store.SpanRuns]
-	if s == nil {
-		s = m.begin(run / store.SpanRuns)
+func (m *marks) add(run uint32, slots uint64) { m.spanOf(run).add(run, slots) }
+
+// addEach is add for single slots, without a call for each.
+func (m *marks) addEach(slots []uint32) {
+	for _, slot := range slots {
+		m.spanOf(slot/store.RunSlots).add(slot/store.RunSlots, 1<<(slot%store.RunSlots))
 	}
+}
+
+func (m *marks) spanOf(run uint32) *spanMarks {
+	if s := m.bySpan[run/store.SpanRuns]; s != nil {
+		return s
+	}
+	return m.begin(run / store.SpanRuns)
+}
+
+func (s *spanMarks) add(run uint32, slots uint64) {
 	of := &s.of[run%store.SpanRuns]
 	s.runs, of.folded, of.seen = s.runs|1<<(run%store.SpanRuns), of.folded|of.seen&slots, of.seen|slots
 }
@@ -52,9 +64,7 @@ func (w *worker) markChunk(v *store.Version, c *located) {
 		}
 	}
 	if len(c.rows) == 0 {
-		for _, slot := range c.slots[:c.N] {
-			m.add(slot/store.RunSlots, 1<<(slot%store.RunSlots))
-		}
+		m.addEach(c.slots[:c.N])
 	}
 	retags := c.HasCats || v.Cats != nil
 	if !retags && c.Kinds < 1<<write.OpAdd || c.OnlyMoves() {

@@ -3,6 +3,7 @@ package apply
 import (
 	"sync/atomic"
 
+	"github.com/vicinity/vicinity/internal/kernel"
 	"github.com/vicinity/vicinity/internal/memory"
 	"github.com/vicinity/vicinity/internal/tree/store"
 )
@@ -33,11 +34,12 @@ func (o *writeOrder) find(v *store.Version, ids []uint64, slots []uint32, first 
 	at, n, hits := o.after(v, slots[:first]), 0, 0
 	for lo := first; lo < len(ids); {
 		hi, had := min(lo+store.LookAhead/2, len(ids)), n
+		prefetchAhead(v.Kernels, ids[lo:])
+		prefetchAhead(v.Kernels, o.ids[at:])
+		prefetchAhead(v.Kernels, o.slots[at:])
 		guessed := slots[lo:][:copy(slots[lo:hi], o.slots[at:])]
-		was, now, freed := o.ids[at:][:len(guessed)], ids[lo:][:len(guessed)], o.freed
-		for i, slot := range guessed {
-			missed[uint(n)%store.LookAhead] = uint16(lo + i)
-			n += store.Bit(was[i] != now[i]) | int(freed[slot/store.RunSlots]>>(slot%store.RunSlots)&1)
+		for i := range store.Bits(o.wrong(at, ids[lo:][:len(guessed)])) {
+			missed[n], n = uint16(lo+i), n+1
 		}
 		for i := lo + len(guessed); i < hi; i++ {
 			missed[n], n = uint16(i), n+1
@@ -55,6 +57,24 @@ func (o *writeOrder) find(v *store.Version, ids []uint64, slots []uint32, first 
 	}
 	v.FindAll(ids, slots, missed[:n])
 	o.hits.Add(int64(hits))
+}
+
+// prefetchAhead starts loading a later stretch of a list. The lookups between stretches
+// keep the processor from doing so itself.
+func prefetchAhead[T uint32 | uint64](kernels kernel.Set, list []T) {
+	const ahead, stretch = 2 * store.LookAhead, store.LookAhead / 2
+	if len(list) >= ahead+stretch {
+		kernel.PrefetchAll(kernels, list[ahead:ahead+stretch])
+	}
+}
+
+// wrong returns a bit for each of a few IDs whose slot is not the one in the order, from at on.
+func (o *writeOrder) wrong(at int, ids []uint64) (mask uint64) {
+	was, slots, freed := o.ids[at:][:len(ids)], o.slots[at:][:len(ids)], o.freed
+	for i, slot := range slots {
+		mask |= (uint64(store.Bit(was[i] != ids[i])) | freed[slot/store.RunSlots]>>(slot%store.RunSlots)&1) << (i & 63)
+	}
+	return mask
 }
 
 // after returns the index of what followed some slots the last time, if they came
