@@ -40,8 +40,7 @@ type Keeper struct {
 	routed   int      // unplaced entries so far
 	full     []int32  // pages whose arrivals do not fit
 	split    []int32  // pages that were built in their place
-	unfilled []unfilled
-	points   memory.Arena[point] // theirs
+	fills    fills
 	plan     plan
 }
 
@@ -52,7 +51,6 @@ type worker struct {
 	freed    []int32 // pages
 	putOff   []int32
 	unplaced []uint32
-	unfilled []unfilled
 	reserved []reservation
 	listed   []int32 // the pages of a range of nodes
 	sorting  []item  // one subtree's
@@ -113,7 +111,7 @@ func (t *Keeper) Prefetch(kernels kernel.Set) {
 }
 
 // Idle ages the scratch space.
-func (t *Keeper) Idle() { t.points.Reset() }
+func (t *Keeper) Idle() { t.fills.points.Reset() }
 
 // DropLists lets go of the scratch space that placing entries takes.
 func (t *Keeper) DropLists() { t.unplaced, t.next = nil, nil }

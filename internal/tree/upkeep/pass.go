@@ -14,6 +14,7 @@ import (
 func (t *Keeper) refreshAll() {
 	// A node that has been freed and made again since is no longer marked.
 	t.putOff = slices.DeleteFunc(t.putOff, func(index int32) bool { return int(index) >= len(t.nodeState) || !t.nodeState[index].putOff })
+	t.beginFills()
 	t.loop.Each(t, len(t.putOff)+len(t.nodeState), 1, (*Keeper).refreshNodes)
 	t.fillRest()
 	for _, index := range t.putOff {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/vicinity/vicinity/internal/memory"
-	"github.com/vicinity/vicinity/internal/parallel"
 	"github.com/vicinity/vicinity/internal/tree/store"
 )
 
@@ -47,7 +46,8 @@ const tieReach = 1 << 13
 // takes in their arrivals and splits their domains afresh at equal counts, so only
 // those who left the node's own domain change nodes, and no page creeps toward full or
 // empty. If the entries are too few, too many or too far apart for that, it
-// changes nothing and reports false. The step that calls it must be followed by fillRest.
+// changes nothing and reports false. The step that calls it must stand between beginFills
+// and fillRest.
 func (t *Keeper) repackNode(w *worker, index int32) bool {
 	v, n, st := t.v, &t.v.Nodes[index], &t.nodeState[index]
 	children, domain := n.Children[:n.N], store.Everywhere
@@ -78,15 +78,15 @@ func (t *Keeper) repackNode(w *worker, index int32) bool {
 		part := d.domainOf(tile, &domain, &origin)
 		store.PutLane(&st.domains, tile, 2, &part)
 	}
-	later := t.fillsLater()
-	if later {
-		points = append(t.points.Take(len(points))[:0], points...)
+	later := t.fills.reserve(k)
+	if later != nil {
+		points = append(t.fills.points.Take(len(points))[:0], points...)
 	}
 	for tile, c := range children {
 		page := &t.pageState[c.Page()]
 		if page.hasStrays, page.shaped, page.arrivals = false, false, 0; tile < k {
-			if own := points[tileStart(tile, k, len(points)):tileStart(tile+1, k, len(points))]; later {
-				w.unfilled = append(w.unfilled, unfilled{c.Page(), own})
+			if own := points[tileStart(tile, k, len(points)):tileStart(tile+1, k, len(points))]; later != nil {
+				later[tile] = unfilled{c.Page(), own}
 			} else {
 				t.fill(w, c.Page(), own)
 			}
@@ -98,31 +98,4 @@ func (t *Keeper) repackNode(w *worker, index int32) bool {
 	}
 	n.N = uint8(k)
 	return true
-}
-
-// unfilled is a page of a repacked node, and the entries that it is to have.
-type unfilled struct {
-	page   int32
-	points []point
-}
-
-// fillsLater reports whether a worker's share of the nodes takes no longer to refresh than
-// one node to repack. The others would then wait for it, so all share the filling of its pages.
-func (t *Keeper) fillsLater() bool {
-	return len(t.nodeState) > fewNodes && len(t.nodeState) < 16*t.loop.Workers()
-}
-
-func (t *Keeper) fillRest() {
-	t.unfilled = parallel.Drain(&t.loop, t.unfilled, t.v.Count, func(w *worker) *[]unfilled { return &w.unfilled })
-	t.loop.Each(t, len(t.unfilled), 1, func(t *Keeper, lo, hi int, w *worker) {
-		for _, u := range t.unfilled[lo:hi] {
-			t.fill(w, u.page, u.points)
-		}
-	})
-	if len(t.unfilled) > 0 { // they would keep an outgrown arena alive
-		t.unfilled = slices.Delete(t.unfilled, 0, len(t.unfilled))
-		for w := range t.loop.All {
-			clear(w.unfilled[:cap(w.unfilled)])
-		}
-	}
 }

@@ -20,6 +20,7 @@ func (t *Keeper) placeAll(dense bool) {
 	t.routed, t.full = 0, t.full[:0]
 	t.placeNew()
 	if dense && len(t.full) > 0 {
+		t.beginFills()
 		t.loop.Each(t, len(t.fullNodes()), 1, func(t *Keeper, lo, hi int, w *worker) {
 			for _, index := range t.nodes[lo:hi] {
 				t.repackNode(w, index)
