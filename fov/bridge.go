@@ -100,6 +100,9 @@ func (b *bridge) Ghost(h zones.Hit) (Seen, bool) {
 		}
 	}
 	s, ok := b.ghosts[h]
+	if s.selected == Nothing { // as in a result, so that the two compare equal
+		s.table, s.row = nil, 0
+	}
 	return s, ok
 }
 

@@ -325,8 +325,6 @@ func TestNilIndexIsRefused(t *testing.T) {
 	}
 }
 
-// TestRegionsEditedMeanwhile checks that every Enter gets its Leave while
-// other goroutines, and the event loop itself, edit regions.
 // The steps are inside a follower's leeway, across it, and to where it would overflow.
 func TestAFollowerIsWhereItsEntryIs(t *testing.T) {
 	for _, shape := range []geom.Shape{geom.Circle(geom.Vec{}, 8), geom.Area(-1e300, -1, 1e300, 1), geom.Area(math.Inf(-1), 0, math.Inf(1), 1)} {
@@ -344,6 +342,8 @@ func TestAFollowerIsWhereItsEntryIs(t *testing.T) {
 	}
 }
 
+// TestRegionsEditedMeanwhile checks that every Enter gets its Leave while
+// other goroutines, and the event loop itself, edit regions.
 func TestRegionsEditedMeanwhile(t *testing.T) {
 	r := newRegionRig(t)
 	for id := range uint64(50) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"testing"
@@ -187,7 +188,7 @@ func TestNeighborsAtTheLimitAtEveryScale(t *testing.T) {
 	}
 }
 
-// From 20,000 entries on, queries are answered in spatial order.
+// From 20,000 entries on, shapes are answered in spatial order.
 func TestBulkCallsInALargeWorld(t *testing.T) {
 	var lists zones.Lists
 	g, r := twin.Gen{Layers: 3}.Seeded(1), newBulkRig(t, 3, simd.Best())
@@ -209,6 +210,33 @@ func TestBulkCallsInALargeWorld(t *testing.T) {
 		r.ok(errors.Join(w.CheckInShape(inShapes[i].Results, shapes[i], twin.Filter{}), w.CheckOnRay(onRays[i].Results, rays[i], 2, twin.Filter{})))
 	}
 	r.checkQueries(&lists, w, g, 0)
+}
+
+// From 500,000 entries on, so are rays.
+func TestBulkRaysInALargerWorld(t *testing.T) {
+	const side = 710
+	r, rng := newBulkRig(t, 3, simd.Best()), rand.New(rand.NewPCG(1, 2))
+	batch := r.Batch()
+	for id := range uint64(side * side) {
+		x, y := float64(id%side), float64(id/side)
+		r.ok(batch.Put(id, geom.Rect(x, y, x+0.2, y+0.2), 1<<(id%3)))
+	}
+	r.ok(batch.Commit())
+	r.step()
+	rays, filter, lists := make([]geom.Ray, 500), zones.Filter{None: 2}, new(zones.Lists)
+	for i := range rays {
+		from := geom.Vec{X: rng.Float64() * side, Y: rng.Float64() * side}
+		rays[i] = geom.Segment(from, from.Add(geom.Vec{X: rng.NormFloat64(), Y: rng.NormFloat64()}.Scale(9)))
+	}
+	r.ok(r.FindOnRays(lists, rays, 1, filter).Wait())
+	snap := r.Snapshot()
+	defer snap.Release()
+	for i, ray := range rays {
+		want, found, err := snap.FirstHit(ray, filter)
+		if got := lists.IDs(i); err != nil || found != (len(got) == 1) || found && (got[0] != want.ID || lists.Distances(i)[0] != want.Distance) {
+			t.Fatalf("ray %d hits %v, want %v, %v, %v", i, got, want, found, err)
+		}
+	}
 }
 
 func TestListsMayAllBeEmpty(t *testing.T) {

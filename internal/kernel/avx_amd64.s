@@ -570,9 +570,9 @@ TEXT ·join2DAVX2(SB), $9920-40
 	VMOVAPS        Y0, 8416(AX)
 	MOVQ           CX, DX
 	TESTQ          DX, DX
-	JZ             turnDone
+	JZ             transposeDone
 
-turnLeaf:
+transposeLeaf:
 	TZCNTQ         DX, BX
 	MOVQ           b+8(FP), SI
 	MOVQ           (SI), SI
@@ -638,9 +638,9 @@ turnLeaf:
 	VSUBPS         Y4, Y0, Y0
 	VMOVAPS        Y0, 224(BX)
 	BLSRQ          DX, DX
-	JNZ            turnLeaf
+	JNZ            transposeLeaf
 
-turnDone:
+transposeDone:
 	MOVQ    out+24(FP), DX
 	XORL    BX, BX
 	MOVLQZX same+16(FP), SI
@@ -1441,9 +1441,9 @@ TEXT ·join3DAVX2(SB), $9920-40
 	VMOVAPS        Y0, 8544(AX)
 	MOVQ           CX, DX
 	TESTQ          DX, DX
-	JZ             turnDone
+	JZ             transposeDone
 
-turnLeaf:
+transposeLeaf:
 	TZCNTQ         DX, BX
 	MOVQ           b+8(FP), SI
 	MOVQ           (SI), SI
@@ -1554,9 +1554,9 @@ turnLeaf:
 	VSUBPS         Y2, Y0, Y0
 	VMOVAPS        Y0, 352(BX)
 	BLSRQ          DX, DX
-	JNZ            turnLeaf
+	JNZ            transposeLeaf
 
-turnDone:
+transposeDone:
 	MOVQ    out+24(FP), DX
 	XORL    BX, BX
 	MOVLQZX same+16(FP), SI
@@ -15774,9 +15774,9 @@ TEXT ·join2DAVX512(SB), $9920-40
 	VMOVAPS    Z0, 8384(AX)
 	MOVQ       CX, DX
 	TESTQ      DX, DX
-	JZ         turnDone
+	JZ         transposeDone
 
-turnLeaf:
+transposeLeaf:
 	TZCNTQ     DX, BX
 	MOVQ       b+8(FP), SI
 	MOVQ       (SI), SI
@@ -15814,9 +15814,9 @@ turnLeaf:
 	VSUBPS     Z4, Z0, Z0
 	VMOVAPS    Z0, 192(BX)
 	BLSRQ      DX, DX
-	JNZ        turnLeaf
+	JNZ        transposeLeaf
 
-turnDone:
+transposeDone:
 	MOVQ    out+24(FP), DX
 	XORL    BX, BX
 	MOVLQZX same+16(FP), SI
@@ -16179,9 +16179,9 @@ TEXT ·join3DAVX512(SB), $9920-40
 	VMOVAPS    Z0, 8512(AX)
 	MOVQ       CX, DX
 	TESTQ      DX, DX
-	JZ         turnDone
+	JZ         transposeDone
 
-turnLeaf:
+transposeLeaf:
 	TZCNTQ     DX, BX
 	MOVQ       b+8(FP), SI
 	MOVQ       (SI), SI
@@ -16238,9 +16238,9 @@ turnLeaf:
 	VSUBPS     Z2, Z0, Z0
 	VMOVAPS    Z0, 320(BX)
 	BLSRQ      DX, DX
-	JNZ        turnLeaf
+	JNZ        transposeLeaf
 
-turnDone:
+transposeDone:
 	MOVQ    out+24(FP), DX
 	XORL    BX, BX
 	MOVLQZX same+16(FP), SI

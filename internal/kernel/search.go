@@ -4,7 +4,7 @@ import "math/bits"
 
 // A small query spends its time waiting: for a node, for a page, for a leaf, and for the
 // processor to recover from a loop whose length it guessed wrong. So each of its three steps
-// is one loop over a flat list, which the step before has made without a branch:
+// is one loop over a flat list, which the step before has made with no branch for each item:
 //
 //  1. [Set.Descend] lists the pages that the query touches.
 //  2. [Set.Select] lists their leaves that it touches.

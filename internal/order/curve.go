@@ -25,9 +25,9 @@ const curveSteps = 1<<21 - 1 // on each axis
 // NewCurve returns a curve through some bounds. Points outside count as on the edge.
 func NewCurve(bounds geom.Box) Curve {
 	size := bounds.Size()
-	longest := max(size.X, size.Y, size.Z)
-	c := Curve{bounds.Min, curveSteps / longest, axesXYZ}
-	if min(size.Y, size.Z) <= longest/64 {
+	c := Curve{bounds.Min, curveSteps / max(size.X, size.Y, size.Z), axesXYZ}
+	// Both of the other axes count, or one outlier could pass a ground axis off as the height.
+	if min(size.Y, size.Z) <= min(size.X, max(size.Y, size.Z))/64 {
 		if c.axes = axesXY; size.Y < size.Z {
 			c.axes = axesXZ
 		}

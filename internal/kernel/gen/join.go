@@ -163,7 +163,7 @@ func (x86 *x86) join(axes int) {
 	}
 	bounds, leaves := transposed.Offset(16<<transposedShift), leavesOf(lanesOf("b"))
 	store(x.transpose(at("b", 0, cleared(), 0)), bounds)
-	eachLeaf("turn", leaves, func(j reg.GPVirtual) {
+	eachLeaf("transpose", leaves, func(j reg.GPVirtual) {
 		store(x.transpose(at("b", groupSize, j, 8)), element(transposed, j, transposedShift))
 	})
 

@@ -68,7 +68,7 @@ func prefetchAhead[T uint32 | uint64](kernels kernel.Set, list []T) {
 	}
 }
 
-// wrong returns a bit for each of a few IDs whose slot is not the one in the order, from at on.
+// wrong returns a bit for each of up to 64 IDs whose slot is not the one in the order, from at on.
 func (o *writeOrder) wrong(at int, ids []uint64) (mask uint64) {
 	was, slots, freed := o.ids[at:][:len(ids)], o.slots[at:][:len(ids)], o.freed
 	for i, slot := range slots {

@@ -155,7 +155,7 @@ func (w *worker[L]) reserve(n int) {
 func (w *worker[L]) prefetchRoom(n int) {
 	const ahead, most = 256, 256
 	if ids := w.chunk.ids; w.used+ahead+most <= len(ids) {
-		kernel.PrefetchAll(w.lists.from.Base.Kernels, ids[w.used+ahead:][:min(n+7, most)])
+		kernel.PrefetchAll(w.lists.kernels, ids[w.used+ahead:][:min(n+7, most)])
 	}
 }
 
@@ -206,9 +206,9 @@ func (w *worker[L]) putRanked(results []query.Ranked) {
 	}
 }
 
-// last makes to a list of the last n results. Copying one that was just filled would stall.
-func (w *worker[L]) last(n int, to *list) {
-	to.chunk, to.from, to.to = w.index, uint32(w.used-n), uint32(w.used)
+// setToLast points a list at the last n results. Returning one would stall on its copy.
+func (w *worker[L]) setToLast(dst *list, n int) {
+	dst.chunk, dst.from, dst.to = w.index, uint32(w.used-n), uint32(w.used)
 }
 
 // best returns a collector of the k first results, in the worker's memory.

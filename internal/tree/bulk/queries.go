@@ -32,7 +32,7 @@ type querySearch struct {
 
 type queryScratch struct {
 	scans [3]query.Scan // of the present shape and the next two
-	casts [4]query.Cast
+	casts [query.CastSteps + 1]query.Cast
 	ids   []uint64
 	ends  []int // of each layer's
 }
@@ -171,27 +171,22 @@ func (w *worker[L]) listHits(s *query.Scan, to *list) {
 		}
 		first, w.used = end, w.used+len(ids)
 	}
-	w.last(len(w.ids), to)
+	w.setToLast(to, len(w.ids))
 }
 
-// searchRays likewise keeps four in flight.
+// searchRays likewise keeps one in flight for each step.
 func (l *Lists[L]) searchRays(lo, hi int, w *worker[L]) {
 	w.lists = l
 	layers, best := l.among.Layers, w.best(l.first)
 	cast := func(i int) *query.Cast { return &w.casts[uint(i)%uint(len(w.casts))] }
-	for i := lo - 3; i < hi && !l.overflowed(); i++ {
-		if l.prefetchQuery(i); len(layers) > 0 {
-			if c := cast(i + 3); i+3 < hi {
-				_ = c.Set(&l.rays[l.query(i+3)]) // they have been checked
-				c.Filter = l.among.Filter
-				c.Open(layers[0].View)
-			}
-			if i+2 >= lo && i+2 < hi {
-				cast(i + 2).SelectLeaves(layers[0].View)
-			}
-			if i+1 >= lo && i+1 < hi {
-				cast(i + 1).Collect(layers[0].View)
-			}
+	for i := lo - query.CastSteps; i < hi && !l.overflowed(); i++ {
+		l.prefetchQuery(i)
+		if newest := i + query.CastSteps; newest < hi {
+			_ = cast(newest).Set(&l.rays[l.query(newest)]) // they have been checked
+			cast(newest).Filter = l.among.Filter
+		}
+		for next := min(i+query.CastSteps, hi-1); next > i && next >= lo && len(layers) > 0; next-- {
+			cast(next).Advance(layers[0].View)
 		}
 		if i >= lo {
 			w.listFirst(cast(i), &best, &l.lists[l.query(i)])
@@ -199,7 +194,7 @@ func (l *Lists[L]) searchRays(lo, hi int, w *worker[L]) {
 	}
 }
 
-// listFirst makes a list of the first hits of a cast, which is open on the first layer.
+// listFirst makes a list of the first hits of a cast, which has advanced on the first layer.
 func (w *worker[L]) listFirst(c *query.Cast, best *query.Best[query.Ranked], to *list) {
 	best.Reset()
 	for _, layer := range w.lists.among.Layers {
@@ -208,5 +203,5 @@ func (w *worker[L]) listFirst(c *query.Cast, best *query.Best[query.Ranked], to 
 	}
 	w.ranked = best.Sorted()
 	w.putRanked(w.ranked)
-	w.last(len(w.ranked), to)
+	w.setToLast(to, len(w.ranked))
 }

@@ -50,8 +50,8 @@ func (d Diff) runs(span int) uint64 {
 	return to.Spans[span].Since(from.Gen)
 }
 
-// Size estimates the number of changes, is 0 only if there are none, and stops counting
-// past limit. It counts slots, so a removal and an addition in one slot count as one.
+// Size estimates the number of changes, and stops counting past limit. Short of that, it is 0
+// only if there are none. It counts slots, so a removal and an addition in one slot count as one.
 func (d Diff) Size(limit int) int {
 	if *d.From == *d.To {
 		return 0

@@ -21,36 +21,40 @@ type Cast struct {
 	tested float64 // the limit that test is for
 	batch  batch
 
-	opened bool                     // on the view of the next Run
-	far    bool                     // the ray has too many pages for the batch
-	slots  [2 * kernel.Lanes]uint32 // the next candidates in the batch
-	n      int
+	steps   int                      // that Advance has taken for the next Run
+	byNodes bool                     // the batch cannot have all the ray's pages
+	slots   [2 * kernel.Lanes]uint32 // the next candidates in the batch
+	n       int
 }
 
 // Set makes s follow a ray.
 func (s *Cast) Set(r *geom.Ray) error {
 	s.ray = *r
-	s.limit, s.last, s.tested, s.opened = store.Inf, math.MaxUint64, -1, false
+	s.limit, s.last, s.tested, s.steps = store.Inf, math.MaxUint64, -1, 0
 	return s.ray.Err()
 }
 
-// Open, SelectLeaves and Collect are the first steps of Run on v, and each starts loading what the
-// next reads. A caller with many rays calls all three, and works on other rays in between.
-func (s *Cast) Open(v *store.View) {
-	s.shorten()
-	s.opened, s.batch.N, s.n = true, 0, 0
-	s.far = reaches(v.Base, &s.test) && !s.batch.takeAll(v.Base, &s.test, &s.Filter, unorderedMost)
-}
+// CastSteps is how often [Cast.Advance] has something to do.
+const CastSteps = 3
 
-// SelectLeaves follows [Cast.Open].
-func (s *Cast) SelectLeaves(v *store.View) {
-	if s.batch.N > 0 {
-		v.Base.Kernels.Select(&v.Base.Tree, &s.test, kernel.LoadSlots, &s.batch.Batch)
+// Advance takes one of the first steps of Run on v, and starts loading what the next one
+// reads. It is optional, for a caller who has other rays to work on in between.
+func (s *Cast) Advance(v *store.View) {
+	switch s.steps++; s.steps {
+	case 1:
+		s.shorten()
+		s.batch.N = 0
+		s.byNodes = reaches(v.Base, &s.test) && !s.batch.takeAll(v.Base, &s.test, &s.Filter, unorderedMost)
+	case 2:
+		if s.batch.N > 0 {
+			v.Base.Kernels.Select(&v.Base.Tree, &s.test, kernel.LoadSlots, &s.batch.Batch)
+		}
+	case CastSteps:
+		s.collect(v)
 	}
 }
 
-// Collect follows [Cast.SelectLeaves].
-func (s *Cast) Collect(v *store.View) {
+func (s *Cast) collect(v *store.View) {
 	for s.n = 0; s.n == 0 && s.batch.N > 0 && s.batch.Left(); {
 		s.n, _ = v.Base.Kernels.Collect(&s.test, &s.batch.Batch, s.Filter.SkipDisabled, nil, s.slots[:])
 		if s.n > 0 && s.batch.mixed(v, &s.Filter) {
@@ -65,12 +69,10 @@ func (s *Cast) Collect(v *store.View) {
 
 // Run offers keep the entries of v that are within the limit, which keep's result lowers.
 func (s *Cast) Run(v *store.View, keep func(Ranked) Ranked) {
-	if !s.opened {
-		s.Open(v)
-		s.SelectLeaves(v)
-		s.Collect(v)
+	for s.steps < CastSteps {
+		s.Advance(v)
 	}
-	if s.opened = false; s.far {
+	if s.steps = 0; s.byNodes {
 		s.node(v, 0, keep)
 	}
 	for s.n > 0 {
@@ -81,7 +83,7 @@ func (s *Cast) Run(v *store.View, keep func(Ranked) Ranked) {
 				s.offer(v.Base.IDs[slot], d, keep)
 			}
 		}
-		s.Collect(v)
+		s.collect(v)
 	}
 	if v.Logged == 0 {
 		return
