@@ -124,9 +124,12 @@ func (x joiner) among(lanes negated, leaf []op.Mem, own reg.GPVirtual, to op.Mem
 	})
 }
 
-func (x86 *x86) join(axes int) {
-	b.TEXT(fmt.Sprint("join", axes, "D", x86.suffix()), 0, "func(a, b *byte, same uint32, out *byte) int")
-	x := joiner{x86, [][2]int{{0, 0}, {0, 1}, {0, 2}, {0, 3}, {1, 0}, {1, 2}}[:2*axes]}
+func (x *x86) join(axes int) {
+	joiner{x, [][2]int{{0, 0}, {0, 1}, {0, 2}, {0, 3}, {1, 0}, {1, 2}}[:2*axes]}.write(axes)
+}
+
+func (x joiner) write(axes int) {
+	b.TEXT(fmt.Sprint("join", axes, "D", x.suffix()), 0, "func(a, b *byte, same uint32, out *byte) int")
 	// at addresses, on each plane of a or b, an element of 1<<shift bytes.
 	at := func(members string, offset int, index reg.Register, shift uint8) (planes []op.Mem) {
 		for plane := range axes - 1 {
