@@ -236,6 +236,12 @@ func TestAGhostWithNoComponentsEqualsItsCopy(t *testing.T) {
 					if compared += len(r.Seen); !slices.Equal(r.Seen, r.Clone().Seen) {
 						t.Errorf("%+v differs from its copy", r.Seen)
 					}
+					for _, seen := range r.Seen {
+						seen.Change = fov.Unchanged
+						if ghost, _ := w[0].Ghost(seen.Hit); ghost != seen {
+							t.Errorf("the ghost is %+v, and was seen as %+v", ghost, seen)
+						}
+					}
 				}
 			})
 		}
