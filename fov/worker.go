@@ -178,11 +178,13 @@ func precedes(a, b *Seen) bool { return a.Layer < b.Layer || a.Layer == b.Layer 
 // copyFound copies what was found to list, and its values to t.
 func (w *worker) copyFound(list *[]Seen, t *table) {
 	found := w.found
-	for row := len(found) - 1; row >= 0 && len(w.catalog.components) > 0; row-- { // downward, to size each column once
-		if s := &found[row]; s.selected != Nothing {
-			t.adopt(s, row)
-		} else if s.table != nil {
-			s.table, s.row = nil, 0
+	if len(w.catalog.components) > 0 {
+		for row := len(found) - 1; row >= 0; row-- { // downward, to size each column once
+			if s := &found[row]; s.selected != Nothing {
+				t.adopt(s, row)
+			} else if s.table != nil {
+				s.table, s.row = nil, 0
+			}
 		}
 	}
 	*list = append(resized(*list, len(found))[:0], found...)

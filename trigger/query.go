@@ -48,9 +48,7 @@ const (
 
 // begin makes the worker ready for a range of the present evaluation.
 func (w *visitWorker) begin() {
-	if w.serial != w.v.serial {
-		w.reset()
-	}
+	w.resetOnce()
 	if w.space != nil {
 		return
 	}
@@ -62,9 +60,7 @@ func (w *visitWorker) begin() {
 
 // rest ends the worker's part in an evaluation, even if it had none.
 func (w *visitWorker) rest() {
-	if w.serial != w.v.serial {
-		w.reset()
-	}
+	w.resetOnce()
 	if len(w.v.table.regions) > borrowingMost || w.space == nil {
 		return
 	}
@@ -86,7 +82,11 @@ type list struct {
 	same  bool // the layer was not queried, and the region keeps its list
 }
 
-func (w *visitWorker) reset() {
+// resetOnce drops what is left of an earlier evaluation.
+func (w *visitWorker) resetOnce() {
+	if w.serial == w.v.serial {
+		return
+	}
 	if w.serial == 1 { // all who were inside entered at the first, which says nothing of the usual need
 		w.changes = nil
 	}

@@ -125,10 +125,11 @@ func (x joiner) among(lanes negated, leaf []op.Mem, own reg.GPVirtual, to op.Mem
 }
 
 func (x *x86) join(axes int) {
-	joiner{x, [][2]int{{0, 0}, {0, 1}, {0, 2}, {0, 3}, {1, 0}, {1, 2}}[:2*axes]}.write(axes)
+	joiner{x, [][2]int{{0, 0}, {0, 1}, {0, 2}, {0, 3}, {1, 0}, {1, 2}}[:2*axes]}.write()
 }
 
-func (x joiner) write(axes int) {
+func (x joiner) write() {
+	axes := len(x.sides) / 2
 	b.TEXT(fmt.Sprint("join", axes, "D", x.suffix()), 0, "func(a, b *byte, same uint32, out *byte) int")
 	// at addresses, on each plane of a or b, an element of 1<<shift bytes.
 	at := func(members string, offset int, index reg.Register, shift uint8) (planes []op.Mem) {
