@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/vicinity/vicinity/geom"
@@ -239,7 +240,12 @@ func TestJournalOpensAgainAfterAFailedSyncOnOpening(t *testing.T) {
 	}
 }
 
+// The log grows while a checkpoint is being written, so each step waits for the background.
 func TestJournalLogsOnlyChangesAndStaysBounded(t *testing.T) {
+	synctest.Test(t, journalStaysBounded)
+}
+
+func journalStaysBounded(t *testing.T) {
 	const entries, logSize = 3000, 20_000
 	disk := faultdisk.New(nil)
 	r := openRig(t, "memory", disk, zones.JournalOptions{LogLimit: logSize})
@@ -254,6 +260,7 @@ func TestJournalLogsOnlyChangesAndStaysBounded(t *testing.T) {
 	}
 	for i := range 2000 { // and never a tick
 		succeed(t, r.ledger.Put(1, pointAt(i)), r.Resource().WriteAfter().Wait())
+		synctest.Wait()
 	}
 	succeed(t, r.Journal.Close())
 	checkSize(4 * logSize)
@@ -272,6 +279,7 @@ func TestJournalLogsOnlyChangesAndStaysBounded(t *testing.T) {
 		if logged := r.Journal.Stats().LogSize - before; tick > 0 && logged > 50*entries/100 {
 			t.Fatalf("tick %d logged %d bytes", tick, logged)
 		}
+		synctest.Wait()
 	}
 	succeed(t, r.Journal.Close())
 	checkSize(40*entries + 2*logSize)
